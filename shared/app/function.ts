@@ -1,0 +1,16 @@
+import type { Webhook } from "../admission/webhook.ts";
+import type { Reconciler } from "../reconcile/reconciler.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import type { Env } from "../runtime/settings.ts";
+
+/** One unit of deployment: what is served under `/<name>`. */
+export interface MeshFunction {
+  name: string;
+  reconcilers?: readonly Reconciler[];
+  webhook?: Webhook;
+  /** Stops whatever the function keeps between requests, such as a watch or child processes. */
+  close?(): Promise<void>;
+}
+
+/** Builds a function, checking its own settings in `env`. It does no I/O. */
+export type FunctionFactory = (runtime: Runtime, env: Env) => MeshFunction;

@@ -1,0 +1,64 @@
+/** The one interface to an API server. Calls reject with the errors of `errors.ts`. */
+import type { MergePatch } from "../patch/merge-patch.ts";
+import type { Kind } from "./kind.ts";
+import type { KubeObject, ObjectName } from "./object.ts";
+
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+/** Which objects of a kind. Each field narrows; none means all, in every namespace. */
+export interface Selection {
+  namespace?: string;
+  name?: string;
+  /** In the API server's syntax: `app=web,tier in (a,b),!legacy`. */
+  labelSelector?: string;
+}
+
+export interface ListOptions extends Selection, CallOptions {
+  limit?: number;
+  continue?: string;
+}
+
+export interface Page {
+  /** By namespace and name, each with its `apiVersion` and `kind`. */
+  items: KubeObject[];
+  /** The list holds every change to its kind up to this version. */
+  resourceVersion: string;
+  /** Present when there is another page. */
+  continue?: string;
+}
+
+export interface PatchOptions extends CallOptions {
+  subresource?: "status";
+}
+
+export interface DeleteOptions extends CallOptions {
+  preconditions?: { uid?: string; resourceVersion?: string };
+}
+
+export interface WatchOptions extends Selection, CallOptions {
+  /** From a list: the watch reports every change after it. */
+  resourceVersion: string;
+}
+
+export type WatchEvent =
+  { type: "ADDED" | "MODIFIED" | "DELETED"; object: KubeObject } | { type: "BOOKMARK"; resourceVersion: string };
+
+/** Objects that a cluster returns may be shared with other callers: copy before changing one. */
+export interface Cluster {
+  /** `undefined` only when the API server says that this object does not exist. */
+  get(kind: Kind, name: ObjectName, options?: CallOptions): Promise<KubeObject | undefined>;
+  /** One page, read live. */
+  list(kind: Kind, options?: ListOptions): Promise<Page>;
+  /** 409 when the name is taken. */
+  create(kind: Kind, object: KubeObject, options?: CallOptions): Promise<KubeObject>;
+  /** Replaces the object. 409 when its `resourceVersion` or `uid` is stale. */
+  update(kind: Kind, object: KubeObject, options?: CallOptions): Promise<KubeObject>;
+  /** 409 when the patch holds a stale `metadata.resourceVersion`. */
+  patch(kind: Kind, name: ObjectName, patch: MergePatch, options?: PatchOptions): Promise<KubeObject>;
+  /** 404 when it is gone already, 409 when a precondition fails. An object with finalizers only starts terminating. */
+  delete(kind: Kind, name: ObjectName, options?: DeleteOptions): Promise<void>;
+  /** Ends when the server closes the stream. 410 when the version is too old to resume from. */
+  watch(kind: Kind, options: WatchOptions): AsyncIterable<WatchEvent>;
+}

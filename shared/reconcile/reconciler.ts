@@ -1,0 +1,119 @@
+/** A reconciler is a declaration. Routes, sweeps, watches and rights are all derived from it. */
+import type { Selection } from "../cluster/cluster.ts";
+import type { Kind } from "../cluster/kind.ts";
+import type { KubeObject, ObjectName } from "../cluster/object.ts";
+import type { Reader } from "../cluster/reader.ts";
+import type { Plan, Write } from "./plan.ts";
+
+/** What one pass covers: the cluster (`{}`), a namespace, or one object. It is also a valid `Selection`. */
+export interface Scope {
+  namespace?: string;
+  name?: string;
+}
+
+/** A kind whose events start a pass. */
+export interface Watch {
+  kind: Kind;
+  /**
+   * The scopes that a change to this object touches; `"all"` means each that a sweep would visit. By default, the
+   * scope that holds the object, where a Namespace counts as inside itself.
+   */
+  scopes?(name: ObjectName): readonly Scope[] | "all";
+  /** For busy kinds: a cheap read that says whether an event in this scope is worth a pass. */
+  matters?(reader: Reader, scope: Scope): Promise<boolean>;
+  /**
+   * Objects of this kind, or those in the selection, give a sweep its scopes. On a cluster that does not serve the
+   * kind, the reconciler has nothing to sweep.
+   */
+  seeds?: true | Selection;
+  /** The reconciler works without this kind's CRD, and reads it through `ifServed`. */
+  optional?: boolean;
+}
+
+/** A kind that the reconciler generates. The engine lists it before `observe`, watches it and prunes it. */
+export interface Owned {
+  kind: Kind;
+  /**
+   * Reads our ownership mark: whatever identifies the input that the object was made for, or `undefined` when the
+   * object is not ours. No two reconcilers may claim the same object.
+   */
+  sourceOf(object: KubeObject): string | undefined;
+  /** Where ours are kept, when that is not the scope's namespace. Objects elsewhere are never seen. */
+  within?: Selection;
+  /** No source may watch this kind, as for Secrets. Only sweeps then repair it. */
+  unwatched?: boolean;
+  /** Metadata that is taken off our objects, whoever put it there. */
+  forbidden?: { labels?: readonly string[]; annotations?: readonly string[] };
+  /** Applied to the wanted and the stored object before they are compared, to allow for the server's defaults. */
+  normalize?(object: KubeObject): KubeObject;
+}
+
+/** A kind that others own and the reconciler patches. */
+export interface Edited {
+  kind: Kind;
+  status?: boolean;
+}
+
+export interface Refusal {
+  status: number;
+  message: string;
+}
+
+export type CallResult<Answer> = { ok: true; answer: Answer } | { ok: false; problem: string };
+
+export interface ObserveContext {
+  scope: Scope;
+  /** Our objects in the scope, of every owned kind. They are read before the inputs. */
+  existing: readonly KubeObject[];
+  signal: AbortSignal;
+}
+
+export interface PlanContext<Answer = never> extends Omit<ObserveContext, "signal"> {
+  /** Milliseconds since the epoch. */
+  now: number;
+  sweep: boolean;
+  /** The objects come from files, so no other controller has written their `status`. */
+  offline: boolean;
+  /**
+   * Whether the API server has refused this very content earlier in the run. A plan that then writes something else
+   * in its place reports the refusal itself; the engine reports those that stay in the plan.
+   */
+  refusalOf(write: Write): Refusal | undefined;
+  /** The results of the calls that earlier plans of this run asked for. */
+  calls: ReadonlyMap<string, CallResult<Answer>>;
+}
+
+export interface Reconciler<Observed = unknown, Request = unknown, Answer = unknown> {
+  /** Unique among reconcilers, and a valid label value. */
+  name: string;
+  scope: "cluster" | "namespace" | "object";
+  watches: readonly Watch[];
+  /** Kinds that `observe` reads although no event announces them. Reading an undeclared kind is an error. */
+  reads?: readonly Kind[];
+  owns?: readonly Owned[];
+  edits?: readonly Edited[];
+  /** Its writes may hold secrets, so neither their content nor the API server's replies are logged or reported. */
+  sensitive?: boolean;
+  /** The only reads. */
+  observe(reader: Reader, context: ObserveContext): Promise<Observed>;
+  /** Pure and synchronous: the same observations give the same plan. */
+  plan(observed: Observed, context: PlanContext<Answer>): Plan<Request>;
+  /** Makes one of a plan's outside calls. A rejection's message becomes the result's `problem`. */
+  call?(request: Request, signal: AbortSignal): Promise<Answer>;
+}
+
+/** Infers the type that `observe` hands to `plan`. */
+export function defineReconciler<Observed, Request = never, Answer = never>(
+  reconciler: Reconciler<Observed, Request, Answer>,
+): Reconciler<Observed, Request, Answer> {
+  return reconciler;
+}
+
+export function watchesOf({ watches, owns = [] }: Reconciler): Watch[] {
+  return [...watches, ...owns.filter(({ unwatched }) => !unwatched).map(({ kind }) => ({ kind }))];
+}
+
+/** Every kind that the reconciler reads. */
+export function kindsOf({ watches, reads = [], owns = [] }: Reconciler): Kind[] {
+  return [...new Set([...watches.map(({ kind }) => kind), ...reads, ...owns.map(({ kind }) => kind)])];
+}

@@ -1,0 +1,29 @@
+/** Prometheus instruments. No label may take its value from an object's name, so that series stay bounded. */
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+
+export function createMetrics() {
+  const registry = new Registry();
+  const describe = <Label extends string>(name: string, help: string, labelNames: Label[]) => ({
+    name: `meshwright_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  return {
+    registry,
+    events: new Counter(describe("events_total", "CloudEvents taken, by outcome.", ["function", "outcome"])),
+    passes: new Counter(describe("passes_total", "Passes of observe, plan and write.", ["reconciler"])),
+    writes: new Counter(describe("writes_total", "Writes sent, by outcome.", ["reconciler", "kind", "outcome"])),
+    findings: new Counter(describe("findings_total", "Findings recorded as Events.", ["reconciler", "reason"])),
+    lastSweep: new Gauge(
+      describe("last_sweep_timestamp_seconds", "When the last complete sweep ended.", ["reconciler"]),
+    ),
+    reviewSeconds: new Histogram({
+      ...describe("review_duration_seconds", "Time to answer a review.", ["function", "phase", "outcome"]),
+      buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10],
+    }),
+    tokenExpiry: new Gauge(describe("token_expiry_timestamp_seconds", "When the first stored token expires.", [])),
+  };
+}
+
+export type Metrics = ReturnType<typeof createMetrics>;

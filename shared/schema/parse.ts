@@ -1,0 +1,29 @@
+/** Parsing one object at a time, so that a bad one becomes a value and the rest of its list survives. */
+import type * as z from "zod";
+
+export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
+
+const PROBLEMS_SHOWN = 3;
+
+/** On failure, `problem` names each field at fault and quotes none of their values. */
+export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): Parsed<z.output<Schema>> {
+  const result = schema.safeParse(input);
+  if (result.success) return { ok: true, value: result.data };
+  const problems = result.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${fieldPath(path)}: ${message}` : message,
+  );
+  return { ok: false, problem: summarize(problems) };
+}
+
+/** The first few problems, and a count of the rest. */
+export function summarize(problems: readonly string[]): string {
+  const rest = problems.length - PROBLEMS_SHOWN;
+  return problems.slice(0, PROBLEMS_SHOWN).join("; ") + (rest > 0 ? `; and ${rest} more` : "");
+}
+
+/** As the API server writes it: `spec.rules[0].name`. */
+export function fieldPath(path: readonly PropertyKey[]): string {
+  return path
+    .map((step, index) => (typeof step === "number" ? `[${step}]` : `${index > 0 ? "." : ""}${String(step)}`))
+    .join("");
+}
