@@ -1,0 +1,104 @@
+/** What etcd and the garbage collector do: versions, termination, and the removal of what lost its owners. */
+import { cloneJson, equalJson } from "../../patch/json.ts";
+import { type Clock, timestamp } from "../../runtime/clock.ts";
+import { groupOf, isTerminating, type KubeObject, type ObjectMeta, objectKey } from "../object.ts";
+import { Table } from "./table.ts";
+
+export class Store {
+  readonly #clock: Clock;
+  readonly #tables = new Map<string, Table>();
+  /** By owner uid, then by object key. */
+  readonly #dependents = new Map<string, Map<string, KubeObject>>();
+  /** Only these count as gone: files may name owners that were never loaded. */
+  readonly #removedUids = new Set<string>();
+  #version = 1;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  get version(): number {
+    return this.#version;
+  }
+
+  table({ group, kind }: { group: string; kind: string }): Table {
+    const key = `${group}/${kind}`;
+    const table = this.#tables.get(key) ?? new Table();
+    this.#tables.set(key, table);
+    return table;
+  }
+
+  objects(): KubeObject[] {
+    return [...this.#tables.values()].flatMap((table) => table.rows);
+  }
+
+  /** The stored object of the same kind and name. */
+  current(object: KubeObject): KubeObject | undefined {
+    return this.#tableOf(object).get(object.metadata);
+  }
+
+  /** Stores a frozen copy under a new version, unless nothing differs. */
+  put(object: KubeObject): KubeObject {
+    const before = this.current(object);
+    const after = cloneJson(object);
+    after.metadata.resourceVersion = before?.metadata.resourceVersion;
+    if (before && equalJson(before, after)) return before;
+    after.metadata.resourceVersion = String(this.#version + 1);
+    this.#record(after, before, deepFreeze(after));
+    return after;
+  }
+
+  /** Like `put`, followed by what a cluster then does by itself. */
+  write(object: KubeObject): KubeObject {
+    const stored = this.put(object);
+    if (isTerminating(stored) && !stored.metadata.finalizers?.length) this.#record(stored, stored, undefined);
+    else this.#collect(stored);
+    return stored;
+  }
+
+  delete(object: KubeObject): void {
+    if (!object.metadata.finalizers?.length) {
+      this.#record(object, object, undefined);
+    } else if (!isTerminating(object)) {
+      const generation = (object.metadata.generation ?? 0) + 1;
+      this.put(withMetadata(object, { deletionTimestamp: timestamp(this.#clock.now()), generation }));
+    }
+  }
+
+  #tableOf(object: KubeObject): Table {
+    return this.table({ group: groupOf(object.apiVersion), kind: object.kind });
+  }
+
+  #record(subject: KubeObject, before: KubeObject | undefined, after: KubeObject | undefined): void {
+    this.#tableOf(subject).record({ version: ++this.#version, name: subject.metadata, before, after });
+    const key = objectKey(subject);
+    for (const { uid } of before?.metadata.ownerReferences ?? []) this.#dependents.get(uid)?.delete(key);
+    if (after) {
+      this.#removedUids.delete(after.metadata.uid ?? "");
+      for (const { uid } of after.metadata.ownerReferences ?? []) {
+        this.#dependents.set(uid, (this.#dependents.get(uid) ?? new Map()).set(key, after));
+      }
+    }
+    const uid = before?.metadata.uid;
+    if (uid === undefined || uid === after?.metadata.uid) return;
+    this.#removedUids.add(uid);
+    for (const dependent of this.#dependents.get(uid)?.values() ?? []) this.#collect(dependent);
+  }
+
+  #collect(object: KubeObject): void {
+    const owners = object.metadata.ownerReferences ?? [];
+    const remaining = owners.filter(({ uid }) => !this.#removedUids.has(uid));
+    if (remaining.length === owners.length) return;
+    if (remaining.length === 0) this.delete(object);
+    else this.put(withMetadata(object, { ownerReferences: remaining }));
+  }
+}
+
+export function withMetadata(object: KubeObject, metadata: Partial<ObjectMeta>): KubeObject {
+  return { ...object, metadata: { ...object.metadata, ...metadata } };
+}
+
+function deepFreeze<T>(value: T): T {
+  if (typeof value === "object" && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
+  return value;
+}
