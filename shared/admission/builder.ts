@@ -1,0 +1,109 @@
+/** Collects mutators, validators and predicates into a `Webhook`. */
+import type * as z from "zod";
+import type { Kind } from "../cluster/kind.ts";
+import { type Registration, type RegistrationOptions, registrationsFor } from "./registration.ts";
+import type { Operation, Phase, ReviewContext, ReviewedObject } from "./request.ts";
+import type { Handler, Predicate, Webhook } from "./webhook.ts";
+
+/** Which requests a handler takes. */
+export interface Match<Shape = unknown> {
+  kinds: readonly Kind[];
+  /** Default: CREATE and UPDATE. */
+  operations?: readonly Operation[];
+  /** Such as `status`, `scale` or `exec`. Default: the main resource only. */
+  subresource?: string;
+  when?: Predicate;
+  /**
+   * Checks and types the object; one that fails is denied. The handler still gets the object as it arrived, with its
+   * unknown fields and without the schema's defaults.
+   */
+  schema?: z.ZodType<unknown, Shape>;
+}
+
+/** Edits the object in place. It will be given its own output again, and must then change nothing. */
+export type Mutator<Shape = unknown> = (object: Shape & ReviewedObject, context: ReviewContext) => void | Promise<void>;
+
+/** Throws a `Denial`, or lets the write pass. */
+export type Validator<Shape = unknown> = (
+  object: Readonly<Shape & ReviewedObject>,
+  context: ReviewContext,
+) => void | Promise<void>;
+
+/** Each call returns a new builder, so a partly built one can be shared. */
+export interface WebhookBuilder {
+  /** Mutators run in this order on one copy of the object. */
+  mutate<Shape = unknown>(match: Kind | Match<Shape>, mutator: Mutator<Shape>): WebhookBuilder;
+  /** Validators run in this order, and the first denial ends the review. */
+  validate<Shape = unknown>(match: Kind | Match<Shape>, validator: Validator<Shape>): WebhookBuilder;
+  /**
+   * Every handler skips objects that fail this. A validator also runs when only the old object passes, so that an
+   * update cannot escape it by dropping a label.
+   */
+  when(predicate: Predicate): WebhookBuilder;
+  /** Declares the kinds that handlers read through their `reader`. */
+  reads(...kinds: Kind[]): WebhookBuilder;
+  /** Declares the kinds that hold the handlers' rules. An event on one has existing objects looked at again. */
+  policies(...kinds: Kind[]): WebhookBuilder;
+  /** Adds an entry to the webhook configurations, in place of the default one. */
+  register(options: RegistrationOptions): WebhookBuilder;
+  build(): Webhook;
+}
+
+interface Parts extends Omit<Webhook, "registrations"> {
+  predicates: readonly Predicate[];
+  entries: readonly RegistrationOptions[];
+}
+
+/**
+ * @example
+ * const webhook = webhookBuilder()
+ *   .mutate(Pod, ({ metadata }) => {
+ *     metadata.labels = { team: "shop", ...metadata.labels };
+ *   })
+ *   .validate({ kinds: [Namespace], operations: ["DELETE"] }, () => {
+ *     throw Denial.forbidden("namespaces are deleted by the platform team");
+ *   })
+ *   .build();
+ */
+export function webhookBuilder(): WebhookBuilder {
+  return builderOf({ handlers: [], predicates: [], entries: [], reads: [], policyKinds: [] });
+}
+
+function builderOf(parts: Parts): WebhookBuilder {
+  const add = <Key extends keyof Parts>(key: Key, items: Parts[Key]) =>
+    builderOf({ ...parts, [key]: [...parts[key], ...items] });
+  return {
+    mutate: (match, mutator) => add("handlers", handlersFor("mutate", match, mutator)),
+    validate: (match, validator) => add("handlers", handlersFor("validate", match, validator)),
+    when: (predicate) => add("predicates", [predicate]),
+    reads: (...kinds) => add("reads", kinds),
+    policies: (...kinds) => add("policyKinds", kinds),
+    register: (options) => add("entries", [options]),
+    build: () => build(parts),
+  };
+}
+
+function handlersFor(phase: Phase, match: Kind | Match, run: Handler["run"]): Handler[] {
+  const options: Match = "kinds" in match ? match : { kinds: [match] };
+  const { kinds, operations = ["CREATE", "UPDATE"], subresource, when, schema } = options;
+  return kinds.map((kind) => ({ phase, kind, subresource, operations, predicates: when ? [when] : [], schema, run }));
+}
+
+function build({ handlers, predicates, entries, reads, policyKinds }: Parts): Webhook {
+  const registrations = (entries.length > 0 ? entries : [{}]).flatMap((entry) => registrationsFor(handlers, entry));
+  requireDistinctNames(registrations);
+  return Object.freeze({
+    handlers: handlers.map((handler) => ({ ...handler, predicates: [...predicates, ...handler.predicates] })),
+    registrations,
+    reads,
+    policyKinds,
+  });
+}
+
+function requireDistinctNames(registrations: readonly Registration[]): void {
+  const seen = new Set<string>();
+  for (const { phase, name } of registrations) {
+    if (seen.has(`${phase}/${name}`)) throw new Error(`two registrations are named "${name}": give each its own name`);
+    seen.add(`${phase}/${name}`);
+  }
+}

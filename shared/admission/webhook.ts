@@ -1,0 +1,38 @@
+/** A built webhook is a declaration. Its routes, its configurations, its rights and offline admission derive from it. */
+import type * as z from "zod";
+import type { Kind } from "../cluster/kind.ts";
+import type { Registration } from "./registration.ts";
+import type { Operation, Phase, ReviewContext, ReviewedObject } from "./request.ts";
+
+/** Its handlers run for every kind, beside those that a kind has of its own. */
+export const EVERY_KIND: Kind = { group: "*", versions: ["*"], kind: "*", plural: "*", namespaced: true };
+
+/** The kind in whichever version arrives, unconverted. Such handlers yield to those that name the exact version. */
+export function anyVersion(kind: Kind): Kind {
+  return { ...kind, versions: ["*"] };
+}
+
+export type Predicate = (object: Readonly<ReviewedObject>, context: ReviewContext) => boolean;
+
+/** One mutator or validator, for one kind. */
+export interface Handler {
+  readonly phase: Phase;
+  readonly kind: Kind;
+  readonly subresource?: string;
+  readonly operations: readonly Operation[];
+  /** The webhook's and its own. */
+  readonly predicates: readonly Predicate[];
+  readonly schema?: z.ZodType;
+  run(object: ReviewedObject, context: ReviewContext): unknown;
+}
+
+export interface Webhook {
+  /** In the order in which they run. */
+  readonly handlers: readonly Handler[];
+  /** Which writes the API server sends. */
+  readonly registrations: readonly Registration[];
+  /** The kinds that handlers get and list. */
+  readonly reads: readonly Kind[];
+  /** The kinds that hold the handlers' rules, which they list and watch. */
+  readonly policyKinds: readonly Kind[];
+}
