@@ -1,0 +1,80 @@
+/** The body of a response, read whole or line by line. One that breaks off is a failure, never a shorter answer. */
+
+import type { IncomingMessage } from "node:http";
+import { messageOf } from "../../runtime/logger.ts";
+import { UnreachableError } from "../errors.ts";
+import { unexpected } from "./wire.ts";
+
+/** Of a whole body, or of one watch event, in UTF-16 code units. */
+const MAX_MESSAGE_LENGTH = 256 * 1024 * 1024;
+
+export class Reply {
+  readonly status: number;
+  readonly #response: IncomingMessage;
+  readonly #signal: AbortSignal | undefined;
+
+  constructor(response: IncomingMessage, signal: AbortSignal | undefined) {
+    this.status = response.statusCode ?? 0;
+    this.#response = response;
+    this.#signal = signal;
+  }
+
+  get ok(): boolean {
+    return this.status >= 200 && this.status < 300;
+  }
+
+  /** The API server sends whole seconds. */
+  get retryAfterSeconds(): number {
+    return Math.max(Number(this.#response.headers["retry-after"]) || 0, 1);
+  }
+
+  /** `undefined` when the body is not JSON. */
+  async json(): Promise<unknown> {
+    let text = "";
+    for await (const chunk of this.#chunks()) text = bounded(text + chunk);
+    return parseJson(text);
+  }
+
+  async *jsonLines(): AsyncGenerator<unknown> {
+    let pending = "";
+    for await (const chunk of this.#chunks()) {
+      const [head = "", ...rest] = chunk.split("\n");
+      const lines = [bounded(pending + head), ...rest];
+      pending = lines.pop() ?? "";
+      for (const line of lines) {
+        this.#signal?.throwIfAborted();
+        if (line.trim() !== "") yield parseJson(line);
+      }
+    }
+    if (pending.trim() !== "") yield parseJson(pending);
+  }
+
+  async *#chunks(): AsyncGenerator<string> {
+    const abort = () => this.#response.destroy();
+    this.#signal?.addEventListener("abort", abort);
+    try {
+      if (this.#signal?.aborted) abort();
+      yield* this.#response.setEncoding("utf8");
+    } catch (cause) {
+      this.#signal?.throwIfAborted();
+      throw new UnreachableError(`the API server's answer broke off: ${messageOf(cause)}`, { cause });
+    } finally {
+      this.#signal?.removeEventListener("abort", abort);
+    }
+    this.#signal?.throwIfAborted();
+  }
+}
+
+function bounded(text: string): string {
+  if (text.length > MAX_MESSAGE_LENGTH) throw unexpected(`an answer of more than ${MAX_MESSAGE_LENGTH} characters`);
+  return text;
+}
+
+/** The parser's error is dropped because it quotes the text, which may be a Secret. */
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,121 @@
+/** HTTP to the API server over kept-open connections, with the retries that are always safe. */
+
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { type Clock, sleep } from "../../runtime/clock.ts";
+import { messageOf } from "../../runtime/logger.ts";
+import { UnreachableError } from "../errors.ts";
+import { addressOfServer, basePath } from "./connection.ts";
+import { Reply } from "./reply.ts";
+import type { Access, Session } from "./session.ts";
+
+const MAX_THROTTLED_RETRIES = 5;
+const MAX_RETRY_AFTER_SECONDS = 30;
+const MAX_RECONNECTS = 2;
+
+export interface ApiRequest {
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  /** Escaped already, with its query. */
+  path: string;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+export class Transport {
+  readonly #session: Session;
+  readonly #clock: Clock;
+  #agent: http.Agent | undefined;
+
+  constructor(session: Session, clock: Clock) {
+    this.#session = session;
+    this.#clock = clock;
+  }
+
+  /** Resolves once the headers are in, whatever the status. The caller must read the body. */
+  async send(request: ApiRequest): Promise<Reply> {
+    for (let retries = 0; ; retries++) {
+      const reply = await this.#sendAuthenticated(request);
+      if (reply.status !== 429) return reply;
+      const seconds = reply.retryAfterSeconds;
+      if (retries === MAX_THROTTLED_RETRIES || seconds > MAX_RETRY_AFTER_SECONDS) return reply;
+      await reply.json();
+      await sleep(this.#clock, seconds * 1000, request.signal);
+    }
+  }
+
+  async #sendAuthenticated(request: ApiRequest): Promise<Reply> {
+    request.signal?.throwIfAborted();
+    const access = await this.#session.access(request.signal);
+    const reply = await this.#sendConnected(access, request);
+    if (reply.status !== 401) return reply;
+    await reply.json();
+    return this.#sendConnected(await this.#session.access(request.signal, access), request);
+  }
+
+  /** A server may close an idle connection just as we use it. Only a read is repeated: a write may have landed. */
+  async #sendConnected(access: Access, request: ApiRequest): Promise<Reply> {
+    for (let reconnects = 0; ; reconnects++) {
+      try {
+        return new Reply(await this.#exchange(access, request), request.signal);
+      } catch (cause) {
+        request.signal?.throwIfAborted();
+        if (request.method === "GET" && wasReset(cause) && reconnects < MAX_RECONNECTS) continue;
+        const address = addressOfServer(access.server);
+        throw new UnreachableError(`cannot reach the API server at ${address}: ${describe(cause)}`, { cause });
+      }
+    }
+  }
+
+  #exchange({ server, credentials }: Access, { method, path, body, signal }: ApiRequest): Promise<IncomingMessage> {
+    const protocol = server.protocol === "https:" ? https : http;
+    this.#agent ??= new protocol.Agent({ keepAlive: true });
+    const payload = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
+    const shown = mayCarrySecrets(server) ? credentials : {};
+    const headers = {
+      ...shown.headers,
+      Accept: "application/json",
+      "User-Agent": "meshwright",
+      ...(payload && {
+        "Content-Type": method === "PATCH" ? "application/merge-patch+json" : "application/json",
+        "Content-Length": payload.length,
+      }),
+    };
+    const agent = credentials.agent ?? this.#agent;
+    const options = { ...shown, agent, method, path: basePath(server) + path, headers };
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const outgoing = protocol.request(server, options, (response) => {
+        signal?.removeEventListener("abort", abort);
+        resolve(response);
+      });
+      const fail = (error: unknown) => {
+        signal?.removeEventListener("abort", abort);
+        reject(error);
+      };
+      const abort = () => {
+        fail(signal?.reason);
+        outgoing.destroy();
+      };
+      signal?.addEventListener("abort", abort);
+      outgoing.on("error", fail).end(payload);
+    });
+  }
+}
+
+/** Credentials never cross a network in the clear. */
+function mayCarrySecrets({ protocol, hostname }: URL): boolean {
+  return protocol === "https:" || ["127.0.0.1", "[::1]", "localhost"].includes(hostname);
+}
+
+function codeOf(error: unknown): string {
+  return error instanceof Error && "code" in error ? String(error.code) : "";
+}
+
+function wasReset(error: unknown): boolean {
+  return ["ECONNRESET", "EPIPE"].includes(codeOf(error));
+}
+
+/** When every address of a name refuses, Node's error has a code and no message. */
+function describe(error: unknown): string {
+  return messageOf(error) || codeOf(error);
+}
