@@ -73,8 +73,8 @@ function builderOf(parts: Parts): WebhookBuilder {
   const add = <Key extends keyof Parts>(key: Key, items: Parts[Key]) =>
     builderOf({ ...parts, [key]: [...parts[key], ...items] });
   return {
-    mutate: (match, mutator) => add("handlers", handlersFor("mutate", match, mutator)),
-    validate: (match, validator) => add("handlers", handlersFor("validate", match, validator)),
+    mutate: (match, mutator) => add("handlers", handlersOf("mutate", match, mutator)),
+    validate: (match, validator) => add("handlers", handlersOf("validate", match, validator)),
     when: (predicate) => add("predicates", [predicate]),
     reads: (...kinds) => add("reads", kinds),
     policies: (...kinds) => add("policyKinds", kinds),
@@ -83,7 +83,7 @@ function builderOf(parts: Parts): WebhookBuilder {
   };
 }
 
-function handlersFor(phase: Phase, match: Kind | Match, run: Handler["run"]): Handler[] {
+function handlersOf(phase: Phase, match: Kind | Match, run: Handler["run"]): Handler[] {
   const options: Match = "kinds" in match ? match : { kinds: [match] };
   const { kinds, operations = ["CREATE", "UPDATE"], subresource, when, schema } = options;
   return kinds.map((kind) => ({ phase, kind, subresource, operations, predicates: when ? [when] : [], schema, run }));

@@ -1,16 +1,8 @@
 /** Which writes the API server sends to a webhook, as data. */
 import type { Kind } from "../cluster/kind.ts";
+import type { LabelSelector } from "../cluster/selector.ts";
 import { OPERATIONS, type Operation, PHASES, type Phase } from "./request.ts";
 import { EVERY_KIND, type Handler } from "./webhook.ts";
-
-export interface LabelSelector {
-  matchLabels?: Readonly<Record<string, string>>;
-  matchExpressions?: readonly {
-    key: string;
-    operator: "In" | "NotIn" | "Exists" | "DoesNotExist";
-    values?: readonly string[];
-  }[];
-}
 
 export interface Rule {
   readonly kind: Kind;
@@ -29,9 +21,11 @@ export interface Registration {
   readonly objectSelector?: LabelSelector;
   readonly failurePolicy: "Fail" | "Ignore";
   readonly timeoutSeconds: number;
+  /** `IfNeeded` has mutators run once more when a later webhook changes the object. */
+  readonly reinvocationPolicy: "Never" | "IfNeeded";
 }
 
-/** By default an entry covers every handler, in both phases, with `Fail` and 10 s. */
+/** By default an entry covers every handler, in both phases, with `Fail`, 10 s and `Never`. */
 export interface RegistrationOptions extends Partial<Omit<Registration, "rules">> {
   /** Only these kinds. One that has no handler of its own takes the rules of those for `EVERY_KIND`. */
   kinds?: readonly Kind[];
@@ -43,13 +37,21 @@ export const DEFAULT_TIMEOUT_SECONDS = 10;
 
 /** An entry for each phase in which the options cover a handler. */
 export function registrationsFor(handlers: readonly Handler[], options: RegistrationOptions): Registration[] {
-  const { name = "default", failurePolicy = "Fail", timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
-  const { namespaceSelector, objectSelector, kinds, operations = OPERATIONS } = options;
+  const { kinds, operations = OPERATIONS } = options;
   return (options.phase ? [options.phase] : PHASES).flatMap((phase) => {
     const ofPhase = handlers.filter((handler) => handler.phase === phase);
     const rules = mergeRules(kinds?.flatMap((kind) => rulesFor(kind, ofPhase)) ?? ofPhase, operations);
     if (rules.length === 0) return [];
-    return { name, phase, rules, namespaceSelector, objectSelector, failurePolicy, timeoutSeconds };
+    return {
+      name: options.name ?? "default",
+      phase,
+      rules,
+      namespaceSelector: options.namespaceSelector,
+      objectSelector: options.objectSelector,
+      failurePolicy: options.failurePolicy ?? "Fail",
+      timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
+      reinvocationPolicy: options.reinvocationPolicy ?? "Never",
+    };
   });
 }
 

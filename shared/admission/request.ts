@@ -25,6 +25,8 @@ export interface User {
 }
 
 export interface ReviewRequest {
+  /** Names one call by the API server. Other triggers have none. */
+  uid?: string;
   operation: Operation;
   /** The kind of `object`. A subresource may have its own: scaling a Deployment sends an `autoscaling/v1` Scale. */
   kind: { group: string; version: string; kind: string };

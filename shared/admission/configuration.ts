@@ -1,0 +1,81 @@
+/** The objects that register a webhook with the API server. */
+import { defineKind, type Kind, typeMeta } from "../cluster/kind.ts";
+import type { KubeObject } from "../cluster/object.ts";
+import { NAMESPACE_NAME_LABEL } from "./gate.ts";
+import type { Registration, Rule } from "./registration.ts";
+import { PHASES, type Phase } from "./request.ts";
+import type { Webhook } from "./webhook.ts";
+
+const configurationKind = (kind: string): Kind =>
+  defineKind({
+    group: "admissionregistration.k8s.io",
+    versions: ["v1"],
+    kind,
+    plural: `${kind.toLowerCase()}s`,
+    namespaced: false,
+  });
+
+export const CONFIGURATION_KINDS: Record<Phase, Kind> = {
+  mutate: configurationKind("MutatingWebhookConfiguration"),
+  validate: configurationKind("ValidatingWebhookConfiguration"),
+};
+
+/** Where the server is. Each entry adds `/<function>/mutate` or `/<function>/validate`. */
+export type ClientConfig = ({ url: string } | { service: { namespace: string; name: string; port?: number } }) & {
+  /** PEM in base64. Leave it out when something else injects it. */
+  caBundle?: string;
+};
+
+export interface ConfigurationOptions {
+  clientConfig: ClientConfig;
+  /** From `excludedNamespaces(env)`. */
+  excludedNamespaces: readonly string[];
+}
+
+/** One configuration, named `meshwright-<name>`, for each phase in which the webhook is registered. */
+export function webhookConfigurations(name: string, webhook: Webhook, options: ConfigurationOptions): KubeObject[] {
+  return PHASES.flatMap((phase) => {
+    const entries = webhook.registrations.filter((entry) => entry.phase === phase);
+    if (entries.length === 0) return [];
+    return {
+      ...typeMeta(CONFIGURATION_KINDS[phase]),
+      metadata: { name: `meshwright-${name}` },
+      webhooks: entries.map((entry) => entryOf(name, entry, options)),
+    };
+  });
+}
+
+function entryOf(name: string, entry: Registration, { clientConfig, excludedNamespaces }: ConfigurationOptions) {
+  const { phase, namespaceSelector, objectSelector } = entry;
+  const exclusion = { key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: [...excludedNamespaces] };
+  return {
+    name: `${entry.name}.${name}.meshwright.dev`,
+    admissionReviewVersions: ["v1"],
+    clientConfig: withPath(clientConfig, `/${name}/${phase}`),
+    rules: entry.rules.map(ruleOf),
+    namespaceSelector: {
+      ...namespaceSelector,
+      matchExpressions: [exclusion, ...(namespaceSelector?.matchExpressions ?? [])],
+    },
+    ...(objectSelector && { objectSelector }),
+    matchPolicy: "Equivalent",
+    failurePolicy: entry.failurePolicy,
+    timeoutSeconds: entry.timeoutSeconds,
+    sideEffects: "None",
+    ...(phase === "mutate" && { reinvocationPolicy: entry.reinvocationPolicy }),
+  };
+}
+
+function withPath(config: ClientConfig, path: string) {
+  if ("url" in config) return { ...config, url: config.url.replace(/\/$/, "") + path };
+  return { ...config, service: { ...config.service, path } };
+}
+
+function ruleOf({ kind, subresource, operations }: Rule) {
+  return {
+    apiGroups: [kind.group],
+    apiVersions: [...kind.versions],
+    resources: [subresource ? `${kind.plural}/${subresource}` : kind.plural],
+    operations: [...operations],
+  };
+}

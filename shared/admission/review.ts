@@ -1,0 +1,97 @@
+/** One phase of one review: the only place where handlers run, whichever trigger asks. */
+import { cloneJson } from "../patch/json.ts";
+import { inexactPath, type JsonPatch, jsonPatchBetween } from "../patch/json-patch.ts";
+import { parse } from "../schema/parse.ts";
+import { createContext, type Remarks, type Surroundings } from "./context.ts";
+import { Denial } from "./denial.ts";
+import { handlersFor, knowsKind } from "./dispatch.ts";
+import { WebhookFailure } from "./failure.ts";
+import type { Phase, ReviewContext, ReviewedObject, ReviewRequest } from "./request.ts";
+import type { Handler, Webhook } from "./webhook.ts";
+
+export interface Mutation {
+  object: ReviewedObject;
+  /** Against the object as it arrived, and never empty. */
+  patch: JsonPatch;
+}
+
+/** With neither a denial nor a mutation, the object passes as it is. */
+export interface Verdict extends Remarks {
+  denial?: Denial;
+  mutation?: Mutation;
+}
+
+/**
+ * Rejects only with a `WebhookFailure`. To spare a copy, the last validator gets `request.object` itself: a caller
+ * that goes on using that object passes a copy.
+ */
+export async function review(
+  webhook: Webhook,
+  phase: Phase,
+  request: ReviewRequest,
+  around: Surroundings,
+): Promise<Verdict> {
+  const verdict: Verdict = { warnings: [], audit: [] };
+  try {
+    const context = createContext(request, around, verdict);
+    const handlers = handlersFor(webhook, phase, request).filter((handler) => wants(handler, request.object, context));
+    if (handlers.length === 0) requireKnownKind(webhook, request);
+    else if (phase === "mutate") verdict.mutation = await mutate(handlers, request.object, context);
+    else await validate(handlers, request.object, context);
+  } catch (error) {
+    if (!(error instanceof Denial)) throw new WebhookFailure(error);
+    verdict.denial = error;
+  }
+  return verdict;
+}
+
+function requireKnownKind(webhook: Webhook, request: ReviewRequest): void {
+  if (knowsKind(webhook, request)) return;
+  const { group, version, kind } = request.kind;
+  const apiVersion = group ? `${group}/${version}` : version;
+  throw Denial.badRequest(`this webhook has no handler for ${apiVersion} ${kind}: narrow its configuration's rules`);
+}
+
+function wants({ phase, predicates }: Handler, object: ReviewedObject, context: ReviewContext): boolean {
+  const passes = (candidate: ReviewedObject) => predicates.every((predicate) => predicate(candidate, context));
+  return passes(object) || (phase === "validate" && context.oldObject !== undefined && passes(context.oldObject));
+}
+
+async function mutate(
+  handlers: readonly Handler[],
+  original: ReviewedObject,
+  context: ReviewContext,
+): Promise<Mutation | undefined> {
+  const object = walking(() => cloneJson(original));
+  for (const handler of handlers) await run(handler, object, context);
+  // A patch would make the API server fail the delete.
+  if (context.operation === "DELETE") return undefined;
+
+  const patch = walking(() => jsonPatchBetween(original, object));
+  if (patch.length === 0) return undefined;
+  const inexact = walking(() => inexactPath(original, patch));
+  if (inexact) throw Denial.ruleError(`the change at ${inexact} is refused: it could round an integer above 2^53`);
+  return { object, patch };
+}
+
+async function validate(handlers: readonly Handler[], object: ReviewedObject, context: ReviewContext): Promise<void> {
+  for (const [index, handler] of handlers.entries()) {
+    const isLast = index === handlers.length - 1;
+    await run(handler, isLast ? object : walking(() => cloneJson(object)), context);
+  }
+}
+
+function run(handler: Handler, object: ReviewedObject, context: ReviewContext): unknown {
+  const checked = handler.schema && parse(handler.schema, object);
+  if (checked && !checked.ok) throw Denial.badRequest(`malformed ${context.kind.kind}: ${checked.problem}`);
+  return handler.run(object, context);
+}
+
+/** An object that overflows the stack is denied. As a failure, it would get past a webhook set to `Ignore`. */
+function walking<T>(walk: () => T): T {
+  try {
+    return walk();
+  } catch (error) {
+    throw error instanceof RangeError ? Denial.badRequest("the object is nested too deeply to be reviewed") : error;
+  }
+}

@@ -1,0 +1,156 @@
+/** Every object of one kind, kept current by a watch. */
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { withDeadline } from "../runtime/clock.ts";
+import { messageOf } from "../runtime/logger.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import type { WatchEvent } from "./cluster.ts";
+import { hasStatus } from "./errors.ts";
+import { type Kind, resourceName } from "./kind.ts";
+import { byName, type KubeObject, qualifiedName } from "./object.ts";
+import { listAll } from "./reader.ts";
+
+/** A quiet watch cannot be told from a dead one, so after this long a read has the list checked in the background. */
+export const RECHECK_AFTER_MS = 30_000;
+/** Contents that the API server has not confirmed for this long are never returned. */
+export const MAX_STALE_MS = 90_000;
+/** How long a read waits for a list when it has contents that are within the bound. */
+const PATIENCE_MS = 1000;
+const LOAD_TIMEOUT_MS = 30_000;
+
+export interface ListCache {
+  /**
+   * By namespace and name. It is the same array until the contents change, and each object is the same until it
+   * changes, so whatever is derived from them can be kept by identity. Never change them.
+   *
+   * Rejects with the list's own error when there is nothing confirmed within `MAX_STALE_MS` and the list fails.
+   */
+  read(signal?: AbortSignal): Promise<readonly KubeObject[]>;
+  /** Ends the watch. Later reads reject. */
+  close(): void;
+}
+
+type Dependencies = Pick<Runtime, "cluster" | "clock" | "log">;
+
+/** Does nothing before the first read. Only reads start work, so an idle cache has no timer and retries nothing. */
+export function createListCache(runtime: Dependencies, kind: Kind): ListCache {
+  return new WatchedList(runtime, kind);
+}
+
+class WatchedList implements ListCache {
+  readonly #runtime: Dependencies;
+  readonly #kind: Kind;
+  readonly #closed = new AbortController();
+  #objects = new Map<string, KubeObject>();
+  #sorted: readonly KubeObject[] | undefined;
+  #confirmedAt = Number.NEGATIVE_INFINITY;
+  #loading: Promise<void> | undefined;
+  #watch: AbortController | undefined;
+
+  constructor(runtime: Dependencies, kind: Kind) {
+    this.#runtime = runtime;
+    this.#kind = kind;
+  }
+
+  async read(signal?: AbortSignal): Promise<readonly KubeObject[]> {
+    // Lets the watch take in what has been delivered already: on a cluster in memory, that is every earlier write.
+    await nextTurn();
+    this.#closed.signal.throwIfAborted();
+    if (this.#age() > MAX_STALE_MS) await unlessAborted(this.#load(), signal);
+    else if (!this.#watch) await this.#tryToLoad(signal);
+    else if (this.#age() > RECHECK_AFTER_MS) void this.#load();
+    this.#sorted ??= [...this.#objects.values()].sort(byName);
+    return this.#sorted;
+  }
+
+  close(): void {
+    this.#closed.abort(new Error(`the cache of ${resourceName(this.#kind)} is closed`));
+    this.#watch?.abort();
+  }
+
+  #age(): number {
+    return this.#runtime.clock.now() - this.#confirmedAt;
+  }
+
+  /** A short outage of the API server is ridden out on the last contents. */
+  async #tryToLoad(signal: AbortSignal | undefined): Promise<void> {
+    try {
+      await withDeadline(this.#runtime.clock, PATIENCE_MS, signal, (patience) => unlessAborted(this.#load(), patience));
+    } catch (error) {
+      if (signal?.aborted || this.#age() > MAX_STALE_MS) throw error;
+    }
+  }
+
+  /** Readers share one list, and none of them can cancel it for the others. */
+  #load(): Promise<void> {
+    if (this.#loading) return this.#loading;
+    this.#loading = this.#listAndWatch().finally(() => {
+      this.#loading = undefined;
+    });
+    this.#loading.catch((error) => this.#report("cache could not list", error));
+    return this.#loading;
+  }
+
+  async #listAndWatch(): Promise<void> {
+    const { cluster, clock } = this.#runtime;
+    const startedAt = clock.now();
+    const { items, resourceVersion } = await withDeadline(clock, LOAD_TIMEOUT_MS, this.#closed.signal, (signal) =>
+      listAll(cluster, this.#kind, { signal }),
+    );
+    this.#closed.signal.throwIfAborted();
+    this.#replace(items);
+    this.#confirmedAt = startedAt;
+    this.#watch?.abort();
+    this.#watch = new AbortController();
+    void this.#follow(resourceVersion, this.#watch.signal);
+  }
+
+  #replace(items: readonly KubeObject[]): void {
+    const known = this.#objects;
+    this.#objects = new Map();
+    for (const item of items) {
+      const key = qualifiedName(item.metadata);
+      const before = known.get(key);
+      const unchanged = before && before.metadata.resourceVersion === item.metadata.resourceVersion;
+      this.#objects.set(key, unchanged ? before : item);
+      if (!unchanged) this.#sorted = undefined;
+    }
+    if (this.#objects.size !== known.size) this.#sorted = undefined;
+  }
+
+  /** However the watch ends, a 410 included, the next read lists again. */
+  async #follow(resourceVersion: string, signal: AbortSignal): Promise<void> {
+    try {
+      for await (const event of this.#runtime.cluster.watch(this.#kind, { resourceVersion, signal })) {
+        if (signal.aborted) return;
+        this.#apply(event);
+      }
+    } catch (error) {
+      if (!signal.aborted && !hasStatus(error, 410)) this.#report("cache lost its watch", error);
+    }
+    if (!signal.aborted) this.#watch = undefined;
+  }
+
+  #apply(event: WatchEvent): void {
+    this.#confirmedAt = this.#runtime.clock.now();
+    if (event.type === "BOOKMARK") return;
+    const key = qualifiedName(event.object.metadata);
+    if (event.type === "DELETED") this.#objects.delete(key);
+    else this.#objects.set(key, event.object);
+    this.#sorted = undefined;
+  }
+
+  #report(message: string, error: unknown): void {
+    if (this.#closed.signal.aborted) return;
+    this.#runtime.log.warn(message, { kind: this.#kind.kind, error: messageOf(error) });
+  }
+}
+
+/** Stops waiting when the signal aborts. The work goes on. */
+function unlessAborted(work: Promise<void>, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const abort = () => reject(signal?.reason);
+    signal?.addEventListener("abort", abort, { once: true });
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
+}
