@@ -1,0 +1,75 @@
+/**
+ * Orders the writes that lead from the stored policies to the wanted ones. Istio allows everything to a Pod that no
+ * policy selects, so a policy leaves an account, by deletion or for another account, only once its successor is there.
+ * A grant never waits for that: when the successor is refused, the old policy stays and loses its rules.
+ */
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { type Ensure, ensure, type Finding, type Remove, remove, type Write } from "../../../shared/reconcile/plan.ts";
+import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { acceptedForm } from "./accepted-form.ts";
+import {
+  type Coverage,
+  closed,
+  closingPolicy,
+  coverageOf,
+  ownMetadata,
+  PolicyIndex,
+  WHOLE_NAMESPACE,
+} from "./policies.ts";
+
+export function handOver(wanted: readonly Ensure[], context: PlanContext, findings: Finding[]): Write[] {
+  const { existing, refusalOf, scope } = context;
+  const before = new PolicyIndex(existing);
+  const after = new PolicyIndex(wanted.map(({ object }) => object));
+
+  const accepted = wanted.map((write) => acceptedForm(write, before.counterpartOf(write.object), refusalOf, findings));
+  const creations = accepted.filter(({ object }) => !before.counterpartOf(object));
+  const updates = accepted.filter(({ object }) => before.counterpartOf(object));
+  const successorFor = successors({
+    namespace: scope.namespace ?? "",
+    secure: new Set(existing.filter((policy) => after.agreesWith(policy)).map(coverageOf)),
+    wanted: new Set(wanted.map(({ object }) => coverageOf(object))),
+    creations,
+  });
+
+  // Successors wait for nothing themselves, so the order has no cycle.
+  const awaited = new Set<Ensure>();
+  function inTurn(write: Ensure | Remove, stored: KubeObject | undefined): Write {
+    const successor = stored && successorFor(coverageOf(stored));
+    if (!successor) return write;
+    awaited.add(successor);
+    if (!refusalOf(successor)) return { ...write, after: [successor] };
+    return ensure(closed(stored, ownMetadata(write.object)), { subject: write.subject });
+  }
+
+  const changes = updates.map((write) => inTurn(write, before.counterpartOf(write.object)));
+  const removals = existing
+    .filter((policy) => !after.counterpartOf(policy))
+    .map((policy) => inTurn(remove(policy), policy));
+  // Whatever may revoke a grant goes ahead of a burst of new targets.
+  return [...awaited, ...removals, ...changes, ...creations.filter((write) => !awaited.has(write))];
+}
+
+interface Protection {
+  namespace: string;
+  /** What stored policies cover and will go on covering. */
+  secure: ReadonlySet<Coverage | undefined>;
+  wanted: ReadonlySet<Coverage | undefined>;
+  creations: readonly Ensure[];
+}
+
+/** Finds the write that must come before a policy leaves these Pods, if any. */
+function successors({ namespace, secure, wanted, creations }: Protection) {
+  const writes = new Map(creations.map((write) => [coverageOf(write.object), write]));
+
+  return (coverage: Coverage | undefined): Ensure | undefined => {
+    if (coverage === undefined || secure.has(coverage) || secure.has(WHOLE_NAMESPACE)) return undefined;
+    if (!wanted.has(coverage) && !wanted.has(WHOLE_NAMESPACE)) return undefined;
+    const known = writes.get(WHOLE_NAMESPACE) ?? writes.get(coverage);
+    if (known) return known;
+    // The successor is itself moving, and may be waiting for this one, as when two targets swap accounts.
+    const standIn = ensure(closingPolicy(namespace, coverage));
+    writes.set(coverage, standIn);
+    return standIn;
+  };
+}

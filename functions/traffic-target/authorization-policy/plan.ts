@@ -1,0 +1,106 @@
+/** Which AuthorizationPolicies and Pod labels a namespace should have. */
+import { isTerminating, type KubeObject } from "../../../shared/cluster/object.ts";
+import { MAX_RULES } from "../../../shared/desired/authorization-policy.ts";
+import {
+  type Edit,
+  type Ensure,
+  ensure,
+  type Finding,
+  invalid,
+  type Plan,
+  warning,
+} from "../../../shared/reconcile/plan.ts";
+import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { type Access, accessesOf } from "../access/access.ts";
+import { DEFAULT_DENY_LABEL } from "../marks.ts";
+import { accountLabel, labelFor, relabel } from "../pod-label/label.ts";
+import type { SmiObjects } from "../smi/observe.ts";
+import { handOver } from "./handover.ts";
+import {
+  closed,
+  closingPolicy,
+  coverageOf,
+  metadataFor,
+  PolicyIndex,
+  rulesOf,
+  targetPolicy,
+  WHOLE_NAMESPACE,
+} from "./policies.ts";
+
+export interface Observed extends SmiObjects {
+  /** Files need not hold the Namespace. */
+  namespace: KubeObject | undefined;
+  pods: KubeObject[];
+}
+
+export interface PolicySettings {
+  narrow: boolean;
+  istioRootNamespace: string;
+}
+
+const IN_ROOT = "A policy in Istio's root namespace would apply to the whole mesh, so none is written.";
+
+const DEFAULT_ALLOW =
+  "Pods that no target selects accept all traffic, and so will this destination once its last target is deleted. " +
+  `Label the namespace ${DEFAULT_DENY_LABEL}=true to close them.`;
+
+export function planPolicies(observed: Observed, context: PlanContext, settings: PolicySettings): Plan {
+  const { namespace, targets } = observed;
+  const { existing, scope } = context;
+  // Nothing can be created there, and whatever we would delete is about to go.
+  if (namespace && isTerminating(namespace)) return { writes: [], keep: existing };
+
+  const labels = relabel(observed.pods);
+  const defaultDeny = namespace?.metadata.labels?.[DEFAULT_DENY_LABEL] === "true";
+  if (scope.namespace === settings.istioRootNamespace) {
+    const findings = targets.map((target) => invalid(target, "InvalidDestination", IN_ROOT));
+    if (defaultDeny) findings.push(warning(namespace, "DefaultDenyIgnored", IN_ROOT));
+    return { writes: labels, findings };
+  }
+
+  const findings: Finding[] = [];
+  const accesses = accessesOf(observed, settings.narrow, findings);
+  const wanted = policiesOf(accesses, existing);
+  if (defaultDeny || stillNeedsDefaultDeny(wanted, labels, existing)) {
+    wanted.unshift(ensure(closingPolicy(scope.namespace ?? "", WHOLE_NAMESPACE), { subject: namespace }));
+  }
+  for (const { target, valid } of accesses) {
+    if (valid && !defaultDeny) findings.push(warning(target, "DefaultAllow", DEFAULT_ALLOW));
+  }
+  return { writes: [...handOver(wanted, context, findings), ...labels], findings };
+}
+
+function policiesOf(accesses: readonly Access[], existing: readonly KubeObject[]): Ensure[] {
+  const index = new PolicyIndex(existing);
+  const wanted: Ensure[] = [];
+  const alsoClosed = new Map<string, Ensure>();
+
+  for (const { target, valid, account, grant, warn } of accesses) {
+    const options = { subject: target };
+    const stored = valid ? undefined : index.counterpartOf({ metadata: metadataFor(target) });
+    if (stored) {
+      // Bad input never takes protection away, so the policy stays where it is, and a new destination gets its own.
+      wanted.push(ensure(closed(stored, metadataFor(target)), options));
+      const label = account && accountLabel(account);
+      if (label && label !== coverageOf(stored)) {
+        alsoClosed.set(label, ensure(closingPolicy(target.metadata.namespace ?? "", label), options));
+      }
+    } else if (account) {
+      const rules = grant ? rulesOf(grant) : [];
+      if (rules.length > MAX_RULES) {
+        warn("TooManyRules", `Only the first ${MAX_RULES} of ${rules.length} matches fit a policy. Split the target.`);
+      }
+      wanted.push(ensure(targetPolicy(target, account, rules.slice(0, MAX_RULES)), options));
+    }
+  }
+  return [...wanted, ...alsoClosed.values()];
+}
+
+/** Default deny outlasts its label until every Pod that a target protects is selected by a policy of its own. */
+function stillNeedsDefaultDeny(wanted: readonly Ensure[], labels: readonly Edit[], existing: readonly KubeObject[]) {
+  if (!existing.some((policy) => coverageOf(policy) === WHOLE_NAMESPACE)) return false;
+  const stored = new PolicyIndex(existing);
+  if (wanted.some(({ object }) => !stored.agreesWith(object))) return true;
+  const accounts = new Set(wanted.map(({ object }) => coverageOf(object)));
+  return labels.some(({ object }) => accounts.has(labelFor(object.spec)));
+}

@@ -1,0 +1,95 @@
+/** The AuthorizationPolicies that this function writes, and how it knows them again. */
+import * as z from "zod";
+import type { KubeObject, ObjectMeta } from "../../../shared/cluster/object.ts";
+import { authorizationPolicy, headerCondition, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
+import { fitName, shortHash } from "../../../shared/desired/names.ts";
+import type { Grant } from "../access/grant.ts";
+import { ACCOUNT_LABEL, CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../marks.ts";
+import { accountLabel } from "../pod-label/label.ts";
+
+/** Which Pods a policy protects: a value of the account label, or `WHOLE_NAMESPACE`. */
+export type Coverage = string;
+export const WHOLE_NAMESPACE: Coverage = "*";
+
+export function sourceOf({ metadata: { annotations = {} } }: { metadata: ObjectMeta }): string | undefined {
+  const [target, closes] = [annotations[TARGET_ANNOTATION], annotations[CLOSES_ANNOTATION]];
+  if (target !== undefined) return `TrafficTarget/${target}`;
+  return closes === undefined ? undefined : `closes/${closes}`;
+}
+
+export function metadataFor(target: KubeObject): ObjectMeta {
+  return generatedFor(target, fitName(`smi-${target.metadata.name}`));
+}
+
+/** With no rules it denies, whereas no policy at all would allow. */
+export function targetPolicy(target: KubeObject, account: string, rules: readonly Rule[]): KubeObject {
+  const selector = { matchLabels: { [ACCOUNT_LABEL]: accountLabel(account) } };
+  return authorizationPolicy(metadataFor(target), { selector, action: "ALLOW", rules });
+}
+
+export function rulesOf({ principals, ports, http }: Grant): Rule[] {
+  if (!http) return [rule({ principals, operation: { ports } })];
+  return http.map(({ methods, paths, headers }) =>
+    rule({
+      principals,
+      operation: { ports, methods, paths },
+      when: headers.map(({ name, values }) => headerCondition(name, values)),
+    }),
+  );
+}
+
+/** A policy of no target, which only closes. The dot keeps its name apart from those of targets' policies. */
+export function closingPolicy(namespace: string, coverage: Coverage): KubeObject {
+  const metadata = { namespace, annotations: { [CLOSES_ANNOTATION]: coverage } };
+  if (coverage === WHOLE_NAMESPACE) {
+    return authorizationPolicy({ name: "smi.default-deny", ...metadata }, { action: "ALLOW" });
+  }
+  const selector = { matchLabels: { [ACCOUNT_LABEL]: coverage } };
+  return authorizationPolicy({ name: `smi.closed-${shortHash(coverage)}`, ...metadata }, { selector, action: "ALLOW" });
+}
+
+const selection = z.object({
+  action: z.string().default("ALLOW"),
+  selector: z.object({ matchLabels: z.record(z.string(), z.string()) }).optional(),
+});
+
+/** The policy with its selector and without its grants. */
+export function closed(policy: KubeObject, metadata: ObjectMeta): KubeObject {
+  return authorizationPolicy(metadata, { selector: selection.safeParse(policy.spec).data?.selector, action: "ALLOW" });
+}
+
+/** The part of a policy's metadata that we set. */
+export function ownMetadata({
+  metadata: { name, namespace, annotations = {}, ownerReferences },
+}: KubeObject): ObjectMeta {
+  const marks = Object.entries(annotations).filter(([key]) => key === TARGET_ANNOTATION || key === CLOSES_ANNOTATION);
+  return { name, namespace, annotations: Object.fromEntries(marks), ownerReferences };
+}
+
+/** `undefined` for a policy that was edited into something that cannot be relied on to protect anyone. */
+export function coverageOf(policy: KubeObject): Coverage | undefined {
+  const spec = selection.safeParse(policy.spec).data;
+  if (spec?.action !== "ALLOW") return undefined;
+  if (!spec.selector) return sourceOf(policy) === `closes/${WHOLE_NAMESPACE}` ? WHOLE_NAMESPACE : undefined;
+  const { matchLabels } = spec.selector;
+  return Object.keys(matchLabels).length === 1 ? matchLabels[ACCOUNT_LABEL] : undefined;
+}
+
+/** Policies by the input that they were made for, whichever names they have. */
+export class PolicyIndex {
+  readonly #bySource: Map<string | undefined, KubeObject>;
+
+  constructor(policies: readonly KubeObject[]) {
+    this.#bySource = new Map(policies.map((policy) => [sourceOf(policy), policy]));
+  }
+
+  counterpartOf(policy: { metadata: ObjectMeta }): KubeObject | undefined {
+    return this.#bySource.get(sourceOf(policy));
+  }
+
+  /** Whether the policy's counterpart exists, and protects the same Pods. */
+  agreesWith(policy: KubeObject): boolean {
+    const counterpart = this.counterpartOf(policy);
+    return counterpart !== undefined && coverageOf(counterpart) === coverageOf(policy);
+  }
+}

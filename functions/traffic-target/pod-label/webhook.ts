@@ -1,0 +1,22 @@
+/** Labels a Pod as it is admitted, so that it never runs unprotected or with another account's grants. */
+import { webhookBuilder } from "../../../shared/admission/builder.ts";
+import type { LabelSelector } from "../../../shared/admission/registration.ts";
+import type { Webhook } from "../../../shared/admission/webhook.ts";
+import { Pod } from "../../../shared/cluster/core-kinds.ts";
+import { ACCOUNT_LABEL, DEFAULT_DENY_LABEL } from "../marks.ts";
+import { labelFor } from "./label.ts";
+
+function defaultDeny(operator: "In" | "NotIn"): LabelSelector {
+  return { matchExpressions: [{ key: DEFAULT_DENY_LABEL, operator, values: ["true"] }] };
+}
+
+/** It labels every Pod, with or without a target in its namespace, and so needs no call to the API server. */
+export function podLabelWebhook(): Webhook {
+  return webhookBuilder()
+    .mutate(Pod, (pod) => {
+      pod.metadata.labels = { ...pod.metadata.labels, [ACCOUNT_LABEL]: labelFor(pod.spec) };
+    })
+    .register({ name: "default-deny", namespaceSelector: defaultDeny("In"), failurePolicy: "Fail" })
+    .register({ name: "default-allow", namespaceSelector: defaultDeny("NotIn"), failurePolicy: "Ignore" })
+    .build();
+}
