@@ -1,8 +1,8 @@
 /** Labels a Pod as it is admitted, so that it never runs unprotected or with another account's grants. */
 import { webhookBuilder } from "../../../shared/admission/builder.ts";
-import type { LabelSelector } from "../../../shared/admission/registration.ts";
 import type { Webhook } from "../../../shared/admission/webhook.ts";
 import { Pod } from "../../../shared/cluster/core-kinds.ts";
+import type { LabelSelector } from "../../../shared/cluster/selector.ts";
 import { ACCOUNT_LABEL, DEFAULT_DENY_LABEL } from "../marks.ts";
 import { labelFor } from "./label.ts";
 
