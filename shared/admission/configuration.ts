@@ -49,7 +49,7 @@ function entryOf(name: string, entry: Registration, { clientConfig, excludedName
   const { phase, namespaceSelector, objectSelector } = entry;
   const exclusion = { key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: [...excludedNamespaces] };
   return {
-    name: `${entry.name}.${name}.meshwright.dev`,
+    name: `${entry.name}.${name}.meshwright.io`,
     admissionReviewVersions: ["v1"],
     clientConfig: withPath(clientConfig, `/${name}/${phase}`),
     rules: entry.rules.map(ruleOf),

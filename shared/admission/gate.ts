@@ -11,6 +11,9 @@ import type { ReviewRequest } from "./request.ts";
 /** The API server puts it on every Namespace, and nobody can change it. */
 export const NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name";
 
+/** The API server shows no webhook the configuration of admission itself. */
+const UNREVIEWED_GROUP = "admissionregistration.k8s.io";
+
 /** What has to be writable for a webhook's own pods to start: the cluster's core, certificates and Knative. */
 const INFRASTRUCTURE = [
   "cert-manager",
@@ -35,6 +38,7 @@ export interface Gate {
 
 /** `unselected`: only the entry's selectors keep the request out. `outside`: its rules or the exclusions do. */
 export function passage(entry: Registration, request: ReviewRequest, gate: Gate): "sent" | "unselected" | "outside" {
+  if (request.kind.group === UNREVIEWED_GROUP) return "outside";
   if (!entry.rules.some((rule) => ruleCovers(rule, request))) return "outside";
   const { object, oldObject } = request;
   const [namespace, labels] = isKind(object, Namespace)

@@ -69,9 +69,17 @@ async function mutate(
 
   const patch = walking(() => jsonPatchBetween(original, object));
   if (patch.length === 0) return undefined;
+  requireSameIdentity(original, object, context);
   const inexact = walking(() => inexactPath(original, patch));
   if (inexact) throw Denial.ruleError(`the change at ${inexact} is refused: it could round an integer above 2^53`);
   return { object, patch };
+}
+
+/** The API server would refuse these too, but without saying that a webhook is at fault. */
+function requireSameIdentity(before: ReviewedObject, after: ReviewedObject, { namespace }: ReviewContext): void {
+  const home = ({ metadata }: ReviewedObject) => metadata?.namespace ?? namespace;
+  if (before.apiVersion === after.apiVersion && before.kind === after.kind && home(before) === home(after)) return;
+  throw Denial.ruleError("a mutation may not change apiVersion, kind or metadata.namespace");
 }
 
 async function validate(handlers: readonly Handler[], object: ReviewedObject, context: ReviewContext): Promise<void> {

@@ -1,0 +1,134 @@
+/** Admission without an API server, for `render` and `dev`: what one would do, given the webhooks' configurations. */
+import type { MeshFunction } from "../app/function.ts";
+import { compareText, type KubeObject } from "../cluster/object.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import type { Env } from "../runtime/settings.ts";
+import type { Surroundings } from "./context.ts";
+import { beforeTimeout } from "./deadline.ts";
+import { Denial } from "./denial.ts";
+import { WebhookFailure } from "./failure.ts";
+import { excludedNamespaces, type Gate, passage } from "./gate.ts";
+import type { Registration } from "./registration.ts";
+import { PHASES, type Phase } from "./request.ts";
+import { review } from "./review.ts";
+import { requestFor, type SimulatedWrite, storable } from "./simulated-request.ts";
+import type { Webhook } from "./webhook.ts";
+
+export interface Admittee extends SimulatedWrite {
+  /** Those of the Namespace that the object is in. */
+  namespaceLabels?: Record<string, string>;
+}
+
+export interface AdmitOptions {
+  /** Where the excluded namespaces are looked up. */
+  env?: Env;
+  /** Disregards the configurations' selectors. The excluded namespaces stay excluded. */
+  ungated?: boolean;
+  trace?: boolean;
+}
+
+interface Notes {
+  warnings: string[];
+  trace: string[];
+  /** The functions whose selectors kept the object from a handler that would have changed or denied it. */
+  gated: string[];
+}
+
+export type Admission = Notes &
+  (
+    | { allowed: true; object: KubeObject }
+    | { allowed: false; denial: { webhook: string; code: number; message: string } }
+  );
+
+/** Every mutating webhook in order of name, and then every validating one. The given objects are not changed. */
+export async function admit(
+  functions: readonly Pick<MeshFunction, "name" | "webhook">[],
+  runtime: Runtime,
+  write: Admittee,
+  options: AdmitOptions = {},
+): Promise<Admission> {
+  const run = new AdmissionRun(runtime, write, options);
+  const inOrder = functions.toSorted((a, b) => compareText(a.name, b.name));
+  for (const phase of PHASES) {
+    for (const { name, webhook } of inOrder) {
+      const denial = webhook && (await run.visit(name, webhook, phase));
+      if (!denial) continue;
+      return { ...run.notes(), allowed: false, denial: { webhook: name, code: denial.code, message: denial.message } };
+    }
+  }
+  return { ...run.notes(), allowed: true, object: run.object() };
+}
+
+class AdmissionRun {
+  readonly #runtime: Runtime;
+  readonly #options: AdmitOptions;
+  readonly #gate: Gate;
+  readonly #warnings = new Set<string>();
+  readonly #gated = new Set<string>();
+  readonly #trace: string[] = [];
+  #write: Admittee;
+
+  constructor(runtime: Runtime, write: Admittee, options: AdmitOptions) {
+    this.#runtime = runtime;
+    this.#write = write;
+    this.#options = options;
+    this.#gate = {
+      excludedNamespaces: excludedNamespaces(options.env ?? {}, runtime.settings),
+      namespaceLabels: write.namespaceLabels,
+    };
+  }
+
+  object(): KubeObject {
+    return this.#write.object;
+  }
+
+  notes(): Notes {
+    return { warnings: [...this.#warnings], trace: this.#trace, gated: [...this.#gated] };
+  }
+
+  /** Calls the webhook once for each of its entries that takes the object as it then is. */
+  async visit(name: string, webhook: Webhook, phase: Phase): Promise<Denial | undefined> {
+    let called = false;
+    let unselected: Registration | undefined;
+    for (const entry of webhook.registrations.filter((candidate) => candidate.phase === phase)) {
+      const way = passage(entry, requestFor(this.#write), this.#gate);
+      if (way === "unselected") unselected ??= entry;
+      if (way !== "sent") continue;
+      called = true;
+      const denial = await this.#call(name, webhook, entry);
+      if (denial) return denial;
+    }
+    if (called || !unselected) return undefined;
+    if (this.#options.ungated) return this.#call(name, webhook, unselected);
+
+    const verdict = await this.#review(webhook, unselected);
+    if (!(verdict instanceof WebhookFailure) && (verdict.denial || verdict.mutation)) this.#gated.add(name);
+    return undefined;
+  }
+
+  async #call(name: string, webhook: Webhook, entry: Registration): Promise<Denial | undefined> {
+    const trace = this.#options.trace ? (line: string) => void this.#trace.push(line) : undefined;
+    const verdict = await this.#review(webhook, entry, trace);
+    if (verdict instanceof WebhookFailure) {
+      const message = `the webhook of ${name} failed: ${verdict.message}`;
+      if (entry.failurePolicy === "Fail") return Denial.ruleError(message);
+      this.#warnings.add(message);
+      return undefined;
+    }
+    for (const warning of verdict.warnings) this.#warnings.add(warning);
+    if (verdict.mutation) this.#write = { ...this.#write, object: storable(verdict.mutation.object, this.object()) };
+    return verdict.denial;
+  }
+
+  async #review(webhook: Webhook, entry: Registration, trace?: Surroundings["trace"]) {
+    const runtime = this.#runtime;
+    try {
+      return await beforeTimeout(runtime.clock, entry.timeoutSeconds, (deadline) =>
+        review(webhook, entry.phase, requestFor(this.#write), { runtime, deadline, trace }),
+      );
+    } catch (error) {
+      if (error instanceof WebhookFailure) return error;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,77 @@
+/** What a webhook makes of a stored object, which it is shown as an UPDATE that changes nothing. */
+import type { KubeObject } from "../cluster/object.ts";
+import type { Reader } from "../cluster/reader.ts";
+import { hasUnsafeInteger } from "../patch/json.ts";
+import { type MergePatch, mergePatchBetween } from "../patch/merge-patch.ts";
+import { withDeadline } from "../runtime/clock.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import { logFieldsOf } from "./context.ts";
+import type { Denial } from "./denial.ts";
+import { type Gate, passage } from "./gate.ts";
+import type { Phase } from "./request.ts";
+import { review, type Verdict } from "./review.ts";
+import { requestFor, storable } from "./simulated-request.ts";
+import type { Webhook } from "./webhook.ts";
+
+interface Problem {
+  reason: string;
+  message: string;
+}
+
+export interface Judgement {
+  patch?: MergePatch;
+  problems: Problem[];
+}
+
+const UNSTABLE: Problem = {
+  reason: "MutationUnstable",
+  message:
+    "A mutation would change its own result again, so it is not applied to this existing object. " +
+    "Make the rule idempotent, or limit it to CREATE.",
+};
+
+const INEXACT: Problem = {
+  reason: "MutationInexact",
+  message: "A mutation would rewrite a list that holds an integer above 2^53, so it is not applied to this object.",
+};
+
+/** A patch comes only with an object that the validators accept. Rejects when a handler fails. */
+export async function judgeStored(
+  webhook: Webhook,
+  stored: KubeObject,
+  gate: Gate,
+  runtime: Runtime,
+  { reader, signal }: { reader: Reader; signal: AbortSignal },
+): Promise<Judgement> {
+  async function ask(phase: Phase, object: KubeObject, oldObject: KubeObject): Promise<Partial<Verdict>> {
+    const request = requestFor({ operation: "UPDATE", object, oldObject });
+    const entry = webhook.registrations.find((it) => it.phase === phase && passage(it, request, gate) === "sent");
+    if (!entry) return {};
+    const verdict = await withDeadline(runtime.clock, entry.timeoutSeconds * 1000, signal, (deadline) =>
+      review(webhook, phase, request, { runtime, reader, deadline: { signal: deadline } }),
+    );
+    const { denial } = verdict;
+    if (denial) runtime.log.info("existing object denied", { ...denial.fields, ...logFieldsOf(request) });
+    return verdict;
+  }
+
+  async function validated(object: KubeObject, judgement: Judgement): Promise<Judgement> {
+    const { denial } = await ask("validate", object, stored);
+    return denial ? { problems: [...judgement.problems, denied(denial)] } : judgement;
+  }
+
+  const { denial, mutation } = await ask("mutate", stored, stored);
+  if (denial) return { problems: [denied(denial)] };
+  if (!mutation) return validated(stored, { problems: [] });
+
+  const object = storable(mutation.object, stored);
+  const patch = mergePatchBetween(stored, object);
+  if (hasUnsafeInteger(patch)) return validated(stored, { problems: [INEXACT] });
+  const again = await ask("mutate", object, object);
+  if (again.denial || again.mutation) return validated(stored, { problems: [UNSTABLE] });
+  return validated(object, { patch, problems: [] });
+}
+
+function denied({ message }: Denial): Problem {
+  return { reason: "AdmissionDenied", message: `This object stays as it is, but would now be denied: ${message}` };
+}

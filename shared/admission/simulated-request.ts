@@ -1,0 +1,34 @@
+import { groupOf, type KubeObject, versionOf } from "../cluster/object.ts";
+import { cloneJson } from "../patch/json.ts";
+import type { Operation, ReviewedObject, ReviewRequest, User } from "./request.ts";
+
+/** A write that no API server has sent. */
+export interface SimulatedWrite {
+  object: KubeObject;
+  /** Default: CREATE. */
+  operation?: Exclude<Operation, "CONNECT">;
+  /** For an UPDATE. Default: the object itself. */
+  oldObject?: KubeObject;
+  /** Default: `meshwright`, which is no service account. */
+  user?: User;
+}
+
+/** A mutated object, to be stored under its old name unless it was given another. */
+export function storable(mutated: ReviewedObject, { metadata }: KubeObject): KubeObject {
+  return { ...mutated, metadata: { ...mutated.metadata, name: mutated.metadata.name ?? metadata.name } };
+}
+
+/** It holds copies, so handlers cannot change the objects given. It is a dry run, as no write need follow. */
+export function requestFor({ object, operation = "CREATE", oldObject = object, user }: SimulatedWrite): ReviewRequest {
+  const { apiVersion, kind, metadata } = object;
+  return {
+    operation,
+    kind: { group: groupOf(apiVersion), version: versionOf(apiVersion), kind },
+    name: metadata.name || undefined,
+    namespace: metadata.namespace || undefined,
+    user: user ?? { username: "meshwright" },
+    dryRun: true,
+    object: cloneJson(object),
+    oldObject: operation === "CREATE" ? undefined : cloneJson(operation === "UPDATE" ? oldObject : object),
+  };
+}

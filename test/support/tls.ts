@@ -1,0 +1,57 @@
+/** A throwaway certificate authority, for servers and clients on loopback. It needs `openssl`. */
+import { execFileSync } from "node:child_process";
+import { generateKeyPairSync, randomInt } from "node:crypto";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const CONFIG = `
+[req]
+distinguished_name = subject
+[subject]
+[authority]
+basicConstraints = critical, CA:TRUE
+keyUsage = critical, keyCertSign
+[leaf]
+subjectAltName = IP:127.0.0.1, IP:::1, DNS:localhost
+extendedKeyUsage = serverAuth, clientAuth
+`;
+
+/** Every value is PEM text. */
+export interface Authority {
+  ca: string;
+  /** A new pair, good for a loopback server and for a client. */
+  issue(commonName?: string): { cert: string; key: string };
+}
+
+export function createAuthority(): Authority {
+  const caKey = newKey();
+  const subject = `/CN=test-authority-${randomInt(2 ** 32)}`;
+  const ca = openssl(`req -x509 -config config -extensions authority -key caKey -days 2 -subj ${subject}`, { caKey });
+  return {
+    ca,
+    issue(commonName = "localhost") {
+      const key = newKey();
+      const request = openssl(`req -new -config config -key key -subj /CN=${commonName}`, { key });
+      const signing = `-CA ca -CAkey caKey -set_serial ${randomInt(1, 2 ** 32)} -days 2 -sha256`;
+      const cert = openssl(`x509 -req -in request -extfile config -extensions leaf ${signing}`, { request, ca, caKey });
+      return { cert, key };
+    },
+  };
+}
+
+function newKey(): string {
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "prime256v1" });
+  return privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+}
+
+/** Runs in a folder that holds `files`, and that is gone afterwards. */
+function openssl(command: string, files: Record<string, string>): string {
+  const cwd = mkdtempSync(join(tmpdir(), "meshwright-tls-"));
+  try {
+    for (const [name, text] of Object.entries({ config: CONFIG, ...files })) writeFileSync(join(cwd, name), text);
+    return execFileSync("openssl", command.split(" "), { cwd, encoding: "utf8", stdio: "pipe" });
+  } finally {
+    rmSync(cwd, { recursive: true });
+  }
+}
