@@ -2,9 +2,6 @@
 import type { KubeObject, ObjectMeta } from "../../shared/cluster/object.ts";
 import { controllerReference } from "../../shared/desired/ownership.ts";
 
-/** On a Pod: the account that it runs as. */
-export const ACCOUNT_LABEL = "access.smi-spec.io/service-account";
-
 /** On a Namespace, as `"true"`: close whatever no target opens. */
 export const DEFAULT_DENY_LABEL = "access.smi-spec.io/default-deny";
 

@@ -3,8 +3,9 @@ import * as z from "zod";
 import type { KubeObject, ObjectMeta } from "../../../shared/cluster/object.ts";
 import { authorizationPolicy, headerCondition, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
 import { fitName, shortHash } from "../../../shared/desired/names.ts";
+import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
 import type { Grant } from "../access/grant.ts";
-import { ACCOUNT_LABEL, CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../marks.ts";
+import { CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../marks.ts";
 import { accountLabel } from "../pod-label/label.ts";
 
 /** Which Pods a policy protects: a value of the account label, or `WHOLE_NAMESPACE`. */

@@ -2,8 +2,8 @@
 import * as z from "zod";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { sha256 } from "../../../shared/desired/names.ts";
+import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
 import { type Edit, edit } from "../../../shared/reconcile/plan.ts";
-import { ACCOUNT_LABEL } from "../marks.ts";
 
 const MAX_LABEL_VALUE = 63;
 const HASH_LENGTH = 10;

@@ -3,7 +3,8 @@ import { webhookBuilder } from "../../../shared/admission/builder.ts";
 import type { Webhook } from "../../../shared/admission/webhook.ts";
 import { Pod } from "../../../shared/cluster/core-kinds.ts";
 import type { LabelSelector } from "../../../shared/cluster/selector.ts";
-import { ACCOUNT_LABEL, DEFAULT_DENY_LABEL } from "../marks.ts";
+import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
+import { DEFAULT_DENY_LABEL } from "../marks.ts";
 import { labelFor } from "./label.ts";
 
 function defaultDeny(operator: "In" | "NotIn"): LabelSelector {
