@@ -1,0 +1,40 @@
+import { createLogger, type LogEntry } from "../../shared/runtime/logger.ts";
+import { coreSettings } from "../../shared/runtime/settings.ts";
+import { clusterSession } from "../dev/cluster-session.ts";
+import { filesSession } from "../dev/files-session.ts";
+import { devRoutes, suggestions } from "../dev/routes.ts";
+import { allFunctions } from "../functions.ts";
+import { listen, portFromEnvironment, shutdownSignal } from "../listen.ts";
+import type { FileOptions } from "../options.ts";
+import { tell } from "../terminal.ts";
+
+export interface DevOptions extends FileOptions {
+  cluster?: boolean;
+  port?: number;
+}
+
+export async function dev(options: DevOptions): Promise<void> {
+  const port = options.port ?? portFromEnvironment();
+  const log = createLogger(coreSettings(process.env).logLevel, tellEntry);
+  const factories = await allFunctions(options.module);
+  const session = await (options.cluster ? clusterSession(factories, log) : filesSession(factories, options, log));
+
+  const shutdown = shutdownSignal();
+  const server = await listen(devRoutes(session).fetch, { host: "127.0.0.1", port, log });
+  tell();
+  tell(`Listening on ${server.url}, with ${session.source}. Try:`);
+  for (const line of suggestions(session, server.url)) tell(`  ${line}`);
+  tell();
+
+  await session.follow(shutdown);
+  await server.close();
+  await session.app.close();
+}
+
+/** For a person at a terminal, in place of JSON lines. */
+function tellEntry({ level, message, run, pass, ...fields }: LogEntry): void {
+  const details = Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  tell([`${level}:`, message, ...details].join(" "));
+}

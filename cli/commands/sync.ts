@@ -1,0 +1,76 @@
+import { createApp } from "../../shared/app/app.ts";
+import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
+import { describeObject, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
+import { changesBetween, type ObjectChange, resultsOf } from "../../shared/offline/changes.ts";
+import { byPlace, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
+import { portable } from "../../shared/offline/portable.ts";
+import { quietly } from "../../shared/offline/simulate.ts";
+import { Snapshot } from "../../shared/offline/snapshot.ts";
+import { mergePatchBetween } from "../../shared/patch/merge-patch.ts";
+import { sweepAll } from "../../shared/reconcile/settle.ts";
+import type { SweepOptions } from "../../shared/reconcile/sweep.ts";
+import type { AppliedChange } from "../../shared/reconcile/writer.ts";
+import { selectFunctions } from "../functions.ts";
+import type { ObjectFormat } from "../options.ts";
+import { conclude, printObjects } from "../report.ts";
+import { plural, printResult, tell } from "../terminal.ts";
+
+export interface SyncOptions {
+  module?: string[];
+  dryRun?: boolean;
+  output?: ObjectFormat;
+}
+
+export async function sync(names: string[], { module, dryRun = false, output }: SyncOptions): Promise<void> {
+  const { server } = await checkClusterConfig();
+  const live = connectCluster();
+  const app = createApp(await selectFunctions(names, module), { cluster: dryRun ? new Snapshot(live) : live, dryRun });
+  const reconcilers = app.functions.flatMap((each) => each.reconcilers ?? []);
+  const sensitive = new Set(reconcilers.filter((each) => each.sensitive).map(({ name }) => name));
+  const withheld = new Set<string>();
+
+  tell(dryRun ? `Dry run on ${server}: nothing will be written` : `Sweeping ${server}`);
+  const onProgress: SweepOptions["onProgress"] = ({ reconciler, done, total, result }) => {
+    if (sensitive.has(reconciler)) for (const { object } of result.changes) withheld.add(objectKey(object));
+    if (startsNewTenth(done, total)) tell(`${reconciler}: ${done}/${total}`);
+  };
+  const report = await sweepAll(app.functions, quietly(app.runtime), { onProgress });
+  await app.close();
+
+  const changes = netChanges(report.changes);
+  const isShown = ({ object }: ObjectChange) => !withheld.has(objectKey(object));
+  const describe = ({ action, object }: ObjectChange) =>
+    `${describeObject(object)} ${dryRun ? "would be " : ""}${action}`;
+  if (output) {
+    printObjects(resultsOf(changes.filter(isShown)), output);
+    for (const change of changes) if (change.action === "deleted" || !isShown(change)) tell(describe(change));
+  } else {
+    const lines = changes.map((change) => `${describe(change)}${dryRun && isShown(change) ? patchOf(change) : ""}\n`);
+    printResult(lines.join(""));
+  }
+  conclude(diagnosticsOf(report).sort(byPlace));
+  const failures = report.failures.length > 0 ? `; ${plural(report.failures.length, "failure")}` : "";
+  tell(`${plural(changes.length, "object")} ${dryRun ? "would change" : "changed"}${failures}`);
+}
+
+/** Ten lines of progress for each reconciler at most, however large the cluster. */
+function startsNewTenth(done: number, total: number): boolean {
+  return Math.floor((done * 10) / total) > Math.floor(((done - 1) * 10) / total);
+}
+
+/** One change for each object, however many writes it took. */
+function netChanges(writes: readonly AppliedChange[]): ObjectChange[] {
+  const first = new Map<string, KubeObject | undefined>();
+  const last = new Map<string, KubeObject | undefined>();
+  for (const { verb, before, object } of writes) {
+    if (!first.has(objectKey(object))) first.set(objectKey(object), before);
+    last.set(objectKey(object), verb === "delete" ? undefined : object);
+  }
+  const existing = (objects: typeof first) => [...objects.values()].filter((object) => object !== undefined);
+  const before = existing(first);
+  return changesBetween(portable(before, before), portable(existing(last), before));
+}
+
+function patchOf(change: ObjectChange): string {
+  return change.action === "changed" ? `: ${JSON.stringify(mergePatchBetween(change.before, change.object))}` : "";
+}

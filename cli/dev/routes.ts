@@ -1,0 +1,39 @@
+/** The functions' own routes, and a few for the person who is trying them. */
+import { Hono } from "hono";
+import { PING } from "../../shared/events/knative.ts";
+import { formatObjects } from "../report.ts";
+import type { DevSession } from "./session.ts";
+
+const LOOPBACK_NAMES = new Set(["127.0.0.1", "localhost", "[::1]"]);
+
+export function devRoutes(session: DevSession): Hono {
+  return new Hono()
+    .use(async (c, next) => {
+      // A web page can point its own name at 127.0.0.1, and would then be allowed to read the answers.
+      if (LOOPBACK_NAMES.has(new URL(c.req.url).hostname)) return next();
+      return c.text("the dev server answers only requests addressed to 127.0.0.1 or localhost\n", 403);
+    })
+    .get("/", (c) => {
+      const lines = suggestions(session, new URL(c.req.url).origin).map((line) => `  ${line}\n`);
+      return c.text(`Meshwright's dev server, with ${session.source}. Try:\n${lines.join("")}`);
+    })
+    .get("/objects", (c) => {
+      if (!session.simulation) return c.text("the objects are in the cluster: use kubectl\n", 404);
+      const { kind, namespace, output } = c.req.query();
+      const objects = session.simulation.objects.filter(
+        (object) =>
+          (!kind || object.kind.toLowerCase() === kind.toLowerCase()) &&
+          (!namespace || object.metadata.namespace === namespace),
+      );
+      if (output !== "json") return c.text(formatObjects(objects, "yaml"));
+      return c.body(formatObjects(objects, "json"), 200, { "Content-Type": "application/json" });
+    })
+    .all("*", (c) => session.app.fetch(c.req.raw));
+}
+
+/** Shell commands that work as they stand. */
+export function suggestions({ app, simulation }: DevSession, url: string): string[] {
+  const headers = ["ce-specversion: 1.0", "ce-id: 1", "ce-source: /curl", `ce-type: ${PING}`];
+  const ping = `curl -i -X POST ${url}/${app.functions[0]?.name} ${headers.map((header) => `-H '${header}'`).join(" ")}`;
+  return [simulation ? `curl '${url}/objects?kind=AuthorizationPolicy'` : `curl ${url}/metrics`, ping];
+}

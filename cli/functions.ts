@@ -1,0 +1,33 @@
+/** The functions that a command runs: the built-in ones, and a user's own. */
+import type { FunctionFactory } from "../shared/app/function.ts";
+import { UsageError } from "./exit.ts";
+
+/** Each is imported only when it is asked for, so that a server with one function pays for one. */
+const BUILT_IN = new Map<string, () => Promise<FunctionFactory>>([
+  ["traffic-target", async () => (await import("../functions/traffic-target/function.ts")).trafficTarget],
+  ["route", async () => (await import("../functions/route/function.ts")).route],
+]);
+
+export const FUNCTION_NAMES = [...BUILT_IN.keys()];
+
+/** The built-in functions and those of the modules, as one cluster would run them side by side. */
+export function allFunctions(modules: readonly string[] = []): Promise<FunctionFactory[]> {
+  return choose(modules, (own) => [...FUNCTION_NAMES, ...own]);
+}
+
+/** The named functions. With no name: those of the modules, or every built-in one if there is no module. */
+export function selectFunctions(names: readonly string[], modules: readonly string[] = []): Promise<FunctionFactory[]> {
+  return choose(modules, (own) => (names.length > 0 ? names : own.length > 0 ? own : FUNCTION_NAMES));
+}
+
+async function choose(modules: readonly string[], pick: (own: string[]) => readonly string[]) {
+  const own = modules.length > 0 ? await (await import("./modules.ts")).importFunctions(modules) : undefined;
+  const ownNames = [...(own?.keys() ?? [])];
+  const load = async (name: string): Promise<FunctionFactory> => {
+    const factory = own?.get(name) ?? (await BUILT_IN.get(name)?.());
+    if (factory) return factory;
+    const known = [...new Set([...FUNCTION_NAMES, ...ownNames])].join(", ");
+    throw new UsageError(`no function is named "${name}"; choose from ${known}`);
+  };
+  return Promise.all([...new Set(pick(ownNames))].map(load));
+}

@@ -1,0 +1,45 @@
+/** Arguments and options that several commands share. */
+import { Argument, InvalidArgumentError, Option } from "commander";
+import { FUNCTION_NAMES } from "./functions.ts";
+
+export const DEFAULT_PORT = 8080;
+export const MAX_PORT = 65_535;
+
+export type ObjectFormat = "yaml" | "json";
+
+/** What `fileOption`, `namespaceOption`, `ungatedOption` and `moduleOption` yield. */
+export interface FileOptions {
+  module?: string[];
+  file?: string[];
+  namespace: string;
+  ungated?: boolean;
+}
+
+export const functionsArgument = () =>
+  new Argument("[function...]", `${FUNCTION_NAMES.join(", ")} (default: all, or those of --module)`);
+
+export const moduleOption = () =>
+  new Option("--module <file>", "load your own functions from this module; may be repeated").argParser(
+    (file, earlier: string[] = []) => [...earlier, file],
+  );
+
+export const fileOption = () =>
+  new Option("-f, --file <path...>", "manifests: a file, a folder, or - for standard input; may be repeated");
+
+export const namespaceOption = () =>
+  new Option("-n, --namespace <name>", "for objects that name none").default("default").argParser((name) => {
+    if (/^[a-z\d](?:[-a-z\d]{0,61}[a-z\d])?$/.test(name)) return name;
+    throw new InvalidArgumentError("Expected lower-case letters, digits and '-'.");
+  });
+
+export const ungatedOption = () =>
+  new Option("--ungated", "also admit the objects that the webhook configuration would not send");
+
+export const outputOption = (description: string) =>
+  new Option("-o, --output <format>", description).choices(["yaml", "json"]);
+
+export const portOption = () =>
+  new Option("--port <number>", `0 takes any free port (default: $PORT, or ${DEFAULT_PORT})`).argParser((text) => {
+    if (/^\d+$/.test(text) && Number(text) <= MAX_PORT) return Number(text);
+    throw new InvalidArgumentError(`Expected a port from 0 to ${MAX_PORT}.`);
+  });

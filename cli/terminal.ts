@@ -1,0 +1,36 @@
+/** Results go to standard output; findings and progress go to standard error. */
+import { messageOf } from "../shared/runtime/logger.ts";
+
+export function printResult(text: string): void {
+  process.stdout.write(text);
+}
+
+/** One line for a person. It may hold the user's text, whose control characters must not drive the terminal. */
+export function tell(line = ""): void {
+  process.stderr.write(`${line.replace(/\p{Cc}/gu, escapeControl)}\n`);
+}
+
+function escapeControl(character: string): string {
+  return character === "\n" ? "\\n" : `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`;
+}
+
+export function printError(error: unknown): void {
+  tell(`error: ${messageOf(error)}`);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** A reader such as `head` may leave early. The command still finishes, and its exit code is its own. */
+export function tolerateClosedPipes(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", (error) => {
+      if (error.code !== "EPIPE") throw error;
+    });
+  }
+}
+
+export async function flushOutput(): Promise<void> {
+  for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write("", resolve));
+}

@@ -1,0 +1,101 @@
+/** Takes each object of the files through the webhooks, as the API server would when they are applied. */
+import { type Admission, type Admittee, admit } from "../admission/admit.ts";
+import type { MeshFunction } from "../app/function.ts";
+import { Namespace } from "../cluster/core-kinds.ts";
+import { isKind } from "../cluster/kind.ts";
+import type { MemoryCluster } from "../cluster/memory/memory-cluster.ts";
+import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import type { Env } from "../runtime/settings.ts";
+import type { Diagnostic } from "./diagnostic.ts";
+import type { Item } from "./manifests/inventory.ts";
+
+export interface AdmissionOptions {
+  env?: Env;
+  /** How the objects other than the webhooks' own policies are written. Default: `CREATE`. */
+  operation?: "CREATE" | "UPDATE" | "DELETE";
+  /** For `UPDATE`, by `objectKey`. An object that is not among them is created. Default: each is its own old object. */
+  old?: ReadonlyMap<string, Item>;
+  /** Also admits the objects that the webhook configurations' selectors would not send. */
+  ungated?: boolean;
+  onTrace?(object: KubeObject, lines: readonly string[]): void;
+}
+
+export interface Admitted {
+  /** What the cluster holds afterwards. */
+  stored: KubeObject[];
+  /** The keys of the objects that were refused, and so never stored. */
+  leftOut: Set<string>;
+  diagnostics: Diagnostic[];
+}
+
+/** `stage` is the runtime's cluster, and must be empty: the webhooks read their policies and references from it. */
+export async function admitAll(
+  functions: readonly MeshFunction[],
+  runtime: Runtime,
+  stage: MemoryCluster,
+  items: ReadonlyMap<string, Item>,
+  options: AdmissionOptions,
+): Promise<Admitted> {
+  const { env = process.env, ungated, onTrace } = options;
+  const outcome: Admitted = { stored: [], leftOut: new Set(), diagnostics: [] };
+
+  async function write(item: Item, request: Admittee): Promise<KubeObject | undefined> {
+    const { namespace } = item.object.metadata;
+    const namespaceLabels = namespace ? (await stage.get(Namespace, { name: namespace }))?.metadata.labels : undefined;
+    const admission = await admit(
+      functions,
+      runtime,
+      { ...request, namespaceLabels },
+      { env, ungated, trace: !!onTrace },
+    );
+    if (admission.trace.length > 0) onTrace?.(item.object, admission.trace);
+    outcome.diagnostics.push(...diagnosticsOf(admission, item));
+
+    const stored = storedAfter(request, admission);
+    if (stored) outcome.stored.push(stored);
+    else if (!admission.allowed) outcome.leftOut.add(objectKey(item.object));
+    return stored;
+  }
+
+  const policyKinds = functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
+  const isPolicy = ({ object }: Item) => policyKinds.some((kind) => isKind(object, kind));
+  const isNamespace = ({ object }: Item) => isKind(object, Namespace);
+  const others = [...items.values()].filter((item) => !isPolicy(item));
+  stage.load(others.map(({ object }) => object));
+
+  for (const policy of [...items.values()].filter(isPolicy)) {
+    const stored = await write(policy, { object: policy.object });
+    if (stored) stage.load([stored]);
+  }
+  // A label that a policy puts on a Namespace can decide whether the objects in it are sent.
+  for (const item of others.filter(isNamespace)) {
+    const stored = await write(item, requestFor(item.object, options));
+    if (stored) stage.load([stored]);
+  }
+  for (const item of others.filter((other) => !isNamespace(other))) await write(item, requestFor(item.object, options));
+  return outcome;
+}
+
+function requestFor(object: KubeObject, { operation, old }: AdmissionOptions): Admittee {
+  if (operation === "DELETE") return { operation, object, oldObject: object };
+  const oldObject = old ? old.get(objectKey(object))?.object : object;
+  return operation === "UPDATE" && oldObject ? { operation, object, oldObject } : { object };
+}
+
+function storedAfter({ operation, object }: Admittee, admission: Admission): KubeObject | undefined {
+  if (operation === "DELETE") return admission.allowed ? undefined : object;
+  return admission.allowed ? admission.object : undefined;
+}
+
+function* diagnosticsOf(admission: Admission, { object, origin }: Item): Generator<Diagnostic> {
+  const about = { origin, subject: describeObject(object) };
+  for (const message of admission.warnings) yield { ...about, severity: "warning", reason: "Admission", message };
+  for (const name of admission.gated) {
+    const message = `a policy of ${name} matches, but the webhook's selectors do not send it this object; --ungated shows what the policy would do`;
+    yield { ...about, severity: "warning", reason: "Gated", message };
+  }
+  if (admission.allowed) return;
+  const { webhook, message } = admission.denial;
+  yield { ...about, severity: "error", reason: "Denied", message: `denied by ${webhook}: ${message}` };
+}

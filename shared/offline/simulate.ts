@@ -1,0 +1,98 @@
+/** Files through the real webhooks and the real engine, on an in-memory cluster. Every offline command starts here. */
+import { createApp, type MeshApp } from "../app/app.ts";
+import type { FunctionFactory, MeshFunction } from "../app/function.ts";
+import type { Kind } from "../cluster/kind.ts";
+import { MemoryCluster } from "../cluster/memory/memory-cluster.ts";
+import { type KubeObject, objectKey } from "../cluster/object.ts";
+import { kindsOf } from "../reconcile/reconciler.ts";
+import { settle } from "../reconcile/settle.ts";
+import { createLogger, type Logger } from "../runtime/logger.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import type { Env } from "../runtime/settings.ts";
+import { type AdmissionOptions, admitAll } from "./admit-all.ts";
+import { changesBetween, inApplyOrder, type ObjectChange } from "./changes.ts";
+import { byPlace, type Diagnostic, diagnosticsOf, type OriginOf } from "./diagnostic.ts";
+import { type Item, takeInventory } from "./manifests/inventory.ts";
+import type { Input } from "./manifests/read.ts";
+import { portable } from "./portable.ts";
+
+export interface SimulationOptions extends Omit<AdmissionOptions, "old"> {
+  /** For objects that name none. Default: `default`. */
+  namespace?: string;
+  /** The objects before an UPDATE. */
+  old?: Input;
+  log?: Logger;
+}
+
+export interface Simulation {
+  /** The functions, on the settled cluster. Close it when done. */
+  app: MeshApp;
+  cluster: MemoryCluster;
+  /** What the files hold, by `objectKey`, denied objects included. */
+  items: ReadonlyMap<string, Item>;
+  originOf: OriginOf;
+  /** Every object, portable and in apply order. */
+  objects: KubeObject[];
+  /** Against the files. Denied objects are not among them. */
+  changes: ObjectChange[];
+  diagnostics: Diagnostic[];
+}
+
+/**
+ * @example
+ * const { changes, diagnostics, app } = await simulate([trafficTarget], await readManifests(["policies/"]));
+ */
+export async function simulate(
+  factories: readonly FunctionFactory[],
+  input: Input,
+  options: SimulationOptions = {},
+): Promise<Simulation> {
+  const { namespace = "default", env = process.env, log } = options;
+  const { app, cluster } = offlineApp(factories, env, log);
+  const placing = { namespace, kinds: declaredKinds(app.functions) };
+  const inventory = takeInventory(input, placing);
+  const old = options.old && takeInventory(options.old, placing);
+  const { items } = inventory;
+
+  // Admission has a cluster of its own, where references find every object of the files, whatever their order.
+  const stage = offlineApp(factories, env, log);
+  const admission = await admitAll(stage.app.functions, quietly(stage.app.runtime), stage.cluster, items, {
+    ...options,
+    old: old?.items,
+  }).finally(() => stage.app.close());
+
+  cluster.load(admission.stored);
+  const report = await settle(app.functions, quietly(app.runtime));
+
+  const originOf: OriginOf = (object) => items.get(objectKey(object))?.origin;
+  const given = [...items].filter(([key]) => !admission.leftOut.has(key)).map(([, { object }]) => object);
+  const objects = portable(cluster.objects(), given).sort(inApplyOrder);
+  const diagnostics = [inventory, old, admission].flatMap((step) => step?.diagnostics ?? []);
+  return {
+    app,
+    cluster,
+    items,
+    originOf,
+    objects,
+    changes: changesBetween(portable(given, given), objects),
+    diagnostics: [...diagnostics, ...diagnosticsOf(report, originOf)].sort(byPlace),
+  };
+}
+
+function offlineApp(factories: readonly FunctionFactory[], env: Env, log: Logger | undefined) {
+  const cluster = new MemoryCluster();
+  return { cluster, app: createApp(factories, { cluster, env, log, offline: true, dryRun: true }) };
+}
+
+/** For commands that tell the outcome themselves: the log would only repeat it, unless someone is debugging. */
+export function quietly(runtime: Runtime): Runtime {
+  return runtime.log.enabled("debug") ? runtime : { ...runtime, log: createLogger("silent") };
+}
+
+function declaredKinds(functions: readonly MeshFunction[]): Kind[] {
+  return functions.flatMap(({ reconcilers = [], webhook }) => [
+    ...reconcilers.flatMap(kindsOf),
+    ...(webhook?.policyKinds ?? []),
+    ...(webhook?.handlers.map(({ kind }) => kind) ?? []),
+  ]);
+}
