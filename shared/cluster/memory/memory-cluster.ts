@@ -1,5 +1,5 @@
 /** An API server in memory, for `render`, `dev` and tests. One contract suite holds it to the real one's behaviour. */
-import { equalJson } from "../../patch/json.ts";
+import { cloneJson, equalJson } from "../../patch/json.ts";
 import { applyMergePatch, type MergePatch } from "../../patch/merge-patch.ts";
 import { type Clock, systemClock, timestamp } from "../../runtime/clock.ts";
 import { addressOf, namespaceOf } from "../address.ts";
@@ -68,7 +68,7 @@ export class MemoryCluster implements Cluster {
 
   async create(kind: Kind, object: KubeObject, options?: CallOptions): Promise<KubeObject> {
     const table = this.#table(kind, options);
-    const named = withMetadata(object, { namespace: namespaceOf(kind, object.metadata) });
+    const named = withMetadata(object, { ...nonEmpty(object), namespace: namespaceOf(kind, object.metadata) });
     validate(kind, named);
     if (table.get(named.metadata)) throw new ApiError(409, "AlreadyExists", `${describeObject(named)} already exists`);
     const assigned = {
@@ -77,7 +77,7 @@ export class MemoryCluster implements Cluster {
       creationTimestamp: timestamp(this.#clock.now()),
       deletionTimestamp: undefined,
     };
-    return this.#store.write(withMetadata({ ...named, status: undefined }, { ...nonEmpty(named), ...assigned }));
+    return this.#store.write(withMetadata({ ...named, status: undefined }, assigned));
   }
 
   async update(kind: Kind, object: KubeObject, options?: CallOptions): Promise<KubeObject> {
@@ -89,6 +89,7 @@ export class MemoryCluster implements Cluster {
   async patch(kind: Kind, name: ObjectName, patch: MergePatch, options?: PatchOptions): Promise<KubeObject> {
     const before = this.#existing(kind, name, options);
     const patched = applyMergePatch(before, patch);
+    if (patched.metadata?.name !== name.name) throw new ApiError(400, "BadRequest", "a patch cannot rename an object");
     requireCurrent(before, { resourceVersion: patched.metadata.resourceVersion });
     if (options?.subresource === "status") return this.#store.put({ ...before, status: patched.status });
     return this.#replace(kind, before, patched);
@@ -156,7 +157,10 @@ function generationOf(object: KubeObject, before: KubeObject | undefined): numbe
 
 /** The API server stores no empty map or list in metadata. */
 function nonEmpty({ metadata }: KubeObject): Partial<ObjectMeta> {
-  const kept = <T extends object>(value: T | undefined) => (Object.keys(value ?? {}).length > 0 ? value : undefined);
+  const kept = <T extends object>(given: T | undefined) => {
+    const value = cloneJson(given);
+    return Object.keys(value ?? {}).length > 0 ? value : undefined;
+  };
   return {
     labels: kept(metadata.labels),
     annotations: kept(metadata.annotations),

@@ -52,7 +52,7 @@ function selecting(kind: Kind, selection: Selection): (object: KubeObject) => bo
     return ({ metadata }) =>
       allows(namespace, metadata.namespace) &&
       allows(selection.name, metadata.name) &&
-      matchesSelector(selector, metadata.labels);
+      matchesSelector(selector, metadata.labels ?? {});
   } catch (error) {
     throw error instanceof SelectorError ? new ApiError(400, "BadRequest", error.message) : error;
   }

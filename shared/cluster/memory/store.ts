@@ -50,14 +50,15 @@ export class Store {
 
   /** Like `put`, followed by what a cluster then does by itself. */
   write(object: KubeObject): KubeObject {
+    const wasHeld = hasFinalizers(this.current(object));
     const stored = this.put(object);
-    if (isTerminating(stored) && !stored.metadata.finalizers?.length) this.#record(stored, stored, undefined);
+    if (isTerminating(stored) && wasHeld && !hasFinalizers(stored)) this.#record(stored, stored, undefined);
     else this.#collect(stored);
     return stored;
   }
 
   delete(object: KubeObject): void {
-    if (!object.metadata.finalizers?.length) {
+    if (!hasFinalizers(object)) {
       this.#record(object, object, undefined);
     } else if (!isTerminating(object)) {
       const generation = (object.metadata.generation ?? 0) + 1;
@@ -96,6 +97,10 @@ export class Store {
 
 export function withMetadata(object: KubeObject, metadata: Partial<ObjectMeta>): KubeObject {
   return { ...object, metadata: { ...object.metadata, ...metadata } };
+}
+
+function hasFinalizers(object: KubeObject | undefined): boolean {
+  return Boolean(object?.metadata.finalizers?.length);
 }
 
 function deepFreeze<T>(value: T): T {

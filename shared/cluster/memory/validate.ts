@@ -11,8 +11,15 @@ const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 export function validate(kind: Kind, object: KubeObject, before?: KubeObject): void {
   const { metadata } = object;
-  const problems = [...(before ? changeProblems(metadata, before.metadata) : nameProblems(kind, metadata))];
-  problems.push(...labelProblems(metadata));
+  const texts = [...Object.values(metadata.labels ?? {}), ...Object.values(metadata.annotations ?? {})];
+  if (texts.some((text) => typeof text !== "string")) {
+    throw new ApiError(400, "BadRequest", `${describeObject(object)} has a label or annotation that is not a string`);
+  }
+  const problems = [
+    ...(before ? changeProblems(metadata, before.metadata) : nameProblems(kind, metadata)),
+    ...labelProblems(metadata),
+    ...ownerProblems(metadata),
+  ];
   if (problems.length === 0) return;
   throw new ApiError(422, "Invalid", `${describeObject(object)} is invalid: ${summarize(problems)}`);
 }
@@ -31,6 +38,12 @@ function* changeProblems(after: ObjectMeta, before: ObjectMeta): Generator<strin
   if (after.uid !== before.uid) yield "metadata.uid: field is immutable";
   if (before.deletionTimestamp && after.finalizers?.some((finalizer) => !before.finalizers?.includes(finalizer))) {
     yield "metadata.finalizers: no new finalizers can be added while the object is being deleted";
+  }
+}
+
+function* ownerProblems({ ownerReferences = [] }: ObjectMeta): Generator<string> {
+  if (!ownerReferences.every(({ apiVersion, kind, name, uid }) => apiVersion && kind && name && uid)) {
+    yield "metadata.ownerReferences: each needs an apiVersion, a kind, a name and a uid";
   }
 }
 

@@ -1,0 +1,100 @@
+/** The route that takes a function's CloudEvents. */
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { BadEventError, type CloudEvent } from "../events/cloud-event.ts";
+import { type Hint, hintOf, PING } from "../events/knative.ts";
+import { readEvents } from "../events/read.ts";
+import { Engine } from "../reconcile/engine.ts";
+import { scopeKey } from "../reconcile/scope.ts";
+import { withDeadline } from "../runtime/clock.ts";
+import { messageOf } from "../runtime/logger.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import type { MeshFunction } from "./function.ts";
+
+/** An object is 3 MiB at most, and more once the API server has escaped it as JSON. */
+export const MAX_EVENT_BYTES = 8 * 1024 * 1024;
+export const MAX_WAITING_EVENTS = 1024;
+/** Far below Knative's own timeout, which answers the sender but leaves the work running. */
+export const EVENT_DEADLINE_MS = 30_000;
+/** An error body past 768 bytes crashes the dispatcher of Knative's in-memory Broker. */
+const MAX_ERROR_BYTES = 500;
+
+type Outcome = "reconciled" | "swept" | "skipped";
+
+/**
+ * Success is an empty 204, because a Broker takes any other body for a failure. Whatever may pass is 503, the status
+ * that sources and Brokers both retry; sources drop an event on 500.
+ */
+export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: Runtime): Hono {
+  const engines = reconcilers.map((reconciler) => new Engine(reconciler, runtime));
+  const log = runtime.log.with({ function: name });
+  const count = (outcome: Outcome | "rejected" | "failed") => runtime.metrics.events.inc({ function: name, outcome });
+  let waiting = 0;
+
+  async function notice(hints: readonly Hint[], signal: AbortSignal): Promise<Outcome> {
+    const results = await withDeadline(runtime.clock, EVENT_DEADLINE_MS, signal, (deadline) =>
+      allEnded(engines.map((engine) => engine.notice(hints, deadline))),
+    );
+    const runs = results.flat();
+    const failed = runs.find(({ error }) => error !== undefined);
+    if (failed) throw new Error(`scope "${scopeKey(failed.scope)}": ${messageOf(failed.error)}`);
+    return runs.length > 0 ? "reconciled" : "skipped";
+  }
+
+  /** A failing scope does not fail the ping, unless nothing at all could be done. */
+  async function sweep(signal: AbortSignal): Promise<Outcome> {
+    const budgetMs = runtime.settings.sweepBudgetMs;
+    const sweeps = await allEnded(engines.map((engine) => engine.sweep({ signal, budgetMs })));
+    const results = sweeps.flatMap((swept) => swept.results);
+    if (results.length > 0 && results.every(({ error }) => error !== undefined)) throw results[0]?.error;
+    return "swept";
+  }
+
+  async function handle(request: Request): Promise<void> {
+    const { hints, isPing } = digest(await readEvents(request));
+    const work = [
+      ...(isPing ? [sweep(request.signal)] : []),
+      ...(hints.length > 0 || !isPing ? [notice(hints, request.signal)] : []),
+    ];
+    for (const outcome of await allEnded(work)) count(outcome);
+  }
+
+  const onError = () => {
+    throw new BadEventError(`an event may be ${MAX_EVENT_BYTES} bytes at most`, 413);
+  };
+
+  return new Hono()
+    .post("/", bodyLimit({ maxSize: MAX_EVENT_BYTES, onError }), async (c) => {
+      if (waiting >= MAX_WAITING_EVENTS) throw new Error(`overloaded: ${waiting} events are waiting`);
+      waiting++;
+      try {
+        await handle(c.req.raw);
+      } finally {
+        waiting--;
+      }
+      return c.body(null, 204);
+    })
+    .onError((error, c) => {
+      if (error instanceof BadEventError) {
+        count("rejected");
+        const problem = Buffer.from(error.message).toString("utf8", 0, MAX_ERROR_BYTES);
+        log.warn("event rejected", { status: error.status, problem });
+        return c.text(`${problem}\n`, error.status);
+      }
+      count("failed");
+      log.error("event failed", { problem: error.message });
+      // Any pod can send an event, and the cause may quote the cluster's objects.
+      return c.text("not reconciled; send the event again. The function's log has the cause.\n", 503);
+    });
+}
+
+/** Only this is held while a request waits, and not the events' bodies. */
+function digest(events: readonly CloudEvent[]): { hints: Hint[]; isPing: boolean } {
+  return { hints: events.flatMap((event) => hintOf(event) ?? []), isPing: events.some(({ type }) => type === PING) };
+}
+
+/** Like `Promise.all`, but it rejects only when all have ended, so that no work outlasts the response. */
+async function allEnded<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

@@ -1,0 +1,62 @@
+/** The events of Knative's ApiServerSource and PingSource: reading them, and making them for dev mode and tests. */
+import { randomUUID } from "node:crypto";
+import * as z from "zod";
+import type { KubeObject, ObjectName } from "../cluster/object.ts";
+import { dnsLabel } from "../schema/names.ts";
+import { parse } from "../schema/parse.ts";
+import { BadEventError, type CloudEvent } from "./cloud-event.ts";
+
+export const PING = "dev.knative.sources.ping";
+
+const API_SERVER_EVENT = /^dev\.knative\.apiserver\.(ref|resource)\.(?:add|update|delete)$/;
+
+/** All that is taken from an event, since it may be forged: which object may have changed, and at what version. */
+export interface Hint extends ObjectName {
+  apiVersion: string;
+  kind: string;
+  resourceVersion?: string;
+}
+
+const typeMeta = { apiVersion: z.string().min(1), kind: z.string().min(1) };
+const objectName = {
+  name: z.string().min(1).max(1024),
+  namespace: z.preprocess((namespace) => namespace || undefined, dnsLabel.optional()),
+};
+const reference = z.object({ ...typeMeta, ...objectName });
+const resource = z
+  .object({ ...typeMeta, metadata: z.object({ ...objectName, resourceVersion: z.string().optional() }) })
+  .transform(({ metadata, ...type }) => ({ ...type, ...metadata }));
+
+/** `undefined` for an event that is not an ApiServerSource's. Adds, updates and deletes are all alike. */
+export function hintOf({ type, data }: CloudEvent): Hint | undefined {
+  const mode = API_SERVER_EVENT.exec(type)?.[1];
+  if (!mode) return undefined;
+  if (typeof data === "string") throw new BadEventError("the event's data must be an object, sent as application/json");
+  const hint = parse(mode === "ref" ? reference : resource, data);
+  if (!hint.ok) throw new BadEventError(`the event's data names no object: ${hint.problem}`);
+  return hint.value;
+}
+
+/** What an ApiServerSource sends when this object is added, updated or deleted. */
+export function apiServerEvent(
+  action: "add" | "update" | "delete",
+  object: KubeObject,
+  mode: "Resource" | "Reference" = "Resource",
+): CloudEvent {
+  const { apiVersion, kind } = object;
+  const { name, namespace } = object.metadata;
+  return {
+    ...newEvent(`dev.knative.apiserver.${mode === "Resource" ? "resource" : "ref"}.${action}`),
+    extensions: { apiversion: apiVersion, kind, name, namespace: namespace ?? "" },
+    data: mode === "Resource" ? object : { kind, namespace, name, apiVersion },
+  };
+}
+
+/** One tick of a PingSource, which starts a sweep. */
+export function pingEvent(): CloudEvent {
+  return newEvent(PING);
+}
+
+function newEvent(type: string): CloudEvent {
+  return { id: randomUUID(), source: "/meshwright", type, time: new Date().toISOString(), extensions: {} };
+}

@@ -1,0 +1,64 @@
+/** The package's public API. */
+
+export {
+  type Match,
+  type Mutator,
+  type Validator,
+  type WebhookBuilder,
+  webhookBuilder,
+} from "./admission/builder.ts";
+export { Denial } from "./admission/denial.ts";
+export type { ReviewContext, ReviewedObject } from "./admission/request.ts";
+export { anyVersion, EVERY_KIND, type Predicate, type Webhook } from "./admission/webhook.ts";
+export { createApp, type MeshApp } from "./app/app.ts";
+export type { FunctionFactory, MeshFunction } from "./app/function.ts";
+export type { Cluster, Selection } from "./cluster/cluster.ts";
+export {
+  ConfigMap,
+  CronJob,
+  DaemonSet,
+  Deployment,
+  Job,
+  Namespace,
+  Pod,
+  ReplicaSet,
+  Secret,
+  Service,
+  StatefulSet,
+} from "./cluster/core-kinds.ts";
+export { ApiError, KindNotServedError, UnreachableError } from "./cluster/errors.ts";
+export { defineKind, type Kind, typeMeta } from "./cluster/kind.ts";
+export { MemoryCluster } from "./cluster/memory/memory-cluster.ts";
+export type { KubeObject, ObjectMeta, ObjectName } from "./cluster/object.ts";
+export { ifServed, type Reader } from "./cluster/reader.ts";
+export { controllerReference } from "./desired/ownership.ts";
+export type { CloudEvent } from "./events/cloud-event.ts";
+export { apiServerEvent, pingEvent } from "./events/knative.ts";
+export { toHttp } from "./events/write.ts";
+export {
+  addFinalizer,
+  edit,
+  editStatus,
+  ensure,
+  type Finding,
+  invalid,
+  note,
+  type Plan,
+  remove,
+  removeFinalizer,
+  type Write,
+  warning,
+} from "./reconcile/plan.ts";
+export {
+  defineReconciler,
+  type ObserveContext,
+  type PlanContext,
+  type Reconciler,
+  type Scope,
+} from "./reconcile/reconciler.ts";
+export type { Clock } from "./runtime/clock.ts";
+export type { Logger } from "./runtime/logger.ts";
+export type { Runtime, RuntimeOptions } from "./runtime/runtime.ts";
+export { type Env, readSettings } from "./runtime/settings.ts";
+export type { RunningServer, ServerOptions } from "./server/listen.ts";
+export { startServer } from "./server/server.ts";

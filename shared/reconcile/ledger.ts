@@ -1,0 +1,137 @@
+/**
+ * Which writes are not worth sending again. One write that can never succeed would otherwise keep every pass from
+ * being the last, and with that keep its whole scope from settling.
+ */
+import { LRUCache } from "lru-cache";
+import { objectKey } from "../cluster/object.ts";
+import { sha256 } from "../desired/names.ts";
+import type { Write } from "./plan.ts";
+import type { Refusal } from "./reconciler.ts";
+
+export type Outcome =
+  | { type: "written" }
+  /** Accepted, yet the object stayed as it was. */
+  | { type: "undone" }
+  /** The object changed, appeared or went since we read it. */
+  | { type: "conflict" }
+  | { type: "refused"; refusal: Refusal }
+  | { type: "failed"; problem: string };
+
+export type Setback =
+  | Extract<Outcome, { type: "undone" | "refused" | "failed" }>
+  /** Written again and again, and changed back each time. */
+  | { type: "contested" };
+
+const WRITES_PER_RUN = 5;
+const CONFLICTS_PER_RUN = 5;
+const FAILURES_PER_RUN = 2;
+const WRITES_PER_MINUTE = 10;
+/** The sender retries a 503 at once. After this many, a write that still fails is left to the sweep. */
+const FAILED_RUNS = 3;
+const MINUTE_MS = 60_000;
+
+/** The record of one run. */
+export class Ledger {
+  readonly #history: WriteHistory;
+  readonly #sweep: boolean;
+  readonly #counts = new Map<string, number>();
+  readonly #setbacks = new Map<string, Setback>();
+
+  constructor(history: WriteHistory, sweep: boolean) {
+    this.#history = history;
+    this.#sweep = sweep;
+  }
+
+  /** Why this write is set aside for the rest of the run, if it is. */
+  setbackOf(write: Write): Setback | undefined {
+    const setback = this.#setbacks.size > 0 ? this.#setbacks.get(fingerprint(write)) : undefined;
+    return setback ?? (!this.#sweep && this.#history.isContested(write) ? { type: "contested" } : undefined);
+  }
+
+  refusalOf(write: Write): Refusal | undefined {
+    const setback = this.#setbacks.size > 0 ? this.setbackOf(write) : undefined;
+    return setback?.type === "refused" ? setback.refusal : undefined;
+  }
+
+  record(write: Write, outcome: Outcome): void {
+    const id = fingerprint(write);
+    const count = (this.#counts.get(outcome.type + id) ?? 0) + 1;
+    this.#counts.set(outcome.type + id, count);
+    if (outcome.type === "written") this.#history.recordWrite(write);
+    const setback = setbackAfter(outcome, count);
+    if (setback) this.#setbacks.set(id, setback);
+  }
+}
+
+function setbackAfter(outcome: Outcome, count: number): Setback | undefined {
+  switch (outcome.type) {
+    case "written":
+      return count < WRITES_PER_RUN ? undefined : { type: "contested" };
+    case "conflict":
+      return count < CONFLICTS_PER_RUN ? undefined : { type: "failed", problem: "it conflicted on every attempt" };
+    case "failed":
+      return count < FAILURES_PER_RUN ? undefined : outcome;
+    case "undone":
+    case "refused":
+      return outcome;
+  }
+}
+
+/** What outlasts a run. It is only a cache: forgetting it costs a few more attempts. */
+export class WriteHistory {
+  readonly #now: () => number;
+  readonly #repeats = new LRUCache<string, { fingerprint: string; count: number; since: number }>({ max: 20_000 });
+  readonly #failedRuns = new LRUCache<string, number>({ max: 1000 });
+
+  constructor(now: () => number) {
+    this.#now = now;
+  }
+
+  recordWrite(write: Write): void {
+    this.#failedRuns.delete(slot(write));
+    const repeat = this.#recentRepeat(write) ?? { fingerprint: fingerprint(write), count: 0, since: this.#now() };
+    this.#repeats.set(slot(write), { ...repeat, count: repeat.count + 1 });
+  }
+
+  /** Two revisions that disagree each write once in a run, and each write starts a run of the other's. */
+  isContested(write: Write): boolean {
+    return (this.#recentRepeat(write)?.count ?? 0) >= WRITES_PER_MINUTE;
+  }
+
+  /** Counts a run that ended with this write failing, and says whether its sender should try again. */
+  recordFailedRun(write: Write): "retry" | "chronic" {
+    const runs = (this.#failedRuns.get(slot(write)) ?? 0) + 1;
+    this.#failedRuns.set(slot(write), runs);
+    return runs <= FAILED_RUNS ? "retry" : "chronic";
+  }
+
+  #recentRepeat(write: Write) {
+    const repeat = this.#repeats.get(slot(write));
+    const isRecent = repeat !== undefined && this.#now() - repeat.since < MINUTE_MS;
+    return isRecent && repeat.fingerprint === fingerprint(write) ? repeat : undefined;
+  }
+}
+
+/** The part of an object that a write is about. A write with other content takes its predecessor's place there. */
+function slot(write: Write): string {
+  const part = write.type === "edit" ? write.subresource : write.type === "finalizer" && write.finalizer;
+  return `${objectKey(write.object)} ${part || ""}`;
+}
+
+/** Equal for two writes that want the same thing. */
+function fingerprint(write: Write): string {
+  return sha256(JSON.stringify([slot(write), write.type, intent(write)]));
+}
+
+function intent(write: Write): unknown {
+  switch (write.type) {
+    case "ensure":
+      return write.object;
+    case "edit":
+      return [write.object.metadata.uid, write.patch];
+    case "finalizer":
+      return [write.object.metadata.uid, write.present];
+    case "remove":
+      return null;
+  }
+}

@@ -1,0 +1,81 @@
+/** The reads of one pass. */
+import type { Cluster, ListOptions, Page } from "../cluster/cluster.ts";
+import { type Kind, resourceName } from "../cluster/kind.ts";
+import { type KubeObject, objectKey } from "../cluster/object.ts";
+import { listAll, type Reader } from "../cluster/reader.ts";
+import { kindsOf, type Owned, type Reconciler, type Scope } from "./reconciler.ts";
+import { ListVersions } from "./watermark.ts";
+
+/** An object of a kind that the reconciler generates. */
+export interface Occupant {
+  object: KubeObject;
+  owned: Owned;
+  /** `undefined` when it is someone else's. */
+  source: string | undefined;
+}
+
+export interface Observation {
+  observed: unknown;
+  /** By `objectKey`. */
+  occupants: ReadonlyMap<string, Occupant>;
+  existing: readonly KubeObject[];
+  versions: ListVersions;
+}
+
+export async function observeScope(
+  reconciler: Reconciler,
+  cluster: Cluster,
+  scope: Scope,
+  signal: AbortSignal,
+): Promise<Observation> {
+  const versions = new ListVersions();
+  const { reader, idle } = recordingReader(reconciler, cluster, versions, signal);
+  try {
+    // Outputs before inputs: a plan made from old inputs then holds old output versions too, and its writes conflict.
+    const lists = await Promise.all(
+      (reconciler.owns ?? []).map(async (owned) => {
+        const objects = await reader.list(owned.kind, { namespace: scope.namespace, ...owned.within });
+        return objects.map((object): Occupant => ({ object, owned, source: owned.sourceOf(object) }));
+      }),
+    );
+    const occupants = lists.flat();
+    const existing = occupants.filter(({ source }) => source !== undefined).map(({ object }) => object);
+    return {
+      observed: await reconciler.observe(reader, { scope, existing, signal }),
+      occupants: new Map(occupants.map((occupant) => [objectKey(occupant.object), occupant])),
+      existing,
+      versions,
+    };
+  } finally {
+    // One failed read leaves its siblings in flight, and no work may outlast the response.
+    await idle();
+  }
+}
+
+/** Makes every read a list, because only a list's version says what the read has seen. */
+function recordingReader(reconciler: Reconciler, cluster: Cluster, versions: ListVersions, signal: AbortSignal) {
+  const declared = new Set(kindsOf(reconciler).map(resourceName));
+  const reads: Promise<Page>[] = [];
+
+  async function read(kind: Kind, options: ListOptions): Promise<KubeObject[]> {
+    if (!declared.has(resourceName(kind))) {
+      throw new TypeError(`${reconciler.name} reads ${resourceName(kind)}, which it neither watches, reads nor owns`);
+    }
+    const call = { ...options, signal };
+    const pending = options.limit ? cluster.list(kind, call) : listAll(cluster, kind, call);
+    reads.push(pending);
+    const { items, resourceVersion } = await pending;
+    versions.record(kind, resourceVersion);
+    return items;
+  }
+
+  const reader: Reader = {
+    list: (kind, selection = {}) => read(kind, selection),
+    exists: async (kind, selection) => (await read(kind, { ...selection, limit: 1 })).length > 0,
+    async get(kind, { namespace, name }) {
+      if (kind.namespaced && !namespace) throw new TypeError(`${kind.kind} ${name} needs a namespace`);
+      return (await read(kind, { namespace, name })).find(({ metadata }) => metadata.name === name);
+    },
+  };
+  return { reader, idle: () => Promise.allSettled(reads) };
+}

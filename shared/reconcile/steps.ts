@@ -1,0 +1,133 @@
+/** Turns a plan into the steps that carry it out: names settled, order linked, and leftovers added as deletions. */
+import { isKind, type Kind } from "../cluster/kind.ts";
+import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
+import { type Change, changeToEdit, changeToEnsure, changeToFinalize, changeToRemove } from "./change.ts";
+import { assignNames } from "./naming.ts";
+import type { Occupant } from "./observation.ts";
+import { type Ensure, type Finding, type Plan, remove, type Write } from "./plan.ts";
+import type { Owned, Reconciler, Scope } from "./reconciler.ts";
+
+export interface Step {
+  write: Write;
+  kind: Kind;
+  /** The object written, under the name that it gets. */
+  target: KubeObject;
+  /** That object as it was observed. */
+  current: KubeObject | undefined;
+  after: Step[];
+  /** It has no name to be written under, so it can never be done. */
+  blocked?: boolean;
+  /** The call that is needed, given the object's latest state; `undefined` when none is. */
+  change(latest: KubeObject | undefined): Change | undefined;
+}
+
+export interface Steps {
+  planned: Step[];
+  /** Deletions of our objects that the plan does not mention. */
+  prunes: Step[];
+  findings: Finding[];
+}
+
+/** Throws when the plan oversteps its declaration: that is a fault in the reconciler, and nothing is written. */
+export function stepsOf(
+  reconciler: Reconciler,
+  scope: Scope,
+  plan: Plan<unknown>,
+  occupants: ReadonlyMap<string, Occupant>,
+): Steps {
+  const ensures = plan.writes.filter((write) => write.type === "ensure");
+  const sources = new Map(ensures.map((write) => [write, sourceOf(reconciler, scope, write.object)]));
+  const kept = new Set(plan.keep?.map(objectKey));
+  const naming = assignNames(sources, occupants, kept);
+
+  const steps = new Map<Write, Step>();
+  const ensured = new Map<string, Step>();
+  const bySource = new Map<string, Step[]>();
+  for (const [write, source] of sources) {
+    const step = ensureStep(write, ownedKind(reconciler, write.object), naming.objects.get(write), occupants);
+    steps.set(write, step);
+    if (!step.blocked) ensured.set(objectKey(step.target), step);
+    const siblings = bySource.get(source) ?? [];
+    siblings.push(step);
+    bySource.set(source, siblings);
+  }
+
+  const removed = new Set<string>();
+  for (const write of plan.writes) {
+    if (write.type === "ensure") continue;
+    const { object } = write;
+    if (write.type === "remove") {
+      const occupant = occupants.get(objectKey(object));
+      if (occupant?.source === undefined) throw new TypeError(`${describeObject(object)} is not ours to remove`);
+      const successor = ensured.get(objectKey(object));
+      const step = removeStep(write, occupant, []);
+      steps.set(write, successor ? { ...step, after: [successor], change: () => undefined } : step);
+      removed.add(objectKey(object));
+    } else {
+      const change = (latest = object) =>
+        write.type === "edit" ? changeToEdit(write, latest) : changeToFinalize(write, latest);
+      steps.set(write, {
+        write,
+        kind: editedKind(reconciler, write),
+        target: object,
+        current: object,
+        after: [],
+        change,
+      });
+    }
+  }
+
+  const stepOf = (write: Write): Step => {
+    const step = steps.get(write);
+    if (!step) throw new TypeError(`a write waits for one to ${describeObject(write.object)} that is not in the plan`);
+    return step;
+  };
+  for (const [write, step] of steps) step.after = step.after.concat(write.after?.map(stepOf) ?? []);
+
+  const prunes = [...occupants].flatMap(([key, occupant]) => {
+    if (occupant.source === undefined || ensured.has(key) || kept.has(key) || removed.has(key)) return [];
+    return removeStep(remove(occupant.object), occupant, bySource.get(occupant.source) ?? []);
+  });
+  return { planned: [...new Set(plan.writes)].map(stepOf), prunes, findings: naming.findings };
+}
+
+function ensureStep(
+  write: Ensure,
+  owned: Owned,
+  named: KubeObject | undefined,
+  occupants: ReadonlyMap<string, Occupant>,
+): Step {
+  const base = { write, kind: owned.kind, after: [] };
+  if (!named) return { ...base, target: write.object, current: undefined, blocked: true, change: () => undefined };
+  const current = occupants.get(objectKey(named))?.object;
+  return { ...base, target: named, current, change: (latest) => changeToEnsure(named, latest, owned) };
+}
+
+function removeStep(write: Write, { object, owned }: Occupant, after: Step[]): Step {
+  return { write, kind: owned.kind, target: object, current: object, after, change: changeToRemove };
+}
+
+function ownedKind({ name, owns }: Reconciler, object: KubeObject): Owned {
+  const owned = owns?.find(({ kind }) => isKind(object, kind));
+  if (!owned) throw new TypeError(`${name} writes ${describeObject(object)}, but does not own that kind`);
+  return owned;
+}
+
+/** An object that the next pass would not find, or not know as ours, could never be updated or pruned. */
+function sourceOf(reconciler: Reconciler, scope: Scope, object: KubeObject): string {
+  const owned = ownedKind(reconciler, object);
+  const namespace = owned.within?.namespace ?? scope.namespace;
+  if (namespace !== undefined && namespace !== object.metadata.namespace) {
+    throw new TypeError(`${reconciler.name} writes ${describeObject(object)} outside its scope`);
+  }
+  const source = owned.sourceOf(object);
+  if (source === undefined) throw new TypeError(`${describeObject(object)} lacks the mark of ${reconciler.name}`);
+  return source;
+}
+
+function editedKind({ name, edits }: Reconciler, write: Write): Kind {
+  const ofStatus = write.type === "edit" && write.subresource === "status";
+  const edited = edits?.find(({ kind, status }) => isKind(write.object, kind) && (status || !ofStatus));
+  if (!edited) throw new TypeError(`${name} edits ${describeObject(write.object)}, which it does not declare`);
+  return edited.kind;
+}
