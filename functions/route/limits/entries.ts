@@ -1,0 +1,113 @@
+/** The entries of Limitador's list that one policy stands for, and what its author should know. */
+
+import * as z from "zod";
+import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { groupBy } from "../../../shared/desired/group.ts";
+import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
+import { summarize } from "../../../shared/schema/parse.ts";
+import { keyOf, type PolicyActions, usableActions } from "../policy/actions.ts";
+import { type Limit, readPolicy } from "../policy/schema.ts";
+import { GATE_KEY } from "../policy/stages.ts";
+import { type Translated, translateLimit } from "./translate.ts";
+
+const OUR_PREFIX = "rlp/";
+
+export interface Entry extends Limit {
+  name: string;
+}
+
+export interface PolicyEntries {
+  policy: KubeObject;
+  entries: Entry[];
+  findings: Finding[];
+}
+
+const ourName = z.object({ name: z.string().startsWith(OUR_PREFIX) });
+const storedEntry = ourName.extend({
+  namespace: z.string(),
+  max_value: z.int(),
+  seconds: z.int(),
+  conditions: z.array(z.string()),
+  variables: z.array(z.string()),
+});
+
+export function isOurs(entry: unknown): boolean {
+  return ourName.safeParse(entry).success;
+}
+
+/** Our entries in a stored list, by the `namespace/name` of their policy. */
+export function entriesByPolicy(stored: readonly unknown[]): Map<string, Entry[]> {
+  const entries = stored.flatMap((entry) => storedEntry.safeParse(entry).data ?? []);
+  return groupBy(entries, ({ name }) => name.slice(OUR_PREFIX.length, name.lastIndexOf("/")));
+}
+
+/** `previous` is what the policy has in force. It stands in for whatever an edit has broken. */
+export function entriesOf(policy: KubeObject, previous: readonly Entry[]): PolicyEntries {
+  const spec = readPolicy(policy);
+  if (!spec.ok) {
+    const message = `${spec.problem}. Its limits stay as they were until it is corrected.`;
+    return { policy, entries: [...previous], findings: [invalid(policy, "InvalidPolicy", message)] };
+  }
+
+  const actions = usableActions(spec.value);
+  const previousByName = new Map(previous.map((entry) => [entry.name, entry]));
+  const candidates: Candidate[] = [];
+  const broken: string[] = [];
+  const idle: string[] = [];
+  for (const [index, limit] of (spec.value.limits ?? []).entries()) {
+    const name = `${OUR_PREFIX}${qualifiedName(policy.metadata)}/${index + 1}`;
+    const translated = translateLimit(policy, limit);
+    if (translated.ok) {
+      candidates.push({ entry: { name, ...translated.value.limit }, current: true });
+      const problem = whyIdle(translated.value, actions);
+      if (problem) idle.push(`spec.limits[${index}]: ${problem}`);
+    } else {
+      const entry = previousByName.get(name);
+      if (entry) candidates.push({ entry, current: false });
+      broken.push(`spec.limits[${index}]: ${translated.problem}`);
+    }
+  }
+
+  const findings: Finding[] = [];
+  const report = (level: typeof warning, reason: string, problems: string[], consequence: string) => {
+    if (problems.length > 0) findings.push(level(policy, reason, `${summarize(problems)}. ${consequence}`));
+  };
+  report(invalid, "InvalidLimit", broken, "Such a limit is skipped; one that was in force at its position stays.");
+  report(warning, "InvalidAction", actions.problems, "Such an action is left out.");
+  report(warning, "LimitNeverApplies", idle, "Add the action to spec.rateLimits, or correct the limit.");
+  if (spec.value.routes?.length) {
+    const message = "spec.routes has no effect on an OpenShift Route. Move its actions to spec.rateLimits.";
+    findings.push(warning(policy, "RoutesIgnored", message));
+  }
+  return { policy, entries: distinct(candidates), findings };
+}
+
+function whyIdle({ limit, keys }: Translated, { stages }: PolicyActions): string | undefined {
+  const actions = stages.find(({ stage }) => stage.domain === limit.namespace)?.actions;
+  if (!actions) return `no action runs at the ${limit.namespace} stage`;
+  const missing = keys.find((key) => key !== GATE_KEY && !actions.some((action) => keyOf(action) === key));
+  if (missing === undefined) return undefined;
+  return `no action of the ${limit.namespace} stage sets the key ${JSON.stringify(missing)}`;
+}
+
+interface Candidate {
+  entry: Entry;
+  /** Translated from the policy as it is now, not kept from before. */
+  current: boolean;
+}
+
+/** Limitador takes limits that differ only in `max_value` for one, so the first stands for all, with the strictest. */
+function distinct(candidates: readonly Candidate[]): Entry[] {
+  const identity = ({ entry }: Candidate) =>
+    JSON.stringify([entry.namespace, entry.seconds, asSet(entry.conditions), asSet(entry.variables)]);
+  return [...groupBy(candidates, identity).values()].map((alike) => {
+    const current = alike.filter((candidate) => candidate.current);
+    return (current.length > 0 ? current : alike)
+      .map(({ entry }) => entry)
+      .reduce((first, { max_value }) => ({ ...first, max_value: Math.min(first.max_value, max_value) }));
+  });
+}
+
+function asSet(texts: readonly string[]): string[] {
+  return [...new Set(texts)].sort();
+}

@@ -1,0 +1,57 @@
+/** Keeps every RateLimitPolicy's limits in the Limitador's one list, after other people's entries. */
+import * as z from "zod";
+import { byName, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { ifServed } from "../../../shared/cluster/reader.ts";
+import { equalJson, hasUnsafeInteger } from "../../../shared/patch/json.ts";
+import { edit, invalid, type Plan } from "../../../shared/reconcile/plan.ts";
+import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
+import { parse } from "../../../shared/schema/parse.ts";
+import { findLimitador, watchLimitador } from "../inputs/limitador.ts";
+import { Limitador, RateLimitPolicy } from "../kinds.ts";
+import type { RouteSettings } from "../settings.ts";
+import { fitInto, MAX_LIST_BYTES, sizeOf } from "./budget.ts";
+import { entriesByPolicy, entriesOf, isOurs } from "./entries.ts";
+
+interface Observed {
+  limitador: KubeObject | undefined;
+  policies: KubeObject[];
+}
+
+const storedList = z
+  .object({ spec: z.object({ limits: z.array(z.unknown()).optional() }).optional() })
+  .transform(({ spec }) => spec?.limits ?? []);
+
+export function limitsReconciler(settings: RouteSettings) {
+  return defineReconciler({
+    name: "route-limits",
+    scope: "cluster",
+    watches: [{ kind: RateLimitPolicy, optional: true }, watchLimitador(settings.limitador, [{}])],
+    edits: [{ kind: Limitador }],
+    async observe(reader): Promise<Observed> {
+      // The Limitador first: a replica that has seen newer policies then makes our write conflict, instead of losing.
+      const { object: limitador } = await findLimitador(reader, settings.limitador);
+      return { limitador, policies: (await ifServed(reader.list(RateLimitPolicy))) ?? [] };
+    },
+    plan: planLimits,
+  });
+}
+
+function planLimits({ limitador, policies }: Observed): Plan {
+  const list = parse(storedList, limitador ?? {});
+  const stored = list.ok ? list.value : [];
+  const foreign = stored.filter((entry) => !isOurs(entry));
+  const previous = entriesByPolicy(stored);
+
+  const wanted = policies.map((policy) => entriesOf(policy, previous.get(qualifiedName(policy.metadata)) ?? []));
+  const fitted = fitInto(MAX_LIST_BYTES - sizeOf(foreign), wanted).sort((a, b) => byName(a.policy, b.policy));
+  const findings = fitted.flatMap((policy) => policy.findings);
+  const limits = [...foreign, ...fitted.flatMap((policy) => policy.entries)];
+  if (!limitador || equalJson(limits, stored)) return { writes: [], findings };
+
+  if (!list.ok || hasUnsafeInteger(foreign)) {
+    const problem = list.ok ? "spec.limits holds a number above 2^53, which a rewrite would round" : list.problem;
+    const message = `${problem}. No RateLimitPolicy's limits are updated until it is corrected.`;
+    return { writes: [], findings: [...findings, invalid(limitador, "InvalidLimitador", message)] };
+  }
+  return { writes: [edit(limitador, { spec: { limits: limits.length > 0 ? limits : null } })], findings };
+}

@@ -1,0 +1,66 @@
+/** One limit of a policy, as an entry of Limitador's list. No text passes through: one bad entry fails the file. */
+import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { Limit } from "../policy/schema.ts";
+import { GATE_KEY, STAGES } from "../policy/stages.ts";
+import { celString, textProblem } from "../policy/text.ts";
+
+/** A hundred years. Limitador panics when a window's end overflows its clock. */
+export const MAX_SECONDS = 100 * 365 * 24 * 60 * 60;
+
+const COMPARISON = /^([^\s'"=!]+)\s*(==|!=)\s*(?:'([^']*)'|"([^"]*)"|([^\s'"]+))$/;
+
+interface Comparison {
+  key: string;
+  operator: string;
+  value: string;
+}
+
+export interface Translated {
+  /** With conditions and variables in CEL. */
+  limit: Limit;
+  /** The descriptor keys that a request needs for the limit to apply. */
+  keys: string[];
+}
+
+export function translateLimit(policy: KubeObject, limit: Limit): Parsed<Translated> {
+  const comparisons: Comparison[] = [];
+  for (const [index, condition] of limit.conditions.entries()) {
+    const comparison = readComparison(condition);
+    if (!comparison) return { ok: false, problem: `conditions[${index}] is not key == value or key != value` };
+    comparisons.push(comparison);
+  }
+  const keys = [...comparisons.map(({ key }) => key), ...limit.variables];
+  const problem = rangeProblem(limit) ?? textProblem([...keys, ...comparisons.map(({ value }) => value)]);
+  if (problem) return { ok: false, problem };
+
+  const gate = { key: GATE_KEY, operator: "==", value: qualifiedName(policy.metadata) };
+  const conditions = [gate, ...comparisons].map(
+    ({ key, operator, value }) => `${descriptorValue(key)} ${operator} ${celString(value)}`,
+  );
+  return {
+    ok: true,
+    value: { limit: { ...limit, conditions, variables: limit.variables.map(descriptorValue) }, keys },
+  };
+}
+
+function readComparison(condition: string): Comparison | undefined {
+  const [, key, operator, singleQuoted, doubleQuoted, bare] = COMPARISON.exec(condition.trim()) ?? [];
+  const value = singleQuoted ?? doubleQuoted ?? bare;
+  return key && operator && value !== undefined ? { key, operator, value } : undefined;
+}
+
+function rangeProblem({ namespace, max_value, seconds }: Limit): string | undefined {
+  if (!STAGES.some(({ domain }) => domain === namespace)) return "namespace must be preauth or postauth";
+  if (!Number.isSafeInteger(max_value) || max_value < 0) {
+    return `max_value must be a whole number from 0 to ${Number.MAX_SAFE_INTEGER}`;
+  }
+  if (!Number.isInteger(seconds) || seconds < 1 || seconds > MAX_SECONDS) {
+    return `seconds must be a whole number from 1 to ${MAX_SECONDS}`;
+  }
+  return undefined;
+}
+
+function descriptorValue(key: string): string {
+  return `descriptors[0][${celString(key)}]`;
+}

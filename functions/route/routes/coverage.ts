@@ -1,0 +1,83 @@
+/** The requests that a generated object protects, read back from its spec: enough to tell who takes over from whom. */
+import * as z from "zod";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { labelSelector } from "../../../shared/cluster/selector.ts";
+
+/** In each list, empty means any. Values are compared only with those of the same kind of object. */
+export interface Coverage {
+  labels: Map<string, string>;
+  hosts: readonly string[];
+  ports: readonly string[];
+  /** A prefix. */
+  path: string;
+  /** It covers some unknown part of the above. */
+  upperBound?: boolean;
+}
+
+/** What an object counts as once someone has edited it out of recognition. */
+const EVERYTHING: Coverage = { labels: new Map(), hosts: [], ports: [], path: "", upperBound: true };
+
+const labels = labelSelector.shape.matchLabels.transform((map = {}) => new Map(Object.entries(map)));
+const texts = z.array(z.string()).default([]);
+
+const operation = z.object({ hosts: texts, ports: texts, paths: texts });
+const policySpec = z.object({
+  selector: z.object({ matchLabels: labels }),
+  rules: z.tuple([z.object({ to: z.tuple([z.object({ operation })]).optional() })]),
+});
+
+export function policyCoverage({ spec }: KubeObject): Coverage {
+  const policy = policySpec.safeParse(spec).data;
+  if (!policy) return EVERYTHING;
+  const { hosts = [], ports = [], paths = [] } = policy.rules[0].to?.[0].operation ?? {};
+  return { labels: policy.selector.matchLabels, hosts, ports, path: paths[0]?.replace(/\*$/, "") ?? "" };
+}
+
+const header = z.object({ string_match: z.object({ safe_regex: z.object({ regex: z.string() }) }) });
+const action = z.object({ header_value_match: z.object({ headers: z.array(header) }).optional() });
+const virtualHost = z.object({ rate_limits: z.array(z.object({ actions: z.array(action) })) });
+const filterSpec = z.object({
+  workloadSelector: z.object({ labels }),
+  configPatches: z.tuple([z.object({ patch: z.object({ value: virtualHost }) })]),
+});
+
+export function filterCoverage({ spec }: KubeObject): Coverage {
+  const filter = filterSpec.safeParse(spec).data;
+  if (!filter) return EVERYTHING;
+  const gate = filter.configPatches[0].patch.value.rate_limits[0]?.actions.at(-1)?.header_value_match;
+  const [authority = "", path = ""] = gate?.headers.map(({ string_match }) => string_match.safe_regex.regex) ?? [];
+  // Only a list of literal hosts is taken apart. A domain's `[^.]*` could overlap any host.
+  const literals = /^\(\?i\)\(\?:((?:\\.|[^\\[)])*)\)/.exec(authority)?.[1];
+  return {
+    labels: filter.workloadSelector.labels,
+    hosts: literals?.split("|") ?? [],
+    ports: [],
+    path: path.replace(/\.\*$|\(\?:\[\/\?\]\.\*\)\?$/, ""),
+    upperBound: literals === undefined && authority !== ".*",
+  };
+}
+
+/** Whether some request may be in both. Two selectors can share a pod unless they disagree on a label. */
+export function overlap(a: Coverage, b: Coverage): boolean {
+  const meet = (x: readonly string[], y: readonly string[]) =>
+    x.length === 0 || y.length === 0 || x.some((value) => y.includes(value));
+  return (
+    (a.path.startsWith(b.path) || b.path.startsWith(a.path)) &&
+    [...a.labels].every(([key, value]) => (b.labels.get(key) ?? value) === value) &&
+    meet(a.ports, b.ports) &&
+    meet(a.hosts, b.hosts)
+  );
+}
+
+/** Whether every request in `part` is certainly in `whole`. */
+export function includes(whole: Coverage, part: Coverage): boolean {
+  const holds = (x: readonly string[], y: readonly string[]) =>
+    x.length === 0 || (y.length > 0 && y.every((value) => x.includes(value)));
+  return (
+    !whole.upperBound &&
+    (whole.path === "" || whole.path === part.path) &&
+    [...whole.labels].every(([key, value]) => part.labels.get(key) === value) &&
+    holds(whole.ports, part.ports) &&
+    holds(whole.hosts, part.hosts)
+  );
+}

@@ -1,0 +1,67 @@
+/** The EnvoyFilter that describes a Route's requests to Limitador, on one backend. */
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { envoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { authorityRegex, pathAndBelowRegex } from "../../../shared/desired/request-forms.ts";
+import type { JsonObject } from "../../../shared/patch/json.ts";
+import { outputMetadata } from "../marks.ts";
+import type { StageActions } from "../policy/actions.ts";
+import type { Action } from "../policy/schema.ts";
+import { GATE_KEY } from "../policy/stages.ts";
+import type { Reach } from "./reach.ts";
+
+export const DESCRIPTORS_PREFIX = "route-";
+
+const WILDCARD_PRIORITY = 10_000;
+const ANY_HOST_PRIORITY = 20_000;
+
+export interface Descriptors {
+  /** The policy's `namespace/name`. */
+  policy: string;
+  stages: readonly StageActions[];
+}
+
+export function descriptorsFilter(route: KubeObject, name: string, reach: Reach, descriptors: Descriptors): KubeObject {
+  // Limitador keeps the last value of a key, so with the gate last no action can pose as another policy.
+  const rateLimits = descriptors.stages.map(({ stage, actions }) => ({
+    stage: stage.number,
+    actions: [...actions.map(tolerant), gate(descriptors.policy, reach)],
+  }));
+  return envoyFilter(outputMetadata(route, DESCRIPTORS_PREFIX + name), {
+    workloadSelector: { labels: reach.selector },
+    priority: priorityOf(reach),
+    configPatches: [
+      {
+        applyTo: "VIRTUAL_HOST",
+        // Istio names an inbound virtual host after a Service port, so all are patched and the gate does the scoping.
+        match: { context: "SIDECAR_INBOUND" },
+        patch: { operation: "MERGE", value: { rate_limits: rateLimits } },
+      },
+    ],
+  });
+}
+
+/** One missing value would otherwise drop the whole descriptor, so a client could shed its limits by omitting it. */
+function tolerant(action: Action): JsonObject {
+  if (action.request_headers) return { request_headers: { ...action.request_headers, skip_if_absent: true } };
+  if (action.metadata) return { metadata: { ...action.metadata, skip_if_absent: true } };
+  return action;
+}
+
+/** Names the policy in the descriptor of the Route's own requests, and drops the descriptor of all others. */
+function gate(policy: string, reach: Reach): JsonObject {
+  const matcher = (name: string, regex: string) => ({ name, string_match: { safe_regex: { regex } } });
+  const headers = [matcher(":authority", isAnyHost(reach) ? ".*" : authorityRegex(reach.hosts, reach.domains))];
+  if (reach.path) headers.push(matcher(":path", pathAndBelowRegex(reach.path)));
+  return { header_value_match: { descriptor_key: GATE_KEY, descriptor_value: policy, headers } };
+}
+
+/** Limits read only a request's first descriptor, so the most specific Route's patch must be applied first. */
+function priorityOf(reach: Reach): number {
+  const pathLength = reach.path?.length ?? 0;
+  if (isAnyHost(reach)) return ANY_HOST_PRIORITY - pathLength;
+  return (reach.domains.length > 0 ? WILDCARD_PRIORITY : 0) - pathLength;
+}
+
+function isAnyHost({ hosts, domains }: Reach): boolean {
+  return hosts.length === 0 && domains.length === 0;
+}

@@ -1,0 +1,104 @@
+/**
+ * Orders the writes of one kind so that a request which is protected before and after them is protected in between,
+ * whichever of them fails. An object gives up requests only after its heirs, the objects that may take them over,
+ * are written. Objects that have no request in common never wait for each other.
+ */
+
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { append } from "../../../shared/desired/group.ts";
+import { shortHash } from "../../../shared/desired/names.ts";
+import { equalJson } from "../../../shared/patch/json.ts";
+import { type Ensure, ensure, type Remove, remove, type Write } from "../../../shared/reconcile/plan.ts";
+import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { outputMetadata } from "../marks.ts";
+import { type Coverage, includes, overlap } from "./coverage.ts";
+import type { Existing, Outcome, Output } from "./outputs.ts";
+
+const ANY_HOST = "";
+
+export interface Handover extends Pick<PlanContext, "refusalOf"> {
+  existing: Existing;
+  coverageOf(object: KubeObject): Coverage;
+  /** The writes that every wanted object follows. */
+  prerequisites?: readonly Write[];
+}
+
+interface Step extends Output {
+  write: Ensure;
+  /** The object that the write replaces. */
+  current: KubeObject | undefined;
+}
+
+export function handOver({ wanted, kept }: Outcome, handover: Handover): { ensures: Ensure[]; removes: Remove[] } {
+  const { existing, coverageOf, prerequisites = [], refusalOf } = handover;
+  const steps = wanted.map(({ route, object }) => ({
+    route,
+    object,
+    write: ensure(object, { subject: route, after: prerequisites }),
+    current: existing.named(route, object.metadata.name)[0],
+  }));
+  inheritNames(steps, kept, existing);
+  const staying = new Set([...steps.map(({ current }) => current), ...kept.map(({ object }) => object)]);
+  const stale = existing.all.filter((object) => !staying.has(object));
+  const heirsOf = heirFinder(steps, coverageOf);
+
+  const yielding = new Map<Step, { current: KubeObject; heirs: Step[] }>();
+  for (const step of steps) {
+    const { current, object } = step;
+    if (!current || equalJson(current.spec, object.spec) || includes(coverageOf(object), coverageOf(current))) continue;
+    const heirs = heirsOf(current).filter((heir) => heir !== step);
+    if (heirs.length > 0) yielding.set(step, { current, heirs });
+  }
+
+  const bridges: Ensure[] = [];
+  for (const [{ route, write }, { current, heirs }] of yielding) {
+    const canWait = heirs.every((heir) => !yielding.has(heir) && !refusalOf(heir.write));
+    const first = canWait ? heirs.map((heir) => heir.write) : [bridge(route, current)];
+    if (!canWait) bridges.push(...first);
+    write.after = [...prerequisites, ...first];
+  }
+
+  return {
+    ensures: [...bridges, ...steps.map(({ write }) => write)],
+    removes: stale.map((object) => remove(object, { after: heirsOf(object).map(({ write }) => write) })),
+  };
+}
+
+/** A name that another Route has given up passes to the step that wants it, which then replaces that Route's object. */
+function inheritNames(steps: readonly Step[], kept: readonly Output[], existing: Existing): void {
+  const vacated = new Map(existing.all.map((object) => [object.metadata.name, object]));
+  for (const { object } of kept) vacated.delete(object.metadata.name);
+  for (const { current } of steps) if (current) vacated.delete(current.metadata.name);
+  for (const step of steps) step.current = vacated.get(step.object.metadata.name) ?? step.current;
+}
+
+/**
+ * When two objects trade requests, neither can go first. A copy of the old one then stands in, and a later pass
+ * removes it like any stale object: after its heirs.
+ */
+function bridge(route: KubeObject, { apiVersion, kind, metadata, spec }: KubeObject): Ensure {
+  const name = `${metadata.name}-was-${shortHash(JSON.stringify([spec]))}`;
+  return ensure({ apiVersion, kind, metadata: outputMetadata(route, name), spec }, { subject: route });
+}
+
+/** The index is built on first use, since a settled namespace needs none. */
+function heirFinder(steps: readonly Step[], coverageOf: Handover["coverageOf"]): (old: KubeObject) => Step[] {
+  let index: ReturnType<typeof indexByHost> | undefined;
+  return (old) => {
+    index ??= indexByHost(steps.map((step) => ({ step, coverage: coverageOf(step.object) })));
+    const { all, byHost } = index;
+    const lost = coverageOf(old);
+    const candidates =
+      lost.hosts.length > 0 ? [ANY_HOST, ...lost.hosts].flatMap((host) => byHost.get(host) ?? []) : all;
+    return [...new Set(candidates)].filter(({ coverage }) => overlap(coverage, lost)).map(({ step }) => step);
+  };
+}
+
+function indexByHost(all: { step: Step; coverage: Coverage }[]) {
+  const byHost = new Map<string, typeof all>();
+  for (const candidate of all) {
+    const { hosts } = candidate.coverage;
+    for (const host of hosts.length > 0 ? hosts : [ANY_HOST]) append(byHost, host, candidate);
+  }
+  return { all, byHost };
+}

@@ -1,0 +1,48 @@
+/** The per-Route objects of one kind: those that exist, and those that a plan wants. */
+
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { groupBy } from "../../../shared/desired/group.ts";
+import { fallbackName, fitName } from "../../../shared/desired/names.ts";
+import type { Finding } from "../../../shared/reconcile/plan.ts";
+import { routeNameOf } from "../marks.ts";
+import { alternateName, type ResolvedRoute } from "./resolve.ts";
+
+export interface Output {
+  route: KubeObject;
+  object: KubeObject;
+}
+
+/** What becomes of a kind's objects. Those that are neither wanted nor kept go. */
+export interface Outcome {
+  wanted: Output[];
+  kept: Output[];
+  findings: Finding[];
+}
+
+export class Existing {
+  readonly all: readonly KubeObject[];
+  readonly #byRoute: Map<string | undefined, KubeObject[]>;
+
+  constructor(objects: readonly KubeObject[]) {
+    this.all = objects;
+    this.#byRoute = groupBy(objects, routeNameOf);
+  }
+
+  of(route: KubeObject): KubeObject[] {
+    return this.#byRoute.get(route.metadata.name) ?? [];
+  }
+
+  /** The Route's objects under this name or its fallback. */
+  named(route: KubeObject, name: string): KubeObject[] {
+    const names = [fitName(name), fallbackName(fitName(name))];
+    return this.of(route).filter(({ metadata }) => names.includes(metadata.name));
+  }
+
+  /** What was written for the backends whose pods are now unknown, whether as `spec.to` or as alternates. */
+  unresolved({ route, backends }: ResolvedRoute, prefix = ""): KubeObject[] {
+    if (!backends) return this.of(route);
+    const unknown = backends.filter(({ reach }) => !reach);
+    const names = new Set(unknown.flatMap(({ name, service }) => [name, alternateName(route, service)]));
+    return [...names].flatMap((name) => this.named(route, prefix + name));
+  }
+}

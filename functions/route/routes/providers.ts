@@ -1,0 +1,48 @@
+/** Istio allows one external authorizer for a workload. This records who came first. */
+import { append } from "../../../shared/desired/group.ts";
+
+type Labels = Record<string, string>;
+
+export interface Claim {
+  provider: string;
+  /** The name of the Route that made it. */
+  route: string;
+}
+
+interface IndexedClaim extends Claim {
+  labels: Set<string>;
+}
+
+export class ProviderClaims {
+  readonly #granted = new Set<string>();
+  /** Each claim under every label of its selector, to find the selectors that contain a given one. */
+  readonly #byEveryLabel = new Map<string, IndexedClaim[]>();
+  /** Each claim under one label only, to find those that a given one contains without visiting a common label's all. */
+  readonly #byRarestLabel = new Map<string, IndexedClaim[]>();
+
+  /** Grants the workload to the provider, unless an earlier claim stands in the way: that one is then returned. */
+  claim(selector: Labels, claim: Claim): Claim | undefined {
+    const labels = Object.entries(selector).map((label) => label.join("="));
+    const identity = JSON.stringify([claim.provider, labels.sort()]);
+    if (this.#granted.has(identity) || labels.length === 0) return undefined;
+
+    const holding = (label: string) => this.#byEveryLabel.get(label) ?? [];
+    const rarest = labels.reduce((a, b) => (holding(b).length < holding(a).length ? b : a));
+    const own = new Set(labels);
+    const related = [...holding(rarest), ...labels.flatMap((label) => this.#byRarestLabel.get(label) ?? [])];
+    const rival = related.find(
+      (other) => other.provider !== claim.provider && (contains(own, other.labels) || contains(other.labels, own)),
+    );
+    if (rival) return rival;
+
+    const indexed = { ...claim, labels: own };
+    this.#granted.add(identity);
+    append(this.#byRarestLabel, rarest, indexed);
+    for (const label of labels) append(this.#byEveryLabel, label, indexed);
+    return undefined;
+  }
+}
+
+function contains(whole: ReadonlySet<string>, part: ReadonlySet<string>): boolean {
+  return [...part].every((label) => whole.has(label));
+}

@@ -1,0 +1,44 @@
+/** Protects the Routes of one namespace. */
+import { EndpointSlice, Service } from "../../../shared/cluster/core-kinds.ts";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
+import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
+import { ownedEnvoyFilters } from "../../../shared/desired/envoy-filter.ts";
+import { defineReconciler, type Scope } from "../../../shared/reconcile/reconciler.ts";
+import { watchLimitador } from "../inputs/limitador.ts";
+import { RateLimitPolicy, Route } from "../kinds.ts";
+import { MANAGED_LABEL, routeNameOf } from "../marks.ts";
+import type { RouteSettings } from "../settings.ts";
+import { observeNamespace } from "./observe.ts";
+import { planNamespace } from "./plan.ts";
+import { SHARED_FILTER_NAME } from "./shared-filter.ts";
+
+/** The source of the shared filter. No Route can have this name. */
+const EVERY_ROUTE = "*";
+
+export function routesReconciler(settings: RouteSettings) {
+  return defineReconciler({
+    name: "route",
+    scope: "namespace",
+    watches: [
+      // Unlabelled Routes seed sweeps too: one that has lost its label may still hold the finalizer.
+      { kind: Route, seeds: true },
+      { kind: Service, matters: hasManagedRoute },
+      { kind: EndpointSlice, matters: hasManagedRoute },
+      { kind: RateLimitPolicy, optional: true },
+      { ...watchLimitador(settings.limitador, "all"), matters: hasManagedRoute },
+    ],
+    owns: [ownedAuthorizationPolicies(routeNameOf), ownedEnvoyFilters(sourceOfFilter)],
+    edits: [{ kind: Route }],
+    observe: (reader, { scope }) => observeNamespace(reader, scope.namespace, settings.limitador),
+    plan: (observed, context) => planNamespace(observed, context, settings),
+  });
+}
+
+async function hasManagedRoute(reader: Reader, { namespace }: Scope): Promise<boolean> {
+  return (await ifServed(reader.exists(Route, { namespace, labelSelector: `${MANAGED_LABEL}=true` }))) ?? false;
+}
+
+function sourceOfFilter(filter: KubeObject): string | undefined {
+  return filter.metadata.name === SHARED_FILTER_NAME ? EVERY_ROUTE : routeNameOf(filter);
+}

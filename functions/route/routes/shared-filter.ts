@@ -1,0 +1,70 @@
+/** The one EnvoyFilter of a namespace that connects its sidecars to Limitador. */
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { type ConfigPatch, envoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { ownerReference } from "../../../shared/desired/ownership.ts";
+import type { JsonObject } from "../../../shared/patch/json.ts";
+import type { Address } from "../inputs/limitador.ts";
+import { POSTAUTH, PREAUTH, type Stage } from "../policy/stages.ts";
+
+export const SHARED_FILTER_NAME = "kuadrant-ratelimit-http-filter";
+
+// Envoy sends the cluster's name as `:authority`, and Limitador rejects the `|` in the names that Istio gives.
+const CLUSTER = "rate-limit-cluster";
+const CONNECTION_MANAGER = "envoy.filters.network.http_connection_manager";
+const PROTOCOL_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
+
+/** It has no selector: two copies on one pod would count each request twice, and without a descriptor it is idle. */
+export function sharedFilter(
+  namespace: string | undefined,
+  routes: readonly KubeObject[],
+  address: Address,
+): KubeObject {
+  const beforeRouter = { name: CONNECTION_MANAGER, subFilter: { name: "envoy.filters.http.router" } };
+  return envoyFilter(
+    { name: SHARED_FILTER_NAME, namespace, ownerReferences: routes.map(ownerReference) },
+    {
+      configPatches: [
+        rateLimitFilter(PREAUTH, "INSERT_FIRST", { name: CONNECTION_MANAGER }),
+        rateLimitFilter(POSTAUTH, "INSERT_BEFORE", beforeRouter),
+        limitadorCluster(address),
+      ],
+    },
+  );
+}
+
+function rateLimitFilter(stage: Stage, operation: ConfigPatch["patch"]["operation"], filter: JsonObject): ConfigPatch {
+  const value = {
+    name: `envoy.filters.http.${stage.domain}.ratelimit`,
+    typed_config: {
+      "@type": "type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit",
+      domain: stage.domain,
+      stage: stage.number,
+      failure_mode_deny: true,
+      timeout: "3s",
+      rate_limit_service: { transport_api_version: "V3", grpc_service: { envoy_grpc: { cluster_name: CLUSTER } } },
+    },
+  };
+  return {
+    applyTo: "HTTP_FILTER",
+    match: { context: "SIDECAR_INBOUND", listener: { filterChain: { filter } } },
+    patch: { operation, value },
+  };
+}
+
+function limitadorCluster({ host, port }: Address): ConfigPatch {
+  const endpoint = { address: { socket_address: { address: host, port_value: port } } };
+  const value = {
+    name: CLUSTER,
+    type: "STRICT_DNS",
+    connect_timeout: "1s",
+    lb_policy: "ROUND_ROBIN",
+    typed_extension_protocol_options: {
+      [PROTOCOL_OPTIONS]: {
+        "@type": `type.googleapis.com/${PROTOCOL_OPTIONS}`,
+        explicit_http_config: { http2_protocol_options: {} },
+      },
+    },
+    load_assignment: { cluster_name: CLUSTER, endpoints: [{ lb_endpoints: [{ endpoint }] }] },
+  };
+  return { applyTo: "CLUSTER", match: { context: "SIDECAR_OUTBOUND" }, patch: { operation: "ADD", value } };
+}

@@ -1,0 +1,21 @@
+import * as z from "zod";
+import type { ObjectName } from "../../shared/cluster/object.ts";
+import type { Runtime } from "../../shared/runtime/runtime.ts";
+import { type Env, readSettings } from "../../shared/runtime/settings.ts";
+import { dnsLabel, dnsSubdomain } from "../../shared/schema/names.ts";
+
+export interface RouteSettings {
+  limitador: Required<ObjectName>;
+  istioRootNamespace: string;
+}
+
+const namespaceAndName = z
+  .string()
+  .default("kuadrant-system/limitador")
+  .transform((text) => text.split("/"))
+  .pipe(z.tuple([dnsLabel, dnsSubdomain], "expected NAMESPACE/NAME"));
+
+export function routeSettings({ settings }: Runtime, env: Env): RouteSettings {
+  const [namespace, name] = readSettings(env, { MESHWRIGHT_LIMITADOR: namespaceAndName }).MESHWRIGHT_LIMITADOR;
+  return { limitador: { namespace, name }, istioRootNamespace: settings.istioRootNamespace };
+}

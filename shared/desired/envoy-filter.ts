@@ -1,0 +1,35 @@
+/** Istio's EnvoyFilter. A patch's `value` is Envoy's own configuration, which no API server checks. */
+import { defineKind, typeMeta } from "../cluster/kind.ts";
+import type { KubeObject, ObjectMeta } from "../cluster/object.ts";
+import type { JsonObject } from "../patch/json.ts";
+import type { Owned } from "../reconcile/reconciler.ts";
+import { ownedIstioKind } from "./istio.ts";
+
+export const EnvoyFilter = defineKind({
+  group: "networking.istio.io",
+  versions: ["v1alpha3"],
+  kind: "EnvoyFilter",
+  plural: "envoyfilters",
+});
+
+export interface ConfigPatch {
+  applyTo: "CLUSTER" | "HTTP_FILTER" | "VIRTUAL_HOST";
+  match: { context: "SIDECAR_INBOUND" | "SIDECAR_OUTBOUND"; listener?: JsonObject };
+  patch: { operation: "ADD" | "INSERT_BEFORE" | "INSERT_FIRST" | "MERGE"; value: JsonObject };
+}
+
+export interface EnvoyFilterSpec {
+  /** Without one, the filter applies to every sidecar in the namespace. */
+  workloadSelector?: { labels: Record<string, string> };
+  /** Lower numbers are applied first. */
+  priority?: number;
+  configPatches: readonly ConfigPatch[];
+}
+
+export function envoyFilter(metadata: ObjectMeta, { priority, ...spec }: EnvoyFilterSpec): KubeObject {
+  return { ...typeMeta(EnvoyFilter), metadata, spec: priority ? { ...spec, priority } : spec };
+}
+
+export function ownedEnvoyFilters(sourceOf: Owned["sourceOf"]): Owned {
+  return ownedIstioKind(EnvoyFilter, sourceOf);
+}
