@@ -9,6 +9,8 @@ import { eventRoutes } from "./event-routes.ts";
 import type { FunctionFactory, MeshFunction } from "./function.ts";
 
 export interface MeshApp extends Hono {
+  /** What it was made from, so that a command can make it again on a cluster of its own. */
+  readonly factories: readonly FunctionFactory[];
   readonly functions: readonly MeshFunction[];
   readonly runtime: Runtime;
   /** Stops what the functions keep between requests. */
@@ -43,7 +45,7 @@ export function createApp(factories: readonly FunctionFactory[], options: Runtim
   const close = async () => {
     await Promise.all(functions.map((meshFunction) => meshFunction.close?.()));
   };
-  return Object.assign(app, { functions, runtime, close });
+  return Object.assign(app, { factories, functions, runtime, close });
 }
 
 function withExistingObjects(meshFunction: MeshFunction, runtime: Runtime, env: Env): MeshFunction {

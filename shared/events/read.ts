@@ -61,7 +61,7 @@ function fromBinary(headers: Headers, body: string): CloudEvent {
     ...Object.fromEntries(members),
     datacontenttype: headers.get("content-type") ?? undefined,
   });
-  return { ...event, data: decodeData(body, event.datacontenttype ?? "application/json") };
+  return { ...event, data: decodeData(body, event.datacontenttype ?? "text/plain") };
 }
 
 function fromStructured(body: unknown): CloudEvent {

@@ -4,6 +4,7 @@ import { isKind } from "../cluster/kind.ts";
 import { createReader } from "../cluster/reader.ts";
 import type { Hint } from "../events/knative.ts";
 import type { Runtime } from "../runtime/runtime.ts";
+import { isManaged } from "../runtime/settings.ts";
 import { allScopes } from "./all-scopes.ts";
 import { type Reconciler, type Scope, type Watch, watchesOf } from "./reconciler.ts";
 import { scopeKey, scopesTouched } from "./scope.ts";
@@ -72,7 +73,7 @@ export class Engine {
         }
       }
     }
-    return [...touched.values()];
+    return [...touched.values()].filter(({ scope }) => isManaged(this.#runtime.settings, scope.namespace));
   }
 
   async #update(scope: Scope, causes: readonly Cause[], signal?: AbortSignal): Promise<ScopeResult | undefined> {

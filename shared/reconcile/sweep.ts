@@ -4,6 +4,7 @@ import { type Kind, resourceName } from "../cluster/kind.ts";
 import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
+import { isManaged } from "../runtime/settings.ts";
 import { allScopes } from "./all-scopes.ts";
 import type { Reconciler, Scope } from "./reconciler.ts";
 import { scopeKey } from "./scope.ts";
@@ -73,8 +74,9 @@ export class Sweeper {
   }
 
   async #visit(resumeAt: string | undefined, { signal, onProgress }: SweepOptions) {
-    const { scopes: inOrder, unserved } = await allScopes(this.#reconciler, this.#runtime.cluster, signal);
-    const scopes = startingAt(inOrder, resumeAt);
+    const { cluster, settings } = this.#runtime;
+    const { scopes: inOrder, unserved } = await allScopes(this.#reconciler, cluster, signal);
+    const scopes = startingAt(inOrder, resumeAt).filter(({ namespace }) => isManaged(settings, namespace));
     const ended = new Map<Scope, ScopeResult>();
     const limit = pLimit(CONCURRENT_SCOPES);
     const visitOne = async (scope: Scope) => {

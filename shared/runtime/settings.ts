@@ -38,6 +38,7 @@ export function coreSettings(env: Env) {
   const values = readSettings(env, {
     MESHWRIGHT_CLUSTER: z.enum(["live", "memory"]).default("live"),
     MESHWRIGHT_NAMESPACE: dnsLabel.default("meshwright"),
+    MESHWRIGHT_ONLY_NAMESPACES: commaList(dnsLabel),
     MESHWRIGHT_ISTIO_ROOT_NAMESPACE: dnsLabel.default("istio-system"),
     MESHWRIGHT_LOG_LEVEL: z.enum(LOG_LEVELS).default("info"),
     MESHWRIGHT_SKIP_SEEN_EVENTS: flag(true),
@@ -46,6 +47,7 @@ export function coreSettings(env: Env) {
   return {
     cluster: values.MESHWRIGHT_CLUSTER,
     namespace: values.MESHWRIGHT_NAMESPACE,
+    onlyNamespaces: values.MESHWRIGHT_ONLY_NAMESPACES,
     istioRootNamespace: values.MESHWRIGHT_ISTIO_ROOT_NAMESPACE,
     logLevel: values.MESHWRIGHT_LOG_LEVEL,
     skipSeenEvents: values.MESHWRIGHT_SKIP_SEEN_EVENTS,
@@ -54,3 +56,11 @@ export function coreSettings(env: Env) {
 }
 
 export type CoreSettings = ReturnType<typeof coreSettings>;
+
+/**
+ * False for a namespace that a trial leaves out. The engine skips such scopes; a reconciler whose scope is the cluster
+ * must ask for itself.
+ */
+export function isManaged({ onlyNamespaces }: Pick<CoreSettings, "onlyNamespaces">, namespace?: string): boolean {
+  return namespace === undefined || onlyNamespaces.length === 0 || onlyNamespaces.includes(namespace);
+}

@@ -50,10 +50,14 @@ export class Store {
 
   /** Like `put`, followed by what a cluster then does by itself. */
   write(object: KubeObject): KubeObject {
-    const wasHeld = hasFinalizers(this.current(object));
+    const before = this.current(object);
+    if (before && isTerminating(before) && hasFinalizers(before) && !hasFinalizers(object)) {
+      // Losing its last finalizer, an object is deleted and never stored again.
+      this.#record(before, before, undefined);
+      return deepFreeze(cloneJson(withMetadata(object, { resourceVersion: before.metadata.resourceVersion })));
+    }
     const stored = this.put(object);
-    if (isTerminating(stored) && wasHeld && !hasFinalizers(stored)) this.#record(stored, stored, undefined);
-    else this.#collect(stored);
+    this.#collect(stored);
     return stored;
   }
 
