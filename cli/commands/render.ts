@@ -1,6 +1,7 @@
 import { describeObject, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import type { AdmissionOptions } from "../../shared/offline/admit-all.ts";
 import { resultsOf } from "../../shared/offline/changes.ts";
+import { hasError } from "../../shared/offline/diagnostic.ts";
 import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { simulate } from "../../shared/offline/simulate.ts";
@@ -47,7 +48,7 @@ export async function render(options: RenderOptions): Promise<void> {
     if (action === "deleted") tell(`${describeObject(object)} would be deleted`);
   }
   conclude(diagnostics);
-  if (changes.length === 0 && diagnostics.length === 0 && (!options.all || items.size === 0)) {
+  if (changes.length === 0 && !hasError(diagnostics) && (!options.all || items.size === 0)) {
     tell(`${plural(items.size, "object")} read; nothing is created or changed`);
   }
 }

@@ -49,3 +49,33 @@ export const policySpec = ({ namespace = "shop", methods = ["GET", "POST"] } = {
     },
   ],
 });
+
+export const configMap = (name = "settings") =>
+  `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: ${name}, namespace: shop }\n`;
+
+/** A user's module. Its reconciler annotates each ConfigMap; with `HOLD` set, a pass waits for SIGUSR2 first. */
+export const stampModule = `import { once } from "node:events";
+
+const ConfigMap = { group: "", versions: ["v1"], kind: "ConfigMap", plural: "configmaps", namespaced: true };
+
+export default (runtime, env) => ({
+  name: "stamp",
+  reconcilers: [{
+    name: "stamp",
+    scope: "cluster",
+    watches: [{ kind: ConfigMap, seeds: true }],
+    edits: [{ kind: ConfigMap }],
+    async observe(reader) {
+      if (env.HOLD) {
+        const released = once(process, "SIGUSR2");
+        runtime.log.info("holding");
+        await released;
+      }
+      return reader.list(ConfigMap);
+    },
+    plan: (maps) => ({
+      writes: maps.map((object) => ({ type: "edit", object, patch: { metadata: { annotations: { stamped: "yes" } } } })),
+    }),
+  }],
+});
+`;

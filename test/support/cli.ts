@@ -40,7 +40,7 @@ export function commandLine(runtime: RunOptions["runtime"] = "bun"): string[] {
 let built = false;
 
 function bundle(): string {
-  if (!built) execFileSync("npm", ["run", "--silent", "build"], { cwd: ROOT });
+  if (!built) execFileSync("npm", ["run", "--silent", "bundle"], { cwd: ROOT });
   built = true;
   return join(ROOT, "dist/cli/main.js");
 }
@@ -68,19 +68,23 @@ export class Child {
     });
   }
 
-  /** The first match in standard error after the first `from` characters, as soon as there is one. */
-  async says(pattern: RegExp, from = 0): Promise<RegExpExecArray> {
+  /** The first match in the stream after the first `from` characters, as soon as there is one. */
+  async says(pattern: RegExp, from = 0, stream: "stderr" | "stdout" = "stderr"): Promise<RegExpExecArray> {
     const deadline = Date.now() + WAIT_MS;
     while (true) {
-      const match = pattern.exec(this.stderr.slice(from));
+      const match = pattern.exec(this[stream].slice(from));
       if (match) return match;
       if (!this.#running || Date.now() > deadline) throw new Error(`no ${pattern} in:\n${this.stderr}`);
       await Bun.sleep(20);
     }
   }
 
-  stop(signal: NodeJS.Signals = "SIGTERM"): Promise<number | null> {
+  signal(signal: NodeJS.Signals): void {
     this.#process.kill(signal);
+  }
+
+  stop(signal: NodeJS.Signals = "SIGTERM"): Promise<number | null> {
+    this.signal(signal);
     return this.exited;
   }
 }
@@ -90,6 +94,12 @@ export async function meshwright(args: string[], options: RunOptions = {}) {
   const child = new Child([...commandLine(options.runtime), ...args], options);
   const code = await child.exited;
   return { code, stdout: child.stdout, stderr: child.stderr };
+}
+
+/** `render` on a folder that holds these files. `objects` is what it printed. */
+export async function render(files: Record<string, string>, args: string[] = [], options: RunOptions = {}) {
+  const result = await meshwright(["render", "-o", "json", ...args], { cwd: folderWith(files), ...options });
+  return { ...result, objects: result.stdout ? JSON.parse(result.stdout).items : undefined };
 }
 
 /** Call it at the top of a file or a suite. Its `start` runs `serve` or `dev` on a free port, until the suite ends. */

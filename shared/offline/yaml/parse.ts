@@ -21,7 +21,9 @@ export interface YamlDocument {
 }
 
 /** Throws an `InputError` at the first fault. */
-export function* parseYaml(text: string, file: string): Generator<YamlDocument> {
+export function* parseYaml(source: string, file: string): Generator<YamlDocument> {
+  // Files that were joined into one stream keep their byte-order marks, which would become part of a key.
+  const text = source.replaceAll("\n\ufeff", "\n");
   const lines = new LineCounter();
   const at = (offset: number): Origin => ({ file, line: lines.linePos(offset).line });
   const converter = new Converter(at);
