@@ -1,9 +1,9 @@
 /** Collects mutators, validators and predicates into a `Webhook`. */
 import type * as z from "zod";
-import type { Kind } from "../cluster/kind.ts";
-import { type Registration, type RegistrationOptions, registrationsFor } from "./registration.ts";
+import { type Kind, resourceName } from "../cluster/kind.ts";
+import { type Registration, type RegistrationOptions, type Rule, registrationsFor } from "./registration.ts";
 import type { Operation, Phase, ReviewContext, ReviewedObject } from "./request.ts";
-import type { Handler, Predicate, Webhook } from "./webhook.ts";
+import { EVERY_KIND, type Handler, type Predicate, type Webhook } from "./webhook.ts";
 
 /** Which requests a handler takes. */
 export interface Match<Shape = unknown> {
@@ -44,7 +44,7 @@ export interface WebhookBuilder {
   reads(...kinds: Kind[]): WebhookBuilder;
   /** Declares the kinds that hold the handlers' rules. An event on one has existing objects looked at again. */
   policies(...kinds: Kind[]): WebhookBuilder;
-  /** Adds an entry to the webhook configurations, in place of the default one. */
+  /** Adds an entry to the webhook configurations, in place of the default one. Every handler must be under one. */
   register(options: RegistrationOptions): WebhookBuilder;
   build(): Webhook;
 }
@@ -92,6 +92,7 @@ function handlersOf(phase: Phase, match: Kind | Match, run: Handler["run"]): Han
 function build({ handlers, predicates, entries, reads, policyKinds }: Parts): Webhook {
   const registrations = (entries.length > 0 ? entries : [{}]).flatMap((entry) => registrationsFor(handlers, entry));
   requireDistinctNames(registrations);
+  requireRegistered(handlers, registrations);
   return Object.freeze({
     handlers: handlers.map((handler) => ({ ...handler, predicates: [...predicates, ...handler.predicates] })),
     registrations,
@@ -105,5 +106,17 @@ function requireDistinctNames(registrations: readonly Registration[]): void {
   for (const { phase, name } of registrations) {
     if (seen.has(`${phase}/${name}`)) throw new Error(`two registrations are named "${name}": give each its own name`);
     seen.add(`${phase}/${name}`);
+  }
+}
+
+/** The API server would never call such a handler, and nothing would say so. */
+function requireRegistered(handlers: readonly Handler[], registrations: readonly Registration[]): void {
+  for (const { phase, kind, subresource, operations } of handlers) {
+    const reaches = (rule: Rule) =>
+      (kind === EVERY_KIND || resourceName(rule.kind) === resourceName(kind)) &&
+      rule.subresource === subresource &&
+      rule.operations.some((operation) => operations.includes(operation));
+    if (registrations.some((entry) => entry.phase === phase && entry.rules.some(reaches))) continue;
+    throw new Error(`no registration covers the ${phase} handler for ${kind.kind}: widen one, or add another`);
   }
 }

@@ -13,7 +13,8 @@ const REASONS = { 400: "BadRequest", 403: "Forbidden", 422: "Invalid", 500: "Int
  * Thrown by a handler to refuse a write, whatever the `failurePolicy`. Anything else that it throws is a failure of
  * the webhook, and then `failurePolicy` decides.
  *
- * The message goes to the writer, and into an Event for an existing object. The log gets only `fields`.
+ * The message goes to the writer, and the review's log entry gets only `fields`. For an existing object the message
+ * becomes an Event, which is logged, so it must not quote a secret.
  *
  * @example
  * throw Denial.forbidden("images must be pinned", { rule: "pinned-images" });

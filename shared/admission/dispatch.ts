@@ -13,19 +13,27 @@ export function handlersFor({ handlers }: Webhook, phase: Phase, request: Target
   return hasExactVersion ? matching.filter(({ kind }) => kind === EVERY_KIND || !isAnyVersion(kind)) : matching;
 }
 
-/** Whether any handler is for this kind, whatever its phase, operations and subresource. */
+/** Whether any handler is for the kind that was sent, whatever its phase and operations. */
 export function knowsKind({ handlers }: Webhook, request: Target): boolean {
-  return handlers.some(({ kind }) => isAbout(kind, request));
+  return handlers.some((handler) => isAbout(handler, request));
 }
 
-export function ruleCovers({ kind, subresource, operations }: Rule, request: Target): boolean {
-  return subresource === request.subresource && operations.includes(request.operation) && isAbout(kind, request);
+export function ruleCovers(rule: Rule, request: Target): boolean {
+  return (
+    rule.subresource === request.subresource && rule.operations.includes(request.operation) && isAbout(rule, request)
+  );
 }
 
 /** A subresource is reached through its own kind (Scale) or through its parent's (Deployment). */
-function isAbout(kind: Kind, { kind: sent, resource, subresource }: Target): boolean {
-  if (kind === EVERY_KIND || (kind.kind === sent.kind && includes(kind, sent))) return true;
-  return subresource !== undefined && kind.plural === resource?.resource && includes(kind, resource);
+function isAbout({ kind, subresource }: Rule, request: Target): boolean {
+  if (kind === EVERY_KIND || (kind.kind === request.kind.kind && includes(kind, request.kind))) return true;
+  const { resource } = request;
+  return (
+    subresource !== undefined &&
+    subresource === request.subresource &&
+    kind.plural === resource?.resource &&
+    includes(kind, resource)
+  );
 }
 
 function includes(kind: Kind, { group, version }: { group: string; version: string }): boolean {

@@ -3,9 +3,9 @@ import type { KubeObject } from "../cluster/object.ts";
 import type { Reader } from "../cluster/reader.ts";
 import { hasUnsafeInteger } from "../patch/json.ts";
 import { type MergePatch, mergePatchBetween } from "../patch/merge-patch.ts";
-import { withDeadline } from "../runtime/clock.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { logFieldsOf } from "./context.ts";
+import { beforeTimeout } from "./deadline.ts";
 import type { Denial } from "./denial.ts";
 import { type Gate, passage } from "./gate.ts";
 import type { Phase } from "./request.ts";
@@ -47,9 +47,10 @@ export async function judgeStored(
     const request = requestFor({ operation: "UPDATE", object, oldObject });
     const entry = webhook.registrations.find((it) => it.phase === phase && passage(it, request, gate) === "sent");
     if (!entry) return {};
-    const verdict = await withDeadline(runtime.clock, entry.timeoutSeconds * 1000, signal, (deadline) =>
-      review(webhook, phase, request, { runtime, reader, deadline: { signal: deadline } }),
-    );
+    const verdict = await beforeTimeout(runtime.clock, entry.timeoutSeconds, (timeout) => {
+      const deadline = { signal: AbortSignal.any([signal, timeout.signal]) };
+      return review(webhook, phase, request, { runtime, reader, deadline });
+    });
     const { denial } = verdict;
     if (denial) runtime.log.info("existing object denied", { ...denial.fields, ...logFieldsOf(request) });
     return verdict;

@@ -42,11 +42,13 @@ export interface ReviewRequest {
   dryRun: boolean;
   /** On DELETE, the object that is about to go. */
   object: ReviewedObject;
+  /** The object was sent without `metadata`, and was given an empty one. */
+  metadataAdded?: boolean;
   /** The stored object, on UPDATE and DELETE. No schema checks it, so that a bad one can be repaired. */
   oldObject?: Readonly<ReviewedObject>;
 }
 
-export interface ReviewContext extends Readonly<Omit<ReviewRequest, "object" | "resource">> {
+export interface ReviewContext extends Readonly<Omit<ReviewRequest, "object" | "metadataAdded" | "resource">> {
   /** Aborts shortly before the caller stops waiting. */
   readonly signal: AbortSignal;
   /** Live reads, bound to `signal`. Name their kinds in the builder's `reads`. */

@@ -36,7 +36,7 @@ export async function review(
     const context = createContext(request, around, verdict);
     const handlers = handlersFor(webhook, phase, request).filter((handler) => wants(handler, request.object, context));
     if (handlers.length === 0) requireKnownKind(webhook, request);
-    else if (phase === "mutate") verdict.mutation = await mutate(handlers, request.object, context);
+    else if (phase === "mutate") verdict.mutation = await mutate(handlers, request, context);
     else await validate(handlers, request.object, context);
   } catch (error) {
     if (!(error instanceof Denial)) throw new WebhookFailure(error);
@@ -59,7 +59,7 @@ function wants({ phase, predicates }: Handler, object: ReviewedObject, context: 
 
 async function mutate(
   handlers: readonly Handler[],
-  original: ReviewedObject,
+  { object: original, metadataAdded }: ReviewRequest,
   context: ReviewContext,
 ): Promise<Mutation | undefined> {
   const object = walking(() => cloneJson(original));
@@ -72,6 +72,9 @@ async function mutate(
   requireSameIdentity(original, object, context);
   const inexact = walking(() => inexactPath(original, patch));
   if (inexact) throw Denial.ruleError(`the change at ${inexact} is refused: it could round an integer above 2^53`);
+  if (metadataAdded && patch.some(({ path }) => /^\/metadata(\/|$)/.test(path))) {
+    patch.unshift({ op: "add", path: "/metadata", value: {} });
+  }
   return { object, patch };
 }
 

@@ -46,7 +46,10 @@ async function readJson(request: Request): Promise<unknown> {
 
 export function sizeLimit(maxSize: number): MiddlewareHandler {
   const message = `a review may be ${maxSize} bytes at most; MESHWRIGHT_MAX_REVIEW_BYTES raises that`;
-  const limit = bodyLimit({ maxSize, onError: (c) => c.text(`${message}\n`, 413) });
+  const onError = () => {
+    throw new HTTPException(413, { message });
+  };
+  const limit = bodyLimit({ maxSize, onError });
   // `bodyLimit` turns every body into a stream, which is slow to read. One of a declared, legal length is spared that.
   return (c, next) => {
     const { headers } = c.req.raw;

@@ -81,6 +81,7 @@ export function readReview(body: unknown): Incoming {
     user: sent.userInfo,
     dryRun: sent.dryRun ?? false,
     object: withMetadata(object),
+    metadataAdded: !object.metadata,
     oldObject: sent.oldObject ? withMetadata(sent.oldObject) : undefined,
   };
   return { type: "review", uid, request };
