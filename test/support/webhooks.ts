@@ -16,6 +16,8 @@ export interface ServedWebhooks {
   url: string;
   /** Unregisters them, waits until that has taken effect, and stops the server. */
   close(): Promise<void>;
+  /** Only stops the server. For a suite's `afterAll`, which runs once the API server is gone. */
+  stop(): Promise<void>;
 }
 
 /**
@@ -76,6 +78,7 @@ export async function serveWebhooks(
   await untilProbesCalled(PHASES.length);
   return {
     url,
+    stop: () => server.stop(true),
     async close() {
       try {
         for (const { kind, objects } of byPhase)
