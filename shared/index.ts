@@ -7,7 +7,9 @@ export {
   type WebhookBuilder,
   webhookBuilder,
 } from "./admission/builder.ts";
+export { webhookConfigurations } from "./admission/configuration.ts";
 export { Denial } from "./admission/denial.ts";
+export { excludedNamespaces } from "./admission/gate.ts";
 export type { ReviewContext, ReviewedObject } from "./admission/request.ts";
 export { anyVersion, EVERY_KIND, type Predicate, type Webhook } from "./admission/webhook.ts";
 export { createApp, type MeshApp } from "./app/app.ts";
@@ -28,6 +30,7 @@ export {
 } from "./cluster/core-kinds.ts";
 export { ApiError, KindNotServedError, UnreachableError } from "./cluster/errors.ts";
 export { defineKind, type Kind, typeMeta } from "./cluster/kind.ts";
+export { createListCache, type ListCache } from "./cluster/list-cache.ts";
 export { MemoryCluster } from "./cluster/memory/memory-cluster.ts";
 export type { KubeObject, ObjectMeta, ObjectName } from "./cluster/object.ts";
 export { ifServed, type Reader } from "./cluster/reader.ts";
