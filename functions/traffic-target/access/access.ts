@@ -1,5 +1,5 @@
 /** The meaning of each target in a namespace. Both outputs start from here. */
-import { type KubeObject, versionOf } from "../../../shared/cluster/object.ts";
+import { isTerminating, type KubeObject, versionOf } from "../../../shared/cluster/object.ts";
 import { type Finding, invalid } from "../../../shared/reconcile/plan.ts";
 import type { SmiObjects } from "../smi/observe.ts";
 import { readTarget, salvageDestination } from "../smi/target.ts";
@@ -25,6 +25,8 @@ export function accessesOf(objects: SmiObjects, alwaysNarrow: boolean, findings:
   return objects.targets.map((target) => {
     const { namespace = "" } = target.metadata;
     const warn = warnAbout(target, findings);
+    // No finalizer prolongs a grant. And with no account, nothing that the garbage collector takes is put back.
+    if (isTerminating(target)) return { target, valid: false, warn };
 
     const parsed = readTarget(target);
     if (!parsed.ok) {

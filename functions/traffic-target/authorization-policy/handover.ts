@@ -1,7 +1,7 @@
 /**
  * Orders the writes that lead from the stored policies to the wanted ones. Istio allows everything to a Pod that no
  * policy selects, so a policy leaves an account, by deletion or for another account, only once its successor is there.
- * A grant never waits for that: when the successor is refused, the old policy stays and loses its rules.
+ * A revocation never waits for that: until then the old policy stays, without its rules.
  */
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { type Ensure, ensure, type Finding, type Remove, remove, type Write } from "../../../shared/reconcile/plan.ts";
@@ -12,6 +12,7 @@ import {
   closed,
   closingPolicy,
   coverageOf,
+  hasRules,
   ownMetadata,
   PolicyIndex,
   WHOLE_NAMESPACE,
@@ -38,16 +39,25 @@ export function handOver(wanted: readonly Ensure[], context: PlanContext, findin
     const successor = stored && successorFor(coverageOf(stored));
     if (!successor) return write;
     awaited.add(successor);
-    if (!refusalOf(successor)) return { ...write, after: [successor] };
-    return ensure(closed(stored, ownMetadata(write.object)), { subject: write.subject });
+    return before.agreesWith(successor.object) ? { ...write, after: [successor] } : closeInstead(write, stored);
   }
 
   const changes = updates.map((write) => inTurn(write, before.counterpartOf(write.object)));
   const removals = existing
     .filter((policy) => !after.counterpartOf(policy))
-    .map((policy) => inTurn(remove(policy), policy));
+    .map((policy) => inTurn(retire(policy), policy));
   // Whatever may revoke a grant goes ahead of a burst of new targets.
   return [...awaited, ...removals, ...changes, ...creations.filter((write) => !awaited.has(write))];
+}
+
+/** Istio enforces a policy for as long as a finalizer holds it, so such a one loses its rules first. */
+function retire(policy: KubeObject): Ensure | Remove {
+  const removal = remove(policy);
+  return policy.metadata.finalizers?.length && hasRules(policy) ? closeInstead(removal, policy) : removal;
+}
+
+function closeInstead({ object, subject }: Ensure | Remove, stored: KubeObject): Ensure {
+  return ensure(closed(stored, ownMetadata(object)), { subject });
 }
 
 interface Protection {

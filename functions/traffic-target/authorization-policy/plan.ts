@@ -1,6 +1,5 @@
 /** Which AuthorizationPolicies and Pod labels a namespace should have. */
 import { isTerminating, type KubeObject } from "../../../shared/cluster/object.ts";
-import { MAX_RULES } from "../../../shared/desired/authorization-policy.ts";
 import {
   type Edit,
   type Ensure,
@@ -22,10 +21,10 @@ import {
   coverageOf,
   metadataFor,
   PolicyIndex,
-  rulesOf,
   targetPolicy,
   WHOLE_NAMESPACE,
 } from "./policies.ts";
+import { rulesOf } from "./rules.ts";
 
 export interface Observed extends SmiObjects {
   /** Files need not hold the Namespace. */
@@ -86,11 +85,7 @@ function policiesOf(accesses: readonly Access[], existing: readonly KubeObject[]
         alsoClosed.set(label, ensure(closingPolicy(target.metadata.namespace ?? "", label), options));
       }
     } else if (account) {
-      const rules = grant ? rulesOf(grant) : [];
-      if (rules.length > MAX_RULES) {
-        warn("TooManyRules", `Only the first ${MAX_RULES} of ${rules.length} matches fit a policy. Split the target.`);
-      }
-      wanted.push(ensure(targetPolicy(target, account, rules.slice(0, MAX_RULES)), options));
+      wanted.push(ensure(targetPolicy(target, account, grant ? rulesOf(grant, warn) : []), options));
     }
   }
   return [...wanted, ...alsoClosed.values()];

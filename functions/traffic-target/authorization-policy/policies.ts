@@ -1,10 +1,10 @@
 /** The AuthorizationPolicies that this function writes, and how it knows them again. */
 import * as z from "zod";
-import type { KubeObject, ObjectMeta } from "../../../shared/cluster/object.ts";
-import { authorizationPolicy, headerCondition, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
+import { byAge, type KubeObject, type ObjectMeta } from "../../../shared/cluster/object.ts";
+import { authorizationPolicy, type Rule } from "../../../shared/desired/authorization-policy.ts";
 import { fitName, shortHash } from "../../../shared/desired/names.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
-import type { Grant } from "../access/grant.ts";
+import { isJsonObject } from "../../../shared/patch/json.ts";
 import { CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../marks.ts";
 import { accountLabel } from "../pod-label/label.ts";
 
@@ -28,17 +28,6 @@ export function targetPolicy(target: KubeObject, account: string, rules: readonl
   return authorizationPolicy(metadataFor(target), { selector, action: "ALLOW", rules });
 }
 
-export function rulesOf({ principals, ports, http }: Grant): Rule[] {
-  if (!http) return [rule({ principals, operation: { ports } })];
-  return http.map(({ methods, paths, headers }) =>
-    rule({
-      principals,
-      operation: { ports, methods, paths },
-      when: headers.map(({ name, values }) => headerCondition(name, values)),
-    }),
-  );
-}
-
 /** A policy of no target, which only closes. The dot keeps its name apart from those of targets' policies. */
 export function closingPolicy(namespace: string, coverage: Coverage): KubeObject {
   const metadata = { namespace, annotations: { [CLOSES_ANNOTATION]: coverage } };
@@ -57,6 +46,10 @@ const selection = z.object({
 /** The policy with its selector and without its grants. */
 export function closed(policy: KubeObject, metadata: ObjectMeta): KubeObject {
   return authorizationPolicy(metadata, { selector: selection.safeParse(policy.spec).data?.selector, action: "ALLOW" });
+}
+
+export function hasRules({ spec }: KubeObject): boolean {
+  return isJsonObject(spec) && spec.rules !== undefined;
 }
 
 /** The part of a policy's metadata that we set. */
@@ -81,7 +74,9 @@ export class PolicyIndex {
   readonly #bySource: Map<string | undefined, KubeObject>;
 
   constructor(policies: readonly KubeObject[]) {
-    this.#bySource = new Map(policies.map((policy) => [sourceOf(policy), policy]));
+    // A copy made by hand carries the original's mark, so the oldest has the last word.
+    const oldestLast = [...policies].sort((a, b) => byAge(b, a));
+    this.#bySource = new Map(oldestLast.map((policy) => [sourceOf(policy), policy]));
   }
 
   counterpartOf(policy: { metadata: ObjectMeta }): KubeObject | undefined {

@@ -17,20 +17,18 @@ export const smiWatches: readonly Watch[] = [
 
 /** A namespace's targets and, only if there are any, its routes. */
 export async function observeSmi(reader: Reader, scope: Scope): Promise<SmiObjects> {
-  const targets = inForce(await reader.list(TrafficTarget, scope));
+  const targets = await reader.list(TrafficTarget, scope);
   if (targets.length === 0) return { targets, groups: [], tcpRoutes: [] };
 
-  const [groups, tcpRoutes = []] = await Promise.all([
-    reader.list(HTTPRouteGroup, scope),
+  // Deleting a CRD deletes its routes, and their grants must end as they would one by one.
+  const [groups = [], tcpRoutes = []] = await Promise.all([
+    ifServed(reader.list(HTTPRouteGroup, scope)),
     ifServed(reader.list(TCPRoute, scope)),
   ]);
   return { targets, groups: inForce(groups), tcpRoutes: inForce(tcpRoutes) };
 }
 
-/**
- * An object counts as gone once its deletion is asked for. So no finalizer prolongs a grant, and we never put back
- * what the garbage collector is taking away.
- */
-function inForce(objects: KubeObject[]): KubeObject[] {
-  return objects.filter((object) => !isTerminating(object));
+/** A route counts as gone once its deletion is asked for, so that no finalizer prolongs a grant. */
+function inForce(routes: KubeObject[]): KubeObject[] {
+  return routes.filter((route) => !isTerminating(route));
 }

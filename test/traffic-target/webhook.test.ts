@@ -1,0 +1,86 @@
+import { describe, expect, test } from "bun:test";
+import { createHash } from "node:crypto";
+import jsonPatch from "fast-json-patch";
+import { webhookConfigurations } from "../../shared/admission/configuration.ts";
+import { SERVICE_ROLES } from "./legacy.ts";
+import { DEFAULT_DENY, LABEL, Shop } from "./shop.ts";
+
+function post(shop: Shop, object, oldObject?: object) {
+  const kind = { group: "", version: "v1", kind: "Pod" };
+  const request = { uid: "1", kind, namespace: "shop", operation: oldObject ? "UPDATE" : "CREATE", object, oldObject };
+  return shop.app.request("/traffic-target/mutate", {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", request }),
+  });
+}
+
+/** The Pod as it would be stored, or `undefined` when the answer holds no patch. */
+async function mutated(pod, oldPod?: object) {
+  const shop = new Shop();
+  const { response } = await (await post(shop, pod, oldPod)).json();
+  expect([response.allowed, shop.calls]).toEqual([true, []]);
+  return response.patch && jsonPatch.applyPatch(pod, JSON.parse(atob(response.patch)), true, false).newDocument;
+}
+
+const podOf = (spec: object, labels?: object) => ({
+  apiVersion: "v1",
+  kind: "Pod",
+  metadata: { generateName: "api-", labels },
+  spec,
+});
+
+describe("a new Pod is labelled, with no call to the API server", () => {
+  const long = "x".repeat(64);
+  const hash = createHash("sha256").update(long).digest("hex");
+
+  test.each([
+    ["with its account", { serviceAccountName: "api" }, "api"],
+    ["with `default` when it names none", { serviceAccountName: "" }, "default"],
+    ["from the older field", { serviceAccount: "api" }, "api"],
+    ["with a name of 63 characters", { serviceAccountName: long.slice(1) }, long.slice(1)],
+    ["with a longer one cut and hashed", { serviceAccountName: long }, `${"x".repeat(52)}_${hash.slice(0, 10)}`],
+  ])("%s", async (_, spec, label) => {
+    expect(await mutated(podOf(spec))).toEqual(podOf(spec, { [LABEL]: label }));
+  });
+});
+
+describe("the label", () => {
+  const spec = { serviceAccountName: "api" };
+  const right = podOf(spec, { app: "api", [LABEL]: "api" });
+
+  test("of another account is overwritten on a new Pod", async () => {
+    expect(await mutated(podOf(spec, { app: "api", [LABEL]: "admin" }))).toEqual(right);
+  });
+
+  test.each(["admin", undefined])("is restored when an update sets it to %p", async (value) => {
+    expect(await mutated(podOf(spec, { app: "api", [LABEL]: value }), right)).toEqual(right);
+  });
+
+  test("needs no patch when it is right", async () => {
+    expect(await mutated(right, right)).toBeUndefined();
+  });
+});
+
+test("it fails closed only under default deny, and is called again after other webhooks", () => {
+  const [{ name, webhook }] = new Shop().app.functions;
+  const options = { clientConfig: { url: "https://webhook.example" }, excludedNamespaces: ["meshwright"] };
+  const entry = (operator: string, failurePolicy: string) => ({
+    failurePolicy,
+    reinvocationPolicy: "IfNeeded",
+    rules: [{ resources: ["pods"], operations: ["CREATE", "UPDATE"] }],
+    namespaceSelector: {
+      matchExpressions: [
+        { operator: "NotIn", values: ["meshwright"] },
+        { key: DEFAULT_DENY, operator, values: ["true"] },
+      ],
+    },
+  });
+  expect(webhookConfigurations(name, webhook, options)).toMatchObject([
+    { kind: "MutatingWebhookConfiguration", webhooks: [entry("In", "Fail"), entry("NotIn", "Ignore")] },
+  ]);
+});
+
+test("there is no webhook when only ServiceRoles are written", async () => {
+  expect((await post(new Shop({ env: SERVICE_ROLES }), podOf({}))).status).toBe(404);
+});
