@@ -49,6 +49,7 @@ describe("manifests as people save them yield the same policy", () => {
   test.each([
     ["as they are", clean],
     ["with CRLF", clean.replaceAll("\n", "\r\n")],
+    ["with CR alone, after a comment", `# Shop\n${clean}`.replaceAll("\n", "\r")],
     ["with a byte-order mark", `\ufeff${clean}`],
     ["joined from files that each have a byte-order mark", `\ufeff${group()}---\n\ufeff${target()}`],
     ["without a last newline", clean.trimEnd()],

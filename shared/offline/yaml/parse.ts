@@ -22,8 +22,8 @@ export interface YamlDocument {
 
 /** Throws an `InputError` at the first fault. */
 export function* parseYaml(source: string, file: string): Generator<YamlDocument> {
-  // Files that were joined into one stream keep their byte-order marks, which would become part of a key.
-  const text = source.replaceAll("\n\ufeff", "\n");
+  // The library takes a lone CR for text, and the byte-order mark of a file within a joined stream for part of a key.
+  const text = source.replace(/(?:\r\n?|\n)\ufeff?/g, "\n");
   const lines = new LineCounter();
   const at = (offset: number): Origin => ({ file, line: lines.linePos(offset).line });
   const converter = new Converter(at);
