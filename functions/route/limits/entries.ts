@@ -100,11 +100,11 @@ interface Candidate {
 function distinct(candidates: readonly Candidate[]): Entry[] {
   const identity = ({ entry }: Candidate) =>
     JSON.stringify([entry.namespace, entry.seconds, asSet(entry.conditions), asSet(entry.variables)]);
-  return [...groupBy(candidates, identity).values()].map((alike) => {
+  return [...groupBy(candidates, identity).values()].flatMap((alike) => {
     const current = alike.filter((candidate) => candidate.current);
-    return (current.length > 0 ? current : alike)
-      .map(({ entry }) => entry)
-      .reduce((first, { max_value }) => ({ ...first, max_value: Math.min(first.max_value, max_value) }));
+    const entries = (current.length > 0 ? current : alike).map(({ entry }) => entry);
+    const strictest = entries.reduce((least, { max_value }) => Math.min(least, max_value), Number.POSITIVE_INFINITY);
+    return entries.slice(0, 1).map((first) => ({ ...first, max_value: strictest }));
   });
 }
 

@@ -1,5 +1,5 @@
 /** Joins each Route that asks for protection to the workloads behind it. */
-import { byAge, type KubeObject } from "../../../shared/cluster/object.ts";
+import { byAge, isTerminating, type KubeObject } from "../../../shared/cluster/object.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
 import type { RouteSpec } from "../inputs/route.ts";
 import { podPorts } from "../inputs/service.ts";
@@ -24,7 +24,9 @@ export interface ResolvedRoute {
 
 /** Oldest first. */
 export function resolveRoutes(observed: Observed, rootNamespace: string): ResolvedRoute[] {
-  const hasNeighbour = neighbourTest(observed.routes.flatMap(({ spec }) => (spec.ok ? spec.value : [])));
+  // A Route that is being deleted narrows nobody, or its requests would lie open between its clean-up and its end.
+  const staying = observed.routes.filter(({ object }) => !isTerminating(object));
+  const hasNeighbour = neighbourTest(staying.flatMap(({ spec }) => (spec.ok ? spec.value : [])));
 
   function resolveRoute({ object: route, spec }: ObservedRoute): ResolvedRoute {
     if (route.metadata.namespace === rootNamespace) {
