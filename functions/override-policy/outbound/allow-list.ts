@@ -11,6 +11,9 @@ export interface AllowList {
 /** The scheme, then all that precedes the path, query or fragment. */
 const HTTP_URL = /^https?:\/\/([^/?#]+)/i;
 
+/** A placeholder whose value is `..` would otherwise climb out of the path that the policy's author wrote. */
+const DOT_SEGMENT = /^[^?#]*[/\\](?:\.|%2e){1,2}(?:[/\\?#]|$)/i;
+
 const origin = z
   .string()
   .refine(isOrigin, "expected origins such as https://cmdb.example.com:8443, with no path and no wildcard")
@@ -37,6 +40,7 @@ export function refusalOf(allowed: AllowList, url: string, namespace: string | u
   if (authority.includes("{{")) return "the URL's host and port may not hold a placeholder";
   if (authority.includes("@")) return "the URL may not hold a user or a password; use auth";
   if (!URL.canParse(url)) return "the URL is not valid";
+  if (DOT_SEGMENT.test(url)) return "the URL's path may not hold a . or .. segment";
   const { origin } = new URL(url);
   if (!allowed.origins.includes(origin)) return `${origin} is not listed in MESHWRIGHT_HTTP_ALLOW`;
   if (namespace !== undefined && !allowed.namespaces.includes(namespace)) {

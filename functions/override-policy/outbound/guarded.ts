@@ -1,0 +1,58 @@
+/** The one way out: the allow-list, then the resolved addresses, then one bounded exchange with those addresses. */
+import { isIP } from "node:net";
+import { type Clock, withDeadline } from "../../../shared/runtime/clock.ts";
+import { isLinkLocal } from "./addresses.ts";
+import { type AllowList, refusalOf } from "./allow-list.ts";
+import { headersOf, methodOf, readAnswer } from "./message.ts";
+import { type Network, systemNetwork } from "./network.ts";
+import { NotAllowedError, type Outbound, OutboundError, type OutboundRequest } from "./outbound.ts";
+import { unlessAborted } from "./unless-aborted.ts";
+
+const DEFAULT_TIMEOUT_MS = 1000;
+
+export function createOutbound(allowed: AllowList, clock: Clock, network: Network = systemNetwork()): Outbound {
+  async function exchange(request: OutboundRequest, url: URL, signal: AbortSignal) {
+    const [method, headers] = [methodOf(request), headersOf(request)];
+    const host = url.hostname.replace(/^\[|\]$/g, "");
+    const family = isIP(host);
+    const addresses = family ? [{ address: host, family }] : await network.resolve(host);
+    if (addresses.some(isLinkLocal)) throw new OutboundError(`${url.origin} leads to a link-local address`);
+    signal.throwIfAborted();
+    const answer = await network.send({
+      method,
+      url,
+      addresses,
+      headers,
+      body: request.body,
+      tls: request.tls,
+      signal,
+    });
+    return readAnswer(answer, url.origin);
+  }
+
+  return {
+    refusalOf: (url, namespace) => refusalOf(allowed, url, namespace),
+    async call(request, caller) {
+      const refusal = refusalOf(allowed, request.url, caller.namespace);
+      if (refusal) throw new NotAllowedError(refusal);
+      const url = new URL(request.url);
+      const { timeoutMs = DEFAULT_TIMEOUT_MS } = request;
+      return withDeadline(clock, timeoutMs, caller.signal, async (signal) => {
+        try {
+          // Name resolution cannot be cancelled, so it is left behind.
+          return await unlessAborted(signal, () => exchange(request, url, signal));
+        } catch (error) {
+          caller.signal?.throwIfAborted();
+          if (signal.aborted) throw new OutboundError(`${url.origin} did not answer within ${timeoutMs / 1000} s`);
+          if (error instanceof OutboundError) throw error;
+          throw new OutboundError(`the call to ${url.origin} failed (${codeOf(error)})`);
+        }
+      });
+    },
+  };
+}
+
+/** Only the code, as the message may quote the URL, a header or a key. */
+function codeOf(error: unknown): string {
+  return error instanceof Error && "code" in error ? String(error.code) : "no error code";
+}

@@ -1,0 +1,69 @@
+/** Keeps a Secret of fresh tokens for each policy that needs any, so that a review seldom waits for an exchange. */
+import { Secret } from "../../../shared/cluster/core-kinds.ts";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import type { Reader } from "../../../shared/cluster/reader.ts";
+import { defineReconciler, type Reconciler } from "../../../shared/reconcile/reconciler.ts";
+import type { Runtime } from "../../../shared/runtime/runtime.ts";
+import { type Env, flag, isManaged, readSettings } from "../../../shared/runtime/settings.ts";
+import type { Outbound } from "../outbound/outbound.ts";
+import { POLICY_KINDS } from "../policy/kinds.ts";
+import { authProblem, type Credential, credentialOf, describeAuthProblem, type Login } from "./credential.ts";
+import { fetchToken } from "./exchange.ts";
+import { type ObservedPolicy, planTokens } from "./plan.ts";
+import { entriesIn, POLICY_UID_LABEL, type Token } from "./stored.ts";
+import { type Use, usesOf } from "./uses.ts";
+
+export function tokenReconciler({ settings, clock, metrics }: Runtime, outbound: Outbound, env: Env): Reconciler {
+  const { MESHWRIGHT_MIRROR_TOKENS: mirror } = readSettings(env, { MESHWRIGHT_MIRROR_TOKENS: flag(false) });
+  const { namespace } = settings;
+
+  async function observePolicies(reader: Reader): Promise<ObservedPolicy[]> {
+    const referenced = new Map<string, KubeObject | undefined>();
+    async function credentialFor({ auth }: Use, { metadata }: KubeObject): Promise<Credential> {
+      const problem = authProblem(auth, metadata.namespace, outbound);
+      if (problem) return { type: "unusable", problem: describeAuthProblem(problem) };
+      const name = auth.secretRef?.name;
+      if (name && !referenced.has(name)) referenced.set(name, await reader.get(Secret, { namespace, name }));
+      return credentialOf(auth, metadata, name ? referenced.get(name) : undefined);
+    }
+
+    const observed: ObservedPolicy[] = [];
+    for (const policy of (await Promise.all(POLICY_KINDS.map((kind) => reader.list(kind)))).flat()) {
+      const { uid } = policy.metadata;
+      const uses = isManaged(settings, policy.metadata.namespace) ? usesOf(policy) : undefined;
+      const needs = [];
+      for (const use of uses ?? []) needs.push({ use, credential: await credentialFor(use, policy) });
+      if (uid) observed.push({ policy, uid, needs: uses && needs });
+    }
+    return observed;
+  }
+
+  return defineReconciler<ObservedPolicy[], Login, Token>({
+    name: "policy-tokens",
+    // The Secrets of all policies lie in one namespace, where no narrower scope could tell which are orphans.
+    scope: "cluster",
+    watches: POLICY_KINDS.map((kind) => ({ kind, seeds: true })),
+    owns: [
+      {
+        kind: Secret,
+        within: { namespace, labelSelector: POLICY_UID_LABEL },
+        unwatched: true,
+        sourceOf: ({ metadata }) => metadata.labels?.[POLICY_UID_LABEL],
+      },
+    ],
+    edits: mirror ? POLICY_KINDS.map((kind) => ({ kind })) : [],
+    sensitive: true,
+    observe(reader, { existing }) {
+      metrics.tokenExpiry.set(firstExpiry(existing) / 1000);
+      return observePolicies(reader);
+    },
+    plan: (policies, context) => planTokens(policies, { namespace, mirror }, context),
+    call: (login, signal) => fetchToken(login, outbound, clock, signal),
+  });
+}
+
+/** Zero when no token is stored. */
+function firstExpiry(secrets: readonly KubeObject[]): number {
+  const entries = secrets.flatMap((secret) => Object.values(entriesIn(secret)));
+  return entries.flatMap(({ issued }) => issued?.expireAt ?? []).sort((a, b) => a - b)[0] ?? 0;
+}
