@@ -75,7 +75,10 @@ export class ChildEvaluator implements Evaluator {
   }
 
   hold(held: boolean): void {
-    for (const handle of [this.#process, this.#process.channel]) handle?.[held ? "ref" : "unref"]();
+    const method = held ? "ref" : "unref";
+    this.#process[method]();
+    // Node counts the channel apart from the process. Bun does not, and its channel has no such methods.
+    this.#process.channel?.[method]?.();
   }
 
   kill(): void {
