@@ -7,6 +7,9 @@ import type { Change } from "./change.ts";
 import type { Outcome } from "./ledger.ts";
 import type { Step } from "./steps.ts";
 
+/** The API server passes on etcd's refusal of a large object as a 500, although no retry can cure it. */
+const TOO_LARGE = /request is too large|message larger than max/;
+
 export interface Sent {
   outcome: Outcome;
   /** The object as the API server now has it, unless it was deleted or the call failed. */
@@ -59,7 +62,7 @@ function outcomeOf(error: unknown, { verb }: Change, sensitive: boolean): Outcom
   if (error instanceof KindNotServedError) return { type: "refused", refusal: { status: 404, message: error.message } };
   if (!(error instanceof ApiError) || error.status === 401 || error.status === 429) throw error;
 
-  const { status } = error;
+  const status = error.status === 500 && TOO_LARGE.test(error.message) ? 413 : error.status;
   // A 404 on a create is about its namespace, and no new read will change that.
   if (status === 409 || (status === 404 && verb !== "create")) return { type: "conflict" };
   const message = sensitive ? `HTTP ${status} ${error.reason}` : error.message;
