@@ -1,12 +1,11 @@
 import * as z from "zod";
 import type { ObjectName } from "../../shared/cluster/object.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
-import { type Env, readSettings } from "../../shared/runtime/settings.ts";
+import { type CoreSettings, type Env, readSettings } from "../../shared/runtime/settings.ts";
 import { dnsLabel, dnsSubdomain } from "../../shared/schema/names.ts";
 
-export interface RouteSettings {
+export interface RouteSettings extends CoreSettings {
   limitador: Required<ObjectName>;
-  istioRootNamespace: string;
 }
 
 const namespaceAndName = z
@@ -17,5 +16,5 @@ const namespaceAndName = z
 
 export function routeSettings({ settings }: Runtime, env: Env): RouteSettings {
   const [namespace, name] = readSettings(env, { MESHWRIGHT_LIMITADOR: namespaceAndName }).MESHWRIGHT_LIMITADOR;
-  return { limitador: { namespace, name }, istioRootNamespace: settings.istioRootNamespace };
+  return { ...settings, limitador: { namespace, name } };
 }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
+import { createAuthorizer } from "../../shared/istio/index.ts";
 import { ManualClock } from "../support/clock.ts";
 import {
   aRoute,
@@ -24,6 +25,20 @@ async function operationFor(options, ...others) {
   const mesh = await shopWith(...others, aRoute("app", options));
   return operationOf((await policiesOf(mesh)).app);
 }
+
+test("by Istio's rules, the provider decides the Route's requests and nothing else on its pods", async () => {
+  const mesh = await shopWith(aRoute("app"));
+  const sidecarOf = (app) => createAuthorizer(mesh.cluster.objects()).at({ namespace: "shop", labels: { app } });
+  const verdictOf = (app, port, host?) =>
+    sidecarOf(app).judge({ principal: null, port, http: host && { method: "GET", path: "/", host } }).verdict;
+
+  for (const host of ["app.example.com", "APP.example.com.", "app.example.com:80", "app.example.com.:443"]) {
+    expect(verdictOf("web", 8080, host)).toBe("external");
+  }
+  expect(verdictOf("web", 8080, "other.example.com")).toBe("allow");
+  expect(verdictOf("web", 5432)).toBe("allow");
+  expect(verdictOf("other", 8080, "app.example.com")).toBe("allow");
+});
 
 describe("hosts", () => {
   test("a port or a final dot in Host does not skip authorization", async () => {

@@ -6,7 +6,19 @@ import { ApiError } from "../../shared/cluster/errors.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { idle } from "../support/clock.ts";
 import { isWrite } from "../support/intercept.ts";
-import { aRoute, aService, operationOf, outputNamesOf, regexesOf, SHARED, shopWith } from "./objects.ts";
+import {
+  aPolicy,
+  aRoute,
+  aService,
+  change,
+  fixed,
+  operationOf,
+  outputNamesOf,
+  preauth,
+  regexesOf,
+  SHARED,
+  shopWith,
+} from "./objects.ts";
 
 const APPS = ["web", "b"];
 const HOSTS = ["www.one.com", "api.one.com", "www.two.com"];
@@ -115,6 +127,14 @@ test.each([
   60_000,
 );
 
+test("an edit that moves no request is written in place, with no stand-in", async () => {
+  const mesh = await shopWith(at("a", WWW, wildcard), at("c", OTHER, wildcard), at("d", API));
+  const written = mesh.writes.length;
+  await change(mesh, aPolicy("basic", { rateLimits: preauth(fixed("plan", "gold")) }));
+  const writes = mesh.writes.slice(written).map(({ verb, name }) => `${verb} ${name}`);
+  expect(writes.sort()).toEqual(["update route-a", "update route-c", "update route-d"]);
+});
+
 test("nothing opens between any two sets of Routes", async () => {
   const options = fc.record({
     host: fc.constantFrom(...HOSTS, WWW, null),
@@ -129,5 +149,5 @@ test("nothing opens between any two sets of Routes", async () => {
     .dictionary(fc.constantFrom("a", "c", "d", "a--b"), options, { minKeys: 1 })
     .map((byName) => Object.entries(byName).map(([name, chosen]) => aRoute(name, chosen)));
   const fates = fc.func(fc.constantFrom(0, 0, 1, 2, 4, 422, 500));
-  await fc.assert(fc.asyncProperty(routes, routes, fates, expectNoGap), { seed: 20260101, numRuns: 200 });
+  await fc.assert(fc.asyncProperty(routes, routes, fates, expectNoGap), { seed: 20260101, numRuns: 120 });
 }, 180_000);

@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
+import { route } from "../../functions/route/function.ts";
 import { MAX_LIST_BYTES } from "../../functions/route/limits/budget.ts";
+import { Harness } from "../support/harness.ts";
 import {
   aLimit,
   aLimitador,
@@ -62,6 +64,22 @@ test("entries that someone overwrites come back", async () => {
   const mesh = await counted(aPolicy());
   await change(mesh, aLimitador({ limits: [othersLimit] }));
   expect(await limitNamesOf(mesh)).toEqual(["billing", "rlp/shop/basic/1"]);
+});
+
+test("a trial in some namespaces neither adds, changes nor drops the entries of the others", async () => {
+  const mesh = await counted(...["a", "shop", "shop-2"].map((namespace) => aPolicy("basic", { namespace })));
+  const [first, , last] = await limitsOf(mesh);
+  const trial = new Harness([route], { cluster: mesh.cluster, env: { MESHWRIGHT_ONLY_NAMESPACES: "shop" } });
+  await trial.delete(aPolicy("basic", { namespace: "a" }));
+  await change(
+    trial,
+    aPolicy("basic", { namespace: "shop-2", limits: [aLimit({ max_value: 1 }), aLimit({ seconds: 0 })] }),
+    aPolicy("basic", { namespace: "new" }),
+    withLimits(aLimit({ max_value: 99 })),
+  );
+  expect(await limitsOf(trial)).toMatchObject([first, { name: "rlp/shop/basic/1", max_value: 99 }, last]);
+  expect(await trial.findings()).toEqual([]);
+  await trial.expectQuiet();
 });
 
 test("the Limitador is never created", async () => {

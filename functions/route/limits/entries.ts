@@ -1,7 +1,7 @@
 /** The entries of Limitador's list that one policy stands for, and what its author should know. */
 
 import * as z from "zod";
-import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { compareText, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { groupBy } from "../../../shared/desired/group.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
 import { summarize } from "../../../shared/schema/parse.ts";
@@ -35,10 +35,22 @@ export function isOurs(entry: unknown): boolean {
   return ourName.safeParse(entry).success;
 }
 
-/** Our entries in a stored list, by the `namespace/name` of their policy. */
-export function entriesByPolicy(stored: readonly unknown[]): Map<string, Entry[]> {
-  const entries = stored.flatMap((entry) => storedEntry.safeParse(entry).data ?? []);
-  return groupBy(entries, ({ name }) => name.slice(OUR_PREFIX.length, name.lastIndexOf("/")));
+export function ourEntries(stored: readonly unknown[]): Entry[] {
+  return stored.flatMap((entry) => storedEntry.safeParse(entry).data ?? []);
+}
+
+/** The `namespace/name` of the policy that the entry was made for. */
+export function policyOf({ name }: Entry): string {
+  return name.slice(OUR_PREFIX.length, name.lastIndexOf("/"));
+}
+
+/** By namespace, and then by policy. The entries of one policy keep their order. */
+export function byPolicy(a: Entry, b: Entry): number {
+  return compareText(namespaceOf(a), namespaceOf(b)) || compareText(policyOf(a), policyOf(b));
+}
+
+export function namespaceOf(entry: Entry): string {
+  return policyOf(entry).split("/")[0] ?? "";
 }
 
 /** `previous` is what the policy has in force. It stands in for whatever an edit has broken. */

@@ -1,16 +1,18 @@
 /** Keeps every RateLimitPolicy's limits in the Limitador's one list, after other people's entries. */
 import * as z from "zod";
-import { byName, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ifServed } from "../../../shared/cluster/reader.ts";
+import { groupBy } from "../../../shared/desired/group.ts";
 import { equalJson, hasUnsafeInteger } from "../../../shared/patch/json.ts";
 import { edit, invalid, type Plan } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
+import { isManaged } from "../../../shared/runtime/settings.ts";
 import { parse } from "../../../shared/schema/parse.ts";
 import { findLimitador, watchLimitador } from "../inputs/limitador.ts";
 import { Limitador, RateLimitPolicy } from "../kinds.ts";
 import type { RouteSettings } from "../settings.ts";
 import { fitInto, MAX_LIST_BYTES, sizeOf } from "./budget.ts";
-import { entriesByPolicy, entriesOf, isOurs } from "./entries.ts";
+import { byPolicy, entriesOf, isOurs, namespaceOf, ourEntries, policyOf } from "./entries.ts";
 
 interface Observed {
   limitador: KubeObject | undefined;
@@ -32,20 +34,25 @@ export function limitsReconciler(settings: RouteSettings) {
       const { object: limitador } = await findLimitador(reader, settings.limitador);
       return { limitador, policies: (await ifServed(reader.list(RateLimitPolicy))) ?? [] };
     },
-    plan: planLimits,
+    plan: (observed) => planLimits(observed, settings),
   });
 }
 
-function planLimits({ limitador, policies }: Observed): Plan {
+function planLimits({ limitador, policies }: Observed, settings: RouteSettings): Plan {
   const list = parse(storedList, limitador ?? {});
   const stored = list.ok ? list.value : [];
   const foreign = stored.filter((entry) => !isOurs(entry));
-  const previous = entriesByPolicy(stored);
+  const ours = ourEntries(stored);
+  const previous = groupBy(ours, policyOf);
+  // Namespaces that a trial leaves out keep what they have.
+  const retained = ours.filter((entry) => !isManaged(settings, namespaceOf(entry)));
 
-  const wanted = policies.map((policy) => entriesOf(policy, previous.get(qualifiedName(policy.metadata)) ?? []));
-  const fitted = fitInto(MAX_LIST_BYTES - sizeOf(foreign), wanted).sort((a, b) => byName(a.policy, b.policy));
+  const wanted = policies
+    .filter(({ metadata }) => isManaged(settings, metadata.namespace))
+    .map((policy) => entriesOf(policy, previous.get(qualifiedName(policy.metadata)) ?? []));
+  const fitted = fitInto(MAX_LIST_BYTES - sizeOf(foreign) - sizeOf(retained), wanted);
   const findings = fitted.flatMap((policy) => policy.findings);
-  const limits = [...foreign, ...fitted.flatMap((policy) => policy.entries)];
+  const limits = [...foreign, ...[...retained, ...fitted.flatMap((policy) => policy.entries)].sort(byPolicy)];
   if (!limitador || equalJson(limits, stored)) return { writes: [], findings };
 
   if (!list.ok || hasUnsafeInteger(foreign)) {

@@ -10,12 +10,12 @@ export interface Coverage {
   ports: readonly string[];
   /** A prefix. */
   path: string;
-  /** It covers some unknown part of the above. */
-  upperBound?: boolean;
+  /** Narrows the hosts further, in a way that can only be compared with itself. */
+  hostPattern?: string;
 }
 
 /** What an object counts as once someone has edited it out of recognition. */
-const EVERYTHING: Coverage = { labels: new Map(), hosts: [], ports: [], path: "", upperBound: true };
+const EVERYTHING: Coverage = { labels: new Map(), hosts: [], ports: [], path: "" };
 
 const labels = labelSelector.shape.matchLabels.transform((map = {}) => new Map(Object.entries(map)));
 const texts = z.array(z.string()).default([]);
@@ -53,7 +53,7 @@ export function filterCoverage({ spec }: KubeObject): Coverage {
     hosts: literals?.split("|") ?? [],
     ports: [],
     path: path.replace(/\.\*$|\(\?:\[\/\?\]\.\*\)\?$/, ""),
-    upperBound: literals === undefined && authority !== ".*",
+    hostPattern: literals === undefined && authority !== ".*" ? authority : undefined,
   };
 }
 
@@ -74,7 +74,7 @@ export function includes(whole: Coverage, part: Coverage): boolean {
   const holds = (x: readonly string[], y: readonly string[]) =>
     x.length === 0 || (y.length > 0 && y.every((value) => x.includes(value)));
   return (
-    !whole.upperBound &&
+    (whole.hostPattern === undefined || whole.hostPattern === part.hostPattern) &&
     (whole.path === "" || whole.path === part.path) &&
     [...whole.labels].every(([key, value]) => part.labels.get(key) === value) &&
     holds(whole.ports, part.ports) &&
