@@ -3,8 +3,13 @@ import { type ChildProcess, fork } from "node:child_process";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Clock } from "../../../shared/runtime/clock.ts";
-import { MAX_EVALUATION_MS, MAX_HEAP_BYTES } from "./limits.ts";
+import { MAX_EVALUATION_MS, MAX_HEAP_BYTES, MAX_REVIEW_MS } from "./limits.ts";
 import { type Job, OUT_OF_MEMORY_EXIT_CODE, type Outcome, type Report } from "./protocol.ts";
+
+/** The evaluation time that a review has left. Each job takes from it. */
+export interface Budget {
+  leftMs: number;
+}
 
 export interface Evaluator {
   /** Rejects when the process ends without ever taking a job. */
@@ -13,7 +18,7 @@ export interface Evaluator {
   /** False from the moment that it ends or is told to. */
   readonly usable: boolean;
   /** One job at a time. It never rejects: a job that ends the process has a problem as its outcome. */
-  run(job: Job): Promise<Outcome>;
+  run(job: Job, budget: Budget): Promise<Outcome>;
   /** Whether the process keeps the server's alive. */
   hold(held: boolean): void;
   kill(): void;
@@ -61,13 +66,18 @@ export class ChildEvaluator implements Evaluator {
     });
   }
 
-  run(job: Job): Promise<Outcome> {
+  run(job: Job, budget: Budget): Promise<Outcome> {
     return new Promise((resolve) => {
-      const limit = `the evaluation took longer than ${MAX_EVALUATION_MS / 1000} s`;
-      const cancel = this.#clock.after(MAX_EVALUATION_MS, () => this.#stop(limit));
+      const startedAt = this.#clock.now();
+      const problem =
+        budget.leftMs < MAX_EVALUATION_MS
+          ? `the evaluations of this request took longer than ${MAX_REVIEW_MS / 1000} s together`
+          : `the evaluation took longer than ${MAX_EVALUATION_MS / 1000} s`;
+      const cancel = this.#clock.after(Math.min(budget.leftMs, MAX_EVALUATION_MS), () => this.#stop(problem));
       this.#finish = (outcome) => {
         this.#finish = undefined;
         cancel();
+        budget.leftMs -= this.#clock.now() - startedAt;
         resolve(outcome);
       };
       this.#process.send(job);

@@ -2,7 +2,8 @@
 import { DeadlineError } from "../../../shared/runtime/clock.ts";
 import type { Caller } from "../outbound/outbound.ts";
 import { unlessAborted } from "../outbound/unless-aborted.ts";
-import type { Evaluator } from "./child.ts";
+import type { Budget, Evaluator } from "./child.ts";
+import { MAX_REVIEW_MS } from "./limits.ts";
 import type { Job, Outcome } from "./protocol.ts";
 
 const SIZE = 3;
@@ -27,6 +28,8 @@ interface Slot {
 export class Pool {
   readonly #start: () => Evaluator;
   readonly #slots = new Set<Slot>();
+  /** The calls of one review share its signal. */
+  readonly #budgets = new WeakMap<AbortSignal, Budget>();
   #waiting: Request[] = [];
   #warm = false;
   #closed = false;
@@ -78,13 +81,19 @@ export class Pool {
     const slot = [...this.#slots].find(({ ready, taker, evaluator }) => ready && !taker && evaluator.usable);
     if (!slot || !this.#isWithinShare(request)) return false;
     slot.taker = request;
-    slot.evaluator.run(request.job).then((outcome) => {
+    slot.evaluator.run(request.job, this.#budgetOf(request)).then((outcome) => {
       request.resolve(outcome);
       if (slot.evaluator.usable) slot.taker = undefined;
       else if (this.#slots.delete(slot) && !this.#closed) this.#add(request);
       this.#dispatch();
     });
     return true;
+  }
+
+  #budgetOf({ signal }: Request): Budget {
+    const budget = (signal && this.#budgets.get(signal)) ?? { leftMs: MAX_REVIEW_MS };
+    if (signal) this.#budgets.set(signal, budget);
+    return budget;
   }
 
   /** A namespace has one evaluator at most. All namespaces together, and any one program, leave one free. */

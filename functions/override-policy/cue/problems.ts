@@ -8,6 +8,7 @@ const CAUSES = [
   "incompatible list lengths",
   "field not allowed",
   "undefined field",
+  "cannot reference optional field",
   "invalid interpolation",
   "invalid operands",
   "invalid operand",

@@ -27,19 +27,19 @@ export function runJob({ source, run }: Job, exportJson: Export): Outcome {
 
   const { inputs, output, answer } = run;
   const given = [inputs, ...(answer ? [{ processing: { output: answer } }] : [])];
-  const read = (path: string[]): Outcome => {
-    const exported = exportJson(`${nested(outline, given)}\nresult: ${listOf(path)}`);
+  const read = (from: Outline, path: string[]): Outcome => {
+    const exported = exportJson(`${nested(from, given)}\nresult: ${listOf(path)}`);
     if (!exported.ok) return { type: "problem", problem: evaluationProblem(exported.problem, source, path.join(".")) };
     if (exported.value.length > MAX_OUTPUT_BYTES) return { type: "problem", problem: "the output is over 4 MiB" };
     return { type: "output", value: JSON.parse(exported.value).result[0] };
   };
 
   if (!answer && outline.fields.includes("processing")) {
-    const http = read(["processing", "http"]);
+    const http = read(beforeCall(outline), ["processing", "http"]);
     if (http.type !== "output") return http;
     if (http.value !== undefined) return { type: "call", http: http.value };
   }
-  return read([output]);
+  return read(outline, [output]);
 }
 
 /**
@@ -59,6 +59,12 @@ function compile(source: string, exportJson: Export): Parsed<Outline> {
     return { ok: false, problem: "the tool packages may not be imported; use processing.http for a call" };
   }
   return { ok: true, value: outline };
+}
+
+/** Switches off the clauses that need the call's answer: one undecided at the top level makes every field unreadable. */
+function beforeCall(outline: Outline): Outline {
+  const clause = /^[ \t]*(?:if|for)\b[^{\n]*\bprocessing\.output\b/gm;
+  return { ...outline, body: outline.body.replace(clause, "if false $&") };
 }
 
 function nested({ header, body }: Outline, inputs: readonly JsonObject[]): string {

@@ -1,0 +1,62 @@
+import { afterAll, expect, setDefaultTimeout, test } from "bun:test";
+import { CueError } from "../../../functions/override-policy/cue/cue.ts";
+import { createCue } from "../../../functions/override-policy/cue/evaluator.ts";
+import { createOutbound } from "../../../functions/override-policy/outbound/guarded.ts";
+import { ManualClock } from "../../support/clock.ts";
+import { failureOf } from "../outbound/mock-server.ts";
+import { ECHO, LOOP, MEMORY_EATER } from "./programs.ts";
+
+setDefaultTimeout(120_000);
+
+const clock = new ManualClock();
+const cue = createCue(createOutbound({ origins: [], namespaces: [] }, clock), clock);
+afterAll(() => cue.close());
+
+const evaluate = (source, object = { name: "web" }, caller = {}) => cue.evaluate(source, { object }, "out", caller);
+const nestedIn = (levels) => (levels === 0 ? 1 : { a: nestedIn(levels - 1) });
+
+test("a loop is stopped after a second, and other evaluations are answered meanwhile", async () => {
+  let stopped = false;
+  const loop = failureOf(evaluate(LOOP, {}, { namespace: "lab" })).finally(() => {
+    stopped = true;
+  });
+  expect(await evaluate(ECHO)).toBe("web");
+  expect(await evaluate(ECHO, { name: "db" }, { namespace: "shop" })).toBe("db");
+  await clock.advance(999);
+  expect(stopped).toBe(false);
+
+  await clock.advance(1);
+  expect(await loop).toEqual(new CueError("the evaluation took longer than 1 s"));
+  expect(await evaluate(ECHO, { name: "again" }, { namespace: "lab" })).toBe("again");
+});
+
+test("the evaluations of one review have 2.5 s together", async () => {
+  const { signal } = new AbortController();
+  const problems = [];
+  for (const ms of [1000, 1000, 500]) {
+    const loop = failureOf(evaluate(LOOP, {}, { signal }));
+    // Jobs start in order, so the loop is running once a later one has been answered.
+    await evaluate(ECHO);
+    await clock.advance(ms);
+    problems.push((await loop).message);
+  }
+  expect(problems.at(-1)).toBe("the evaluations of this request took longer than 2.5 s together");
+});
+
+test("a source that eats memory is stopped, at admission too, and the next evaluation works", async () => {
+  const problem = "the evaluation needs more than 320 MiB of memory";
+  const [failure, answer] = await Promise.all([failureOf(evaluate(MEMORY_EATER)), evaluate(ECHO)]);
+  expect([failure, answer]).toEqual([new CueError(problem), "web"]);
+  expect(await cue.check(MEMORY_EATER, {})).toEqual({ problem, fields: [] });
+  expect(await evaluate(ECHO)).toBe("web");
+});
+
+test("an input may be 200 levels deep, and no deeper", async () => {
+  expect(await evaluate("object: _\nout: len(object)", nestedIn(200))).toBe(1);
+  expect((await failureOf(evaluate(ECHO, nestedIn(201)))).message).toContain("more than 200 levels deep");
+});
+
+test("an output over 4 MiB is refused", async () => {
+  const source = 'import "strings"\nout: strings.Repeat("0123456789", 420000)';
+  expect(await failureOf(evaluate(source))).toEqual(new CueError("the output is over 4 MiB"));
+});
