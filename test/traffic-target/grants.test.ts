@@ -135,7 +135,9 @@ describe("an unreadable object", () => {
     expect(await shop.operations()).toEqual([GET_ITEMS]);
     const findings = await shop.findings();
     expect(findings.find(({ reason }) => reason === "InvalidTarget").object).toBe("TrafficTarget shapeless");
-    expect(findings.find(({ reason }) => reason === "InvalidRoute").message).toContain("spec.matches[0].methods");
+    const aboutRoute = findings.filter(({ reason }) => reason === "InvalidRoute");
+    expect(aboutRoute.map(({ object }) => object).sort()).toEqual(["HTTPRouteGroup broken", "TrafficTarget api"]);
+    for (const { message } of aboutRoute) expect(message).toContain("spec.matches[0].methods");
   });
 
   test("is not an absent one: a target's policy stays, closed", async () => {

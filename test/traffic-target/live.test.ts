@@ -40,7 +40,9 @@ liveSuite("on a real API server", { crds: ["istio", "smi"] }, (live) => {
   lifecycle(newShop);
 
   // No CRD bears on the webhook, so one run is enough.
-  describe.skipIf(live.upstream)("the Pod label webhook, over TLS", () => {
+  if (live.upstream) return;
+
+  describe("the Pod label webhook, over TLS", () => {
     test("labels a new Pod and restores the label; while it fails, only default deny refuses Pods", async () => {
       const [closed, open] = [newShop(), newShop()];
       await closed.apply(closed.defaultDeny(), open.defaultDeny(false));

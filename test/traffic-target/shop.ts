@@ -90,9 +90,11 @@ export class Shop extends Harness {
     return ((await this.spec(name)).rules ?? []).map(({ to }) => to?.[0].operation);
   }
 
+  /** Of the Events on targets, apart from the one that every target gets without default deny. */
   async reasons(): Promise<string[]> {
     const findings = await this.findings(this.namespace);
-    return findings.flatMap(({ reason }) => (reason === "DefaultAllow" ? [] : reason)).sort();
+    const onTargets = findings.filter(({ object }) => object.startsWith("TrafficTarget "));
+    return onTargets.flatMap(({ reason }) => (reason === "DefaultAllow" ? [] : reason)).sort();
   }
 
   /** Whether the request reaches the destination's Pods, which must exist and agree. By default, web's `GET /items`. */

@@ -1,32 +1,28 @@
 import { describe, expect, test } from "bun:test";
 import { createHash } from "node:crypto";
-import jsonPatch from "fast-json-patch";
 import { webhookConfigurations } from "../../shared/admission/configuration.ts";
+import { ask, patched, post, reviewOf } from "../admission/support.ts";
 import { SERVICE_ROLES } from "./legacy.ts";
 import { DEFAULT_DENY, LABEL, Shop } from "./shop.ts";
 
-function post(shop: Shop, object, oldObject?: object) {
-  const kind = { group: "", version: "v1", kind: "Pod" };
-  const request = { uid: "1", kind, namespace: "shop", operation: oldObject ? "UPDATE" : "CREATE", object, oldObject };
-  return shop.app.request("/traffic-target/mutate", {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", request }),
-  });
-}
+const MUTATE = "/traffic-target/mutate";
 
 /** The Pod as it would be stored, or `undefined` when the answer holds no patch. */
-async function mutated(pod, oldPod?: object) {
+async function mutated(pod, oldObject?: object) {
   const shop = new Shop();
-  const { response } = await (await post(shop, pod, oldPod)).json();
-  expect([response.allowed, shop.calls]).toEqual([true, []]);
-  return response.patch && jsonPatch.applyPatch(pod, JSON.parse(atob(response.patch)), true, false).newDocument;
+  const { allowed, patch } = await ask(
+    shop.app,
+    MUTATE,
+    reviewOf(pod, oldObject && { operation: "UPDATE", oldObject }),
+  );
+  expect([allowed, shop.calls]).toEqual([true, []]);
+  return patch && patched(pod, patch);
 }
 
 const podOf = (spec: object, labels?: object) => ({
   apiVersion: "v1",
   kind: "Pod",
-  metadata: { generateName: "api-", labels },
+  metadata: { generateName: "api-", namespace: "shop", labels },
   spec,
 });
 
@@ -82,5 +78,5 @@ test("it fails closed only under default deny, and is called again after other w
 });
 
 test("there is no webhook when only ServiceRoles are written", async () => {
-  expect((await post(new Shop({ env: SERVICE_ROLES }), podOf({}))).status).toBe(404);
+  expect((await post(new Shop({ env: SERVICE_ROLES }).app, MUTATE, reviewOf(podOf({})))).status).toBe(404);
 });

@@ -20,7 +20,7 @@ export interface Access {
 
 /** Adds what it has to say to `findings`, as does each access's `warn`. */
 export function accessesOf(objects: SmiObjects, alwaysNarrow: boolean, findings: Finding[]): Access[] {
-  const routes = indexRoutes(objects.groups, objects.tcpRoutes);
+  const routes = indexRoutes(objects, findings);
 
   return objects.targets.map((target) => {
     const { namespace = "" } = target.metadata;

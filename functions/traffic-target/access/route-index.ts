@@ -1,6 +1,8 @@
 /** A namespace's routes by name. Each is read and translated once, however many targets name it. */
 import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { type Finding, invalid } from "../../../shared/reconcile/plan.ts";
 import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { SmiObjects } from "../smi/observe.ts";
 import { readRouteGroup, readTcpRoute } from "../smi/routes.ts";
 import type { RouteReference } from "../smi/target.ts";
 import { RouteGroup } from "./route-group.ts";
@@ -14,8 +16,9 @@ export interface RouteIndex {
   ports: Lookup<number[]>;
 }
 
-export function indexRoutes(groups: readonly KubeObject[], tcpRoutes: readonly KubeObject[]): RouteIndex {
-  return { group: lookupIn(groups, readGroup), ports: lookupIn(tcpRoutes, readTcpRoute) };
+/** Adds an error to `findings` for each route that cannot be read. */
+export function indexRoutes({ groups, tcpRoutes }: SmiObjects, findings: Finding[]): RouteIndex {
+  return { group: lookupIn(groups, readGroup, findings), ports: lookupIn(tcpRoutes, readTcpRoute, findings) };
 }
 
 function readGroup(object: KubeObject): Parsed<RouteGroup> {
@@ -23,8 +26,18 @@ function readGroup(object: KubeObject): Parsed<RouteGroup> {
   return matches.ok ? { ok: true, value: new RouteGroup(object.metadata.name, matches.value) } : matches;
 }
 
-function lookupIn<Route>(objects: readonly KubeObject[], read: (object: KubeObject) => Parsed<Route>): Lookup<Route> {
-  const routes = new Map(objects.map((object) => [object.metadata.name, read(object)]));
+function lookupIn<Route>(
+  objects: readonly KubeObject[],
+  read: (object: KubeObject) => Parsed<Route>,
+  findings: Finding[],
+): Lookup<Route> {
+  const routes = new Map<string, Parsed<Route>>();
+  for (const object of objects) {
+    const route = read(object);
+    routes.set(object.metadata.name, route);
+    if (!route.ok)
+      findings.push(invalid(object, "InvalidRoute", `It cannot be read, so it grants nothing: ${route.problem}`));
+  }
   return ({ kind, name }, warn) => {
     const route = routes.get(name);
     if (route?.ok) return route.value;
