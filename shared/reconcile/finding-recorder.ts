@@ -1,5 +1,5 @@
 /** Records each finding as one Kubernetes Event, however many passes and replicas come across it. */
-import { LRUCache } from "lru-cache";
+
 import pLimit from "p-limit";
 import { Event } from "../cluster/core-kinds.ts";
 import { hasStatus } from "../cluster/errors.ts";
@@ -7,6 +7,7 @@ import { typeMeta } from "../cluster/kind.ts";
 import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
 import { listAll } from "../cluster/reader.ts";
 import { sha256 } from "../desired/names.ts";
+import { boundedCache } from "../runtime/cache.ts";
 import { timestamp } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -23,7 +24,7 @@ const CONCURRENT_EVENTS = 8;
 export class FindingRecorder {
   readonly #reconciler: string;
   readonly #runtime: Runtime;
-  readonly #recordedAt = new LRUCache<string, number>({ max: 20_000 });
+  readonly #recordedAt = boundedCache<number>(20_000);
 
   constructor(reconciler: string, runtime: Runtime) {
     this.#reconciler = reconciler;

@@ -2,9 +2,10 @@
  * Which writes are not worth sending again. One write that can never succeed would otherwise keep every pass from
  * being the last, and with that keep its whole scope from settling.
  */
-import { LRUCache } from "lru-cache";
+
 import { objectKey } from "../cluster/object.ts";
 import { sha256 } from "../desired/names.ts";
+import { boundedCache } from "../runtime/cache.ts";
 import type { Write } from "./plan.ts";
 import type { Refusal } from "./reconciler.ts";
 
@@ -80,8 +81,8 @@ function setbackAfter(outcome: Outcome, count: number): Setback | undefined {
 /** What outlasts a run. It is only a cache: forgetting it costs a few more attempts. */
 export class WriteHistory {
   readonly #now: () => number;
-  readonly #repeats = new LRUCache<string, { fingerprint: string; count: number; since: number }>({ max: 20_000 });
-  readonly #failedRuns = new LRUCache<string, number>({ max: 1000 });
+  readonly #repeats = boundedCache<{ fingerprint: string; count: number; since: number }>(20_000);
+  readonly #failedRuns = boundedCache<number>(1000);
 
   constructor(now: () => number) {
     this.#now = now;

@@ -1,6 +1,7 @@
 /** One run at a time for each scope, shared by every request that needs it. */
-import { LRUCache } from "lru-cache";
+
 import type { Kind } from "../cluster/kind.ts";
+import { boundedCache } from "../runtime/cache.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { FindingRecorder } from "./finding-recorder.ts";
 import { WriteHistory } from "./ledger.ts";
@@ -44,7 +45,7 @@ export class ScopeRunner {
   readonly #history: WriteHistory;
   readonly #recorder: FindingRecorder;
   readonly #running = new Map<string, Run>();
-  readonly #memory = new LRUCache<string, { pacer: Pacer; mark?: Watermark }>({ max: SCOPES_REMEMBERED });
+  readonly #memory = boundedCache<{ pacer: Pacer; mark?: Watermark }>(SCOPES_REMEMBERED);
   #arrivals = 0;
 
   constructor(reconciler: Reconciler, runtime: Runtime) {

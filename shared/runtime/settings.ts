@@ -17,7 +17,8 @@ export class SettingsError extends Error {
  */
 export function readSettings<Shape extends z.ZodRawShape>(env: Env, shape: Shape): z.output<z.ZodObject<Shape>> {
   const values = Object.fromEntries(Object.keys(shape).map((name) => [name, env[name]?.trim() || undefined]));
-  const result = z.object(shape).safeParse(values);
+  // Compiling a parser would cost more than this one use of it.
+  const result = z.object(shape).safeParse(values, { jitless: true });
   if (result.success) return result.data;
   throw new SettingsError(result.error.issues.map(({ path, message }) => `${String(path[0])}: ${message}`).join("; "));
 }
