@@ -6,6 +6,7 @@ import { UsageError } from "./exit.ts";
 const BUILT_IN = new Map<string, () => Promise<FunctionFactory>>([
   ["traffic-target", async () => (await import("../functions/traffic-target/function.ts")).trafficTarget],
   ["route", async () => (await import("../functions/route/function.ts")).route],
+  ["override-policy", async () => (await import("../functions/override-policy/function.ts")).overridePolicy],
 ]);
 
 export const FUNCTION_NAMES = [...BUILT_IN.keys()];

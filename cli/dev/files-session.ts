@@ -1,11 +1,13 @@
 /** Dev mode on an in-memory cluster, which is built anew from the files whenever they change. */
 import type { FunctionFactory } from "../../shared/app/function.ts";
 import { describeObject } from "../../shared/cluster/object.ts";
+import { DENIED } from "../../shared/offline/admit-all.ts";
 import { changesBetween, type ObjectChange, resultsOf } from "../../shared/offline/changes.ts";
-import { hasError } from "../../shared/offline/diagnostic.ts";
+import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { type Input, readManifests } from "../../shared/offline/manifests/read.ts";
 import { type Simulation, simulate } from "../../shared/offline/simulate.ts";
+import { equalJson } from "../../shared/patch/json.ts";
 import type { Logger } from "../../shared/runtime/logger.ts";
 import { UsageError } from "../exit.ts";
 import type { FileOptions } from "../options.ts";
@@ -16,6 +18,7 @@ import { fileChanges, fingerprint } from "./watch-files.ts";
 
 /** More would scroll the findings out of sight. */
 const MAX_SHOWN = 20;
+const KEPT = "Keeping the last good state.";
 
 export async function filesSession(
   factories: readonly FunctionFactory[],
@@ -30,14 +33,15 @@ export async function filesSession(
   show("Loaded", current, current.changes);
 
   async function reload(): Promise<void> {
-    const input = await readManifests(paths);
-    // A file that is cut short is often sound YAML that lacks half an object.
-    if (hasError(input.diagnostics)) {
-      tellDiagnostics(input.diagnostics);
-      throw new Error("an object is incomplete");
+    const [previous, next] = [current, await load(await readManifests(paths))];
+    const faults = faultsOfEdit(previous, next);
+    if (faults.length > 0) {
+      await next.app.close();
+      tellDiagnostics(faults);
+      tell(KEPT);
+      return;
     }
-    const previous = current;
-    current = await load(input);
+    current = next;
     show("Reloaded", current, changesBetween(previous.objects, current.objects));
     await previous.app.close();
   }
@@ -54,11 +58,23 @@ export async function filesSession(
       for await (const _ of fileChanges(paths, loaded, signal)) {
         await reload().catch((error) => {
           printError(error);
-          tell("Keeping the last good state.");
+          tell(KEPT);
         });
       }
     },
   };
+}
+
+/**
+ * A file that is cut short is often sound YAML with half an object. A denial, or an error on an object that was not
+ * edited, is a result to look at and no fault of the save.
+ */
+function faultsOfEdit(previous: Simulation, next: Simulation): Diagnostic[] {
+  const unedited = [...next.items].filter(([key, { object }]) => equalJson(previous.items.get(key)?.object, object));
+  const untouched = new Set(unedited.map(([, { origin }]) => origin));
+  return next.diagnostics.filter(
+    ({ severity, reason, origin }) => severity === "error" && reason !== DENIED && origin && !untouched.has(origin),
+  );
 }
 
 /** Generated objects in full, and a line for every change. */

@@ -35,5 +35,7 @@ export function devRoutes(session: DevSession): Hono {
 export function suggestions({ app, simulation }: DevSession, url: string): string[] {
   const headers = ["ce-specversion: 1.0", "ce-id: 1", "ce-source: /curl", `ce-type: ${PING}`];
   const ping = `curl -i -X POST ${url}/${app.functions[0]?.name} ${headers.map((header) => `-H '${header}'`).join(" ")}`;
-  return [simulation ? `curl '${url}/objects?kind=AuthorizationPolicy'` : `curl ${url}/metrics`, ping];
+  if (!simulation) return [`curl ${url}/metrics`, ping];
+  const [shown] = simulation.changes.filter(({ action }) => action === "created").concat(simulation.changes);
+  return [`curl '${url}/objects${shown ? `?kind=${encodeURIComponent(shown.object.kind)}` : ""}'`, ping];
 }

@@ -10,6 +10,12 @@ import type { Env } from "../runtime/settings.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Item } from "./manifests/inventory.ts";
 
+/** The reason given for an object that a policy refuses. A policy that is itself refused is invalid. */
+export const DENIED = "Denied";
+
+const UNSEEN = "no policy was shown this object";
+const GATE_HINT = "; --ungated lifts the webhook's selectors";
+
 export interface AdmissionOptions {
   env?: Env;
   /** How the objects other than the webhooks' own policies are written. Default: `CREATE`. */
@@ -39,6 +45,9 @@ export async function admitAll(
 ): Promise<Admitted> {
   const { env = process.env, ungated, onTrace } = options;
   const outcome: Admitted = { stored: [], leftOut: new Set(), diagnostics: [] };
+  const policyKinds = functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
+  const isPolicy = ({ object }: Item) => policyKinds.some((kind) => isKind(object, kind));
+  const policies = [...items.values()].filter(isPolicy);
 
   async function write(item: Item, request: Admittee): Promise<KubeObject | undefined> {
     const { namespace } = item.object.metadata;
@@ -50,7 +59,8 @@ export async function admitAll(
       { env, ungated, trace: !!onTrace },
     );
     if (admission.trace.length > 0) onTrace?.(item.object, admission.trace);
-    outcome.diagnostics.push(...diagnosticsOf(admission, item));
+    else if (policies.length > 0 && !isPolicy(item)) onTrace?.(item.object, [ungated ? UNSEEN : UNSEEN + GATE_HINT]);
+    outcome.diagnostics.push(...diagnosticsOf(admission, item, isPolicy(item) ? "InvalidPolicy" : DENIED));
 
     const stored = storedAfter(request, admission);
     if (stored) outcome.stored.push(stored);
@@ -58,13 +68,11 @@ export async function admitAll(
     return stored;
   }
 
-  const policyKinds = functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
-  const isPolicy = ({ object }: Item) => policyKinds.some((kind) => isKind(object, kind));
   const isNamespace = ({ object }: Item) => isKind(object, Namespace);
   const others = [...items.values()].filter((item) => !isPolicy(item));
   stage.load(others.map(({ object }) => object));
 
-  for (const policy of [...items.values()].filter(isPolicy)) {
+  for (const policy of policies) {
     const stored = await write(policy, { object: policy.object });
     if (stored) stage.load([stored]);
   }
@@ -88,7 +96,7 @@ function storedAfter({ operation, object }: Admittee, admission: Admission): Kub
   return admission.allowed ? admission.object : undefined;
 }
 
-function* diagnosticsOf(admission: Admission, { object, origin }: Item): Generator<Diagnostic> {
+function* diagnosticsOf(admission: Admission, { object, origin }: Item, refusal: string): Generator<Diagnostic> {
   const about = { origin, subject: describeObject(object) };
   for (const message of admission.warnings) yield { ...about, severity: "warning", reason: "Admission", message };
   for (const name of admission.gated) {
@@ -97,5 +105,5 @@ function* diagnosticsOf(admission: Admission, { object, origin }: Item): Generat
   }
   if (admission.allowed) return;
   const { webhook, message } = admission.denial;
-  yield { ...about, severity: "error", reason: "Denied", message: `denied by ${webhook}: ${message}` };
+  yield { ...about, severity: "error", reason: refusal, message: `denied by ${webhook}: ${message}` };
 }

@@ -28,8 +28,10 @@ describe.each([...RUNTIMES])("under %s", (runtime) => {
 
     await after(save("group.yaml", group().slice(0, -4)), /group\.yaml:\d+: not valid YAML.*\nKeeping the last good/);
     expect(await specs()).toEqual([policySpec()]);
-    await after(save("group.yaml", group().split("  name")[0]), /metadata\.name: required.*Keeping the last good/s);
+    await after(save("group.yaml", group()), /nothing changed/);
+    await after(save("target.yaml", target().split("  destination")[0]), /target\.yaml:1: error.*Keeping the last/s);
     expect(await specs()).toEqual([policySpec()]);
+    await after(save("target.yaml", target()), /nothing changed/);
 
     save(".group.tmp", group({ methods: "GET" }))();
     await after(() => renameSync(join(cwd, ".group.tmp"), join(cwd, "group.yaml")), /AuthorizationPolicy \S+ changed/);

@@ -134,6 +134,16 @@ describe("an invalid object is reported with its file, line, name and field, and
   });
 });
 
+test.each([
+  ["TrafficTarget", "Traffictarget", "error"],
+  ["TrafficTarget", "TrafficTargets", "warning"],
+  ["access.smi", "acess.smi", "warning"],
+  ["smi-spec", "smi_spec", "warning"],
+])("%s misspelt as %s is not taken for an unrelated kind", async (right, wrong, severity) => {
+  const { said } = await load({ "in.yaml": target().replace(right, wrong) });
+  expect(said).toEqual([expect.stringMatching(`^in.yaml:1: ${severity}: .* mean TrafficTarget of access.smi-spec.io`)]);
+});
+
 test("the later of two definitions wins, with a warning that names the earlier", async () => {
   const outcome = await load({ "a.yaml": clean, "b.yaml": group({ methods: "GET" }) });
   expect(outcome.said).toEqual([expect.stringMatching(/^b\.yaml:1: warning: .* at a\.yaml:1 \[DefinedTwice]$/)]);

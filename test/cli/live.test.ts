@@ -1,10 +1,16 @@
 import { expect, test } from "bun:test";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "yaml";
+import { podLabelWebhook } from "../../functions/traffic-target/pod-label/webhook.ts";
+import { webhookConfigurations } from "../../shared/admission/configuration.ts";
 import { Pod } from "../../shared/cluster/core-kinds.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
-import { eventually, meshwright, servers } from "../support/cli.ts";
+import { eventually, folderWith, meshwright, servers } from "../support/cli.ts";
 import { liveSuite } from "../support/live.ts";
+import { createAuthority } from "../support/tls.ts";
 import { group, namespace, pod, policySpec, stream, target } from "./manifests.ts";
 
 liveSuite("the commands on a real API server", { crds: ["istio", "smi"], only: "project" }, (live) => {
@@ -65,6 +71,36 @@ liveSuite("the commands on a real API server", { crds: ["istio", "smi"], only: "
     expect((await fetch(server.url, toHttp(pingEvent()))).status).toBe(204);
     expect([await specs("older"), await labelOf("older")]).toEqual([[policySpec({ namespace: "older" })], "api"]);
     expect(await specs("doomed")).toEqual([]);
+    expect(await server.stop()).toBe(0);
+  });
+
+  test("the API server's reviews reach serve over TLS, and none fails while the certificate is renewed", async () => {
+    const { ca, issue } = createAuthority();
+    const newPair = () => Object.values(issue()).join("");
+    const cwd = folderWith({ "tls.pem": newPair() });
+    const server = await start(["serve", "traffic-target", "--tls-cert", "tls.pem", "--tls-key", "tls.pem"], {
+      env,
+      cwd,
+    });
+    const clientConfig = { url: server.url, caBundle: btoa(ca) };
+    const options = { clientConfig, excludedNamespaces: ["kube-system"] };
+    const [configuration] = webhookConfigurations("traffic-target", podLabelWebhook(), options);
+    await apply(JSON.stringify(configuration));
+
+    let count = 0;
+    async function expectLabelledAtAdmission() {
+      const created = await live.cluster.create(
+        Pod,
+        parse(pod({ namespace: "older" }).replace("api-1", `new-${++count}`)),
+      );
+      expect(created.metadata.labels).toEqual({ "access.smi-spec.io/service-account": "api" });
+    }
+    await eventually(expectLabelledAtAdmission);
+    writeFileSync(join(cwd, "tls.pem"), newPair());
+    while (!server.stderr.includes("certificate renewed")) await expectLabelledAtAdmission();
+    await Promise.all(Array.from({ length: 4 }, expectLabelledAtAdmission));
+
+    await remove(JSON.stringify(configuration));
     expect(await server.stop()).toBe(0);
   });
 

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { connect } from "node:tls";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
+import podReview from "../fixtures/admission/pod-create-generatename.json";
 import { Child, CLI_TIMEOUT_MS, folderWith, meshwright, ROOT, RUNTIMES, servers } from "../support/cli.ts";
 import { createAuthority } from "../support/tls.ts";
 import { stampModule } from "./manifests.ts";
@@ -53,6 +54,23 @@ describe.each([...RUNTIMES])("under %s", (runtime) => {
     server.signal("SIGUSR2");
     expect((await inFlight).status).toBe(204);
     expect(await server.exited).toBe(0);
+  });
+
+  test.each([
+    ["HTTP", []],
+    ["HTTPS", TLS],
+  ])("over %s, a 12 MB review is answered, and one past the limit gets 413", async (_, tls) => {
+    const server = await start(["serve", "traffic-target", ...tls], { runtime, cwd: serverFiles(), env });
+    const send = (bytes) => {
+      const review = structuredClone(podReview);
+      review.request.object.metadata.annotations = { padding: "x".repeat(bytes) };
+      const headers = { "content-type": "application/json" };
+      const init = { method: "POST", headers, body: JSON.stringify(review), tls: { ca } };
+      return fetch(`${server.url}/traffic-target/mutate`, init);
+    };
+    expect((await (await send(12e6)).json()).response).toMatchObject({ allowed: true, patchType: "JSONPatch" });
+    expect((await send(17e6)).status).toBe(413);
+    expect(await server.stop()).toBe(0);
   });
 
   test("a renewed certificate is served with no failed request, and clients are verified throughout", async () => {

@@ -11,6 +11,7 @@ import { dnsLabel } from "../../schema/names.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import { describeOrigin } from "../input-error.ts";
 import type { Manifest } from "./documents.ts";
+import { misspellingOf } from "./misspelling.ts";
 import type { Input } from "./read.ts";
 import { kindResolver } from "./scope.ts";
 
@@ -56,6 +57,8 @@ export function takeInventory({ manifests, ...input }: Input, { namespace, kinds
       diagnostics.push({ severity: "error", origin, reason: "Invalid", message: refusal });
       continue;
     }
+    const misspelling = misspellingOf({ object, origin }, kinds);
+    if (misspelling) diagnostics.push(misspelling);
     const earlier = items.get(objectKey(object));
     if (earlier && !equalJson(earlier.object, object)) {
       const message = `it replaces a different definition at ${describeOrigin(earlier.origin)}`;

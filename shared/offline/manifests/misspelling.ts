@@ -1,0 +1,32 @@
+/** A cluster refuses a kind that it does not know. Offline, a misspelt policy would pass for an unrelated object. */
+import { isKind, type Kind } from "../../cluster/kind.ts";
+import { describeObject, groupOf } from "../../cluster/object.ts";
+import type { Diagnostic } from "../diagnostic.ts";
+import type { Manifest } from "./documents.ts";
+
+/** The wrong case is surely a mistake. One wrong character could be some other project's kind. */
+export function misspellingOf({ object, origin }: Manifest, declared: readonly Kind[]): Diagnostic | undefined {
+  if (declared.some((kind) => isKind(object, kind))) return undefined;
+  const written = spell({ group: groupOf(object.apiVersion), kind: object.kind });
+  const meant = declared.find((kind) => differByOneAtMost(written, spell(kind)));
+  if (!meant) return undefined;
+  return {
+    severity: spell(meant) === written ? "error" : "warning",
+    origin,
+    subject: describeObject(object),
+    reason: "UnknownKind",
+    message: `nothing reads this kind; did you mean ${meant.kind}${meant.group && ` of ${meant.group}`}?`,
+  };
+}
+
+function spell({ group, kind }: Pick<Kind, "group" | "kind">): string {
+  return `${group}/${kind}`.toLowerCase();
+}
+
+/** One character added, dropped or replaced. */
+function differByOneAtMost(a: string, b: string): boolean {
+  let same = 0;
+  while (same < a.length && a[same] === b[same]) same++;
+  const [restA, restB] = [a.slice(same), b.slice(same)];
+  return restA.slice(1) === restB.slice(1) || restA.slice(1) === restB || restA === restB.slice(1);
+}
