@@ -17,7 +17,8 @@ import { type Judgement, judgeStored } from "./judge-stored.ts";
 import type { Registration } from "./registration.ts";
 import type { Webhook } from "./webhook.ts";
 
-const typeName = z
+/** A kind, as settings name it. */
+export const typeName = z
   .string()
   .regex(
     /^(?:[a-z0-9.-]+\/)?v\d[a-z0-9]*\/[A-Z][A-Za-z0-9]*$/,

@@ -1,6 +1,6 @@
 /** Reading a policy's `spec` as the API server would store it. */
 import type * as z from "zod";
-import { isJsonObject } from "../../../shared/patch/json.ts";
+import { isJsonObject, type JsonObject } from "../../../shared/patch/json.ts";
 import { fieldPath } from "../../../shared/schema/parse.ts";
 import { overrideSpec, validateSpec } from "./schema.ts";
 
@@ -18,8 +18,8 @@ export interface Reading<T> {
   unknownFields: string[];
 }
 
-export const readOverrideSpec = (policy: { spec?: unknown }) => readField(overrideSpec, policy.spec, ["spec"]);
-export const readValidateSpec = (policy: { spec?: unknown }) => readField(validateSpec, policy.spec, ["spec"]);
+export const readOverrideSpec = (policy: JsonObject) => readField(overrideSpec, policy.spec, ["spec"]);
+export const readValidateSpec = (policy: JsonObject) => readField(validateSpec, policy.spec, ["spec"]);
 
 /** Returns the input rather than zod's copy of it, which would lack any key named `__proto__`. */
 export function readField<T>(schema: z.ZodType<T>, input: unknown, at: readonly PropertyKey[]): Reading<T> {

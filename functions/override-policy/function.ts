@@ -1,0 +1,27 @@
+/** OverridePolicy, ClusterOverridePolicy and ClusterValidatePolicy, as kinitiras defines them. */
+import type { FunctionFactory } from "../../shared/app/function.ts";
+import { createCue } from "./cue/evaluator.ts";
+import { readAllowList } from "./outbound/allow-list.ts";
+import { createOutbound } from "./outbound/guarded.ts";
+import { createPolicyStores } from "./policy/store.ts";
+import { overrideSettings } from "./settings.ts";
+import { createTokenSource } from "./tokens/bearer.ts";
+import { tokenReconciler } from "./tokens/reconciler.ts";
+import { policyWebhook } from "./webhook.ts";
+
+export const overridePolicy: FunctionFactory = (runtime, env) => {
+  const settings = overrideSettings(env);
+  const outbound = createOutbound(readAllowList(env), runtime.clock);
+  const cue = createCue(outbound, runtime.clock);
+  const tokens = createTokenSource(runtime, outbound);
+  const stores = createPolicyStores(runtime, settings.readable, () => cue.warmUp());
+  return {
+    name: "override-policy",
+    webhook: policyWebhook({ runtime, settings, stores, outbound, cue, tokens }),
+    reconcilers: [tokenReconciler(runtime, outbound, env)],
+    async close() {
+      for (const store of Object.values(stores)) store.close();
+      await cue.close();
+    },
+  };
+};

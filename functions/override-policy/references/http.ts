@@ -1,0 +1,76 @@
+/** References to HTTP services. */
+import { compareText } from "../../../shared/cluster/object.ts";
+import { dnsSubdomain } from "../../../shared/schema/names.ts";
+import { refusalOf } from "../outbound/allow-list.ts";
+import type { OutboundResponse } from "../outbound/outbound.ts";
+import type { Checks } from "../policy/checks.ts";
+import type { Auth, HttpSource } from "../policy/schema.ts";
+import type { Subject } from "../policy/selector.ts";
+import type { Reach, Scene } from "../rules/scene.ts";
+import { parseDuration } from "../tokens/duration.ts";
+import { RuleError } from "../values/rule-error.ts";
+import { compileText, fill } from "./placeholders.ts";
+
+type Load = (object: Subject, scene: Scene) => Promise<OutboundResponse>;
+
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const INLINE_CREDENTIAL = "is a credential that every reader of this policy can see";
+
+export function compileHttpSource(source: HttpSource, reach: Reach, checks: Checks): Load | undefined {
+  if (!source.url) return checks.at("url").refuse("required");
+  checkUrl(source.url, checks.at("url"));
+  checkHeader(source.header ?? {}, checks.at("header"));
+  if (source.auth) checkAuth(source.auth, reach, checks.at("auth"));
+  const url = compileText(source.url, checks.at("url"));
+  const params = Object.entries(source.params ?? {})
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([name, value]) => ({ name, value: compileText(value, checks.at("params", name)) }));
+  const body = source.body === undefined ? undefined : JSON.stringify(source.body);
+  const header = { ...(body && { "Content-Type": "application/json" }), ...source.header };
+
+  return async (object, { tokens, policy, review }) => {
+    const query = new URLSearchParams(params.map(({ name, value }): [string, string] => [name, fill(value, object)]));
+    const target = new URL(fill(url, object, encodeSegment));
+    target.search = [target.search, String(query)].filter(Boolean).join("&");
+    const request = { method: source.method ?? "GET", url: target.href, header, body };
+    return tokens.call(request, source.auth, { policy, signal: review.signal });
+  };
+}
+
+/** Encoding does not tame `..`: a URL parser takes `%2E%2E` for it too. */
+function encodeSegment(value: string): string {
+  if (/^\.{1,2}$/.test(value)) throw new RuleError("a placeholder in a URL may not stand for . or ..");
+  return encodeURIComponent(Buffer.from(value).toString());
+}
+
+/** Refuses what no allow-list could permit. Whether ours does is asked at admission, and at each call. */
+function checkUrl(url: string, checks: Checks): void {
+  const origins = URL.canParse(url) ? [new URL(url).origin] : [];
+  const refusal = refusalOf({ origins, namespaces: [] }, url, undefined);
+  if (refusal) checks.refuse(refusal);
+  else checks.defer("urls", url);
+}
+
+function checkHeader(header: Record<string, string>, checks: Checks): void {
+  for (const [name, value] of Object.entries(header)) {
+    if (!HEADER_NAME.test(name)) checks.refuse("holds a name that HTTP does not allow");
+    else if (/[\r\n\0]/.test(value)) checks.at(name).refuse("may not hold a line break");
+    else if (/^(?:authorization|cookie)$/i.test(name)) checks.at(name).warn(INLINE_CREDENTIAL);
+  }
+}
+
+function checkAuth(auth: Auth, reach: Reach, checks: Checks): void {
+  const { authUrl, staticToken, secretRef, expireDuration } = auth;
+  if (authUrl?.includes("{{")) checks.at("authUrl").refuse("may not hold a placeholder");
+  else if (authUrl && !staticToken) checkUrl(authUrl, checks.at("authUrl"));
+  if (expireDuration && parseDuration(expireDuration) === undefined) {
+    checks.at("expireDuration").refuse("expected a duration such as 1h30m");
+  }
+  if (secretRef && reach.namespace !== undefined) checks.at("secretRef").refuse("only a cluster policy may use one");
+  else if (secretRef && !dnsSubdomain.safeParse(secretRef.name).success) {
+    checks.at("secretRef", "name").refuse("expected the name of a Secret");
+  }
+  for (const field of ["staticToken", "password", "token"] as const) {
+    if (auth[field]) checks.at(field).warn(INLINE_CREDENTIAL);
+  }
+}

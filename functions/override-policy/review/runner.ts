@@ -1,0 +1,86 @@
+/** What the two phases share: choosing policies and rules, and saying which of them is at fault. */
+import { Denial } from "../../../shared/admission/denial.ts";
+import type { ReviewContext, ReviewedObject } from "../../../shared/admission/request.ts";
+import type { LogFields } from "../../../shared/runtime/logger.ts";
+import { CueError } from "../cue/cue.ts";
+import { NotAllowedError, OutboundError } from "../outbound/outbound.ts";
+import type { Policy, Rule } from "../policy/compile.ts";
+import type { PolicyIndex } from "../policy/policy-index.ts";
+import type { Subject } from "../policy/selector.ts";
+import type { Scene, Services } from "../rules/scene.ts";
+import { RuleError } from "../values/rule-error.ts";
+import { describeMiss } from "./trace.ts";
+
+/** One review, with what its rules may use. */
+export interface Session extends Services {
+  review: ReviewContext;
+  /** Files are being rendered, so a call that is not allowed from here is reported instead of denied. */
+  preview: boolean;
+}
+
+/** One rule's turn in a review. */
+export interface Turn<Part> {
+  policy: Policy<Part>;
+  index: number;
+  rule: Rule<Part>;
+}
+
+export const titleOf = ({ policy, index }: Turn<unknown>) => `${policy.title}, rule ${index}`;
+export const logFieldsOf = ({ policy, index }: Turn<unknown>): LogFields => ({ policy: policy.title, rule: index });
+
+/** A new object may leave its namespace to the request. */
+export function subjectOf(object: Readonly<ReviewedObject>, { namespace }: ReviewContext): Subject {
+  return object.metadata.namespace || !namespace ? object : { ...object, metadata: { ...object.metadata, namespace } };
+}
+
+/** The rules to run, in order. It is lazy so that a trace reads in that order too. */
+export function* turns<Part>(
+  policies: PolicyIndex<Policy<Part>>,
+  object: Subject,
+  { operation, trace }: ReviewContext,
+): Generator<Turn<Part>> {
+  const selecting = policies.selecting(object);
+  for (const policy of trace ? policies.all : selecting) {
+    if (trace && !selecting.includes(policy)) {
+      trace(`${policy.title}: ${describeMiss(policy, object)}`);
+      continue;
+    }
+    if (policy.fault) {
+      const fields = { policy: policy.title, problem: policy.fault };
+      throw Denial.ruleError(`${policy.title} is invalid: ${policy.fault}`, fields);
+    }
+    for (const [index, rule] of policy.rules.entries()) {
+      const turn = { policy, index, rule };
+      if (rule.operations.length === 0 || rule.operations.includes(operation)) yield turn;
+      else trace?.(`${titleOf(turn)}: not for ${operation}`);
+    }
+  }
+}
+
+/** Denies when the rule is at fault. Any other error is ours, and is left to `failurePolicy`. */
+export async function attempt<Result>(
+  turn: Turn<unknown>,
+  { review, preview, cue, tokens }: Session,
+  work: (scene: Scene) => Promise<Result>,
+): Promise<Result | undefined> {
+  const oldObject = review.operation === "UPDATE" ? review.oldObject : undefined;
+  const warn = (message: string) => review.warn(`${titleOf(turn)}: ${message}`);
+  try {
+    if (turn.rule.fault) throw new RuleError(turn.rule.fault);
+    return await work({ cue, tokens, review, oldObject, warn, policy: turn.policy.stored });
+  } catch (error) {
+    const problem = problemOf(error);
+    if (problem === undefined) throw error;
+    const skipped = preview && error instanceof NotAllowedError;
+    review.trace?.(`${titleOf(turn)}: ${skipped ? "skipped" : "failed"}: ${problem}`);
+    if (!skipped) throw Denial.ruleError(`${titleOf(turn)}: ${problem}`, { ...logFieldsOf(turn), problem });
+    warn(`skipped, and its service not called: ${problem}`);
+    return undefined;
+  }
+}
+
+function problemOf(error: unknown): string | undefined {
+  if (error instanceof RuleError || error instanceof CueError || error instanceof OutboundError) return error.message;
+  // As our own failure, an object that overflows the stack would get past a webhook that is set to `Ignore`.
+  return error instanceof RangeError ? "a value is nested too deeply" : undefined;
+}

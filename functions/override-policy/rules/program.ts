@@ -1,0 +1,27 @@
+/** Rules that are written in CUE. */
+import * as z from "zod";
+import { parse } from "../../../shared/schema/parse.ts";
+import type { Checks } from "../policy/checks.ts";
+import type { Subject } from "../policy/selector.ts";
+import { RuleError } from "../values/rule-error.ts";
+import type { Scene, Test } from "./scene.ts";
+
+export async function evaluate(source: string, output: string, object: Subject, scene: Scene): Promise<unknown> {
+  const { cue, oldObject, policy, review } = scene;
+  const caller = { namespace: policy.metadata.namespace, signal: review.signal };
+  const result = await cue.evaluate(source, { object, ...(oldObject && { oldObject }) }, output, caller);
+  if (result === undefined) throw new RuleError(`the CUE has no field ${output}`);
+  return result;
+}
+
+const cueOutput = z.object({ validate: z.object({ valid: z.boolean().default(true), reason: z.string().optional() }) });
+
+export function compileCueTest(source: string, checks: Checks): Test {
+  checks.defer("programs", source);
+  return async (object, scene) => {
+    const output = parse(cueOutput, { validate: await evaluate(source, "validate", object, scene) });
+    if (!output.ok) throw new RuleError(output.problem);
+    const { valid, reason = "" } = output.value.validate;
+    return valid ? undefined : reason;
+  };
+}
