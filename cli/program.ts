@@ -83,5 +83,20 @@ export function createProgram(): Command {
     .addOption(moduleOption())
     .action(async (names, options) => (await import("./commands/sync.ts")).sync(names, options));
 
+  program
+    .command("manifests")
+    .description("print the objects that run functions on Knative: Services, sources, roles and webhook servers")
+    .addArgument(functionsArgument())
+    .option("--webhooks", "print the webhook configurations instead, which are applied once the rest is ready")
+    .option("--image <name>", "the image that holds the functions")
+    .option("--adapter-image <name>", "Knative's ApiServerSource adapter, for kinds that a source cannot name")
+    .option("--set <NAME=VALUE...>", "give the containers this setting, beside those of the environment")
+    .option("--api-version <group/version...>", "watch this version in place of the preferred one")
+    .option("--optional-kinds", "also watch the kinds whose CRDs a function can do without")
+    .option("--cert-manager", "have cert-manager issue the webhooks' certificates")
+    .addOption(outputOption("JSON is one v1 List").default("yaml"))
+    .addOption(moduleOption())
+    .action(async (names, options) => (await import("./commands/manifests.ts")).manifests(names, options));
+
   return program;
 }

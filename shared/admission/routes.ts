@@ -2,6 +2,7 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import * as z from "zod";
+import { senderSettings } from "../app/senders.ts";
 import { BadEventError } from "../events/cloud-event.ts";
 import type { LogFields } from "../runtime/logger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -29,7 +30,8 @@ export function maxReviewBytes(env: Env): number {
  */
 export function reviewRoutes(name: string, webhook: Webhook, runtime: Runtime, env: Env): Hono {
   // Any pod can reach a Knative Service, and a forged review can read referenced values out of the patch.
-  const { MESHWRIGHT_REVIEWS: enabled } = readSettings(env, { MESHWRIGHT_REVIEWS: flag(!env.K_SERVICE) });
+  const isShielded = !env.K_SERVICE || senderSettings(env).verified;
+  const { MESHWRIGHT_REVIEWS: enabled } = readSettings(env, { MESHWRIGHT_REVIEWS: flag(isShielded) });
   const limit = sizeLimit(maxReviewBytes(env));
   const routes = new Hono();
   for (const phase of PHASES) {

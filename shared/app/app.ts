@@ -7,6 +7,7 @@ import type { Env } from "../runtime/settings.ts";
 import { dnsLabel } from "../schema/names.ts";
 import { eventRoutes } from "./event-routes.ts";
 import type { FunctionFactory, MeshFunction } from "./function.ts";
+import { senderSettings, verifySenders } from "./senders.ts";
 
 export interface MeshApp extends Hono {
   /** What it was made from, so that a command can make it again on a cluster of its own. */
@@ -34,8 +35,11 @@ export function createApp(factories: readonly FunctionFactory[], options: Runtim
   const app = new Hono()
     .get("/healthz", (c) => c.text("ok\n"))
     .get("/metrics", async (c) => c.body(await registry.metrics(), 200, { "content-type": registry.contentType }));
+  const senders = senderSettings(env);
+  if (senders.verified) app.post("*", verifySenders(runtime, senders.others));
   for (const meshFunction of functions) {
-    const { name, webhook } = meshFunction;
+    const { name, webhook, reconcilers = [] } = meshFunction;
+    runtime.metrics.begin(name, reconcilers);
     const events = eventRoutes(meshFunction, runtime);
     app.route(`/${name}`, events);
     if (functions.length === 1) app.route("/", events);

@@ -9,8 +9,7 @@ export function createMetrics() {
     labelNames,
     registers: [registry],
   });
-  return {
-    registry,
+  const instruments = {
     events: new Counter(describe("events_total", "CloudEvents taken, by outcome.", ["function", "outcome"])),
     passes: new Counter(describe("passes_total", "Passes of observe, plan and write.", ["reconciler"])),
     writes: new Counter(describe("writes_total", "Writes sent, by outcome.", ["reconciler", "kind", "outcome"])),
@@ -23,7 +22,16 @@ export function createMetrics() {
       buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10],
     }),
     tokenExpiry: new Gauge(describe("token_expiry_timestamp_seconds", "When the first stored token expires.", [])),
+    refusedSenders: new Counter(describe("refused_senders_total", "Posts whose sender was not accepted.", ["status"])),
   };
+
+  /** Starts the series that alerts read at zero: a rule sees neither an absent series nor the step that creates one. */
+  function begin(functionName: string, reconcilers: readonly { name: string }[]): void {
+    instruments.events.inc({ function: functionName, outcome: "failed" }, 0);
+    for (const { name } of reconcilers) instruments.lastSweep.inc({ reconciler: name }, 0);
+  }
+
+  return { registry, ...instruments, begin };
 }
 
 export type Metrics = ReturnType<typeof createMetrics>;

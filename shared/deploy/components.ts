@@ -1,0 +1,82 @@
+/** The generated kustomize components, under `knative/components/`: what each chooses, and what it is for. */
+import type { InstallOptions } from "./options.ts";
+
+export interface Component extends InstallOptions {
+  purpose: string;
+  /** The functions that it changes. Default: all. */
+  functions?: readonly string[];
+  /** The APIs that the cluster must serve, as `plural.group/version`. */
+  needs?: readonly string[];
+  /** Whether a cluster that serves those APIs, and not the preferred versions of them, is watched only with it. */
+  followsFromCrds?: boolean;
+}
+
+function smi(purpose: string, versions: { access?: string; specs?: string }): Component {
+  const needs = [
+    ...(versions.access ? [`traffictargets.access.smi-spec.io/${versions.access}`] : []),
+    ...(versions.specs ? [`httproutegroups.specs.smi-spec.io/${versions.specs}`] : []),
+  ];
+  const apiVersions = needs.map((api) => api.slice(api.indexOf(".") + 1));
+  return { purpose, functions: ["traffic-target"], needs, apiVersions, followsFromCrds: true };
+}
+
+const ISTIO_RBAC = ["serviceroles.rbac.istio.io/v1alpha1", "servicerolebindings.rbac.istio.io/v1alpha1"];
+
+/** In the order in which a kustomization lists them. */
+export const COMPONENTS = {
+  "smi-v1alpha1": smi("Watches SMI's v1alpha1 targets and routes.", { access: "v1alpha1", specs: "v1alpha1" }),
+  "smi-v1alpha2": smi("Watches SMI's v1alpha2 targets and v1alpha3 routes.", { access: "v1alpha2", specs: "v1alpha3" }),
+  "smi-v1alpha4": smi("Watches SMI's v1alpha4 targets.", { access: "v1alpha4" }),
+  "smi-routes-v1alpha2": smi("Watches SMI's v1alpha2 routes.", { specs: "v1alpha2" }),
+  "smi-routes-v1alpha3": smi("Watches SMI's v1alpha3 routes.", { specs: "v1alpha3" }),
+  "service-role": {
+    purpose: "Writes ServiceRoles and ServiceRoleBindings beside the AuthorizationPolicies.",
+    functions: ["traffic-target"],
+    needs: ISTIO_RBAC,
+    settings: { MESHWRIGHT_SMI_OUTPUT: "authorization-policy,service-role" },
+  },
+  "service-role-only": {
+    purpose: "Writes ServiceRoles and ServiceRoleBindings alone, for an Istio that has no AuthorizationPolicy.",
+    functions: ["traffic-target"],
+    needs: ISTIO_RBAC,
+    settings: { MESHWRIGHT_SMI_OUTPUT: "service-role" },
+  },
+  "rate-limits": {
+    purpose: "Watches RateLimitPolicies and the Limitador.",
+    functions: ["route"],
+    needs: ["ratelimitpolicies.apim.kuadrant.io/v1alpha1", "limitadors.limitador.kuadrant.io/v1alpha1"],
+    followsFromCrds: true,
+    optionalKinds: true,
+  },
+  "mirror-tokens": {
+    purpose: "Copies each refreshed token into its policy, as kinitiras does.",
+    functions: ["override-policy"],
+    settings: { MESHWRIGHT_MIRROR_TOKENS: "true" },
+  },
+  "admit-existing": {
+    purpose: "Applies override and validate policies to stored ConfigMaps and Deployments.",
+    functions: ["override-policy"],
+    settings: { MESHWRIGHT_ADMIT_EXISTING: "v1/ConfigMap,apps/v1/Deployment" },
+  },
+  "cert-manager": {
+    purpose: "Has cert-manager issue the webhooks' certificates.",
+    needs: ["certificates.cert-manager.io/v1", "issuers.cert-manager.io/v1"],
+    certManager: true,
+  },
+  "no-opt-in": {
+    purpose: "Sends every object to override and validate policies, with or without the opt-in label.",
+    functions: ["override-policy"],
+    settings: { MESHWRIGHT_OVERRIDE_OPT_IN: "false" },
+  },
+  "verified-senders": {
+    purpose: "Takes events only from senders with an OIDC token. Knative Eventing needs authentication-oidc.",
+    settings: { MESHWRIGHT_VERIFY_SENDERS: "true" },
+  },
+  "knative-webhooks": {
+    purpose: "Answers override-policy's reviews at a Knative Service. Knative Serving needs cluster-local-domain-tls.",
+    functions: ["override-policy"],
+    knativeReviews: ["override-policy"],
+  },
+} satisfies Record<string, Component>;
+
+export type ComponentName = keyof typeof COMPONENTS;

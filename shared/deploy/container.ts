@@ -1,0 +1,54 @@
+/** What all of an install's containers have in common. */
+import type { Duty, Site } from "./names.ts";
+import type { InstallOptions } from "./options.ts";
+
+/** Placeholders, which `knative/image` replaces. */
+export const IMAGE = "meshwright";
+export const ADAPTER_IMAGE = "apiserver-receive-adapter";
+
+/** The `restricted` Pod Security level, met by the container alone: Knative refuses a Pod's own `securityContext`. */
+export const SECURITY_CONTEXT = {
+  allowPrivilegeEscalation: false,
+  capabilities: { drop: ["ALL"] },
+  readOnlyRootFilesystem: true,
+  runAsNonRoot: true,
+  seccompProfile: { type: "RuntimeDefault" },
+};
+
+/** Requests are the measured sizes in docs/install.md, rounded up. A CPU limit would only turn bursts into timeouts. */
+const MEMORY = {
+  events: { request: "128Mi", limit: "1Gi" },
+  reviews: { request: "96Mi", limit: "512Mi" },
+  watch: { request: "64Mi", limit: "512Mi" },
+};
+
+/** The limit holds a server and three CUE evaluators at their largest, so that no policy can have the pod killed. */
+const MEMORY_WITH_CUE = {
+  events: { request: "128Mi", limit: "2Gi" },
+  reviews: { request: "448Mi", limit: "2Gi" },
+  watch: MEMORY.watch,
+};
+
+export function resourcesOf({ name }: Site, duty: Duty) {
+  const { request, limit } = (name === "override-policy" ? MEMORY_WITH_CUE : MEMORY)[duty];
+  return { requests: { cpu: duty === "watch" ? "10m" : "50m", memory: request }, limits: { memory: limit } };
+}
+
+/** Kubernetes expands `$(NAME)` in arguments and variables, and makes `$` of `$$`. */
+const literal = (text: string) => text.replaceAll("$", () => "$$");
+
+export function envOf(variables: Readonly<Record<string, string>>) {
+  return Object.entries(variables).map(([name, value]) => ({ name, value: literal(value) }));
+}
+
+export function serverContainer(site: Site, duty: Duty, options: InstallOptions, flags: readonly string[] = []) {
+  const { image = IMAGE, modules = [], settings } = options;
+  return {
+    name: "meshwright",
+    image,
+    args: ["serve", site.name, ...modules.flatMap((file) => ["--module", file]), ...flags].map(literal),
+    env: envOf({ MESHWRIGHT_NAMESPACE: site.namespace, ...settings }),
+    resources: resourcesOf(site, duty),
+    securityContext: SECURITY_CONTEXT,
+  };
+}

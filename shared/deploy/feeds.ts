@@ -1,0 +1,62 @@
+/** Which kinds are watched together. Each group costs a standing pod, which exits if one of its APIs is missing. */
+import type { MeshFunction } from "../app/function.ts";
+import { apiVersionOf, type Kind, resourceName } from "../cluster/kind.ts";
+import { groupBy } from "../desired/group.ts";
+import { watchesOf } from "../reconcile/reconciler.ts";
+import { namesOf } from "./names.ts";
+
+export interface Feed {
+  name: string;
+  /** Each in the one version that is watched. */
+  kinds: Kind[];
+  /** The function works without these CRDs. */
+  optional: boolean;
+  /** False when an ApiServerSource would ask for the wrong resource, so that its adapter must be run directly. */
+  nameable: boolean;
+}
+
+/** How Knative gets from a kind to its resource, which makes `gatewaies` of `Gateway`. */
+export function guessedPlural(kind: string): string {
+  const name = kind.toLowerCase();
+  if (name.endsWith("endpoints")) return name;
+  return name.endsWith("y") ? `${name.slice(0, -1)}ies` : `${name}${name.endsWith("s") ? "es" : "s"}`;
+}
+
+/**
+ * One feed for what the first reconciler needs, one for what the others add, and one for each optional API.
+ * `apiVersions` names the version to watch in an API group, where that is not a kind's preferred one.
+ */
+export function feedsOf({ name, reconcilers = [] }: MeshFunction, apiVersions: readonly string[] = []): Feed[] {
+  const watches = reconcilers.flatMap((reconciler, index) =>
+    watchesOf(reconciler).map(({ kind, optional = false }) => ({
+      kind: inVersion(kind, apiVersions),
+      optional,
+      feed: index === 0 ? "first" : "others",
+    })),
+  );
+  const required = watches.filter(({ optional }) => !optional);
+
+  const placed = [...groupBy(watches, ({ kind }) => resourceName(kind))].flatMap(([, same]) => {
+    const watch = same.find(({ optional }) => !optional) ?? same[0];
+    if (!watch) return [];
+    const api = apiVersionOf(watch.kind);
+    // An adapter only skips a missing resource whose API is there, so such a kind needs no pod of its own.
+    const host = watch.optional ? required.find(({ kind }) => apiVersionOf(kind) === api) : watch;
+    const nameable = guessedPlural(watch.kind.kind) === watch.kind.plural;
+    return { kind: watch.kind, optional: !host, nameable, feed: host?.feed ?? api };
+  });
+
+  return [...groupBy(placed, ({ nameable, feed }) => `${nameable} ${feed}`)].flatMap(([, members]) => {
+    const [first] = members;
+    if (!first) return [];
+    const { kind, optional, nameable, feed } = first;
+    const main = nameable ? namesOf(name).service : namesOf(name).adapter;
+    const kinds = members.map((member) => member.kind);
+    return { name: feed === "first" ? main : `${main}-${kind.plural}`, kinds, optional, nameable };
+  });
+}
+
+function inVersion(kind: Kind, apiVersions: readonly string[]): Kind {
+  const chosen = kind.versions.find((version) => apiVersions.includes(apiVersionOf(kind, version)));
+  return { ...kind, versions: [chosen ?? kind.versions[0]] };
+}

@@ -1,0 +1,95 @@
+/** A function's declarations as the objects that run it on Knative. */
+import { webhookConfigurations } from "../admission/configuration.ts";
+import { excludedNamespaces } from "../admission/gate.ts";
+import type { MeshFunction } from "../app/function.ts";
+import { senderSettings } from "../app/senders.ts";
+import { Namespace } from "../cluster/core-kinds.ts";
+import { typeMeta } from "../cluster/kind.ts";
+import type { KubeObject } from "../cluster/object.ts";
+import { coreSettings } from "../runtime/settings.ts";
+import { account } from "./account.ts";
+import { caInjection, certificates } from "./certificate.ts";
+import { requireDeployable } from "./deployable.ts";
+import { feedsOf } from "./feeds.ts";
+import { ServiceAccount, TokenReview } from "./kinds.ts";
+import { INSTALL_LABELS, labelsOf, namesOf, type Site } from "./names.ts";
+import type { InstallOptions } from "./options.ts";
+import { functionRights, right, sourceRights, webhookRights } from "./rights.ts";
+import { clusterLocalHost, eventService, reviewService } from "./service.ts";
+import { adapter, apiServerSource, pingSource } from "./sources.ts";
+import { webhookServer } from "./webhook-server.ts";
+
+export function installNamespace({ settings = {} }: InstallOptions = {}): KubeObject {
+  const labels = { ...INSTALL_LABELS, "pod-security.kubernetes.io/enforce": "restricted" };
+  return { ...typeMeta(Namespace), metadata: { name: coreSettings(settings).namespace, labels } };
+}
+
+/** The servers, their accounts and the sources. Applying these changes nobody's admission. */
+export function installObjects(meshFunction: MeshFunction, options: InstallOptions = {}): KubeObject[] {
+  requireDeployable(meshFunction);
+  const site = siteOf(meshFunction, options);
+  const { verified } = senderSettings(options.settings ?? {});
+  const rights = [
+    ...functionRights(meshFunction, site.namespace),
+    ...(verified ? [right(TokenReview, ["create"])] : []),
+  ];
+  return [
+    ...account(site, namesOf(site.name).service, rights),
+    eventService(site, options),
+    ...senders(meshFunction, site, options, verified),
+    ...reviewers(meshFunction, site, options),
+  ];
+}
+
+/** To be applied only once the servers are ready, since from then on the API server refuses what they do not answer. */
+export function installConfigurations(meshFunction: MeshFunction, options: InstallOptions = {}): KubeObject[] {
+  const { name, webhook } = meshFunction;
+  if (!webhook) return [];
+  const site = siteOf(meshFunction, options);
+  const names = namesOf(name);
+  const onKnative = options.knativeReviews?.includes(name);
+  const clientConfig = onKnative
+    ? { url: `https://${clusterLocalHost(names.reviews, site.namespace)}` }
+    : { service: { namespace: site.namespace, name: names.webhook } };
+  const metadata = { labels: labelsOf(site), ...(!onKnative && { annotations: caInjection(site) }) };
+  const excluded = excludedNamespaces(options.settings ?? {});
+  return webhookConfigurations(name, webhook, { clientConfig, excludedNamespaces: excluded }).map((configuration) => ({
+    ...configuration,
+    metadata: { ...configuration.metadata, ...metadata },
+  }));
+}
+
+function siteOf({ name }: MeshFunction, { settings = {} }: InstallOptions): Site {
+  return { name, namespace: coreSettings(settings).namespace };
+}
+
+function senders(meshFunction: MeshFunction, site: Site, options: InstallOptions, verified: boolean): KubeObject[] {
+  if (!meshFunction.reconcilers?.length) return [];
+  const names = namesOf(site.name);
+  const feeds = feedsOf(meshFunction, options.apiVersions).filter(({ optional }) => options.optionalKinds || !optional);
+  // Knative gives each ApiServerSource an account without rights to send tokens of. An adapter needs the same.
+  const identity = verified && feeds.some(({ nameable }) => !nameable) ? names.adapter : undefined;
+  const minting = right(ServiceAccount, ["create"], {
+    subresource: "token",
+    namespace: site.namespace,
+    name: identity,
+  });
+  return [
+    ...account(site, names.sources, [...sourceRights(feeds), ...(identity ? [minting] : [])]),
+    ...(identity ? account(site, identity, []) : []),
+    ...feeds.map((feed) =>
+      feed.nameable ? apiServerSource(site, feed) : adapter(site, feed, options.adapterImage, identity),
+    ),
+    pingSource(site),
+  ];
+}
+
+function reviewers(meshFunction: MeshFunction, site: Site, options: InstallOptions): KubeObject[] {
+  if (!meshFunction.webhook) return [];
+  // These two are meant for the function's own Service: the API server sends no token, and must always be answered.
+  const { MESHWRIGHT_VERIFY_SENDERS: _verify, MESHWRIGHT_REVIEWS: _reviews, ...settings } = options.settings ?? {};
+  const servers = options.knativeReviews?.includes(site.name)
+    ? [reviewService(site, { ...options, settings })]
+    : [...webhookServer(site, { ...options, settings }), ...(options.certManager ? certificates(site) : [])];
+  return [...account(site, namesOf(site.name).webhook, webhookRights(meshFunction)), ...servers];
+}

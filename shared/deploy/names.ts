@@ -1,0 +1,57 @@
+/** What an install's objects are called. Clusters hold these names, so they must never change. */
+import type { ObjectMeta } from "../cluster/object.ts";
+
+/** On every object of an install, and on none that a function generates. */
+export const INSTALL_LABELS = { "app.kubernetes.io/part-of": "meshwright" };
+export const INSTALL_SELECTOR = "app.kubernetes.io/part-of=meshwright";
+/** Its value is the name of the function that the object belongs to. */
+export const FUNCTION_LABEL = "meshwright.io/function";
+/** On workloads and their Pods. Its value is a `Duty`. */
+export const DUTY_LABEL = "meshwright.io/duty";
+/** Namespaces with this label set to `true` may reach the webhook servers, to scrape them. */
+export const MONITORING_LABEL = "meshwright.io/monitoring";
+
+/** Taking a function's CloudEvents, answering the API server's reviews, or watching what no source can. */
+export type Duty = "events" | "reviews" | "watch";
+
+/** Knative appends a revision's number and more to a name, and all must fit in a DNS label. */
+export const MAX_FUNCTION_NAME = 40;
+
+export function namesOf(functionName: string) {
+  return {
+    /** The Knative Service, its ServiceAccount, its first ApiServerSource and its PingSource. */
+    service: functionName,
+    /** The ServiceAccount of its ApiServerSources and adapter. */
+    sources: `${functionName}-sources`,
+    /** The Deployment of Knative's adapter, for kinds that an ApiServerSource cannot name. */
+    adapter: `${functionName}-adapter`,
+    /** The webhook's Deployment, Service, ServiceAccount, PodDisruptionBudget, NetworkPolicy and Certificate. */
+    webhook: `${functionName}-webhook`,
+    /** The Secret with the webhook's `tls.crt` and `tls.key`. */
+    certificate: `${functionName}-webhook-tls`,
+    /** The Knative Service that takes the place of the webhook's Deployment, where that is asked for. */
+    reviews: `${functionName}-reviews`,
+    /** The MutatingWebhookConfiguration and the ValidatingWebhookConfiguration. */
+    configuration: `meshwright-${functionName}`,
+  };
+}
+
+/** An account's ClusterRole and Roles, and their bindings. */
+export const roleNameOf = (account: string) => `meshwright-${account}`;
+
+/** What senders ask their tokens to be made out to. */
+export const audienceOf = (namespace: string) => `meshwright.io/${namespace}`;
+
+/** The function that an object is made for, and the namespace of the install. */
+export interface Site {
+  name: string;
+  namespace: string;
+}
+
+export function labelsOf(site: Site, duty?: Duty): Record<string, string> {
+  return { ...INSTALL_LABELS, [FUNCTION_LABEL]: site.name, ...(duty && { [DUTY_LABEL]: duty }) };
+}
+
+export function metadataOf(site: Site, name: string, duty?: Duty): ObjectMeta {
+  return { name, namespace: site.namespace, labels: labelsOf(site, duty) };
+}

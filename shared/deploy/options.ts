@@ -1,0 +1,18 @@
+/** What can be chosen about an install. Kustomize components and `meshwright manifests` both choose through this. */
+export interface InstallOptions {
+  /** Environment variables for the functions' containers. The functions must have been built with the same. */
+  settings?: Readonly<Record<string, string>>;
+  /** Versions to watch in place of the preferred ones, such as `access.smi-spec.io/v1alpha1`. */
+  apiVersions?: readonly string[];
+  /** Also watch the kinds whose CRDs the function can do without. */
+  optionalKinds?: boolean;
+  /** Have cert-manager issue the webhooks' certificates. Otherwise the user creates their Secrets. */
+  certManager?: boolean;
+  /** The functions whose reviews a Knative Service answers, in place of a Deployment. */
+  knativeReviews?: readonly string[];
+  image?: string;
+  /** That of Knative's ApiServerSource adapter. */
+  adapterImage?: string;
+  /** The files in the image that hold a user's own functions. */
+  modules?: readonly string[];
+}

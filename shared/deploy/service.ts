@@ -1,0 +1,59 @@
+/** A function as a Knative Service. */
+import { typeMeta } from "../cluster/kind.ts";
+import type { KubeObject } from "../cluster/object.ts";
+import { serverContainer } from "./container.ts";
+import { KnativeService } from "./kinds.ts";
+import { type Duty, labelsOf, namesOf, type Site } from "./names.ts";
+import type { InstallOptions } from "./options.ts";
+
+/** Above the longest sweep that a setting allows. It is also the time that a pod has to finish after SIGTERM. */
+const TIMEOUT_SECONDS = 300;
+
+export function eventService(site: Site, options: InstallOptions): KubeObject {
+  const { service } = namesOf(site.name);
+  // Replicas converge safely, but one at a time has fewer moments in which an output is stale.
+  const scale = { "autoscaling.knative.dev/max-scale": "1" };
+  return knativeService(site, "events", { name: service, account: service, scale }, options);
+}
+
+export function reviewService(site: Site, options: InstallOptions): KubeObject {
+  const { reviews, webhook } = namesOf(site.name);
+  // A cold start can outlast the API server's patience, and it does not retry.
+  const scale = { "autoscaling.knative.dev/min-scale": "2" };
+  const settings = { ...options.settings, MESHWRIGHT_REVIEWS: "true" };
+  return knativeService(site, "reviews", { name: reviews, account: webhook, scale }, { ...options, settings });
+}
+
+export const clusterLocalHost = (name: string, namespace: string) => `${name}.${namespace}.svc.cluster.local`;
+
+interface Shape {
+  name: string;
+  account: string;
+  scale: Record<string, string>;
+}
+
+function knativeService(site: Site, duty: Duty, { name, account, scale }: Shape, options: InstallOptions): KubeObject {
+  const labels = labelsOf(site, duty);
+  return {
+    ...typeMeta(KnativeService),
+    metadata: {
+      name,
+      namespace: site.namespace,
+      labels: { ...labels, "networking.knative.dev/visibility": "cluster-local" },
+    },
+    spec: {
+      template: {
+        metadata: { labels, annotations: scale },
+        spec: {
+          serviceAccountName: account,
+          enableServiceLinks: false,
+          timeoutSeconds: TIMEOUT_SECONDS,
+          containers: [{ ...serverContainer(site, duty, options), livenessProbe: LIVENESS }],
+        },
+      },
+    },
+  };
+}
+
+/** Patient, since planning a large cluster holds the thread for seconds. */
+const LIVENESS = { httpGet: { path: "/healthz" }, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6 };

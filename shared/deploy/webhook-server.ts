@@ -1,0 +1,81 @@
+/** The Deployment that the API server calls. It depends on nothing that its own webhook could block, not even Knative. */
+
+import { NAMESPACE_NAME_LABEL } from "../admission/gate.ts";
+import { Deployment, Service } from "../cluster/core-kinds.ts";
+import { typeMeta } from "../cluster/kind.ts";
+import type { KubeObject } from "../cluster/object.ts";
+import { serverContainer } from "./container.ts";
+import { NetworkPolicy, PodDisruptionBudget } from "./kinds.ts";
+import { labelsOf, MONITORING_LABEL, metadataOf, namesOf, type Site } from "./names.ts";
+import type { InstallOptions } from "./options.ts";
+
+const PORT = 8443;
+const TLS_FOLDER = "/etc/meshwright/tls";
+
+export function webhookServer(site: Site, options: InstallOptions): KubeObject[] {
+  const metadata = metadataOf(site, namesOf(site.name).webhook, "reviews");
+  const labels = labelsOf(site, "reviews");
+  const selector = { matchLabels: labels };
+  // The API server would not trust a sidecar's certificate, and a webhook must not wait for the mesh.
+  const template = {
+    metadata: { labels: { ...labels, "sidecar.istio.io/inject": "false" } },
+    spec: podOf(site, options),
+  };
+  const strategy = { rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } };
+  return [
+    { ...typeMeta(Deployment), metadata, spec: { replicas: 2, selector, strategy, template } },
+    {
+      ...typeMeta(Service),
+      metadata,
+      spec: { selector: labels, ports: [{ name: "https", port: 443, targetPort: "https" }] },
+    },
+    {
+      ...typeMeta(PodDisruptionBudget),
+      metadata,
+      spec: { selector, maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow" },
+    },
+    {
+      ...typeMeta(NetworkPolicy),
+      metadata,
+      spec: { podSelector: selector, policyTypes: ["Ingress"], ingress: [{ from: CALLERS, ports: [{ port: PORT }] }] },
+    },
+  ];
+}
+
+/** No selector names the API server: it calls from its own address, or through an agent in `kube-system`. */
+const CALLERS = [
+  { ipBlock: { cidr: "0.0.0.0/0" } },
+  { ipBlock: { cidr: "::/0" } },
+  { namespaceSelector: { matchLabels: { [NAMESPACE_NAME_LABEL]: "kube-system" } } },
+  { namespaceSelector: { matchLabels: { [MONITORING_LABEL]: "true" } } },
+];
+
+function podOf(site: Site, options: InstallOptions) {
+  const { webhook, certificate } = namesOf(site.name);
+  const flags = [`--port=${PORT}`, `--tls-cert=${TLS_FOLDER}/tls.crt`, `--tls-key=${TLS_FOLDER}/tls.key`];
+  // The kubelet has no client certificate, so an HTTP probe would fail wherever the server requires one.
+  const tcpSocket = { port: "https" };
+  const container = {
+    ...serverContainer(site, "reviews", options, flags),
+    ports: [{ name: "https", containerPort: PORT }],
+    readinessProbe: { tcpSocket, periodSeconds: 2 },
+    livenessProbe: { tcpSocket, periodSeconds: 20 },
+    // The API server learns late that a pod is going, and does not retry a review.
+    lifecycle: { preStop: { sleep: { seconds: 10 } } },
+    volumeMounts: [{ name: "tls", mountPath: TLS_FOLDER, readOnly: true }],
+  };
+  const spread = {
+    maxSkew: 1,
+    topologyKey: "kubernetes.io/hostname",
+    whenUnsatisfiable: "ScheduleAnyway",
+    labelSelector: { matchLabels: labelsOf(site, "reviews") },
+  };
+  return {
+    serviceAccountName: webhook,
+    enableServiceLinks: false,
+    terminationGracePeriodSeconds: 45,
+    topologySpreadConstraints: [spread],
+    containers: [container],
+    volumes: [{ name: "tls", secret: { secretName: certificate } }],
+  };
+}
