@@ -1,8 +1,18 @@
 import type { Kind } from "../cluster/kind.ts";
+import type { KubeObject } from "../cluster/object.ts";
 import type { Owned } from "../reconcile/reconciler.ts";
+
+/** With it, Istio only logs the verdict. */
+const DRY_RUN = "istio.io/dry-run";
+/** It hides the object from every other revision of istiod. */
+const REVISION = "istio.io/rev";
 
 /** Ownership of an Istio kind, which also takes back the two marks that would switch an object off. */
 export function ownedIstioKind(kind: Kind, sourceOf: Owned["sourceOf"]): Owned {
-  // `dry-run` only logs the verdict, and `rev` hides the object from every other revision of istiod.
-  return { kind, sourceOf, forbidden: { annotations: ["istio.io/dry-run"], labels: ["istio.io/rev"] } };
+  return { kind, sourceOf, forbidden: { annotations: [DRY_RUN], labels: [REVISION] } };
+}
+
+/** Until it is repaired, such an object protects nothing, whatever its `spec` says. */
+export function isSwitchedOff({ metadata: { annotations = {}, labels = {} } }: KubeObject): boolean {
+  return DRY_RUN in annotations || REVISION in labels;
 }

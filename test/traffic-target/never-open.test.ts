@@ -32,6 +32,23 @@ async function deleteAlone(shop: Shop, name: string): Promise<void> {
   await shop.delete(shop.target(name));
 }
 
+test.each([{ annotations: { "istio.io/dry-run": "true" } }, { labels: { "istio.io/rev": "other" } }])(
+  "default deny goes only after a policy that was switched off by %j is repaired",
+  async (metadata) => {
+    const shop = new Shop();
+    await shop.apply(shop.defaultDeny(), shop.group(), shop.target());
+    await shop.settle();
+    await shop.apply(shop.defaultDeny(false));
+    await shop.patch(shop.policy(), { metadata });
+    const before = shop.writes.length;
+    await shop.settle();
+    expect(shop.writes.slice(before).map(({ verb, name }) => `${verb} ${name}`)).toEqual([
+      "update smi-api",
+      "delete smi.default-deny",
+    ]);
+  },
+);
+
 describe("from any state to any other", () => {
   const target = fc.record({ destination: fc.constantFrom(...ACCOUNTS), source: fc.constantFrom("web", "cart") });
   const state = fc.record({

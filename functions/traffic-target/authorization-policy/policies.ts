@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { byAge, type KubeObject, type ObjectMeta } from "../../../shared/cluster/object.ts";
 import { authorizationPolicy, type Rule } from "../../../shared/desired/authorization-policy.ts";
+import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { fitName, shortHash } from "../../../shared/desired/names.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
 import { isJsonObject } from "../../../shared/patch/json.ts";
@@ -63,7 +64,7 @@ export function ownMetadata({
 /** `undefined` for a policy that was edited into something that cannot be relied on to protect anyone. */
 export function coverageOf(policy: KubeObject): Coverage | undefined {
   const spec = selection.safeParse(policy.spec).data;
-  if (spec?.action !== "ALLOW") return undefined;
+  if (spec?.action !== "ALLOW" || isSwitchedOff(policy)) return undefined;
   if (!spec.selector) return sourceOf(policy) === `closes/${WHOLE_NAMESPACE}` ? WHOLE_NAMESPACE : undefined;
   const { matchLabels } = spec.selector;
   return Object.keys(matchLabels).length === 1 ? matchLabels[ACCOUNT_LABEL] : undefined;
