@@ -1,5 +1,7 @@
 /** Every object of one kind, kept current by a watch. */
+
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { unlessAborted } from "../runtime/abort.ts";
 import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -143,14 +145,4 @@ class WatchedList implements ListCache {
     if (this.#closed.signal.aborted) return;
     this.#runtime.log.warn(message, { kind: this.#kind.kind, error: messageOf(error) });
   }
-}
-
-/** Stops waiting when the signal aborts. The work goes on. */
-function unlessAborted(work: Promise<void>, signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const abort = () => reject(signal?.reason);
-    signal?.addEventListener("abort", abort, { once: true });
-    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
-  });
 }

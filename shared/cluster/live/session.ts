@@ -1,4 +1,5 @@
 /** The connection and its current credentials, shared by all calls and renewed as tokens rotate. */
+import { unlessAborted } from "../../runtime/abort.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import type { Connection, Credentials } from "./connection.ts";
 
@@ -46,15 +47,4 @@ export class Session {
     this.#connection ??= await this.#locate();
     return { server: this.#connection.server, credentials: await this.#connection.credentials(refused) };
   }
-}
-
-/** A credential plugin may wait for a person. One caller giving up must not cancel it for the others. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const abort = () => reject(signal.reason);
-    signal.addEventListener("abort", abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }
