@@ -1,0 +1,62 @@
+/** The requests that a policy covers, but for which Authorino would pick another AuthConfig. */
+import { cached } from "../../../shared/desired/collections.ts";
+import { groupBy } from "../../../shared/desired/group.ts";
+import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import type { Listener } from "../../../shared/gateway-api/schema.ts";
+import type { Cover, Standing } from "../standing.ts";
+import type { Holders } from "./holders.ts";
+import { listenersFor, type VirtualHosts } from "./virtual-hosts.ts";
+
+export interface Conflict {
+  cover: Cover;
+  /** The cover's host that is affected. */
+  routeHost: string;
+  /** That host itself, or ones under it that have no routes of their own on these listeners. */
+  hosts: readonly [string, ...string[]];
+  listeners: readonly Listener[];
+}
+
+type Part = Pick<Conflict, "hosts" | "listeners">;
+
+export function isWhole({ routeHost, hosts }: Conflict): boolean {
+  return hosts[0] === routeHost;
+}
+
+/** For covers on one gateway. `isLost` says whether the policy's AuthConfig fails to get a host. */
+export function conflictsOf(
+  standing: Standing,
+  covers: readonly Cover[],
+  isLost: (host: string) => boolean,
+  holders: Holders,
+  virtualHosts: VirtualHosts,
+): Conflict[] {
+  const known = new Map<string, Part[]>();
+
+  function lostUnder(wildcard: string, listeners: readonly Listener[]): Part[] {
+    const parts = holders
+      .othersUnder(wildcard, standing)
+      .map((host) => ({ host, listeners: virtualHosts.fallingThrough(host, wildcard, listeners) }))
+      .filter((part) => part.listeners.length > 0);
+    // Exact hosts that have no routes here need no exceptions, and so can share their rules.
+    const groups = groupBy(parts, (part) =>
+      isWildcard(part.host) || virtualHosts.attachmentsOn(part.host).length > 0 ? part.host : namesOf(part.listeners),
+    );
+    return [...groups.values()].flatMap(([first, ...rest]) =>
+      first ? { hosts: [first.host, ...rest.map(({ host }) => host)], listeners: first.listeners } : [],
+    );
+  }
+
+  return covers.flatMap((cover) =>
+    cover.hosts.flatMap((routeHost): Conflict[] => {
+      const listeners = listenersFor(cover.attachment, routeHost);
+      if (isLost(routeHost)) return [{ cover, routeHost, hosts: [routeHost], listeners }];
+      if (!isWildcard(routeHost)) return [];
+      const parts = cached(known, routeHost + namesOf(listeners), () => lostUnder(routeHost, listeners));
+      return parts.map((part) => ({ cover, routeHost, ...part }));
+    }),
+  );
+}
+
+function namesOf(listeners: readonly Listener[]): string {
+  return JSON.stringify(listeners.map(({ name }) => name));
+}

@@ -1,0 +1,80 @@
+/**
+ * `API.a.com` and `api.a.com:81` fall to a wildcard's AuthConfig even when `api.a.com` has its own. There they would
+ * miss the conditions and be allowed, so a wildcard's AuthConfig denies the hosts that other policies hold under it.
+ */
+import * as z from "zod";
+import { extract, matches, type Pattern } from "../../../shared/authorino/patterns.ts";
+import { unique } from "../../../shared/desired/collections.ts";
+import { escapeRegex } from "../../../shared/desired/regex.ts";
+import { isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { equalJson, type JsonObject } from "../../../shared/patch/json.ts";
+import { compact } from "../policy/sections.ts";
+import { isOneOfHosts, NEVER } from "../scope/tight-condition.ts";
+import type { Standing } from "../standing.ts";
+import type { Holders } from "./holders.ts";
+
+export interface ConfigSpec extends JsonObject {
+  when?: readonly unknown[];
+  authorization?: JsonObject;
+}
+
+export const DENY_RULE_NAME = "kuadrant-deny";
+export const DENY_RULE = { patternMatching: { patterns: [NEVER] }, priority: 0, metrics: false };
+
+const HOST_WITHOUT_PORT = `request.host.${extract(":")}`;
+
+/** Holds for the requests that belong to other policies, if any can reach this one's AuthConfig. */
+export function guardOf(standing: Standing, holders: Holders): Pattern | undefined {
+  const own = holders.hostsOf(standing);
+  const guarded = own.filter(isWildcard).flatMap((wildcard) => {
+    const apex = wildcard.slice(2);
+    return [...holders.othersUnder(wildcard, standing), ...(holders.isListedByOther(apex, standing) ? [apex] : [])];
+  });
+
+  const plain: string[] = [];
+  const withHoles: Pattern[] = [];
+  for (const host of unique(guarded).sort()) {
+    const inside = isWildcard(host) ? own.filter((mine) => isUnder(mine, host)) : [];
+    if (inside.length === 0) plain.push(host);
+    else withHoles.push({ all: [isOneOfHosts([host]), ...inside.map(isNotHost)] });
+  }
+  const alternatives = [...(plain.length > 0 ? [isOneOfHosts(plain)] : []), ...withHoles];
+  return alternatives.length > 1 ? { any: alternatives } : alternatives[0];
+}
+
+function isNotHost(host: string): Pattern {
+  if (!isWildcard(host)) return { selector: HOST_WITHOUT_PORT, operator: "neq", value: host };
+  // RE2 has no negation. Text lacks a suffix if its last character differs, or the rest lacks the rest of the suffix.
+  const lacksSuffix = [...host.slice(1)]
+    .map(escapeRegex)
+    .reduce((rest, last) => `(?:^|[^${last}]${rest && `|${rest}${last}`})`, "");
+  return matches(HOST_WITHOUT_PORT, `${lacksSuffix}$`);
+}
+
+export function withGuard(spec: ConfigSpec, guard: Pattern | undefined): ConfigSpec {
+  if (!guard) return spec;
+  const { when = [], authorization = {} } = spec;
+  const guarded = when.length > 0 ? { ...spec, when: [{ any: [{ all: when }, guard] }] } : spec;
+  if (equalJson(authorization[DENY_RULE_NAME], DENY_RULE)) return guarded;
+
+  let name = DENY_RULE_NAME;
+  while (Object.hasOwn(authorization, name)) name += "-";
+  return { ...guarded, authorization: { ...authorization, [name]: { ...DENY_RULE, when: [guard] } } };
+}
+
+const storedSpec = z.looseObject({
+  when: z.array(z.unknown()).optional(),
+  authorization: z.record(z.string(), z.unknown()).optional(),
+});
+const guardedWhen = z.tuple([z.object({ any: z.tuple([z.object({ all: z.array(z.unknown()) }), z.unknown()]) })]);
+
+/** A stored spec as it was before `withGuard`. */
+export function withoutGuard(stored: unknown): ConfigSpec {
+  const spec = storedSpec.safeParse(stored).data ?? {};
+  // A policy's own list ends in its scope, which never has this shape.
+  const [usual, guard] = guardedWhen.safeParse(spec.when).data?.[0].any ?? [];
+  if (!usual) return spec;
+  const rules = Object.entries(spec.authorization ?? {});
+  const kept = rules.filter(([, rule]) => !equalJson(rule, { ...DENY_RULE, when: [guard] }));
+  return { ...spec, when: usual.all, authorization: compact(Object.fromEntries(kept)) };
+}

@@ -1,0 +1,61 @@
+import { AuthConfig, readinessOf } from "../../shared/authorino/auth-config.ts";
+import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
+import { isKind } from "../../shared/cluster/kind.ts";
+import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
+import type { Reader } from "../../shared/cluster/reader.ts";
+import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
+import { gatewaySchema } from "../../shared/gateway-api/schema.ts";
+import type { GatewayObjects } from "../../shared/gateway-api/topology.ts";
+import { sourceByOwner } from "./marks.ts";
+import { mayUseService, servicesOf } from "./outputs/workload.ts";
+import { AuthPolicy } from "./policy/kind.ts";
+import type { AuthSettings } from "./settings.ts";
+
+export interface Observed extends GatewayObjects {
+  policies: readonly KubeObject[];
+  /** Those of gateways that were deployed by hand. */
+  services: readonly KubeObject[];
+  /** Other people's AuthConfigs, read only while Authorino withholds a host from one of ours. */
+  foreignConfigs: readonly KubeObject[];
+}
+
+export async function observe(
+  reader: Reader,
+  existing: readonly KubeObject[],
+  settings: AuthSettings,
+): Promise<Observed> {
+  const [policies, classes, gateways, routes] = await Promise.all([
+    reader.list(AuthPolicy),
+    reader.list(GatewayClass),
+    reader.list(Gateway),
+    reader.list(HTTPRoute),
+  ]);
+
+  const inUse = (policies.length > 0 ? gateways : []).flatMap((object) => {
+    const spec = gatewaySchema.safeParse(object).data?.spec;
+    return spec ? { spec, namespace: object.metadata.namespace ?? "" } : [];
+  });
+  const serviceNames = inUse.flatMap((gateway) =>
+    servicesOf(gateway).filter((service) => mayUseService(gateway, service, settings)),
+  );
+  const distinctNames = new Map(serviceNames.map((name) => [qualifiedName(name), name]));
+  const selectsNamespaces = inUse.some(({ spec }) =>
+    spec.listeners.some(({ allowedRoutes }) => allowedRoutes.namespaces.from === "Selector"),
+  );
+  const lacksHosts = existing.some((object) => isKind(object, AuthConfig) && readinessOf(object).unlinked.length > 0);
+
+  const [services, namespaces, configs] = await Promise.all([
+    Promise.all([...distinctNames.values()].map((name) => reader.get(Service, name))),
+    selectsNamespaces ? reader.list(Namespace) : [],
+    lacksHosts ? reader.list(AuthConfig) : [],
+  ]);
+  return {
+    policies,
+    classes,
+    gateways,
+    routes,
+    namespaces,
+    services: services.flatMap((service) => service ?? []),
+    foreignConfigs: configs.filter((config) => sourceByOwner(config) === undefined),
+  };
+}

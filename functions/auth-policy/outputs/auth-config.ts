@@ -1,0 +1,57 @@
+/** A policy's AuthConfig, in the three forms that it can take. */
+import { AuthConfig } from "../../../shared/authorino/auth-config.ts";
+import { typeMeta } from "../../../shared/cluster/kind.ts";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { fitName } from "../../../shared/desired/names.ts";
+import { controllerReference } from "../../../shared/desired/ownership.ts";
+import { cloneJson, type JsonObject } from "../../../shared/patch/json.ts";
+import { type ConfigSpec, DENY_RULE, DENY_RULE_NAME, guardOf, withGuard, withoutGuard } from "../hosts/guard.ts";
+import type { Holders } from "../hosts/holders.ts";
+import { WAITING_ANNOTATION } from "../marks.ts";
+import type { AuthRule } from "../policy/rules-schema.ts";
+import { compact, mapRules } from "../policy/sections.ts";
+import { tightCondition } from "../scope/tight-condition.ts";
+import { wideCondition } from "../scope/wide-condition.ts";
+import type { Standing } from "../standing.ts";
+
+export function enforcingSpec({ policy, scope, ruleScopes }: Standing): ConfigSpec {
+  const { patterns, when = [], rules = {} } = policy.spec ?? {};
+  const waysIn = Object.values(rules.authentication ?? {});
+
+  function translate(rule: AuthRule): JsonObject {
+    const { routeSelectors: _, ...copy } = rule;
+    const picked = ruleScopes.get(rule);
+    if (!picked) return copy;
+    const mayBeWeaker = waysIn.includes(rule) && (waysIn.length > 1 || rule.anonymous !== undefined);
+    return { ...copy, when: [...(rule.when ?? []), mayBeWeaker ? tightCondition(picked) : wideCondition(picked)] };
+  }
+  return { patterns: compact(patterns), when: [...when, wideCondition(scope)], ...mapRules(rules, translate) };
+}
+
+export function denyingSpec({ scope }: Standing): ConfigSpec {
+  return { when: [wideCondition(scope)], authorization: { [DENY_RULE_NAME]: DENY_RULE } };
+}
+
+/** The stored spec stays, but its guard must follow the other policies, or their hosts would fall through it. */
+export function frozenConfig(standing: Standing, stored: KubeObject, holders: Holders): KubeObject {
+  return configObject(standing, withGuard(withoutGuard(stored.spec), guardOf(standing, holders)));
+}
+
+export function authConfig(standing: Standing, spec: ConfigSpec, holders: Holders, waitingFor?: string): KubeObject {
+  const guarded = withGuard({ hosts: holders.spellingsOf(standing), ...spec }, guardOf(standing, holders));
+  return configObject(standing, guarded, waitingFor);
+}
+
+function configObject({ policy }: Standing, spec: ConfigSpec, waitingFor?: string): KubeObject {
+  const { namespace, object } = policy;
+  return cloneJson({
+    ...typeMeta(AuthConfig),
+    metadata: {
+      name: fitName(`ap-${namespace}-${object.metadata.name}`),
+      namespace,
+      annotations: waitingFor === undefined ? undefined : { [WAITING_ANNOTATION]: waitingFor },
+      ownerReferences: [{ ...controllerReference(object), blockOwnerDeletion: true }],
+    },
+    spec,
+  });
+}

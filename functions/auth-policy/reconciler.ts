@@ -1,0 +1,27 @@
+import { AuthConfig, withoutServerDefaults } from "../../shared/authorino/auth-config.ts";
+import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
+import { ownedAuthorizationPolicies } from "../../shared/desired/authorization-policy.ts";
+import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
+import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
+import { sourceByLabels, sourceByOwner } from "./marks.ts";
+import { type Observed, observe } from "./observe.ts";
+import { plan } from "./plan.ts";
+import { AuthPolicy } from "./policy/kind.ts";
+import type { AuthSettings } from "./settings.ts";
+
+export function authReconciler(settings: AuthSettings) {
+  return defineReconciler<Observed>({
+    name: "auth-policy",
+    // Authorino has one table of hostnames for the whole cluster, so any policy may bear on any other.
+    scope: "cluster",
+    watches: [{ kind: AuthPolicy, seeds: true }, { kind: Gateway }, { kind: HTTPRoute }],
+    reads: [GatewayClass, Namespace, Service],
+    owns: [
+      ownedAuthorizationPolicies(sourceByLabels),
+      { kind: AuthConfig, sourceOf: sourceByOwner, normalize: withoutServerDefaults },
+    ],
+    edits: [{ kind: AuthPolicy, status: true }, { kind: Gateway }, { kind: HTTPRoute }],
+    observe: (reader, { existing }) => observe(reader, existing, settings),
+    plan: (observed, context) => plan(observed, context, settings),
+  });
+}

@@ -1,0 +1,141 @@
+/**
+ * Orders the writes so that a request that is protected before and after is protected at every step between.
+ *
+ * 1. DENY policies widen.
+ * 2. AuthConfigs change, in any order: a host that is between two holders meets a guard, or Authorino's 404.
+ * 3. CUSTOM policies widen.
+ * 4. CUSTOM policies narrow or go, and then AuthConfigs go.
+ * 5. DENY policies narrow or go.
+ *
+ * A policy's own writes are ordered with `after`. Between policies, a later step is left to a later pass while an
+ * earlier one is outstanding on an overlapping host. So the plan stays linear, and a write that keeps failing holds
+ * back only what depends on it.
+ */
+import { AuthConfig } from "../../../shared/authorino/auth-config.ts";
+import { isKind } from "../../../shared/cluster/kind.ts";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { unique } from "../../../shared/desired/collections.ts";
+import { groupBy } from "../../../shared/desired/group.ts";
+import { addFinalizer, ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
+import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { FINALIZER } from "../marks.ts";
+import type { Outputs } from "../outputs/outputs.ts";
+import { actionOf } from "../outputs/rule-sets.ts";
+import { type Stored, sourceOf } from "../stored.ts";
+import { HostSet } from "./host-set.ts";
+import { reachOf, type Transition, transitionsOf } from "./transitions.ts";
+
+export interface Rollout {
+  /** This pass's writes, by the source that they serve. */
+  writes: Map<string, Write[]>;
+  keep: KubeObject[];
+  /** The sources whose new protection waits for another policy's DENY. */
+  waiting: Set<string>;
+}
+
+interface Change {
+  outputs: Outputs;
+  source: string;
+  deny: Transition[];
+  config: Transition[];
+  custom: Transition[];
+  /** The hosts that its AuthConfig has, or is to have. */
+  configHosts: string[];
+}
+
+export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: PlanContext["refusalOf"]): Rollout {
+  const transitions = transitionsOf(outputs, stored);
+  const changes = outputs.map((each): Change => {
+    const config = each.config ? [transitions.of(each.config)] : [];
+    return {
+      outputs: each,
+      source: each.standing.policy.source,
+      deny: each.deny.map(transitions.of),
+      config,
+      custom: each.custom.map(transitions.of),
+      configHosts: config.flatMap(({ wanted, current }) => [wanted, current ?? []].flat().flatMap(reachOf)),
+    };
+  });
+  const due = outstanding(changes, transitions.leftovers, refusalOf);
+  const rollout: Rollout = { writes: new Map(), keep: outputs.flatMap(({ kept }) => kept), waiting: new Set() };
+  const hold = (held: readonly Transition[]) => rollout.keep.push(...held.flatMap(({ current }) => current ?? []));
+
+  for (const { outputs, source, deny, config, custom, configHosts } of changes) {
+    const subject = outputs.standing.policy.object;
+    const writes: Write[] = outputs.standing.covers.length > 0 ? [addFinalizer(subject, FINALIZER)] : [];
+    const finalizer = [...writes];
+    const step = (objects: readonly KubeObject[], after: readonly Write[]) => {
+      const added = objects.map((object) => ensure(object, { after, subject }));
+      writes.push(...added);
+      return [...after, ...added];
+    };
+
+    const denied = step(
+      deny.map((each) => (due.beforeLifting.overlaps(each.losing) ? each.widened : each.wanted)),
+      finalizer,
+    );
+    const changesConfig = config.some(({ gains }) => gains);
+    const configWaits = changesConfig && due.denials.overlaps(configHosts, source);
+    if (configWaits) hold(config);
+    const configured = step(configWaits ? [] : config.map(({ wanted }) => wanted), denied);
+
+    if (configWaits && due.writableDenials.overlaps(configHosts, source)) {
+      hold(custom);
+      rollout.waiting.add(source);
+    } else {
+      // Sending a request to Authorino never opens it, so this does not wait for a DENY that was refused.
+      const mustStay = (each: Transition) => configWaits || due.protection.overlaps(each.losing, source);
+      const after = configured.filter((write) => !refusalOf(write));
+      const isAlone = after.length < configured.length;
+      step(
+        custom.map((each) => (isAlone || mustStay(each) ? each.widened : each.wanted)),
+        after,
+      );
+    }
+    rollout.writes.set(source, writes);
+  }
+
+  for (const [source, leftovers] of groupBy(transitions.leftovers, sourceOf)) {
+    const writes = rollout.writes.get(source) ?? [];
+    rollout.writes.set(source, writes);
+    // Without its AuthConfig, a request that is still sent to Authorino would get a 404.
+    for (const object of leftovers.toSorted((a, b) => Number(isKind(a, AuthConfig)) - Number(isKind(b, AuthConfig)))) {
+      const blockers = actionOf(object) === "DENY" ? due.beforeLifting : due.protection;
+      if (blockers.overlaps(reachOf(object))) rollout.keep.push(object);
+      else writes.push(remove(object, { after: [...writes] }));
+    }
+  }
+  return rollout;
+}
+
+/** The hosts on which each step has yet to be completed. */
+function outstanding(
+  changes: readonly Change[],
+  leftovers: readonly KubeObject[],
+  refusalOf: PlanContext["refusalOf"],
+) {
+  const due = {
+    denials: new HostSet(),
+    writableDenials: new HostSet(),
+    protection: new HostSet(),
+    beforeLifting: new HostSet(),
+  };
+  for (const { outputs, source, deny, config, custom, configHosts } of changes) {
+    const denials = deny.filter(({ gains }) => gains);
+    if (denials.length > 0) {
+      const hosts = unique(outputs.conflicts.flatMap((conflict) => conflict.hosts));
+      due.denials.add(hosts, source);
+      const isRefused = ({ wanted, widened }: Transition) => refusalOf(ensure(wanted)) ?? refusalOf(ensure(widened));
+      if (!denials.every(isRefused)) due.writableDenials.add(hosts, source);
+    }
+    if ([...deny, ...config, ...custom].some(({ gains }) => gains)) {
+      const hosts = unique([...configHosts, ...outputs.standing.covers.flatMap((cover) => cover.hosts)]);
+      due.protection.add(hosts, source);
+      due.beforeLifting.add(hosts, source);
+    }
+  }
+  for (const object of leftovers) {
+    if (isKind(object, AuthConfig)) due.beforeLifting.add(reachOf(object), sourceOf(object));
+  }
+  return due;
+}
