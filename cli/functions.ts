@@ -5,6 +5,7 @@ import { UsageError } from "./exit.ts";
 /** Each is imported only when it is asked for, so that a server with one function pays for one. */
 const BUILT_IN = new Map<string, () => Promise<FunctionFactory>>([
   ["traffic-target", async () => (await import("../functions/traffic-target/function.ts")).trafficTarget],
+  ["auth-policy", async () => (await import("../functions/auth-policy/function.ts")).authPolicy],
   ["route", async () => (await import("../functions/route/function.ts")).route],
   ["override-policy", async () => (await import("../functions/override-policy/function.ts")).overridePolicy],
 ]);

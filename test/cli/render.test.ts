@@ -29,6 +29,18 @@ describe.each([...RUNTIMES])("under %s", (runtime) => {
     expect(stdout).not.toMatch(/uid|resourceVersion|creationTimestamp/);
   });
 
+  test("a module's webhook, built with the library, denies offline", async () => {
+    const library = join(ROOT, runtime === "bun" ? "shared/index.ts" : "dist/shared/index.js");
+    const guard = `import { ConfigMap, Denial, webhookBuilder } from ${JSON.stringify(library)};
+      const refuse = () => { throw Denial.forbidden("not today"); };
+      export default () => ({ name: "guard", webhook: webhookBuilder().validate(ConfigMap, refuse).build() });`;
+    const files = { "in.yaml": configMap(), "guard.mjs": guard };
+    expect(await render(files, ["-f", "in.yaml", "--module", "guard.mjs"], { runtime })).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^in.yaml:1: error: ConfigMap shop\/settings: denied by guard: not today/),
+    });
+  });
+
   test("render runs a module's function beside the built-in ones", async () => {
     const files = { "in.yaml": stream(shop, configMap()), "stamp.mjs": stampModule };
     const { objects } = await render(files, ["--module", "stamp.mjs", "-f", "in.yaml"], { runtime });
