@@ -1,11 +1,11 @@
 /** Who may post to a function. Knative attaches OIDC tokens to events, but leaves checking them to the receiver. */
 import type { MiddlewareHandler } from "hono";
-import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import { typeMeta } from "../cluster/kind.ts";
 import { TokenReview } from "../deploy/kinds.ts";
 import { audienceOf } from "../deploy/names.ts";
 import { sha256 } from "../desired/names.ts";
+import { boundedCache } from "../runtime/cache.ts";
 import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -68,7 +68,7 @@ export function verifySenders(runtime: Runtime, others: readonly string[]): Midd
 /** Only accepted tokens are remembered, so that a flood of made-up ones evicts none. */
 function authenticator({ cluster, clock, settings }: Runtime): (token: string) => Promise<string | undefined> {
   const audience = audienceOf(settings.namespace);
-  const accepted = new LRUCache<string, { user: string; at: number }>({ max: 256 });
+  const accepted = boundedCache<{ user: string; at: number }>(256);
   return async (token) => {
     const key = sha256(token);
     const known = accepted.get(key);

@@ -46,6 +46,8 @@ function reconcilerRights(
   { name, watches, reads = [], owns = [], edits = [] }: Reconciler,
   namespace: string,
 ): Right[] {
+  const inputs =
+    owns.length > 0 ? watches.filter(({ kind, seeds }) => seeds && edits.some((edited) => edited.kind === kind)) : [];
   return [
     ...[...watches.map(({ kind }) => kind), ...reads].map((kind) => right(kind, READ)),
     ...owns.map(({ kind, within }) =>
@@ -55,6 +57,8 @@ function reconcilerRights(
       right(kind, ["patch"]),
       ...(status ? [right(kind, ["patch"], { subresource: "status" })] : []),
     ]),
+    // OpenShift asks this of whoever sets `blockOwnerDeletion`. It adds nothing to the right to patch the owner.
+    ...inputs.map(({ kind }) => right(kind, ["update"], { subresource: "finalizers" })),
     right(Event, ["list", "create"]),
     // RBAC cannot limit a create to one name.
     right(Lease, ["create"], { namespace }),

@@ -21,6 +21,7 @@ import { createLogger, type LogEntry } from "../../shared/runtime/logger.ts";
 import type { RuntimeOptions } from "../../shared/runtime/runtime.ts";
 import { ManualClock } from "./clock.ts";
 import { type Call, type Interceptor, intercept, isWrite } from "./intercept.ts";
+import { underOwnRole } from "./own-role.ts";
 
 const MAX_EVENT_ROUNDS = 20;
 
@@ -33,7 +34,8 @@ export function readObjects(path: string): KubeObject[] {
 }
 
 /**
- * Without a `cluster`, it has one in memory and a `ManualClock`. The environment is `env` alone.
+ * Without a `cluster`, it has one in memory and a `ManualClock`. The environment is `env` alone. On
+ * `live.cluster`, the app has only the rights that its manifests would give it.
  *
  * @example
  * const mesh = new Harness([trafficTarget]);
@@ -58,7 +60,8 @@ export class Harness {
     const clock = options.clock ?? (cluster ? undefined : new ManualClock());
     this.cluster = cluster ?? new MemoryCluster({ clock });
     const log = createLogger(env.MESHWRIGHT_LOG_LEVEL === "debug" ? "debug" : "info", (entry) => this.logs.push(entry));
-    const observed = intercept(this.cluster, (call, proceed) => {
+    const granted = underOwnRole(this.cluster, () => this.app);
+    const observed = intercept(granted, (call, proceed) => {
       this.calls.push(call);
       return this.interceptor(call, () => this.#announced(call, proceed));
     });

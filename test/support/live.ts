@@ -2,17 +2,17 @@
 import { afterAll, beforeAll, describe, setDefaultTimeout, test } from "bun:test";
 import type { Cluster } from "../../shared/cluster/cluster.ts";
 import { hasStatus } from "../../shared/cluster/errors.ts";
-import { defineKind, typeMeta } from "../../shared/cluster/kind.ts";
+import { typeMeta } from "../../shared/cluster/kind.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
+import { ServiceAccount } from "../../shared/deploy/kinds.ts";
 import { ControlPlane } from "./api-server/control-plane.ts";
 import { crdsOf, hasUpstream, installCrds } from "./api-server/crds.ts";
 import { HOW_TO_INSTALL, missingPrograms } from "./api-server/programs.ts";
 import type { CrdSet } from "./api-server/stand-ins.ts";
+import { offerAccounts } from "./own-role.ts";
 
 const TEST_TIMEOUT_MS = 180_000;
 const START_TIMEOUT_MS = 420_000;
-
-const ServiceAccount = defineKind({ group: "", versions: ["v1"], kind: "ServiceAccount", plural: "serviceaccounts" });
 
 export interface LiveOptions {
   crds?: CrdSet[];
@@ -92,7 +92,7 @@ function startAround({ crds = [], controllerManager }: LiveOptions, upstream: bo
   }, START_TIMEOUT_MS);
   afterAll(() => plane.stop(), TEST_TIMEOUT_MS);
 
-  return {
+  const live: Live = {
     cluster,
     upstream,
     kubeconfig: plane.kubeconfig,
@@ -114,4 +114,6 @@ function startAround({ crds = [], controllerManager }: LiveOptions, upstream: bo
       return plane.writeKubeconfig(`${namespace}.${name}`, token.trim());
     },
   };
+  offerAccounts(live);
+  return live;
 }
