@@ -5,7 +5,7 @@ import type { Caller } from "../outbound/outbound.ts";
 export interface CueCheck {
   /** What is wrong with the source whatever its inputs. */
   problem?: string;
-  /** Its top-level fields; none when there is a problem. */
+  /** Its top-level fields, conditional ones included; none when there is a problem. */
   fields: string[];
 }
 

@@ -1,7 +1,8 @@
 /** Shares a few evaluators so that no tenant, and no one program, can keep the others waiting. */
+
+import { unlessAborted } from "../../../shared/runtime/abort.ts";
 import { DeadlineError } from "../../../shared/runtime/clock.ts";
 import type { Caller } from "../outbound/outbound.ts";
-import { unlessAborted } from "../outbound/unless-aborted.ts";
 import type { Budget, Evaluator } from "./child.ts";
 import { MAX_REVIEW_MS } from "./limits.ts";
 import type { Job, Outcome } from "./protocol.ts";
@@ -47,7 +48,7 @@ export class Pool {
       this.#waiting.push({ job, namespace, signal, resolve, reject });
       this.#dispatch();
     };
-    return unlessAborted(signal, () => new Promise(enqueue));
+    return unlessAborted(new Promise(enqueue), signal);
   }
 
   warmUp(): void {

@@ -1,12 +1,12 @@
 /** The one way out: the allow-list, then the resolved addresses, then one bounded exchange with those addresses. */
 import { isIP } from "node:net";
+import { unlessAborted } from "../../../shared/runtime/abort.ts";
 import { type Clock, withDeadline } from "../../../shared/runtime/clock.ts";
 import { isLinkLocal } from "./addresses.ts";
 import { type AllowList, refusalOf } from "./allow-list.ts";
 import { headersOf, methodOf, readAnswer } from "./message.ts";
 import { type Network, systemNetwork } from "./network.ts";
 import { NotAllowedError, type Outbound, OutboundError, type OutboundRequest } from "./outbound.ts";
-import { unlessAborted } from "./unless-aborted.ts";
 
 const DEFAULT_TIMEOUT_MS = 1000;
 
@@ -40,7 +40,7 @@ export function createOutbound(allowed: AllowList, clock: Clock, network: Networ
       return withDeadline(clock, timeoutMs, caller.signal, async (signal) => {
         try {
           // Name resolution cannot be cancelled, so it is left behind.
-          return await unlessAborted(signal, () => exchange(request, url, signal));
+          return await unlessAborted(exchange(request, url, signal), signal);
         } catch (error) {
           caller.signal?.throwIfAborted();
           if (signal.aborted) throw new OutboundError(`${url.origin} did not answer within ${timeoutMs / 1000} s`);

@@ -1,13 +1,13 @@
 /** Where the token for a reference's `auth` comes from. */
 import { type KubeObject, type ObjectMeta, qualifiedName } from "../../../shared/cluster/object.ts";
 import { sha256 } from "../../../shared/desired/names.ts";
+import { dnsSubdomain } from "../../../shared/schema/names.ts";
 import type { Outbound } from "../outbound/outbound.ts";
 import type { Auth } from "../policy/schema.ts";
 import { parseDuration } from "./duration.ts";
 import { secretText } from "./stored.ts";
 
 const DEFAULT_LIFETIME_MS = 5 * 60_000;
-const SECRET_NAME = /^[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?$/;
 
 /** What is exchanged for a token. */
 export interface Login {
@@ -36,7 +36,7 @@ export interface AuthProblem {
 export function authProblem(auth: Auth, namespace: string | undefined, outbound: Outbound): AuthProblem | undefined {
   const { secretRef, staticToken, authUrl, expireDuration } = auth;
   if (secretRef && namespace !== undefined) return { field: "secretRef", message: "only a cluster policy may use it" };
-  if (secretRef && !SECRET_NAME.test(secretRef.name))
+  if (secretRef && !dnsSubdomain.safeParse(secretRef.name).success)
     return { field: "secretRef", message: "expected a Secret's name" };
   if (expireDuration && parseDuration(expireDuration) === undefined) {
     return { field: "expireDuration", message: "expected a duration such as 1h30m" };

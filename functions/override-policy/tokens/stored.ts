@@ -49,7 +49,9 @@ export function entriesIn(secret: KubeObject | undefined): Entries {
   return document.safeParse(text && objectIn(text)).data?.entries ?? {};
 }
 
-export function secretText({ data }: KubeObject, key: string): string | undefined {
-  const value = isJsonObject(data) ? member(data, key) : undefined;
-  return typeof value === "string" ? Buffer.from(value, "base64").toString() : undefined;
+/** Only a Secret from a file has `stringData`, which the API server would fold into `data`. */
+export function secretText({ data, stringData }: KubeObject, key: string): string | undefined {
+  const [plain, encoded] = [stringData, data].map((values) => (isJsonObject(values) ? member(values, key) : undefined));
+  if (typeof plain === "string") return plain;
+  return typeof encoded === "string" ? Buffer.from(encoded, "base64").toString() : undefined;
 }

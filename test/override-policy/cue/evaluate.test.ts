@@ -112,7 +112,7 @@ describe("the check at admission", () => {
 
 describe("processing.http", () => {
   async function service() {
-    const server = await serve(() => ({ zone: "eu", key: MARKER }));
+    const server = await serve(() => ({ zone: "eu", frozen: true, key: MARKER }));
     origins.push(server.origin);
     return server;
   }
@@ -127,6 +127,14 @@ describe("processing.http", () => {
     const { origin, requests } = await service();
     expect(await evaluate(calling(origin, "out: processing.output.zone", '{body: "{}"}'), { name: "web" })).toBe("eu");
     expect(requests).toMatchObject([{ url: "/pods/web", body: "{}", headers: { "content-type": "application/json" } }]);
+  });
+
+  test("works as the manual shows", async () => {
+    const { origin } = await service();
+    const manual = await Bun.file(`${import.meta.dir}/../../../docs/override-policy-services.md`).text();
+    const source = /```cue\n(.*?)```/s.exec(manual)[1].replace("https://cmdb.example.com", origin);
+    const verdict = await cue.evaluate(source, { object: { metadata: { namespace: "shop" } } }, "validate", {});
+    expect(verdict).toEqual({ valid: false, reason: "the namespace is frozen" });
   });
 
   test("may decide a top-level condition", async () => {

@@ -33,9 +33,9 @@ test("a loop is stopped after a second, and other evaluations are answered meanw
 test("the evaluations of one review have 2.5 s together", async () => {
   const { signal } = new AbortController();
   const problems = [];
-  for (const ms of [1000, 1000, 500]) {
-    const loop = failureOf(evaluate(LOOP, {}, { signal }));
-    // Jobs start in order, so the loop is running once a later one has been answered.
+  for (const [rule, ms] of [1000, 1000, 500].entries()) {
+    const loop = failureOf(evaluate(`${LOOP}\nrule: ${rule}`, {}, { signal }));
+    // Different sources start in order, so the loop is running once a later one has been answered.
     await evaluate(ECHO);
     await clock.advance(ms);
     problems.push((await loop).message);

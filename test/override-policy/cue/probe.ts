@@ -1,12 +1,14 @@
 /** A program that meets each limit and calls a service. It closes nothing, so it ends only if idle evaluators let it. */
 import { createCue } from "../../../functions/override-policy/cue/evaluator.ts";
 import { createOutbound } from "../../../functions/override-policy/outbound/guarded.ts";
+import { systemNetwork } from "../../../functions/override-policy/outbound/network.ts";
 import { ManualClock } from "../../support/clock.ts";
 import { ECHO, LOOP, MEMORY_EATER } from "./programs.ts";
 
 const [origin] = process.argv.slice(2);
 const clock = new ManualClock();
-const cue = createCue(createOutbound({ origins: [origin], namespaces: [] }, clock), clock);
+const network = { ...systemNetwork(), resolve: async () => [{ address: "127.0.0.1", family: 4 }] };
+const cue = createCue(createOutbound({ origins: [origin], namespaces: [] }, clock, network), clock);
 const run = (source) => cue.evaluate(source, { object: { name: "web" } }, "out", {}).catch(({ message }) => message);
 
 const loop = run(LOOP);

@@ -30,7 +30,7 @@ test.each([
   async (_, runtime) => {
     const [service, proxy] = await Promise.all([serve(() => ({ zone: "eu" })), serve(() => ({ zone: "proxy" }))]);
     const env = { HTTP_PROXY: proxy.origin, http_proxy: proxy.origin };
-    const { stdout } = await run(runtime, [join(installed, `dist/${PROBE}.js`), service.origin], {
+    const { stdout } = await run(runtime, [join(installed, `dist/${PROBE}.js`), `http://localhost:${service.port}`], {
       cwd: tmpdir(),
       env,
     });

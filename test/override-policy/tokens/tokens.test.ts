@@ -258,10 +258,13 @@ describe("credentials", () => {
     }
   });
 
-  test("a secretRef may hold the token itself", async () => {
+  test("a secretRef may hold the token itself, in a file also as stringData", async () => {
     const { issuer, mesh } = await setUp();
     const auth = { authUrl: undefined, secretRef: { name: "login" } };
-    await mesh.store(secretOf("login", { token: `${MARKER}-own\n` }), issuer.policy("zone", auth));
+    await mesh.store(
+      { ...secretOf("login", {}), stringData: { token: `${MARKER}-own\n` } },
+      issuer.policy("zone", auth),
+    );
     expect(await mesh.shown()).toBe("own");
   });
 
