@@ -9,7 +9,7 @@ const REVISION = "istio.io/rev";
 
 /** Ownership of an Istio kind, which also takes back the two marks that would switch an object off. */
 export function ownedIstioKind(kind: Kind, sourceOf: Owned["sourceOf"]): Owned {
-  return { kind, sourceOf, forbidden: { annotations: [DRY_RUN], labels: [REVISION] } };
+  return { kind, sourceOf, reserved: { annotations: [DRY_RUN], labels: [REVISION] } };
 }
 
 /** Until it is repaired, such an object protects nothing, whatever its `spec` says. */

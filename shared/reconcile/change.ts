@@ -20,8 +20,8 @@ export function changeToEnsure(wanted: KubeObject, stored: KubeObject | undefine
     status: stored.status,
     metadata: {
       ...stored.metadata,
-      labels: overlay(stored.metadata.labels, labels, owned.forbidden?.labels),
-      annotations: overlay(stored.metadata.annotations, annotations, owned.forbidden?.annotations),
+      labels: overlay(stored.metadata.labels, labels, owned.reserved?.labels),
+      annotations: overlay(stored.metadata.annotations, annotations, owned.reserved?.annotations),
       ownerReferences: ownerReferences?.length ? ownerReferences : undefined,
     },
   };
@@ -63,8 +63,9 @@ function isVacuous(difference: MergePatch, patch: MergePatch): boolean {
 function overlay(
   stored: Record<string, string> | undefined,
   wanted: Record<string, string> | undefined,
-  forbidden: readonly string[] = [],
+  reserved: readonly string[] = [],
 ): Record<string, string> | undefined {
-  const entries = Object.entries({ ...stored, ...wanted }).filter(([key]) => !forbidden.includes(key));
+  const others = Object.entries(stored ?? {}).filter(([key]) => !reserved.includes(key));
+  const entries = [...others, ...Object.entries(wanted ?? {})];
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

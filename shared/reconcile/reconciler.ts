@@ -42,8 +42,8 @@ export interface Owned {
   within?: Selection;
   /** No source may watch this kind, as for Secrets. Only sweeps then repair it. */
   unwatched?: boolean;
-  /** Metadata that is taken off our objects, whoever put it there. */
-  forbidden?: { labels?: readonly string[]; annotations?: readonly string[] };
+  /** Metadata that only the plan may set. It is taken off our objects, whoever put it there, unless the plan has it. */
+  reserved?: { labels?: readonly string[]; annotations?: readonly string[] };
   /** Applied to the wanted and the stored object before they are compared, to allow for the server's defaults. */
   normalize?(object: KubeObject): KubeObject;
 }

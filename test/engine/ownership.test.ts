@@ -18,7 +18,7 @@ describe("what we generate", () => {
     expect(writesOf(mesh)).toEqual(["create Gadget a", "update Gadget a", "delete Gadget a"]);
   });
 
-  test("loses an added field and a forbidden annotation, and keeps other people's metadata and status", async () => {
+  test("loses an added field and a reserved annotation, and keeps other people's metadata and status", async () => {
     const mesh = widgetMesh();
     await mesh.apply(widget("a"));
     await mesh.settle();

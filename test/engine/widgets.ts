@@ -35,7 +35,7 @@ export const widgets = defineReconciler({
   name: "widgets",
   scope: "namespace",
   watches: [{ kind: Widget, seeds: true }],
-  owns: [{ kind: Gadget, sourceOf: ({ metadata }) => metadata.labels?.[MARK], forbidden: { annotations: ["off"] } }],
+  owns: [{ kind: Gadget, sourceOf: ({ metadata }) => metadata.labels?.[MARK], reserved: { annotations: ["off"] } }],
   edits: [{ kind: Widget, status: true }],
   observe: (reader, { scope }) => reader.list(Widget, scope),
   plan: (found) => ({
