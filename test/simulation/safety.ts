@@ -1,0 +1,124 @@
+/**
+ * A request that is protected under every state of the inputs since the cluster last settled must stay protected. So
+ * each change that lets a request through needs a reason: such a state, or one of the windows that the manual states.
+ */
+import { isKind, type Kind } from "../../shared/cluster/kind.ts";
+import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
+import type { World } from "./world.ts";
+
+export const WINDOWS = ["new traffic", "hand edit", "owner deleted", "edits between reads", "rival replicas"] as const;
+export type Window = (typeof WINDOWS)[number];
+
+/** What one pass has read. */
+export interface Pass {
+  replica: string;
+  /** For each kind, the state of the inputs at the time of its list. */
+  reads: Map<Kind, InputState>;
+  /** How many changes of generated objects had happened at its first read. */
+  since: number;
+}
+
+export interface InputState {
+  objects: readonly KubeObject[];
+  /** The cluster as these inputs would leave it, worked out only when a request is let through. */
+  settled?: Promise<readonly KubeObject[]>;
+}
+
+export class Safety {
+  readonly #world: World;
+  readonly #render: (objects: readonly KubeObject[]) => Promise<readonly KubeObject[]>;
+  readonly #dataPlane: ReturnType<World["dataPlane"]>;
+  #states: InputState[] = [];
+  #mixedStates: InputState[] = [];
+  #passing = new Set<string>();
+  /** Who changed a generated object, oldest first. */
+  readonly #changers: (Pass | Window)[] = [];
+
+  constructor(world: World, render: (objects: readonly KubeObject[]) => Promise<readonly KubeObject[]>) {
+    this.#world = world;
+    this.#render = render;
+    this.#dataPlane = world.dataPlane();
+  }
+
+  get state(): InputState {
+    return this.#states.at(-1);
+  }
+
+  newPass(replica: string): Pass {
+    return { replica, reads: new Map(), since: this.#changers.length };
+  }
+
+  edited(inputs: readonly KubeObject[]): void {
+    this.#states.push({ objects: inputs });
+  }
+
+  /** A new route or workload meets the generated objects as they are, until its first reconcile. */
+  trafficChanged(objects: readonly KubeObject[]): void {
+    this.#passing = new Set(this.#dataPlane(objects));
+  }
+
+  /** Every window has ended by now. Returns the requests that get through although the inputs say otherwise. */
+  async settled(inputs: readonly KubeObject[], objects: readonly KubeObject[], rendered: readonly KubeObject[]) {
+    this.#states = [{ objects: inputs, settled: Promise.resolve(objects) }];
+    this.#mixedStates = [];
+    const allowed = new Set(this.#world.dataPlane()(rendered));
+    return [...this.#passing].filter((request) => !allowed.has(request));
+  }
+
+  /** Sorts the requests that this change lets through, and no state of the inputs does, by the window that they fall in. */
+  async changed(objects: readonly KubeObject[], inputs: readonly KubeObject[], by: Pass | Window) {
+    const before = this.#passing;
+    this.#passing = new Set(this.#dataPlane(objects));
+    let unexplained = [...this.#passing].filter((request) => !before.has(request));
+    const windows = new Set<Window>();
+    const excuse = async (states: InputState[], view: (settled) => readonly KubeObject[], window?: Window) => {
+      for (const state of states.toReversed()) {
+        if (unexplained.length === 0) return;
+        state.settled ??= this.#render(state.objects);
+        const passing = new Set(this.#world.dataPlane()(view(await state.settled)));
+        if (window && unexplained.some((request) => passing.has(request))) windows.add(window);
+        unexplained = unexplained.filter((request) => !passing.has(request));
+      }
+    };
+
+    if (typeof by === "object" && new Set(by.reads.values()).size > 1) this.#mixedStates.push(this.#stateSeenBy(by));
+    await excuse(this.#states, (settled) => settled);
+    await excuse(this.#states, (settled) => withTodaysTraffic(settled, inputs, this.#states), "new traffic");
+    await excuse(this.#mixedStates, (settled) => settled, "edits between reads");
+    await excuse(this.#mixedStates, (settled) => withTodaysTraffic(settled, inputs, this.#states), "new traffic");
+
+    const interference = typeof by === "object" ? this.#interferenceWith(by) : by;
+    this.#changers.push(by);
+    if (unexplained.length === 0 || !interference) return { windows, opened: unexplained };
+    return { windows: windows.add(interference), opened: [] };
+  }
+
+  /** Each kind is read on its own, so a pass can see a mixture that never existed. */
+  #stateSeenBy({ reads }: Pass): InputState {
+    const wasRead = (object) => [...reads.keys()].some((kind) => isKind(object, kind));
+    const seen = [...reads].flatMap(([kind, { objects }]) => objects.filter((object) => isKind(object, kind)));
+    return { objects: [...this.state.objects.filter((object) => !wasRead(object)), ...seen] };
+  }
+
+  /** A write is conditional on its own object alone, and not on the others that its pass relied on. */
+  #interferenceWith(pass: Pass): Window | undefined {
+    const statesOf = ({ reads }: Pass) => [...reads.values()];
+    for (const other of this.#changers.slice(pass.since)) {
+      if (typeof other === "string") return other;
+      const sawOtherInputs = new Set([...statesOf(pass), ...statesOf(other)]).size > 1;
+      if (other.replica !== pass.replica && sawOtherInputs) return "rival replicas";
+    }
+    return undefined;
+  }
+}
+
+/** An earlier state's generated objects, in front of the routes and workloads that have come or changed since. */
+function withTodaysTraffic(settled: readonly KubeObject[], inputs: readonly KubeObject[], states: InputState[]) {
+  const everInput = new Set(states.flatMap(({ objects }) => objects.map(objectKey)));
+  const earlier = new Map(settled.map((object) => [objectKey(object), object]));
+  const today = inputs.map((object) => {
+    const then = earlier.get(objectKey(object));
+    return object.kind === "Pod" && then?.metadata.uid === object.metadata.uid ? then : object;
+  });
+  return [...today, ...settled.filter((object) => !everInput.has(objectKey(object)))];
+}

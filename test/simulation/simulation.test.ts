@@ -1,0 +1,40 @@
+/** A quick fixed set. `npm run simulate` plays as many as asked. */
+import { describe, expect, test } from "bun:test";
+import { join } from "node:path";
+import { historyOf } from "./history.ts";
+import { search } from "./search.ts";
+import { play } from "./simulation.ts";
+import { WORLDS } from "./worlds/all.ts";
+
+const HISTORIES = 40;
+
+for (const [name, world] of Object.entries(WORLDS)) {
+  test(`${name} stays safe, converges, falls quiet and leaks nothing under faults`, async () => {
+    const { failure, writes } = await search(world, 1, HISTORIES);
+    expect(failure?.story).toBeUndefined();
+    expect(writes).toBeGreaterThan(HISTORIES);
+  }, 180_000);
+}
+
+test("a seed replays to the letter", async () => {
+  const story = async () => (await play(WORLDS.together, historyOf(WORLDS.together, 7))).trace.map((line) => line());
+  expect(await story()).toEqual(await story());
+});
+
+describe("each check fails when its guard is taken out of the engine", () => {
+  test.each([
+    ["safety", "write-order", "route"],
+    ["convergence", "sweep-for-inputs", "traffic-target"],
+    ["quiet", "compare-first", "route"],
+    ["no leak or theft", "ownership-mark", "route"],
+    ["no leak or theft", "sweep-for-orphans", "traffic-target"],
+  ])(
+    "%s, without %s",
+    async (check, guard, world) => {
+      const command = [process.execPath, join(import.meta.dir, "main.ts"), world, "--without", guard];
+      const output = await new Response(Bun.spawn(command).stdout).text();
+      expect(output).toContain(`fails the check "${check}"`);
+    },
+    180_000,
+  );
+});

@@ -1,0 +1,70 @@
+import {
+  createApp,
+  type Finding,
+  type FunctionFactory,
+  type KubeObject,
+  type RuntimeOptions,
+} from "../../shared/index.ts";
+import { createMetrics } from "../../shared/runtime/metrics.ts";
+import { coreSettings } from "../../shared/runtime/settings.ts";
+import type { Random } from "./random.ts";
+
+/** What the simulation must know of one function: what users do to it, and which requests then get through. */
+export interface World {
+  factories: FunctionFactory[];
+  env?: Record<string, string>;
+  /** Always there: namespaces, workloads, and other people's objects. */
+  scenery: KubeObject[];
+  /** One of the objects that users write, good or bad. Few names, so that edits meet. */
+  input(random: Random): KubeObject;
+  /**
+   * A model of the data plane. It is shown the cluster after each change, and names the requests that get through.
+   * It may remember, as Authorino remembers who claimed a host first.
+   */
+  dataPlane(): (objects: readonly KubeObject[]) => string[];
+  /** A user's object without what the function may write there. Nothing else in it may change. */
+  withoutOurs(object: KubeObject): KubeObject;
+  /** Whether the finding is of an input that is invalid or unresolved, for which earlier protection is kept. */
+  dependsOnHistory(finding: Finding): boolean;
+  /** The part of a generated object that must not depend on how the cluster got there. */
+  essence?(object: KubeObject): KubeObject;
+}
+
+/** Nothing decides by these, and a history starts many apps. */
+const shared = { settings: coreSettings({}), metrics: createMetrics() };
+
+export function appOf({ factories, env = {} }: World, options: RuntimeOptions) {
+  return createApp(factories, { ...shared, ...options, env });
+}
+
+/** All of them on one cluster. */
+export function together(...worlds: World[]): World {
+  const throughAll = (method: "withoutOurs" | "essence") => (object: KubeObject) =>
+    worlds.reduce((result, world) => world[method]?.(result) ?? result, object);
+  return {
+    factories: worlds.flatMap(({ factories }) => factories),
+    env: Object.assign({}, ...worlds.map(({ env }) => env)),
+    scenery: worlds.flatMap(({ scenery }) => scenery),
+    input: (random) => random.pick(worlds).input(random),
+    dataPlane() {
+      const planes = worlds.map((world) => world.dataPlane());
+      return (objects) => planes.flatMap((plane) => plane(objects));
+    },
+    withoutOurs: throughAll("withoutOurs"),
+    dependsOnHistory: (finding) => worlds.some((world) => world.dependsOnHistory(finding)),
+    essence: throughAll("essence"),
+  };
+}
+
+/** The object without these keys of its labels, annotations and finalizers. */
+export function withoutMarks(object: KubeObject, ...marks: string[]): KubeObject {
+  const { labels, annotations, finalizers = [] } = object.metadata;
+  const others = (map = {}) => Object.fromEntries(Object.entries(map).filter(([key]) => !marks.includes(key)));
+  const metadata = {
+    ...object.metadata,
+    labels: others(labels),
+    annotations: others(annotations),
+    finalizers: finalizers.filter((name) => !marks.includes(name)),
+  };
+  return { ...object, metadata };
+}

@@ -1,0 +1,54 @@
+/** Just enough of Authorino: which AuthConfig a host leads to, and whose keys that one then accepts. */
+import { lookUpHost } from "../../../shared/authorino/host-lookup.ts";
+import { objectKey } from "../../../shared/cluster/object.ts";
+import type { KubeObject } from "../../../shared/index.ts";
+
+export const ANYONE = "anyone";
+
+export interface Attributes {
+  "request.host": string;
+  "request.method": string;
+  "request.url_path": string;
+}
+
+/** The first AuthConfig to claim a host keeps it. A later one is tried again only when it changes. */
+export class Authorino {
+  readonly #holders = new Map<string, KubeObject>();
+  #seen = new Map<string, KubeObject>();
+
+  observe(configs: readonly KubeObject[]): void {
+    const current = new Map(configs.map((config) => [objectKey(config), config]));
+    for (const [host, holder] of this.#holders) {
+      const now = current.get(objectKey(holder));
+      if (now?.spec.hosts.includes(host)) this.#holders.set(host, now);
+      else this.#holders.delete(host);
+    }
+    for (const [key, config] of current) {
+      if (this.#seen.get(key) === config) continue;
+      for (const host of config.spec.hosts) if (!this.#holders.has(host)) this.#holders.set(host, config);
+    }
+    this.#seen = current;
+  }
+
+  /** The keys that get through, or `ANYONE`. `lookup` is the `Host`, unless the route names another. */
+  admits(request: Attributes, lookup = request["request.host"]): string[] {
+    const spec = lookUpHost(this.#holders, lookup)?.spec;
+    if (!spec) return [];
+    const holds = (conditions = []) => conditions.every((condition) => isMet(condition, request));
+    if (!holds(spec.when)) return [ANYONE];
+
+    const applying = (rules) => Object.values(rules ?? {}).filter(({ when }) => holds(when));
+    if (!applying(spec.authorization).every(({ patternMatching }) => holds(patternMatching.patterns))) return [];
+    if (!spec.authentication) return [ANYONE];
+    return applying(spec.authentication).map(({ apiKey }) => apiKey.selector.matchLabels.key);
+  }
+}
+
+function isMet({ any, all, selector, operator, value }, request: Attributes): boolean {
+  if (any) return any.some((condition) => isMet(condition, request));
+  if (all) return all.every((condition) => isMet(condition, request));
+  const actual = request[selector];
+  if (actual === undefined) throw new Error(`${selector} is not modelled`);
+  if (operator !== "matches") return (actual === value) === (operator === "eq");
+  return new RegExp(value.replace("(?i)", ""), value.startsWith("(?i)") ? "i" : "").test(actual);
+}
