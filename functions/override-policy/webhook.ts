@@ -5,7 +5,6 @@ import type { Runtime } from "../../shared/runtime/runtime.ts";
 import type { Outbound } from "./outbound/outbound.ts";
 import { isPolicy, POLICY_KINDS } from "./policy/kinds.ts";
 import type { PolicyStores } from "./policy/store.ts";
-import { withBudget } from "./review/cue-budget.ts";
 import { override } from "./review/override.ts";
 import { changesSpec, checkPolicy, completePolicy } from "./review/own-policies.ts";
 import type { Session } from "./review/runner.ts";
@@ -27,7 +26,7 @@ export function policyWebhook({ runtime, settings, stores, outbound, cue, tokens
   const sessionOf = (review: ReviewContext): Session => ({
     review,
     tokens,
-    cue: withBudget(cue, runtime.clock),
+    cue,
     preview: runtime.offline && review.uid === undefined,
   });
 

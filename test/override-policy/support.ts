@@ -85,7 +85,8 @@ export class Webhooks extends Harness {
   async overridden(object, request = {}) {
     const response = await this.mutate(object, request);
     expect(response.status).toBeUndefined();
-    return patched(object, response.patch ?? []);
+    // As on the wire, where no two fields share a value.
+    return patched(JSON.parse(JSON.stringify(object)), response.patch ?? []);
   }
 }
 

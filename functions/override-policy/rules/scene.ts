@@ -14,7 +14,7 @@ export interface Reach {
 }
 
 export interface Services {
-  cue: Pick<Cue, "evaluate" | "check">;
+  cue: Cue;
   tokens: TokenSource;
 }
 
