@@ -1,0 +1,223 @@
+/** Random gateways, routes and policies, against a model of routing that shares no code with the function. */
+import { expect, test } from "bun:test";
+import fc from "fast-check";
+import { isWrite } from "../support/intercept.ts";
+import { dataPlane } from "./data-plane.ts";
+import { exact, gateway, gatewayClass, policy, prefix, regex, route } from "./objects.ts";
+import { World } from "./world.ts";
+
+const RUNS = Number(process.env.MESHWRIGHT_TEST_RUNS ?? 60);
+const GATEWAYS = ["infra/edge", "books/inner"];
+const HOSTS = ["a.com", "x.a.com", "y.x.a.com", "b.org", "*.a.com", "*.x.a.com", "*.com"];
+const CALLED = ["a.com", "x.a.com", "y.x.a.com", "z.x.a.com", "z.a.com", "c.com", "b.org", "d.net"];
+const PATHS = ["/", "/p", "/pq", "/p/q", "/p/%0A", "/a+b%20c", "//p", "/r/x%2Fy/s", "/p?k=v", "/p/&k=1?z=1&k=v"];
+const MATCHES = [
+  ...["/", "/p", "/p/", "/p/q", "/a+b%20c"].map((path) => prefix(path)),
+  ...["/p", "/a+b%20c"].map((path) => exact(path)),
+  ...["/r/[^/]+/s", "/.*", "/p/.+"].map((path) => regex(path)),
+  prefix("/p", { method: "POST" }),
+  prefix("/", { headers: [{ name: "X.Y", value: "1" }] }),
+  prefix("/p", { queryParams: [{ name: "k", value: "v" }] }),
+];
+
+const oneOf = (values) => fc.constantFrom(...values);
+const some = (values, minLength, maxLength) => fc.uniqueArray(oneOf(values), { minLength, maxLength });
+const listener = fc.record({
+  port: oneOf([80, 80, 8080]),
+  hostname: oneOf([undefined, undefined, "*.a.com", "x.a.com"]),
+});
+const gatewayShape = fc.record({
+  listeners: fc.array(listener, { minLength: 1, maxLength: 2 }),
+  guarded: fc.boolean(),
+});
+const routeShape = fc.record({
+  hostnames: some(HOSTS, 0, 2),
+  matches: some(MATCHES, 1, 2),
+  parents: some(GATEWAYS, 1, 2),
+  sectionName: oneOf([undefined, undefined, "l0"]),
+  policy: oneOf(["none", "whole", "whole", "first-rule", "invalid"]),
+});
+const routeShapes = fc.array(routeShape, { minLength: 4, maxLength: 4 });
+const layout = fc.record({ gateways: fc.tuple(gatewayShape, gatewayShape), routes: routeShapes });
+
+const routeKey = (index: number) => `${index % 3 === 2 ? "films" : "books"}/r${index}`;
+const under = (host: string, pattern = "*") =>
+  host === pattern || (pattern[0] === "*" && host.endsWith(pattern.slice(1)));
+
+/** The route's hostnames on one listener. */
+function namesOn({ hostnames, sectionName }, { hostname = "*" }, index: number): string[] {
+  if (sectionName && sectionName !== `l${index}`) return [];
+  const own = hostnames.length > 0 ? hostnames : ["*"];
+  return own.flatMap((name) => (under(name, hostname) ? name : under(hostname, name) ? hostname : []));
+}
+
+function objectsOf({ gateways, routes }) {
+  const edges = gateways.map(({ listeners }, index) => gateway(GATEWAYS[index], { listeners }));
+  const paths = routes.map((shape, index) => {
+    const parents = shape.parents.map((key) => {
+      const fits = gateways[GATEWAYS.indexOf(key)].listeners.some((each, at) => namesOn(shape, each, at).length > 0);
+      return { gateway: key, sectionName: shape.sectionName, verdict: fits ? "True" : "False" };
+    });
+    return route(routeKey(index), shape.hostnames, shape.matches, parents);
+  });
+  const specs = (shape) => ({
+    whole: {},
+    "first-rule": { routeSelectors: [{ matches: [shape.matches[0]] }] },
+    invalid: { rules: {} },
+  });
+  const policies = [
+    ...gateways.flatMap(({ guarded }, index) => (guarded ? policy(GATEWAYS[index], edges[index]) : [])),
+    ...routes.flatMap((shape, index) =>
+      shape.policy === "none" ? [] : policy(routeKey(index), paths[index], specs(shape)[shape.policy]),
+    ),
+  ];
+  return { network: [gatewayClass(), ...edges, ...paths], policies };
+}
+
+function fits({ path: { type, value }, method, headers = [], queryParams = [] }, request): boolean {
+  const [path, query] = request.path.split("?");
+  const stem = value.replace(/\/$/, "");
+  const byType = {
+    Exact: () => path === value,
+    PathPrefix: () => path === stem || path.startsWith(`${stem}/`),
+    RegularExpression: () => new RegExp(`^(?:${value})$`).test(path),
+  };
+  return (
+    byType[type]() &&
+    (method ?? request.method) === request.method &&
+    headers.every((header) => request.headers[header.name.toLowerCase()] === header.value) &&
+    queryParams.every((parameter) => new URLSearchParams(query).get(parameter.name) === parameter.value)
+  );
+}
+
+function rank({ path: { type, value }, method, headers, queryParams }): number {
+  const kind = { Exact: 3, PathPrefix: 2, RegularExpression: 1 }[type];
+  return (
+    kind * 1e6 + value.replace(/\/$/, "").length * 1e3 + (method ? 4 : 0) + (headers ? 2 : 0) + (queryParams ? 1 : 0)
+  );
+}
+
+/** The policy that should decide a request, if the gateway routes it to a covered rule. */
+function owedTo({ gateways, routes }, request): string | undefined {
+  const { listeners, guarded } = gateways[GATEWAYS.indexOf(request.gateway)];
+  const host = request.host.toLowerCase().split(":")[0];
+  const served = routes.flatMap((shape, index) =>
+    listeners
+      .flatMap((each, at) =>
+        shape.parents.includes(request.gateway) && each.port === request.port ? namesOn(shape, each, at) : [],
+      )
+      .filter((name) => under(host, name))
+      .map((name) => ({ shape, index, closeness: name === host ? 999 : name.length })),
+  );
+  const closest = Math.max(...served.map(({ closeness }) => closeness));
+  const [winner] = served
+    .filter(({ closeness }) => closeness === closest)
+    .flatMap((each) => each.shape.matches.filter((match) => fits(match, request)).map((match) => ({ ...each, match })))
+    .sort((a, b) => rank(b.match) - rank(a.match) || a.index - b.index);
+  if (!winner) return undefined;
+  if (winner.shape.policy === "none") return guarded ? request.gateway : undefined;
+  return winner.shape.policy !== "first-rule" || winner.match === winner.shape.matches[0]
+    ? routeKey(winner.index)
+    : undefined;
+}
+
+const request = fc
+  .record({
+    gateway: oneOf(GATEWAYS),
+    port: oneOf([80, 80, 8080]),
+    name: oneOf(CALLED),
+    spelling: oneOf([
+      (name) => name,
+      (name) => name,
+      (name) => name.toUpperCase(),
+      (name) => name[0].toUpperCase() + name.slice(1),
+    ]),
+    suffix: oneOf(["", "", ":80", ":8080", ":1234"]),
+    path: oneOf(PATHS),
+    method: oneOf(["GET", "POST"]),
+    headers: oneOf([{}, { "x.y": "1" }]),
+  })
+  .map(({ name, spelling, suffix, ...rest }) => ({ ...rest, host: spelling(name) + suffix }));
+const REQUESTS = fc.sample(request, { seed: 1, numRuns: 1200 });
+
+async function settled(shape) {
+  const world = new World();
+  const { network, policies } = objectsOf(shape);
+  for (const object of [...network, ...policies]) {
+    await world.apply(object);
+    await world.app.runtime.clock.advance(1000);
+  }
+  await world.ping();
+  return world;
+}
+
+test("every request that a policy should cover meets that policy's conditions, or is denied", async () => {
+  const seen = { decided: 0, denied: 0 };
+  const holds = fc.asyncProperty(layout, async (shape) => {
+    const world = await settled(shape);
+    const plane = dataPlane(await world.generated());
+    for (const request of REQUESTS) {
+      const owed = owedTo(shape, request);
+      if (!owed) continue;
+      const outcome = plane.outcome(request);
+      if (outcome !== "denied" && outcome !== owed)
+        throw new Error(`${JSON.stringify(request)}: ${outcome}, not ${owed}`);
+      seen[outcome === owed ? "decided" : "denied"]++;
+    }
+    await world.expectQuiet();
+  });
+  await fc.assert(holds, { seed: 3, numRuns: RUNS, endOnFailure: true });
+  // Denying everything would satisfy the property too.
+  expect(seen.decided).toBeGreaterThan(seen.denied / 5);
+}, 300_000);
+
+test("a request that is covered before and after a change is never open between two writes", async () => {
+  let checks = 0;
+  const changes = fc.tuple(
+    layout,
+    layout,
+    fc.array(oneOf(["same", "policy", "policy", "all"]), { minLength: 4, maxLength: 4 }),
+  );
+  const holds = fc.asyncProperty(changes, async ([before, other, edits]) => {
+    const edited = (shape, index) =>
+      ({ same: shape, policy: { ...shape, policy: other.routes[index].policy }, all: other.routes[index] })[
+        edits[index]
+      ];
+    const after = {
+      gateways: before.gateways.map((shape, index) => ({ ...shape, guarded: other.gateways[index].guarded })),
+      routes: before.routes.map(edited),
+    };
+    const world = await settled(before);
+    const { network, policies } = objectsOf(after);
+    const stays = (old) => policies.some(({ metadata }) => Bun.deepEquals(metadata, old.metadata));
+    await world.delete(...objectsOf(before).policies.filter((old) => !stays(old)));
+    await world.apply(...network, ...policies);
+
+    // One write at a time, in an order that the plan allows.
+    const states = [];
+    let queue = Promise.resolve();
+    world.interceptor = (call, proceed) => {
+      if (!isWrite(call) || !["AuthConfig", "AuthorizationPolicy"].includes(call.kind.kind)) return proceed();
+      const result = queue.then(proceed);
+      queue = result.then(async () => states.push([call, await world.generated()]));
+      return result;
+    };
+    await world.ping();
+    await queue;
+
+    const covered = REQUESTS.slice(0, 500).filter((request) => owedTo(before, request) && owedTo(after, request));
+    for (const [call, objects] of states) {
+      const plane = dataPlane(objects);
+      const open = covered.find((request) => plane.outcomes(request).includes("open"));
+      if (open) throw new Error(`${JSON.stringify(open)} is open after ${call.verb} ${call.name}`);
+      checks += covered.length;
+    }
+    const fresh = objectsOf(after).policies.map(({ metadata }) => metadata.name);
+    expect(
+      (await world.list(world.kindOf(policy("x", network[1])))).map(({ metadata }) => metadata.name).sort(),
+    ).toEqual(fresh.sort());
+    await world.expectQuiet();
+  });
+  await fc.assert(holds, { seed: 5, numRuns: RUNS / 2, endOnFailure: true });
+  expect(checks).toBeGreaterThan(1000);
+}, 300_000);
