@@ -81,9 +81,14 @@ describe("selectors", () => {
       fc.record({ key: word, operator: fc.constantFrom("Exists", "DoesNotExist") }),
     );
     const labelSelector = fc.record({ matchExpressions: fc.array(term, { maxLength: 2 }) });
+    const onField = fc
+      .tuple(term, fc.constantFrom("spec", "metadata.labels"))
+      .map(([{ key, operator, values }, map]) => ({ field: `${map}.${key}`, operator, value: values }));
+    const fieldSelector = fc.record({ matchExpressions: fc.array(onField, { maxLength: 2 }) });
+    const spec = fc.dictionary(word, fc.constantFrom("a", "b", 1, null, {}));
     const type = { apiVersion: fc.constant("v1"), kind: fc.constantFrom("Pod", "Service") };
     const selector = fc.record(
-      { ...type, namespace: word, name: word, labelSelector },
+      { ...type, namespace: word, name: word, labelSelector, fieldSelector },
       { requiredKeys: ["apiVersion", "kind"] },
     );
     const metadata = fc.record(
@@ -98,7 +103,7 @@ describe("selectors", () => {
       expect(indexPolicies(policies).selecting(object)).toEqual(scanned);
     };
     const selectorLists = fc.array(fc.array(selector, { maxLength: 2 }), { maxLength: 9 });
-    fc.assert(fc.property(selectorLists, fc.record({ ...type, metadata }), agree), { seed: 5, numRuns: 300 });
+    fc.assert(fc.property(selectorLists, fc.record({ ...type, metadata, spec }), agree), { seed: 5, numRuns: 300 });
   });
 
   test("a thousand policies that share the object's kind and one of its labels are not even looked at", () => {

@@ -1,6 +1,7 @@
 /** Finds the policies that select an object, at a cost that does not grow with those that do not. */
 import { compareText } from "../../../shared/cluster/object.ts";
-import { missOf, type Selector, type Subject } from "./selector.ts";
+import type { Path } from "../values/path.ts";
+import { fieldAt, missOf, type Selector, type Subject } from "./selector.ts";
 
 export interface Selecting {
   name: string;
@@ -18,22 +19,32 @@ export interface PolicyIndex<Policy> {
 }
 
 /** The policies of one kind and namespace, by a mark that an object must carry for the selector to match. */
-type Shelf<Policy> = Map<string, { policy: Policy; selector?: Selector }[]>;
+interface Shelf<Policy> {
+  byMark: Map<string, { policy: Policy; selector?: Selector }[]>;
+  /** The fields that marks are made from, by their text. */
+  fields: Map<string, Path>;
+}
+
+/** An object that matches a selector carries one of these marks. */
+interface Term {
+  marks: string[];
+  field?: { key: string; path: Path };
+}
 
 const ANY = "";
 const shelfKey = (type: string, namespace = ANY) => `${type}\n${namespace}`;
 const typeKey = ({ apiVersion, kind }: { apiVersion: string; kind: string }) => `${apiVersion} ${kind}`;
 
 export function indexPolicies<Policy extends Selecting>(policies: readonly Policy[]): PolicyIndex<Policy> {
-  const rarestMarks = rarestAmong(policies.flatMap(({ selectors }) => selectors));
+  const rarestTerm = rarestAmong(policies.flatMap(({ selectors }) => selectors));
   const shelves = new Map<string, Shelf<Policy>>();
   for (const policy of policies) {
     for (const selector of policy.selectors.length > 0 ? policy.selectors : [undefined]) {
       const key = shelfKey(selector ? typeKey(selector) : ANY, policy.namespace ?? selector?.namespace);
-      const shelf = entryOf(shelves, key, (): Shelf<Policy> => new Map());
-      for (const mark of selector ? rarestMarks(selector) : [ANY]) {
-        entryOf(shelf, mark, () => []).push({ policy, selector });
-      }
+      const shelf = entryOf(shelves, key, (): Shelf<Policy> => ({ byMark: new Map(), fields: new Map() }));
+      const { marks, field } = (selector && rarestTerm(selector)) ?? { marks: [ANY] };
+      if (field) shelf.fields.set(field.key, field.path);
+      for (const mark of marks) entryOf(shelf.byMark, mark, () => []).push({ policy, selector });
     }
   }
 
@@ -45,35 +56,42 @@ export function indexPolicies<Policy extends Selecting>(policies: readonly Polic
       const near = [ANY, typeKey(object)]
         .flatMap((type) => (namespace ? [shelfKey(type), shelfKey(type, namespace)] : [shelfKey(type)]))
         .flatMap((key) => shelves.get(key) ?? []);
-      if (near.length === 0) return [];
-      const matches = marksOf(object)
-        .flatMap((mark) => near.flatMap((shelf) => shelf.get(mark) ?? []))
+      const matches = near
+        .flatMap(({ byMark, fields }) => marksOf(object, fields).flatMap((mark) => byMark.get(mark) ?? []))
         .filter(({ selector }) => !selector || missOf(selector, object) === undefined);
       return [...new Set(matches.map(({ policy }) => policy))].sort(byName);
     },
   };
 }
 
-function marksOf({ metadata: { name, labels } }: Subject): string[] {
-  const labelMarks = Object.entries(labels ?? {}).flatMap(([key, value]) => [`${key}=${value}`, `${key}?`]);
-  return [ANY, `name ${name}`, ...labelMarks];
+function marksOf(object: Subject, fields: ReadonlyMap<string, Path>): string[] {
+  const { name, labels } = object.metadata;
+  const marks = [ANY, `name ${name}`];
+  for (const [key, value] of Object.entries(labels ?? {})) marks.push(`label ${key}`, `label ${key}=${value}`);
+  for (const [key, path] of fields) {
+    const value = fieldAt(object, path);
+    if (value !== undefined) marks.push(`field ${key}`, `field ${key}=${typeof value === "object" ? "" : value}`);
+  }
+  return marks;
 }
 
-/** A matching object carries one mark from each of these sets. */
-function markSets({ name, labels }: Selector): string[][] {
-  if (name) return [[`name ${name}`]];
-  return labels.flatMap(({ key, operator, values = [] }) => {
-    if (operator === "In") return [values.map((value) => `${key}=${value}`)];
-    return operator === "Exists" ? [[`${key}?`]] : [];
+function termsOf({ name, labels, fields }: Selector): Term[] {
+  if (name) return [{ marks: [`name ${name}`] }];
+  return [...labels, ...fields].flatMap((term): Term[] => {
+    const field = fields.find((candidate) => candidate === term);
+    const subject = `${field ? "field" : "label"} ${term.key}`;
+    if (term.operator === "In") return [{ field, marks: (term.values ?? []).map((value) => `${subject}=${value}`) }];
+    return term.operator === "Exists" ? [{ field, marks: [subject] }] : [];
   });
 }
 
 /** Many selectors share a label, such as the opt-in one. Each is filed under the term that the fewest others use. */
-function rarestAmong(selectors: readonly Selector[]): (selector: Selector) => string[] {
+function rarestAmong(selectors: readonly Selector[]): (selector: Selector) => Term | undefined {
   const uses = new Map<string, number>();
-  for (const mark of selectors.flatMap(markSets).flat()) uses.set(mark, (uses.get(mark) ?? 0) + 1);
-  const crowd = (marks: string[]) => marks.reduce((most, mark) => Math.max(most, uses.get(mark) ?? 0), 0);
-  return (selector) => markSets(selector).sort((a, b) => crowd(a) - crowd(b))[0] ?? [ANY];
+  for (const mark of selectors.flatMap(termsOf).flatMap(({ marks }) => marks))
+    uses.set(mark, (uses.get(mark) ?? 0) + 1);
+  const crowd = ({ marks }: Term) => marks.reduce((most, mark) => Math.max(most, uses.get(mark) ?? 0), 0);
+  return (selector) => termsOf(selector).sort((a, b) => crowd(a) - crowd(b))[0];
 }
 
 function entryOf<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {

@@ -110,9 +110,14 @@ export function missOf(selector: Selector, object: Subject): string | undefined 
   return field && `field ${describeTerm(field)}`;
 }
 
+/** Unlike a reference's path, a selector's leads through no list. Null is absent. */
+export function fieldAt(object: Subject, path: Path): unknown {
+  return path.reduce<unknown>((node, key) => (isJsonObject(node) ? member(node, key) : undefined), object) ?? undefined;
+}
+
 function holds({ path, operator, values = [] }: FieldRequirement, object: Subject): boolean {
-  const value = path.reduce<unknown>((node, key) => (isJsonObject(node) ? member(node, key) : undefined), object);
-  const present = value !== undefined && value !== null;
+  const value = fieldAt(object, path);
+  const present = value !== undefined;
   const listed = present && typeof value !== "object" && values.includes(String(value));
   return { In: listed, NotIn: !listed, Exists: present, DoesNotExist: !present }[operator];
 }
