@@ -169,6 +169,17 @@ describe("ownership", () => {
       expect([spec, metadata.annotations]).toEqual([object.spec, object.metadata.annotations]);
     }
   });
+
+  test("what is kept for a Service without a selector cannot be switched off either", async () => {
+    const mesh = await shopWith(limited());
+    await change(mesh, aService("web", { selector: null }));
+    for (const object of [(await policiesOf(mesh)).app, (await filtersOf(mesh))["route-app"]]) {
+      await mesh.patch(object, { metadata: { labels: { "istio.io/rev": "none" } } });
+      await mesh.settle();
+      const { spec, metadata } = await mesh.get(object);
+      expect([spec, metadata.labels]).toEqual([object.spec, undefined]);
+    }
+  });
 });
 
 describe("cost", () => {

@@ -6,6 +6,7 @@
 
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { append } from "../../../shared/desired/group.ts";
+import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { shortHash } from "../../../shared/desired/names.ts";
 import { equalJson } from "../../../shared/patch/json.ts";
 import { type Ensure, ensure, type Remove, remove, type Write } from "../../../shared/reconcile/plan.ts";
@@ -58,8 +59,11 @@ export function handOver({ wanted, kept }: Outcome, handover: Handover): { ensur
     write.after = [...prerequisites, ...first];
   }
 
+  // A kept object has no wanted spec, but it must be in force.
+  const revivals = kept.filter(({ object }) => isSwitchedOff(object)).map((output) => copy(output));
+
   return {
-    ensures: [...bridges, ...steps.map(({ write }) => write)],
+    ensures: [...revivals, ...bridges, ...steps.map(({ write }) => write)],
     removes: stale.map((object) => remove(object, { after: heirsOf(object).map(({ write }) => write) })),
   };
 }
@@ -76,8 +80,12 @@ function inheritNames(steps: readonly Step[], kept: readonly Output[], existing:
  * When two objects trade requests, neither can go first. A copy of the old one then stands in, and a later pass
  * removes it like any stale object: after its heirs.
  */
-function bridge(route: KubeObject, { apiVersion, kind, metadata, spec }: KubeObject): Ensure {
-  const name = `${metadata.name}-was-${shortHash(JSON.stringify([spec]))}`;
+function bridge(route: KubeObject, object: KubeObject): Ensure {
+  return copy({ route, object }, `${object.metadata.name}-was-${shortHash(JSON.stringify([object.spec]))}`);
+}
+
+function copy({ route, object }: Output, name = object.metadata.name): Ensure {
+  const { apiVersion, kind, spec } = object;
   return ensure({ apiVersion, kind, metadata: outputMetadata(route, name), spec }, { subject: route });
 }
 
