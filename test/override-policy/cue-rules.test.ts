@@ -1,4 +1,5 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
+import { createPolicyStores } from "../../functions/override-policy/policy/store.ts";
 import {
   add,
   condition,
@@ -85,4 +86,17 @@ test("processing.http feeds the output, under the allow-lists of the policy that
   const { status } = await webhooks.mutate(pod({}, { namespace: "bank" }));
   expect(status.message).toMatch(/^OverridePolicy bank\/tenant, rule 0: .*MESHWRIGHT_HTTP_ALLOW_NAMESPACES/);
   expect(service.requests.map(({ path }) => path)).toEqual(["/zones/web", "/zones/web"]);
+});
+
+test("evaluators are asked for only once a stored policy holds CUE", async () => {
+  const template = { type: "labels", operation: "remove", path: "a" };
+  const webhooks = open([cop("plain", [{ template, renderedCue: "patches: []" }])]);
+  let asked = 0;
+  const { cluster: store } = createPolicyStores(webhooks.app.runtime, [], () => asked++);
+  await store.read(undefined);
+  expect(asked).toBe(0);
+  await webhooks.apply(cop("computed", [{ cue: "patches: []" }]));
+  await store.read(undefined);
+  expect(asked).toBe(1);
+  store.close();
 });

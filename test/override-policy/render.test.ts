@@ -1,7 +1,7 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { CLI_TIMEOUT_MS, meshwright, ROOT, render } from "../support/cli.ts";
+import { CLI_TIMEOUT_MS, meshwright, ROOT, RUNTIMES, render } from "../support/cli.ts";
 import { annotate, cop, copy, mockService, OPT_IN, op, pod } from "./support.ts";
 
 setDefaultTimeout(CLI_TIMEOUT_MS);
@@ -9,8 +9,8 @@ const manual = readFileSync(join(ROOT, "docs/override-policy.md"), "utf8");
 const [, command, transcript] = /```console\n\$ meshwright (.*)\n([^`]*)```/.exec(manual);
 const filesOf = (...objects) => ({ "in.json": JSON.stringify({ apiVersion: "v1", kind: "List", items: objects }) });
 
-test("the manual's example gives the trace that it shows", async () => {
-  const { code, stdout, stderr } = await meshwright(command.split(" "), { cwd: ROOT });
+test.each([...RUNTIMES])("the manual's example gives the trace that it shows, on %s", async (runtime) => {
+  const { code, stdout, stderr } = await meshwright(command.split(" "), { cwd: ROOT, runtime });
   expect(stderr).toContain(transcript);
   expect(stdout).toContain("mirror.example.com/web:1.4");
   expect(code).toBe(0);

@@ -134,6 +134,14 @@ describe("order", () => {
     expect((await open([cop("p", numbers.map(append))]).overridden(pod())).spec.order).toEqual(numbers);
   });
 
+  test("a long policy lets other reviews be answered meanwhile", async () => {
+    const webhooks = open([op("long", Array(1000).fill(mark), undefined, "bank")]);
+    const answered = [];
+    const reviewIn = (namespace) => webhooks.overridden(pod({}, { namespace })).then(() => answered.push(namespace));
+    await Promise.all(["bank", "shop"].map(reviewIn));
+    expect(answered).toEqual(["shop", "bank"]);
+  });
+
   test("cluster policies select the incoming object, and the namespace's select their result", async () => {
     const labelled = [{ ...PODS, labelSelector: { matchLabels: { step: "1" } } }];
     const policies = [
@@ -241,9 +249,13 @@ describe("a stored policy that admission would refuse", () => {
     expect((await webhooks.mutate(services)).allowed).toBe(true);
   });
 
-  test("stalls no other tenant, even when its selectors are unreadable", async () => {
-    const webhooks = open([op("p", [mark], "everything", "bank")]);
-    expect((await webhooks.mutate(pod({}, { namespace: "bank" }))).allowed).toBe(false);
+  test.each([
+    ["spec.resourceSelectors", [mark], "everything"],
+    ["nested more than 100 levels", [add("/a", JSON.parse(`${"[".repeat(100)}${"]".repeat(100)}`))], undefined],
+    ["more than 10000 fields", Array(2500).fill(mark), undefined],
+  ])("stalls no other tenant: %s", async (problem, rules, selectors) => {
+    const webhooks = open([op("p", rules, selectors, "bank")]);
+    expect((await webhooks.mutate(pod({}, { namespace: "bank" }))).status.message).toContain(problem);
     expect((await webhooks.mutate(pod())).allowed).toBe(true);
   });
 });

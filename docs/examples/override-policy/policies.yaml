@@ -4,7 +4,7 @@ metadata:
   name: defaults
 spec:
   resourceSelectors:
-    - {apiVersion: apps/v1, kind: Deployment}
+    - { apiVersion: apps/v1, kind: Deployment }
   overrideRules:
     - overriders:
         template:
@@ -14,12 +14,12 @@ spec:
           valueRef:
             from: k8s
             path: metadata.labels.team
-            k8s: {apiVersion: v1, kind: Namespace, name: "{{metadata.namespace}}"}
+            k8s: { apiVersion: v1, kind: Namespace, name: "{{metadata.namespace}}" }
     - overriders:
         template:
           type: resourcesOversell
           operation: add
-          resourcesOversell: {cpuFactor: "0.5"}
+          resourcesOversell: { cpuFactor: "0.5" }
 ---
 apiVersion: policy.kcloudlabs.io/v1alpha1
 kind: OverridePolicy
@@ -31,7 +31,7 @@ spec:
     - apiVersion: apps/v1
       kind: Deployment
       labelSelector:
-        matchLabels: {tier: front}
+        matchLabels: { tier: front }
   overrideRules:
     - overriders:
         cue: |
@@ -53,12 +53,12 @@ metadata:
   name: keep
 spec:
   resourceSelectors:
-    - {apiVersion: v1, kind: Namespace}
+    - { apiVersion: v1, kind: Namespace }
   validateRules:
     - targetOperations: [DELETE]
       template:
         type: condition
         condition:
           cond: Exist
-          dataRef: {from: current, path: metadata.labels.team}
+          dataRef: { from: current, path: metadata.labels.team }
           message: a team still owns this namespace

@@ -16,13 +16,13 @@ metadata:
     tier: front
 spec:
   selector:
-    matchLabels: {app: web}
+    matchLabels: { app: web }
   template:
     metadata:
-      labels: {app: web}
+      labels: { app: web }
     spec:
       containers:
         - name: web
           image: web:1.4
           resources:
-            limits: {cpu: 500m}
+            limits: { cpu: 500m }

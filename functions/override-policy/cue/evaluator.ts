@@ -1,6 +1,7 @@
 /** `Cue`, on a pool of child processes. None starts before the first call or `warmUp`. */
 import type { Clock } from "../../../shared/runtime/clock.ts";
 import type { Caller, Outbound } from "../outbound/outbound.ts";
+import { isDeeperThan } from "../values/size.ts";
 import { ChildEvaluator } from "./child.ts";
 import { type Cue, CueError } from "./cue.ts";
 import { MAX_INPUT_DEPTH, MAX_SOURCE_BYTES } from "./limits.ts";
@@ -43,9 +44,4 @@ function limitPassed({ source, run }: Job): string | undefined {
   const inputs = [...Object.values(run?.inputs ?? {}), run?.answer];
   const tooDeep = inputs.some((input) => isDeeperThan(MAX_INPUT_DEPTH, input));
   return tooDeep ? `an input is nested more than ${MAX_INPUT_DEPTH} levels deep` : undefined;
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((child) => isDeeperThan(levels - 1, child));
 }

@@ -1,5 +1,6 @@
 /** Finds the policies that select an object, at a cost that does not grow with those that do not. */
 import { compareText } from "../../../shared/cluster/object.ts";
+import type { LabelRequirement } from "../../../shared/cluster/selector.ts";
 import type { Path } from "../values/path.ts";
 import { fieldAt, missOf, type Selector, type Subject } from "./selector.ts";
 
@@ -77,12 +78,15 @@ function marksOf(object: Subject, fields: ReadonlyMap<string, Path>): string[] {
 
 function termsOf({ name, labels, fields }: Selector): Term[] {
   if (name) return [{ marks: [`name ${name}`] }];
-  return [...labels, ...fields].flatMap((term): Term[] => {
-    const field = fields.find((candidate) => candidate === term);
-    const subject = `${field ? "field" : "label"} ${term.key}`;
-    if (term.operator === "In") return [{ field, marks: (term.values ?? []).map((value) => `${subject}=${value}`) }];
-    return term.operator === "Exists" ? [{ field, marks: [subject] }] : [];
-  });
+  const onLabels = labels.map((term) => ({ marks: marksFor(`label ${term.key}`, term) }));
+  const onFields = fields.map((field) => ({ field, marks: marksFor(`field ${field.key}`, field) }));
+  return [...onLabels, ...onFields].filter(({ marks }) => marks.length > 0);
+}
+
+/** None for a negation, which an object can satisfy without carrying anything. */
+function marksFor(subject: string, { operator, values = [] }: LabelRequirement): string[] {
+  if (operator === "In") return values.map((value) => `${subject}=${value}`);
+  return operator === "Exists" ? [subject] : [];
 }
 
 /** Many selectors share a label, such as the opt-in one. Each is filed under the term that the fewest others use. */

@@ -2,6 +2,7 @@
 import type * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../../shared/patch/json.ts";
 import { fieldPath } from "../../../shared/schema/parse.ts";
+import { countFields, isDeeperThan } from "../values/size.ts";
 import { overrideSpec, validateSpec } from "./schema.ts";
 
 /** What is wrong, and where: `field` is a path such as `spec.overrideRules[0].overriders.cue`. */
@@ -18,8 +19,19 @@ export interface Reading<T> {
   unknownFields: string[];
 }
 
-export const readOverrideSpec = (policy: JsonObject) => readField(overrideSpec, policy.spec, ["spec"]);
-export const readValidateSpec = (policy: JsonObject) => readField(validateSpec, policy.spec, ["spec"]);
+const MAX_DEPTH = 100;
+const MAX_FIELDS = 10_000;
+
+export const readOverrideSpec = (policy: JsonObject) => readSpec(overrideSpec, policy);
+export const readValidateSpec = (policy: JsonObject) => readSpec(validateSpec, policy);
+
+/** Policies are compiled and run on the server's one thread, which no tenant's may overflow or occupy. */
+function readSpec<T>(schema: z.ZodType<T>, { spec }: JsonObject): Reading<T> {
+  const refusal = (message: string) => ({ problems: [{ field: "spec", message }], unknownFields: [] });
+  if (isDeeperThan(MAX_DEPTH, spec)) return refusal(`is nested more than ${MAX_DEPTH} levels deep`);
+  if (countFields(spec) > MAX_FIELDS) return refusal(`has more than ${MAX_FIELDS} fields`);
+  return readField(schema, spec, ["spec"]);
+}
 
 /** Returns the input rather than zod's copy of it, which would lack any key named `__proto__`. */
 export function readField<T>(schema: z.ZodType<T>, input: unknown, at: readonly PropertyKey[]): Reading<T> {

@@ -1,4 +1,5 @@
 /** What the two phases share: choosing policies and rules, and saying which of them is at fault. */
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Denial } from "../../../shared/admission/denial.ts";
 import type { ReviewContext, ReviewedObject } from "../../../shared/admission/request.ts";
 import type { LogFields } from "../../../shared/runtime/logger.ts";
@@ -10,6 +11,9 @@ import type { Subject } from "../policy/selector.ts";
 import type { Scene, Services } from "../rules/scene.ts";
 import { RuleError } from "../values/rule-error.ts";
 import { describeMiss } from "./trace.ts";
+
+/** Between stretches other reviews get the thread, and this one notices its deadline. */
+const RULES_AT_A_STRETCH = 16;
 
 /** One review, with what its rules may use. */
 export interface Session extends Services {
@@ -63,6 +67,10 @@ export async function attempt<Result>(
   { review, preview, cue, tokens }: Session,
   work: (scene: Scene) => Promise<Result>,
 ): Promise<Result | undefined> {
+  if (turn.index % RULES_AT_A_STRETCH === RULES_AT_A_STRETCH - 1) {
+    await nextTurn();
+    review.signal.throwIfAborted();
+  }
   const oldObject = review.operation === "UPDATE" ? review.oldObject : undefined;
   const warn = (message: string) => review.warn(`${titleOf(turn)}: ${message}`);
   try {

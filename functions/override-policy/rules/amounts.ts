@@ -9,6 +9,8 @@ import { RuleError } from "../values/rule-error.ts";
 
 export const SIDES = ["requests", "limits"] as const;
 
+const MAX_AMOUNTS = 100;
+
 export interface Amount {
   side: (typeof SIDES)[number];
   resource: string;
@@ -22,6 +24,7 @@ export function amountsOf(resources: Resources): Amount[] {
 }
 
 export function checkAmounts(amounts: readonly Amount[], checks: Checks): void {
+  if (amounts.length > MAX_AMOUNTS) checks.refuse(`may list at most ${MAX_AMOUNTS} requests and limits`);
   for (const { side, resource, quantity } of amounts) {
     const amount = parseQuantity(quantity);
     if (!amount || amount.numerator < 0n) checks.at(side, resource).refuse("expected a quantity such as 250m or 1Gi");

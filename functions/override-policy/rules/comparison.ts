@@ -3,7 +3,7 @@ import { equalJson, hasUnsafeInteger } from "../../../shared/patch/json.ts";
 import { add, compare, divide, fromNumber, multiply, type Rational, subtract } from "../values/rational.ts";
 import { RuleError, typeOf } from "../values/rule-error.ts";
 
-export const ORDERINGS = {
+const ORDERINGS = {
   Equal: (order: number) => order === 0,
   NotEqual: (order: number) => order !== 0,
   Gt: (order: number) => order > 0,

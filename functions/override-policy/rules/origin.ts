@@ -70,12 +70,12 @@ function editMap(object: Subject, path: Path, origin: Origin, entries: Record<st
 
 function tolerationsEdit({ operation, replace, tolerations = [] }: Origin, checks: Checks): PodSpecEdit {
   const listed = compileTolerations(tolerations, checks);
-  const identity = (toleration: unknown) => ({ ...spelledOut(toleration), seconds: undefined });
-  const isListed = (present: unknown) => listed.some((entry) => equalJson(identity(entry), identity(present)));
+  const identity = (toleration: unknown) => JSON.stringify({ ...spelledOut(toleration), seconds: undefined });
+  const identities = new Set(listed.map(identity));
   return (object, podSpec) => {
     const path = [...podSpec, "tolerations"];
     if (replace) return setOrClear(object, path, listed);
-    const others = listAt(object, path).filter((present) => !isListed(present));
+    const others = listAt(object, path).filter((present) => !identities.has(identity(present)));
     return setOrClear(object, path, operation === "remove" ? others : [...listed, ...others]);
   };
 }

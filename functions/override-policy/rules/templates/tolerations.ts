@@ -1,4 +1,5 @@
 /** The `tolerations` template. */
+import { groupBy } from "../../../../shared/desired/group.ts";
 import { equalJson } from "../../../../shared/patch/json.ts";
 import type { Checks } from "../../policy/checks.ts";
 import type { Operation, Toleration } from "../../policy/schema.ts";
@@ -15,7 +16,7 @@ export function compileTolerationsTemplate(
   checks: Checks,
 ): Rendered<Step> | undefined {
   if (!tolerations?.length) return checks.refuse("required");
-  const listed = distinct(compileTolerations(tolerations, checks), isSame);
+  const listed = distinct(compileTolerations(tolerations, checks), keyOf);
   return {
     run: onPodSpec((object, podSpec) => {
       const path = [...podSpec, "tolerations"];
@@ -28,19 +29,22 @@ export function compileTolerationsTemplate(
 }
 
 function edited(operation: Operation, listed: readonly Toleration[], existing: readonly unknown[]): readonly unknown[] {
-  const matchOf = (present: unknown) => listed.find((entry) => matches(entry, present));
+  if (operation === "add") return withInFront(listed, existing, keyOf);
+  const matchOf = matcherFor(listed);
   if (operation === "remove") return existing.filter((present) => !matchOf(present));
   // One that is listed stays, or two entries with one key would overwrite each other on every write.
-  const replaced = (present: unknown) =>
-    listed.some((entry) => isSame(entry, present)) ? present : (matchOf(present) ?? present);
-  return withInFront(listed, operation === "replace" ? existing.map(replaced) : existing, isSame);
+  const keys = new Set(listed.map(keyOf));
+  const replaced = existing.map((present) => (keys.has(keyOf(present)) ? present : (matchOf(present) ?? present)));
+  return withInFront(listed, replaced, keyOf);
 }
 
-function isSame(a: unknown, b: unknown): boolean {
-  return equalJson(spelledOut(a), spelledOut(b));
-}
+const keyOf = (toleration: unknown) => JSON.stringify(spelledOut(toleration));
 
-function matches(entry: Toleration, present: unknown): boolean {
-  const [wanted, found] = [spelledOut(entry), spelledOut(present)];
-  return wanted.key === found.key && (wanted.operator === "Exists" || wanted.value === found.value);
+/** Finds the first entry that matches: on its key when its operator is `Exists`, and otherwise on its value too. */
+function matcherFor(listed: readonly Toleration[]): (present: unknown) => Toleration | undefined {
+  const byKey = groupBy(listed, ({ key = "" }) => key);
+  return (present) => {
+    const { key, value } = spelledOut(present);
+    return byKey.get(String(key))?.find((entry) => entry.operator === "Exists" || (entry.value ?? "") === value);
+  };
 }
