@@ -16,7 +16,10 @@ const REQUESTS = [
 const account = (name: string) => ({ kind: "ServiceAccount", name });
 
 const pod = (name: string, serviceAccountName: string, labels = {}) =>
-  object("v1/Pod", `shop/${name}`, { metadata: { labels }, spec: { serviceAccountName } });
+  object("v1/Pod", `shop/${name}`, {
+    metadata: { labels },
+    spec: { serviceAccountName, containers: [{ name: "app", image: "app" }] },
+  });
 
 function target(random: Random) {
   const destination = account(random.pick(ACCOUNTS));
