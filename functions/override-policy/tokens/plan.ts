@@ -1,6 +1,6 @@
 /** From the policies and their stored tokens: what to fetch, to store and to mirror. */
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { edit, ensure, type Finding, type Plan, type Write, warning } from "../../../shared/reconcile/plan.ts";
+import { edit, ensure, type Finding, invalid, type Plan, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { fieldPath } from "../../../shared/schema/parse.ts";
 import type { Credential, Login } from "./credential.ts";
@@ -11,14 +11,17 @@ import { mirrorPatch, type Use } from "./uses.ts";
 export interface ObservedPolicy {
   policy: KubeObject;
   uid: string;
-  /** `undefined` when the policy cannot be read or is not ours to act on. Its Secret is then left as it is. */
-  needs: { use: Use; credential: Credential }[] | undefined;
+  /** When they are not known, or not ours to act on, the policy's Secret is left as it is. */
+  needs: { use: Use; credential: Credential }[] | "unreadable" | "unmanaged";
 }
 
 export interface TokenSettings {
   namespace: string;
   mirror: boolean;
 }
+
+const UNREADABLE =
+  'It cannot be read, so its rules do not run and its tokens are not renewed. "meshwright render" names the field.';
 
 /** The Secret of a policy that is gone, or that needs no token any more, is left out and so deleted. */
 export function planTokens(
@@ -43,7 +46,8 @@ function planPolicy(
   { now, sweep, calls: results }: PlanContext<Token>,
 ): Plan<Login> {
   const keep = secret ? [secret] : [];
-  if (!needs) return { writes: [], keep };
+  if (needs === "unmanaged") return { writes: [], keep };
+  if (needs === "unreadable") return { writes: [], keep, findings: [invalid(policy, "InvalidPolicy", UNREADABLE)] };
 
   const stored = entriesIn(secret);
   const entries: Entries = {};

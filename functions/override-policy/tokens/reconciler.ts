@@ -27,13 +27,19 @@ export function tokenReconciler({ settings, clock, metrics }: Runtime, outbound:
       return credentialOf(auth, metadata, name ? referenced.get(name) : undefined);
     }
 
+    async function needsOf(policy: KubeObject): Promise<ObservedPolicy["needs"]> {
+      if (!isManaged(settings, policy.metadata.namespace)) return "unmanaged";
+      const uses = usesOf(policy);
+      if (!uses) return "unreadable";
+      const needs = [];
+      for (const use of uses) needs.push({ use, credential: await credentialFor(use, policy) });
+      return needs;
+    }
+
     const observed: ObservedPolicy[] = [];
     for (const policy of (await Promise.all(POLICY_KINDS.map((kind) => reader.list(kind)))).flat()) {
       const { uid } = policy.metadata;
-      const uses = isManaged(settings, policy.metadata.namespace) ? usesOf(policy) : undefined;
-      const needs = [];
-      for (const use of uses ?? []) needs.push({ use, credential: await credentialFor(use, policy) });
-      if (uid) observed.push({ policy, uid, needs: uses && needs });
+      if (uid) observed.push({ policy, uid, needs: await needsOf(policy) });
     }
     return observed;
   }

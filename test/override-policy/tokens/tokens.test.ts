@@ -171,6 +171,7 @@ describe("the life of a token", () => {
     await clock.advance(45 * MINUTE);
     await start({ MESHWRIGHT_ONLY_NAMESPACES: "lab" }).expectQuiet();
     expect([issuer.logins.length, (await mesh.list(Secret)).length]).toEqual([2, 2]);
+    expect(await mesh.findings()).toMatchObject([{ reason: "InvalidPolicy" }]);
   });
 
   test("two replicas that take the same event settle on one token", async () => {
