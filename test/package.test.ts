@@ -67,9 +67,10 @@ test("the manual's reconciler passes its test, and renders", () => {
 });
 
 test("the manual's reconciler and webhook become manifests", () => {
-  expect(kindsPrinted("manifests", "--module", "quota.mjs", "--module", "team.mjs")).toEqual(
-    expect.arrayContaining(["ApiServerSource", "PingSource", "ClusterRole", "ValidatingWebhookConfiguration"]),
+  expect(kindsPrinted("manifests", "--module", "quota.mjs")).toEqual(
+    expect.arrayContaining(["Service", "ApiServerSource", "PingSource", "ClusterRole"]),
   );
+  expect(kindsPrinted("manifests", "--module", "team.mjs", "--webhooks")).toContain("ValidatingWebhookConfiguration");
 });
 
 test("they are served over TLS", async () => {
