@@ -3,7 +3,7 @@ import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
 import { ownedAuthorizationPolicies } from "../../shared/desired/authorization-policy.ts";
 import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
-import { sourceByLabels, sourceByOwner } from "./marks.ts";
+import { sourceByLabels, sourceByOwner, WAITING_ANNOTATION } from "./marks.ts";
 import { type Observed, observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { AuthPolicy } from "./policy/kind.ts";
@@ -18,7 +18,12 @@ export function authReconciler(settings: AuthSettings) {
     reads: [GatewayClass, Namespace, Service],
     owns: [
       ownedAuthorizationPolicies(sourceByLabels),
-      { kind: AuthConfig, sourceOf: sourceByOwner, normalize: withoutServerDefaults },
+      {
+        kind: AuthConfig,
+        sourceOf: sourceByOwner,
+        normalize: withoutServerDefaults,
+        reserved: { annotations: [WAITING_ANNOTATION] },
+      },
     ],
     edits: [{ kind: AuthPolicy, status: true }, { kind: Gateway }, { kind: HTTPRoute }],
     observe: (reader, { existing }) => observe(reader, existing, settings),

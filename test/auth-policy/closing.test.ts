@@ -114,3 +114,13 @@ test("a route that cannot be read is not taken for a deleted one", async () => {
   expect(await world.outcome("a.com/p")).toBe("books/members");
   expect((await world.conditions(members)).Accepted).toContain("HTTPRoute books/catalog cannot be read");
 });
+
+test("a kept AuthConfig does not decide requests that another policy's rules would", async () => {
+  for (const hostname of ["a.com", "*.com"]) {
+    const site = route("site", [hostname]);
+    const world = await worldWith(catalog, members, site, policy("site", site));
+    expect(await world.outcome("a.com/p")).toBe("books/members");
+    await world.add(policy("members", catalog, { routeSelectors: [{ matches: [prefix("/typo")] }] }));
+    expect(await world.outcome("a.com/p")).toBe("denied");
+  }
+});

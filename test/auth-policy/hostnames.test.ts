@@ -127,3 +127,11 @@ test("a hostname that Authorino has given to someone else's AuthConfig is denied
   expect((await world.config(members)).metadata.annotations).not.toEqual(waiting);
   expect(await world.outcome("a.com/")).toBe("books/catalog");
 });
+
+test("a hostname in place of the port does not lead to another policy's wildcard", async () => {
+  const world = await worldWith(
+    ...guarded("shop", ["b.org"]),
+    ...guarded("films/site", ["*.a.com"], [prefix("/site")]),
+  );
+  expect(await outcomes(world, "b.org:x.a.com/", "x.a.com:80/site")).toEqual(["denied", "films/site"]);
+});

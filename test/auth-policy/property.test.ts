@@ -115,6 +115,10 @@ function owedTo({ gateways, routes }, request): string | undefined {
     .flatMap((each) => each.shape.matches.filter((match) => fits(match, request)).map((match) => ({ ...each, match })))
     .sort((a, b) => rank(b.match) - rank(a.match) || a.index - b.index);
   if (!winner) return undefined;
+  // A stated limit: a name in place of the port can pass a policy that has a wildcard.
+  const { hostnames, policy: kind } = winner.shape;
+  const isExact = kind !== "none" && hostnames.length > 0 && !hostnames.join().includes("*");
+  if (/:.*\./.test(request.host) && !isExact) return undefined;
   if (winner.shape.policy === "none") return guarded ? request.gateway : undefined;
   return winner.shape.policy !== "first-rule" || winner.match === winner.shape.matches[0]
     ? routeKey(winner.index)
@@ -132,7 +136,7 @@ const request = fc
       (name) => name.toUpperCase(),
       (name) => name[0].toUpperCase() + name.slice(1),
     ]),
-    suffix: oneOf(["", "", ":80", ":8080", ":1234"]),
+    suffix: oneOf(["", "", ":80", ":8080", ":1234", ":z.a.com"]),
     path: oneOf(PATHS),
     method: oneOf(["GET", "POST"]),
     headers: oneOf([{}, { "x.y": "1" }]),

@@ -23,6 +23,9 @@ export const DENY_RULE = { patternMatching: { patterns: [NEVER] }, priority: 0, 
 
 const HOST_WITHOUT_PORT = `request.host.${extract(":")}`;
 
+/** Envoy takes whatever follows a colon for a port, so it routes `b.org:x.a.com` as `b.org`. Authorino sees `*.a.com`. */
+const NAME_AS_PORT = matches("request.host", ":.*\\.");
+
 /** Holds for the requests that belong to other policies, if any can reach this one's AuthConfig. */
 export function guardOf(standing: Standing, holders: Holders): Pattern | undefined {
   const own = holders.hostsOf(standing);
@@ -39,6 +42,8 @@ export function guardOf(standing: Standing, holders: Holders): Pattern | undefin
     else withHoles.push({ all: [isOneOfHosts([host]), ...inside.map(isNotHost)] });
   }
   const alternatives = [...(plain.length > 0 ? [isOneOfHosts(plain)] : []), ...withHoles];
+  const hasOutsiders = own.some(isWildcard) && holders.countOthers(standing) > plain.length + withHoles.length;
+  if (hasOutsiders) alternatives.push(NAME_AS_PORT);
   return alternatives.length > 1 ? { any: alternatives } : alternatives[0];
 }
 

@@ -51,6 +51,12 @@ export class Holders {
     return lookUpHost(this.#listed, host);
   }
 
+  /** Whether the host leads to an AuthConfig that an invalid policy has left as it was. */
+  isStale(host: string): boolean {
+    const holder = this.holderOf(host);
+    return holder?.frozen === true && holder.rejection !== undefined;
+  }
+
   hostsOf(standing: Standing): readonly string[] {
     return this.#byHolder.get(standing) ?? [];
   }
@@ -58,6 +64,10 @@ export class Holders {
   /** What other policies list under a wildcard. */
   othersUnder(wildcard: string, standing: Standing): string[] {
     return (this.#byWildcard.get(wildcard) ?? []).filter((host) => this.#listed.get(host) !== standing);
+  }
+
+  countOthers(standing: Standing): number {
+    return this.#listed.size - this.hostsOf(standing).length;
   }
 
   isListedByOther(host: string, standing: Standing): boolean {

@@ -33,8 +33,13 @@ export function denyingSpec({ scope }: Standing): ConfigSpec {
 }
 
 /** The stored spec stays, but its guard must follow the other policies, or their hosts would fall through it. */
-export function frozenConfig(standing: Standing, stored: KubeObject, holders: Holders): KubeObject {
-  return configObject(standing, withGuard(withoutGuard(stored.spec), guardOf(standing, holders)));
+export function frozenConfig(
+  standing: Standing,
+  stored: KubeObject,
+  holders: Holders,
+  waitingFor?: string,
+): KubeObject {
+  return configObject(standing, withGuard(withoutGuard(stored.spec), guardOf(standing, holders)), waitingFor);
 }
 
 export function authConfig(standing: Standing, spec: ConfigSpec, holders: Holders, waitingFor?: string): KubeObject {

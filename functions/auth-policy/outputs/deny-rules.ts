@@ -13,7 +13,7 @@ import {
 } from "../../../shared/gateway-api/matches.ts";
 import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";
 import { type Conflict, isWhole } from "../hosts/conflicts.ts";
-import type { MatchIndex } from "../hosts/match-index.ts";
+import { MatchIndex } from "../hosts/match-index.ts";
 import type { VirtualHosts } from "../hosts/virtual-hosts.ts";
 import { partsOf, type RuleParts } from "../scope/istio-match.ts";
 import type { Workload } from "./workload.ts";
@@ -22,11 +22,12 @@ import type { Workload } from "./workload.ts";
 const ENDS_IN_PORT = [..."0123456789:"].map((last) => `*${last}`);
 
 export function denyRules(conflict: Conflict, virtualHosts: VirtualHosts, workload: Workload): Rule[] {
-  const { cover, hosts, listeners } = conflict;
+  const { cover, hosts, listeners, stale } = conflict;
+  const rivalsOn = (port: number) => (stale ? new MatchIndex([]) : virtualHosts.matchesOn(hosts[0], port));
   const own = matchesOf(cover.attachment.route).filter(({ match }) => cover.matches.includes(match));
   const perPort = unique(listeners.map(({ port }) => port)).map((port) => ({
     port,
-    parts: own.flatMap((placed) => requestsOf(placed, virtualHosts.matchesOn(hosts[0], port), isWhole(conflict))),
+    parts: own.flatMap((placed) => requestsOf(placed, rivalsOn(port), isWhole(conflict))),
   }));
   const spellings = hostOperations(conflict, virtualHosts);
 

@@ -9,7 +9,6 @@ import { ensure } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import type { ConfigSpec } from "../hosts/guard.ts";
 import { Holders } from "../hosts/holders.ts";
-import { WAITING_ANNOTATION } from "../marks.ts";
 import type { Observed } from "../observe.ts";
 import type { AuthSettings } from "../settings.ts";
 import { invalidRules, type Rejection, type Standing } from "../standing.ts";
@@ -47,7 +46,7 @@ export function outputsOf(
       .spellingsOf(standing)
       .flatMap((host) => [ours.get(host) ?? [], foreign.get(host) ?? []].flat());
     const names = unique(rivals.filter((rival) => rival !== current).map(({ metadata }) => qualifiedName(metadata)));
-    return names.length > 0 || current?.metadata.annotations?.[WAITING_ANNOTATION] ? names.sort().join() : undefined;
+    return names.sort().join() || undefined;
   }
 
   /** The first form that the API server has not refused. */
@@ -79,7 +78,7 @@ export function outputsOf(
     const base = { standing, rejection: standing.rejection, config: undefined, describeHolder };
 
     if (standing.frozen) {
-      const config = current && frozenConfig(standing, current, holders);
+      const config = current && frozenConfig(standing, current, holders, waitingFor(standing, current));
       return { ...base, ...istio(standing, () => false), config, kept: stored.policiesOf(source) };
     }
     const isLost = (host: string) => holders.holderOf(host) !== standing || usurperOf(host) !== undefined;

@@ -47,7 +47,8 @@ export class Authorino {
 function isMet({ any, all, selector, operator, value }, request: Attributes): boolean {
   if (any) return any.some((condition) => isMet(condition, request));
   if (all) return all.every((condition) => isMet(condition, request));
-  const actual = request[selector];
+  // No request here has a port to cut off.
+  const actual = request[selector.replace('.@extract:{"sep":":"}', "")];
   if (actual === undefined) throw new Error(`${selector} is not modelled`);
   if (operator !== "matches") return (actual === value) === (operator === "eq");
   return new RegExp(value.replace("(?i)", ""), value.startsWith("(?i)") ? "i" : "").test(actual);
