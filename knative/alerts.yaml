@@ -39,9 +39,9 @@ groups:
           summary: "Writes of {{ $labels.kind }} by {{ $labels.reconciler }} keep being refused or undone"
           description: "`kubectl get events -A -l meshwright.io/reconciler={{ $labels.reconciler }}` says which, and why."
 
-      # A settled cluster has no writes at all.
+      # A settled cluster has no writes, and a function that is fought makes about ten a minute. Pods come and go.
       - alert: MeshwrightNeverSettles
-        expr: sum by (reconciler, kind) (rate(meshwright_writes_total{outcome="written"}[5m])) > 1
+        expr: sum by (reconciler, kind) (increase(meshwright_writes_total{outcome="written",kind!="Pod"}[5m])) > 40
         for: 30m
         labels:
           severity: warning

@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { basename, relative, sep } from "node:path";
 import { createApp } from "../../shared/app/app.ts";
 import type { MeshFunction } from "../../shared/app/function.ts";
@@ -5,7 +6,9 @@ import { apiVersionOf } from "../../shared/cluster/kind.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { installConfigurations, installNamespace, installObjects } from "../../shared/deploy/install.ts";
 import type { InstallOptions } from "../../shared/deploy/options.ts";
+import { InputError } from "../../shared/offline/input-error.ts";
 import { watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { messageOf } from "../../shared/runtime/logger.ts";
 import { UsageError } from "../exit.ts";
 import { selectFunctions } from "../functions.ts";
 import type { ObjectFormat } from "../options.ts";
@@ -20,6 +23,7 @@ export interface ManifestsOptions {
   apiVersion?: string[];
   optionalKinds?: boolean;
   certManager?: boolean;
+  caFile?: string;
   image?: string;
   adapterImage?: string;
 }
@@ -38,7 +42,8 @@ export async function manifests(names: string[], flags: ManifestsOptions): Promi
   await app.close();
   requireWatched(apiVersions, app.functions);
 
-  const options: InstallOptions = { ...flags, settings, apiVersions, modules: modules.map(pathInImage) };
+  const caBundle = flags.caFile && (await readAuthority(flags.caFile));
+  const options: InstallOptions = { ...flags, settings, apiVersions, caBundle, modules: modules.map(pathInImage) };
   const configurations = app.functions.flatMap((meshFunction) => installConfigurations(meshFunction, options));
   if (flags.webhooks) return printObjects(configurations, flags.output);
 
@@ -67,6 +72,16 @@ function requireWatched(apiVersions: readonly string[], functions: readonly Mesh
   const known = new Set(kinds.flatMap((kind) => kind.versions.map((version) => apiVersionOf(kind, version))));
   const unknown = apiVersions.find((apiVersion) => !known.has(apiVersion));
   if (unknown) throw new UsageError(`no function watches ${unknown}; choose from ${[...known].sort().join(", ")}`);
+}
+
+/** Only the certificates, since a key may share their file and a configuration is no secret. */
+async function readAuthority(file: string): Promise<string> {
+  const text = await readFile(file, "utf8").catch((error) => {
+    throw new InputError(file, messageOf(error));
+  });
+  const certificates = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  if (!certificates) throw new InputError(file, "it holds no certificate in PEM form");
+  return Buffer.from(`${certificates.join("\n")}\n`).toString("base64");
 }
 
 /** The image is expected to hold the file where this folder does, or at the top if it lies outside. */

@@ -2,6 +2,7 @@
 import type { MeshFunction } from "../app/function.ts";
 import { apiVersionOf, type Kind, resourceName } from "../cluster/kind.ts";
 import { groupBy } from "../desired/group.ts";
+import { fitLabelValue } from "../desired/names.ts";
 import { watchesOf } from "../reconcile/reconciler.ts";
 import { namesOf } from "./names.ts";
 
@@ -46,14 +47,17 @@ export function feedsOf({ name, reconcilers = [] }: MeshFunction, apiVersions: r
     return { kind: watch.kind, optional: !host, nameable, feed: host?.feed ?? api };
   });
 
-  return [...groupBy(placed, ({ nameable, feed }) => `${nameable} ${feed}`)].flatMap(([, members]) => {
-    const [first] = members;
-    if (!first) return [];
+  const feeds: Feed[] = [];
+  for (const [first, ...rest] of groupBy(placed, ({ nameable, feed }) => `${nameable} ${feed}`).values()) {
+    if (!first) continue;
     const { kind, optional, nameable, feed } = first;
     const main = nameable ? namesOf(name).service : namesOf(name).adapter;
-    const kinds = members.map((member) => member.kind);
-    return { name: feed === "first" ? main : `${main}-${kind.plural}`, kinds, optional, nameable };
-  });
+    const wanted = feed === "first" ? main : `${main}-${kind.plural}`;
+    const isTaken = feeds.some((other) => other.name === wanted);
+    const kinds = [kind, ...rest.map((member) => member.kind)];
+    feeds.push({ name: fitLabelValue(isTaken ? `${wanted}-${feeds.length}` : wanted), kinds, optional, nameable });
+  }
+  return feeds;
 }
 
 function inVersion(kind: Kind, apiVersions: readonly string[]): Kind {

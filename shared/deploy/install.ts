@@ -48,10 +48,12 @@ export function installConfigurations(meshFunction: MeshFunction, options: Insta
   const site = siteOf(meshFunction, options);
   const names = namesOf(name);
   const onKnative = options.knativeReviews?.includes(name);
-  const clientConfig = onKnative
+  const address = onKnative
     ? { url: `https://${clusterLocalHost(names.reviews, site.namespace)}` }
     : { service: { namespace: site.namespace, name: names.webhook } };
-  const metadata = { labels: labelsOf(site), ...(!onKnative && { annotations: caInjection(site) }) };
+  const { caBundle } = options;
+  const clientConfig = { ...address, ...(caBundle && { caBundle }) };
+  const metadata = { labels: labelsOf(site), ...(!onKnative && !caBundle && { annotations: caInjection(site) }) };
   const excluded = excludedNamespaces(options.settings ?? {});
   return webhookConfigurations(name, webhook, { clientConfig, excludedNamespaces: excluded }).map((configuration) => ({
     ...configuration,

@@ -8,6 +8,8 @@ export interface InstallOptions {
   optionalKinds?: boolean;
   /** Have cert-manager issue the webhooks' certificates. Otherwise the user creates their Secrets. */
   certManager?: boolean;
+  /** The authority of the user's own certificates, as PEM in base64. */
+  caBundle?: string;
   /** The functions whose reviews a Knative Service answers, in place of a Deployment. */
   knativeReviews?: readonly string[];
   image?: string;

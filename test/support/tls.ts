@@ -13,14 +13,14 @@ distinguished_name = subject
 basicConstraints = critical, CA:TRUE
 keyUsage = critical, keyCertSign
 [leaf]
-subjectAltName = IP:127.0.0.1, IP:::1, DNS:localhost
+subjectAltName = IP:127.0.0.1, IP:::1, DNS:localhost, DNS:COMMON_NAME
 extendedKeyUsage = serverAuth, clientAuth
 `;
 
 /** Every value is PEM text. */
 export interface Authority {
   ca: string;
-  /** A new pair, good for a loopback server and for a client. */
+  /** A new pair, good for a loopback server, a server of that name and a client. */
   issue(commonName?: string): { cert: string; key: string };
 }
 
@@ -34,7 +34,8 @@ export function createAuthority(): Authority {
       const key = newKey();
       const request = openssl(`req -new -config config -key key -subj /CN=${commonName}`, { key });
       const signing = `-CA ca -CAkey caKey -set_serial ${randomInt(1, 2 ** 32)} -days 2 -sha256`;
-      const cert = openssl(`x509 -req -in request -extfile config -extensions leaf ${signing}`, { request, ca, caKey });
+      const files = { request, ca, caKey, config: CONFIG.replace("COMMON_NAME", commonName) };
+      const cert = openssl(`x509 -req -in request -extfile config -extensions leaf ${signing}`, files);
       return { cert, key };
     },
   };

@@ -6,6 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
   annotations:
+    eventing.knative.dev/broker.class: MTChannelBasedBroker
     # The default channel would hold a source's whole watch through every retry of one event.
     messaging.knative.dev/async-handler: "true"
 spec:

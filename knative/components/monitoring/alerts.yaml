@@ -43,7 +43,7 @@ spec:
             summary: Writes of {{ $labels.kind }} by {{ $labels.reconciler }} keep being refused or undone
             description: "`kubectl get events -A -l meshwright.io/reconciler={{ $labels.reconciler }}` says which, and why."
         - alert: MeshwrightNeverSettles
-          expr: sum by (reconciler, kind) (rate(meshwright_writes_total{outcome="written"}[5m])) > 1
+          expr: sum by (reconciler, kind) (increase(meshwright_writes_total{outcome="written",kind!="Pod"}[5m])) > 40
           for: 30m
           labels:
             severity: warning

@@ -1,0 +1,44 @@
+/** The kustomizations in docs/install.md, built as a reader would save them. */
+import { describe, expect, test } from "bun:test";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { missingPrograms } from "../support/api-server/programs.ts";
+import { folderWith, ROOT } from "../support/cli.ts";
+import { build, containerOf, ofKind, TREE, workloadsOf } from "./support.ts";
+
+const manual = readFileSync(join(ROOT, "docs/install.md"), "utf8");
+const AUTHORITY = "a line of an authority's certificate\n".repeat(9);
+
+function buildExample(name: string) {
+  const files = [...manual.matchAll(/```yaml\n# (\S+)\n(.*?)```/gs)].map(([, path, text]) => [path, text]);
+  const folder = folderWith({ ...Object.fromEntries(files), "own-ca/ca.crt": AUTHORITY });
+  cpSync(TREE, join(folder, "knative"), { recursive: true });
+  return build(join(folder, name));
+}
+
+test("the manual names every component and alert", () => {
+  for (const name of readdirSync(join(TREE, "components"))) expect(manual).toContain(`\`${name}\``);
+  const alerts = readFileSync(join(TREE, "alerts.yaml"), "utf8").match(/(?<=alert: )\w+/g);
+  expect(readFileSync(join(ROOT, "docs/monitoring.md"), "utf8").match(/(?<=^\| `)Meshwright\w+/gm)).toEqual(alerts);
+});
+
+describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the manual's kustomization", () => {
+  test("for an authority fills in every webhook, and adds no object", async () => {
+    const webhooks = (await buildExample("own-ca")).flatMap((configuration) => configuration.webhooks);
+    expect(new Set(webhooks.map(({ clientConfig }) => atob(clientConfig.caBundle)))).toEqual(new Set([AUTHORITY]));
+  });
+
+  test("for a setting reaches each of our containers once, and not Knative's adapter", async () => {
+    for (const { name, env } of workloadsOf(await buildExample("my-install")).map(containerOf)) {
+      const given = env.filter((variable) => variable.name === "MESHWRIGHT_HTTP_ALLOW");
+      expect(given).toHaveLength(name === "meshwright" ? 1 : 0);
+    }
+  });
+
+  test("for the network leaves one range of addresses", async () => {
+    const callers = ofKind(await buildExample("narrow-network"), "NetworkPolicy").flatMap(
+      ({ spec }) => spec.ingress[0].from,
+    );
+    expect(callers.flatMap(({ ipBlock }) => ipBlock?.cidr ?? [])).toEqual(["192.0.2.0/28", "192.0.2.0/28"]);
+  });
+});

@@ -1,0 +1,126 @@
+import { describe, expect, test } from "bun:test";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { FUNCTION_NAMES, selectFunctions } from "../../cli/functions.ts";
+import { createApp } from "../../shared/app/app.ts";
+import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
+import { objectKey } from "../../shared/cluster/object.ts";
+import { COMPONENTS } from "../../shared/deploy/components.ts";
+import { guessedPlural } from "../../shared/deploy/feeds.ts";
+import { watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { missingPrograms } from "../support/api-server/programs.ts";
+import { build, buildWith, containerOf, ofKind, TREE, workloadsOf } from "./support.ts";
+import { installWith } from "./tree.ts";
+
+const ADDITIONS = ["smi-v1alpha1", "service-role", "rate-limits", "mirror-tokens", "admit-existing", "cert-manager"];
+const EVERYTHING = [...ADDITIONS, "no-opt-in", "verified-senders"];
+
+/** Kustomize reorders objects, and rules and variables are appended in the order of the components. */
+function comparable(objects) {
+  const sorted = (items) => items.map((item) => JSON.stringify(item, Object.keys(item).sort())).sort();
+  const entries = JSON.parse(JSON.stringify(objects), (key, value) => {
+    if (key === "image") return value.replace(/:.*/, "");
+    return key === "env" || (key === "rules" && value[0].verbs) ? sorted(value) : value;
+  });
+  return Object.fromEntries(entries.map((object) => [objectKey(object), object]));
+}
+
+const rolesOf = (objects) => [...ofKind(objects, "ClusterRole"), ...ofKind(objects, "Role")];
+
+describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the kustomize tree", () => {
+  test.each([[[]], [EVERYTHING], [["smi-v1alpha2", "service-role-only", "verified-senders"]], [["knative-webhooks"]]])(
+    "with the components %j is what the declarations give for all of them at once",
+    async (names) => {
+      const { objects, configurations } = installWith(names.map((name) => COMPONENTS[name]));
+      const third = names
+        .map((name) => `${name}/webhooks`)
+        .filter((path) => existsSync(join(TREE, "components", path)));
+      expect(comparable(await buildWith("", names))).toEqual(comparable(objects));
+      expect(comparable(await buildWith("webhooks", third))).toEqual(comparable(configurations));
+    },
+  );
+
+  test("has each function alone, and these add up to the whole", async () => {
+    const alone = await Promise.all(FUNCTION_NAMES.map((name) => build(`functions/${name}`)));
+    for (const objects of alone) expect(ofKind(objects, "Namespace")).toHaveLength(1);
+    expect(comparable(alone.flat())).toEqual(comparable(await build("")));
+  });
+
+  test("takes a component on an install that lacks the functions which it patches", async () => {
+    const names = ["smi-v1alpha1", "mirror-tokens", "service-role-only"];
+    expect(await buildWith("functions/route", names)).toEqual(await build("functions/route"));
+  });
+
+  test("lists every CRD that the project ships", async () => {
+    expect(await build("crds")).toHaveLength(readdirSync(join(TREE, "crds")).length - 1);
+  });
+
+  test("takes every image from one file", async () => {
+    const { images } = Bun.YAML.parse(await Bun.file(join(TREE, "image/kustomization.yaml")).text());
+    const named = images.map(({ newName, newTag }) => [newName, newTag].filter(Boolean).join(":"));
+    const used = workloadsOf(await build("overlays/knative-webhooks")).map((object) => containerOf(object).image);
+    expect(new Set(used)).toEqual(new Set(named));
+  });
+
+  test("has no wildcard, no right on all Secrets, and sources that can only read", async () => {
+    const objects = await buildWith("", EVERYTHING);
+    expect(JSON.stringify(rolesOf(objects))).not.toContain("*");
+    expect(JSON.stringify(ofKind(objects, "ClusterRole"))).not.toContain("secrets");
+    const verbsOf = (roles, suffix) =>
+      new Set(
+        roles
+          .filter(({ metadata }) => metadata.name.endsWith(suffix))
+          .flatMap(({ rules }) => rules.flatMap(({ verbs }) => verbs)),
+      );
+    expect(verbsOf(ofKind(objects, "ClusterRole"), "-sources")).toEqual(new Set(["get", "list", "watch"]));
+    expect(verbsOf(rolesOf(objects), "-webhook")).toEqual(new Set(["get", "list", "watch"]));
+  });
+
+  test("watches every declared kind, by a resource that exists, with eight sources at most", async () => {
+    const objects = await buildWith("", EVERYTHING);
+    const sources = ofKind(objects, "ApiServerSource");
+    expect(sources.length).toBeLessThanOrEqual(8);
+    const env = Object.assign({}, ...EVERYTHING.map((name) => COMPONENTS[name].settings));
+    for (const { name, reconcilers } of createApp(await selectFunctions([]), { env, cluster: new MemoryCluster() })
+      .functions) {
+      const own = objects.filter(({ metadata }) => metadata.labels["meshwright.io/function"] === name);
+      const configs = workloadsOf(own).flatMap((object) =>
+        containerOf(object).env.filter((v) => v.name === "K_SOURCE_CONFIG"),
+      );
+      const watched = [
+        ...ofKind(own, "ApiServerSource").flatMap(({ spec }) => spec.resources.map(({ kind }) => guessedPlural(kind))),
+        ...configs.flatMap(({ value }) => JSON.parse(value).resources.map(({ gvr }) => gvr.Resource)),
+      ];
+      const declared = new Set(reconcilers.flatMap(watchesOf).map(({ kind }) => kind.plural));
+      expect(watched.sort()).toEqual([...declared].sort());
+    }
+  });
+
+  test("routes each source's events through the Broker to its own function alone", async () => {
+    const objects = await buildWith("", [...EVERYTHING, "broker"]);
+    for (const { metadata, spec } of ofKind(objects, "ApiServerSource")) {
+      // An audience here would replace the Broker's own.
+      expect(spec.sink).toEqual({ ref: { apiVersion: "eventing.knative.dev/v1", kind: "Broker", name: "meshwright" } });
+      const matching = ofKind(objects, "Trigger").filter((trigger) =>
+        Bun.deepEquals(trigger.spec.filter.attributes, spec.ceOverrides.extensions),
+      );
+      const direct = ofKind(objects, "PingSource").find(
+        (ping) => ping.metadata.name === metadata.labels["meshwright.io/function"],
+      );
+      expect(matching.map((trigger) => trigger.spec.subscriber)).toEqual([direct.spec.sink]);
+    }
+  });
+
+  test("sweeps every minute, or every ten when it may scale to zero", async () => {
+    const schedules = async (folder) => ofKind(await build(folder), "PingSource").map(({ spec }) => spec.schedule);
+    expect(await schedules("")).toEqual(FUNCTION_NAMES.map(() => "* * * * *"));
+    expect(await schedules("overlays/scale-to-zero")).toEqual(FUNCTION_NAMES.map(() => "*/10 * * * *"));
+  });
+});
+
+test.each([
+  ["Gateway", "gatewaies"],
+  ["AuthPolicy", "authpolicies"],
+  ["GatewayClass", "gatewayclasses"],
+  ["Endpoints", "endpoints"],
+])("Knative takes the resource of %s to be %s", (kind, plural) => expect(guessedPlural(kind)).toBe(plural));
