@@ -35,10 +35,13 @@ function observeHttp(http: HttpFacts, mesh: Mesh): ObservedHttp {
       case ":method":
         return http.method;
       case ":path":
-        return isUnknown(path) ? path : path + http.path.replace(/^[^?]*/, "");
+        return isUnknown(path) ? path : path + http.path.replace(/^[^?#]*|#.*/g, "");
       case ":authority":
       case "host":
         return http.host ?? sent.get("host") ?? unknown("the request's host is not known");
+      case "authorization":
+        if (!sent.has(name) || http.claims === null) return sent.get(name) ?? null;
+        return unknown("a RequestAuthentication may strip the header authorization");
       default:
         return PROXY_HEADER.test(name) ? unknown(`proxies set the header ${name}`) : (sent.get(name) ?? null);
     }

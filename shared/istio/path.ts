@@ -7,14 +7,16 @@ import { type Truth, type Unknown, unknown } from "./truth.ts";
 const PLAIN_PATH = /^\/(?:[\w\-.~!$&'()*+,;=:@/\\[\]]|%(?!00)[0-9a-f]{2})*$/i;
 const UNRESERVED = /[\w\-.~]/;
 
-/** The path that policies and routes match: normalised, and without its query. */
+/** The path that policies and routes match: normalised, and without its query and fragment. */
 export function normalizePath(sent: string, mode: Mesh["pathNormalization"] = "BASE"): string | Unknown {
-  const [path = ""] = sent.split("?", 1);
+  const [path = ""] = sent.split(/[?#]/, 1);
   if (!PLAIN_PATH.test(path)) return unknown("the path has characters that Envoy may escape or refuse");
   if (mode === "NONE") return path;
   const unescaped = mode === "DECODE_AND_MERGE_SLASHES" ? path.replace(/%2f|%5c/gi, decodeURIComponent) : path;
   const resolved = resolveDots(decodeUnreserved(unescaped).replaceAll("\\", "/"));
-  return mode === "BASE" ? resolved : resolved.replace(/\/+/g, "/");
+  if (mode === "BASE") return resolved;
+  // Of a path that is all slashes, Envoy keeps both the first and the last.
+  return /^\/{2,}$/.test(resolved) ? "//" : resolved.replace(/\/+/g, "/");
 }
 
 function decodeUnreserved(path: string): string {

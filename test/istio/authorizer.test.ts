@@ -37,6 +37,12 @@ describe("a missing fact", () => {
     expect(judge([custom(office)], http("GET /")).possible).toEqual(["allow", "external"]);
   });
 
+  test("includes the header that carries a token, unless none is verified", () => {
+    const policies = [allow(when("request.headers[authorization]", ["*"]))];
+    const send = (claims) => verdict(policies, http("GET /", { headers: { Authorization: "Bearer x" }, claims }));
+    expect([send(undefined), send({}), send(null)]).toEqual(["unknown", "unknown", "allow"]);
+  });
+
   test("includes every header once an authorizer has been asked", () => {
     const { verdict, reasons } = judge([custom({}), allow(when("request.headers[x-user]", ["*"]))], http("GET /"));
     expect(verdict).toBe("unknown");
@@ -176,6 +182,8 @@ test.each([
   ["/a\\b/..", "BASE", "/a/"],
   ["/a//b%2fc", "MERGE_SLASHES", "/a/b%2fc"],
   ["/a//b%2f..%5Cc", "DECODE_AND_MERGE_SLASHES", "/a/c"],
+  ["///", "MERGE_SLASHES", "//"],
+  ["/a#/../b", "BASE", "/a"],
   ["/a/../b", "NONE", "/a/../b"],
 ])("%s under %s is matched as %s", (sent, mode, matched) => {
   expect(normalizePath(sent, mode)).toBe(matched);
