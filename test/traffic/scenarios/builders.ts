@@ -1,0 +1,34 @@
+/** Gateways, routes, policies and keys, in the namespace `shop` unless they take one. */
+const GATEWAY_API = "gateway.networking.k8s.io";
+const named = (name: string) => ({ namespace: "shop", name });
+
+export function gateway(namespace: string, name: string, ports = [80]) {
+  const listeners = ports.map((port) => ({ name: `http-${port}`, port, protocol: "HTTP" }));
+  const spec = { gatewayClassName: "istio", listeners };
+  return { apiVersion: `${GATEWAY_API}/v1`, kind: "Gateway", metadata: { namespace, name }, spec };
+}
+
+export const prefix = (value: string) => ({ path: { type: "PathPrefix", value } });
+
+/** From the Gateway `edge` to the Service `api`, with one rule for each match. */
+export function httpRoute(name: string, hostnames: string[] | undefined, ...matches) {
+  const rules = matches.map((match) => ({ matches: [match], backendRefs: [{ name: "api", port: 80 }] }));
+  const spec = { parentRefs: [{ name: "edge" }], hostnames, rules };
+  return { apiVersion: `${GATEWAY_API}/v1`, kind: "HTTPRoute", metadata: named(name), spec };
+}
+
+/** Admits `Authorization: KEY <key>` for the keys of the group, which is also the policy's name. */
+export function keyPolicy(group: string, target, rules = {}) {
+  const key = {
+    apiKey: { selector: { matchLabels: { group } } },
+    credentials: { authorizationHeader: { prefix: "KEY" } },
+  };
+  const targetRef = { group: GATEWAY_API, kind: target.kind, name: target.metadata.name };
+  const spec = { targetRef, rules: { authentication: { key }, ...rules } };
+  return { apiVersion: "kuadrant.io/v1beta2", kind: "AuthPolicy", metadata: named(group), spec };
+}
+
+export function apiKey(key: string, group: string) {
+  const labels = { "authorino.kuadrant.io/managed-by": "authorino", group };
+  return { apiVersion: "v1", kind: "Secret", metadata: { ...named(key), labels }, stringData: { api_key: key } };
+}

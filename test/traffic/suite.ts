@@ -1,0 +1,21 @@
+/** Every scenario, on one rig. traffic.test.ts starts this file. */
+import { afterAll, afterEach, beforeAll, describe } from "bun:test";
+import { Rig } from "./rig/rig.ts";
+import { acceptanceScenarios } from "./scenarios/acceptance.ts";
+import { agreementScenarios } from "./scenarios/agreement.ts";
+import { authPolicyScenarios } from "./scenarios/auth-policy.ts";
+import { gatewayLayoutScenarios } from "./scenarios/gateway-layouts.ts";
+import { routeScenarios } from "./scenarios/route.ts";
+import { trafficTargetScenarios } from "./scenarios/traffic-target.ts";
+
+const rig = new Rig();
+beforeAll(() => rig.start());
+afterEach(() => rig.reset());
+afterAll(() => rig.stop());
+
+describe("TrafficTarget", () => trafficTargetScenarios(rig));
+describe("AuthPolicy", () => authPolicyScenarios(rig));
+describe("AuthPolicy on random layouts", () => gatewayLayoutScenarios(rig));
+describe("Route", () => routeScenarios(rig));
+describe("acceptance", () => acceptanceScenarios(rig));
+describe("the evaluator agrees with Envoy", () => agreementScenarios(rig));
