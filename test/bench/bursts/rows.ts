@@ -1,0 +1,36 @@
+import { type Bench, inRounds, type Row, valuesOf } from "../bench.ts";
+import { rounded } from "../figures.ts";
+import { trial } from "./trial.ts";
+import { authPolicies, trafficTargets, type Workload } from "./workloads.ts";
+
+async function burst(bench: Bench, title: string, workload: Workload, requestsAtMost: number) {
+  const { name, path } = bench.peers.operator;
+  const sides = ["meshwright", path && "operator"];
+  const [ours, theirs] = await inRounds(bench.rounds, sides, (side) => trial(bench, workload, side));
+  const alone = (work: string, field: string, unit: string, atMost?: number) => ({
+    work: `${rounded(bench.size)} ${title}: ${work}`,
+    unit,
+    ours: valuesOf(ours, field),
+    atMost,
+  });
+  const compared = (work: string, field: string, unit: string, atMost?: number) => ({
+    ...alone(work, field, unit, atMost),
+    versus: { name, values: valuesOf(theirs, field) },
+  });
+  return [
+    compared("all outputs exist", "outputsSeconds", "s", 1.5),
+    compared("drained", "drainedSeconds", "s", 2),
+    alone("API requests per object written", "requestsPerObject", "", requestsAtMost),
+    alone("API requests for one edit", "editRequests", "", 15),
+    compared("one edit, from cold", "coldMs", "ms", 1),
+    compared("one edit, warm", "warmMs", "ms"),
+  ];
+}
+
+export const oneNamespace: Row = (bench) =>
+  burst(bench, "TrafficTargets in one namespace", trafficTargets(bench.size, 1), 1.5);
+
+export const manyNamespaces: Row = (bench) =>
+  burst(bench, `TrafficTargets in ${bench.size / 10} namespaces`, trafficTargets(bench.size, bench.size / 10), 3);
+
+export const authBurst: Row = (bench) => burst(bench, "AuthPolicies", authPolicies(bench.size), 1.5);

@@ -1,0 +1,96 @@
+/** The two clients that watch a burst: one to time it, and one to turn it into events. */
+import type { Cluster } from "../../../shared/cluster/cluster.ts";
+import type { Kind } from "../../../shared/cluster/kind.ts";
+import { type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
+import { apiServerEvent } from "../../../shared/events/knative.ts";
+import { toHttp } from "../../../shared/events/write.ts";
+
+const ACTIONS = { ADDED: "add", MODIFIED: "update", DELETED: "delete" };
+const RETRIES = 5;
+const FIRST_RETRY_MS = 50;
+
+/** Hands over each kind's changes from now on, one at a time. */
+abstract class Watcher {
+  /** When a change was last dealt with. */
+  activeAt = 0;
+  #busy = 0;
+  #failure: unknown;
+  readonly #stop = new AbortController();
+
+  async watch(cluster: Cluster, kinds: Kind[]): Promise<this> {
+    for (const kind of kinds) {
+      const { resourceVersion } = await cluster.list(kind, { limit: 1 });
+      this.#follow(cluster, kind, resourceVersion).catch((error) => {
+        this.#failure = error;
+      });
+    }
+    return this;
+  }
+
+  /** For how long nothing has happened. */
+  quietMs(): number {
+    if (this.#failure) throw this.#failure;
+    return this.#busy > 0 ? 0 : performance.now() - this.activeAt;
+  }
+
+  [Symbol.dispose](): void {
+    this.#stop.abort();
+  }
+
+  protected abstract take(object: KubeObject, type: string): Promise<void> | void;
+
+  async #follow(cluster: Cluster, kind: Kind, since: string): Promise<void> {
+    // The API server ends the watch of a client that falls behind.
+    for (let resourceVersion = since; ; ) {
+      for await (const event of cluster.watch(kind, { resourceVersion, signal: this.#stop.signal })) {
+        resourceVersion = event.resourceVersion ?? event.object.metadata.resourceVersion;
+        if (event.type === "BOOKMARK") continue;
+        this.#busy++;
+        await this.take(event.object, event.type);
+        this.#busy--;
+        this.activeAt = performance.now();
+      }
+    }
+  }
+}
+
+/** Every object that was written, and when. */
+export class Mirror extends Watcher {
+  readonly #seen = new Map<string, { object: KubeObject; firstAt: number; lastAt: number }>();
+
+  find(object) {
+    return this.#seen.get(objectKey(object));
+  }
+
+  count(kinds: Set<string>): number {
+    return [...this.#seen.values()].filter(({ object }) => kinds.has(object.kind)).length;
+  }
+
+  protected take(object: KubeObject, type: string): void {
+    const now = performance.now();
+    if (type === "DELETED") this.#seen.delete(objectKey(object));
+    else this.#seen.set(objectKey(object), { object, firstAt: this.find(object)?.firstAt ?? now, lastAt: now });
+  }
+}
+
+/** Sends as Knative's ApiServerSource does: whole objects, and a kind's next event only once the last is answered. */
+export class Source extends Watcher {
+  readonly #sink: () => Promise<string>;
+
+  /** `sink` resolves once there is a process to send to, as Knative holds a request while it starts one. */
+  constructor(sink: () => Promise<string>) {
+    super();
+    this.#sink = sink;
+  }
+
+  protected async take(object: KubeObject, type: string): Promise<void> {
+    const request = toHttp(apiServerEvent(ACTIONS[type], object));
+    for (let retries = 0; ; retries++) {
+      const response = await fetch(await this.#sink(), request);
+      const text = await response.text();
+      if (response.status === 204) return;
+      if (response.status !== 503 || retries === RETRIES) throw new Error(`an event got ${response.status}: ${text}`);
+      await Bun.sleep(FIRST_RETRY_MS * 2 ** retries);
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { type Bench, inRounds, valuesOf } from "../bench.ts";
+import { type Figure, rounded } from "../figures.ts";
+import { bareHono, CUE_POLICY, meshwright, missedPolicies, ONE_POLICY, opa, pepr, type Start } from "./servers.ts";
+
+/** Loads that are not counted, during which a JIT compiler does its work. */
+const WARM_UPS = 5;
+
+export async function reviews(bench: Bench): Promise<Figure[]> {
+  const { peers, rounds, loadMs } = bench;
+  const missed = missedPolicies(1000);
+  await using held = new AsyncDisposableStack();
+  const starts = [
+    meshwright(bench, held, ONE_POLICY),
+    meshwright(bench, held, [...ONE_POLICY, ...missed]),
+    await bareHono(bench),
+    opa(bench),
+    await pepr(bench, held),
+    meshwright(bench, held, CUE_POLICY),
+  ];
+  const servers = [];
+  for (const start of starts) servers.push(start && held.use(await start()));
+  await inRounds(WARM_UPS, servers, (server) => server.load(loadMs));
+  const [one, crowded, ofHono, ofOpa, ofPepr, cue] = await inRounds(2 * rounds + 1, servers, (server) =>
+    server.load(loadMs),
+  );
+
+  const figure = (work: string, field: string, unit: string) => (ours, name: string, theirs, atMost?: number) => ({
+    work,
+    unit,
+    ours: valuesOf(ours, field),
+    versus: { name, values: valuesOf(theirs, field) },
+    atMost,
+  });
+  const cpu = (work: string) => figure(`CPU per review${work}`, "microseconds", "µs");
+  const p99 = figure("p99 latency at saturation", "p99", "ms");
+  const memory = figure("Memory under load", "peakMiB", "MiB");
+  return [
+    cpu("")(one, peers.pepr.name, ofPepr, 1 / 10),
+    cpu("")(one, peers.opa.name, ofOpa, 1 / 3),
+    cpu("")(one, "bare Hono", ofHono, 2),
+    cpu(`, beside ${rounded(missed.length)} other policies`)(crowded, "one policy", one, 1.25),
+    cpu(", by a CUE rule")(cue, "a plain rule", one),
+    p99(one, peers.pepr.name, ofPepr),
+    p99(one, peers.opa.name, ofOpa),
+    p99(one, "bare Hono", ofHono),
+    memory(one, peers.pepr.name, ofPepr, 1 / 3),
+  ];
+}
+
+export async function start(bench: Bench): Promise<Figure[]> {
+  await using held = new AsyncDisposableStack();
+  const starts = [meshwright(bench, held, ONE_POLICY), await pepr(bench, held)];
+  const [ours, values] = await inRounds(2 * bench.rounds + 1, starts, async (begin: Start) => {
+    await using server = await begin();
+    return server.program.cpuMs();
+  });
+  const versus = { name: bench.peers.pepr.name, values };
+  return [{ work: "CPU from start to first answer", unit: "ms", ours, versus, atMost: 1 / 10 }];
+}
