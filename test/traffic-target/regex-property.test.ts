@@ -27,7 +27,8 @@ const word = oneOf(
   ...raw`\. \- \/ \\ \$ \| \( \[ \^ \+`.split(" "),
 );
 const choice = joined(oneOf("(", "(?:"), several(word, 3, "|"), oneOf(")"));
-const segment = fc.oneof(word, oneOf("a", "api", "[^/]+", raw`[^\/]+`), choice, joined(word, choice));
+const anySegment = oneOf("[^/]+", "[^/]+", raw`[^\/]+`, "[^(/)]+");
+const segment = fc.oneof(word, oneOf("a", "api"), anySegment, choice, joined(word, choice));
 const start = oneOf("", "", "", "^", ".*", "^.*");
 const pathEnd = oneOf("", "$", ".*", ".*$", "/?$", "/?", "(/.*)?$", "(/.*)?", "(/|$)", "/*", "/*$", "/.*", "/.*$", "/");
 const pathBranch = joined(start, several(joined(oneOf("/", "/", raw`\/`), segment), 3), pathEnd);
@@ -50,7 +51,7 @@ function regexes(branch: fc.Arbitrary<string>) {
 }
 
 const ANY_TEXT = ["", "a", "ary", "/", "//", "/a", "/a/b/", ".", "$", "\\", "é"];
-const ONE_SEGMENT = ["a", "7", "a.b", "%2F"];
+const ONE_SEGMENT = ["a", "7", "a.b", "%2F", "(a)"];
 
 /** Texts that Istio admits for a value. It looks for a leading `*` before a trailing one. */
 function admitted(value: string): string[] {

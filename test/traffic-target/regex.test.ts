@@ -74,6 +74,10 @@ describe("a pathRegex, anchored at its start", () => {
     expect(translatePath(regex, "smi")).toEqual(refusal("is no exact path"));
   });
 
+  test.each(["/u/[^(/)]+$", "/u/[^(/|/)]+/.*", "/u/[^(?:/)]+"])("the class in %s holds no group", (regex) => {
+    expect(translatePath(regex, "smi")).toEqual(refusal("is no exact path"));
+  });
+
   test.each(["/a|", "|/a", "/a||/b", "^|/a"])("the stray bar in %s does not open every path", (regex) => {
     expect(translatePath(regex, "smi")).toEqual(refusal("empty alternative"));
   });

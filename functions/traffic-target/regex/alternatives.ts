@@ -1,12 +1,14 @@
 /** Spells out a regex's choices, since Istio has lists of values where a regex has `|`. */
 import type { Parsed } from "../../../shared/schema/parse.ts";
-import { CHARACTER_OR_DOT, shape, tokensOf } from "./literal.ts";
+import { CHARACTER_OR_DOT, shape } from "./literal.ts";
 
 export const MAX_REGEX_LENGTH = 4096;
 export const MAX_ALTERNATIVES = 256;
 
 const CHOICE = shape(String.raw`\((?:\?:)?(${CHARACTER_OR_DOT}+(?:\|${CHARACTER_OR_DOT}+)*)\)`);
 const QUANTIFIERS = new Set(["*", "+", "?", "{"]);
+/** A character, an escape or a whole class: the parentheses of `[^(/)]` are no group. */
+const TOKEN = /\[(?:\\.|[^\\\]])*\]?|\\?./gsu;
 
 /**
  * `^/(a|b)$|/c` gives `/a$`, `/b$` and `/c`. Only groups of literals are expanded. Other groups, and whatever does not
@@ -29,7 +31,7 @@ function branchesOf(regex: string): string[][] {
   let atoms: string[] = [];
   const branches = [atoms];
   let depth = 0;
-  for (const token of tokensOf(regex)) {
+  for (const token of regex.match(TOKEN) ?? []) {
     if (depth > 0) {
       atoms[atoms.length - 1] += token;
     } else if (token === "|") {
