@@ -1,5 +1,7 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { KindNotServedError, UnreachableError } from "../../shared/cluster/errors.ts";
+import { ANSWER_DEADLINE_MS } from "../../shared/cluster/live/transport.ts";
+import { ManualClock } from "../support/clock.ts";
 import { failureOf, objectOf, take, until, Widget } from "./fixtures.ts";
 import { EMPTY_LIST, json, refusal, useMocks } from "./mock-server.ts";
 
@@ -13,10 +15,11 @@ const notFoundPage = (response) => response.writeHead(404).end("404 page not fou
 const hangUp = (response) => response.socket.destroy();
 const eventLine = (type, object) => `${JSON.stringify({ type, object })}\n`;
 
-/** Every wait is over at once, and recorded. */
+/** Every wait is over at once, and recorded. No deadline ever passes. */
 function hastyClock() {
   const waits = [];
   const after = (ms, action) => {
+    if (ms === ANSWER_DEADLINE_MS) return () => {};
     waits.push(ms);
     queueMicrotask(action);
     return () => {};
@@ -70,6 +73,30 @@ describe("requests", () => {
     expect((await failureOf(cluster.list(Widget))).message).toContain(`cannot reach the API server at ${url}`);
     expect(requests).toHaveLength(3);
   });
+
+  test.each([
+    ["before its headers", () => {}],
+    ["in its body", (response) => response.writeHead(200).write("{")],
+  ])("an answer that falls silent %s is given up on, though the caller would wait", async (_, silence) => {
+    const clock = new ManualClock();
+    const { cluster, requests } = await connectTo((_, count) => (count === 1 ? silence : json(widget)), clock);
+    const failure = failureOf(cluster.list(Widget));
+    await until(() => requests.length === 1);
+    expect(await cluster.get(Widget, name)).toEqual(widget);
+    await clock.advance(ANSWER_DEADLINE_MS);
+    expect(await failure).toBeInstanceOf(UnreachableError);
+  });
+
+  test("a watch may stay silent for longer", async () => {
+    const clock = new ManualClock();
+    let stream;
+    const { cluster } = await connectTo(() => (response) => (stream = response), clock);
+    const next = cluster.watch(Widget, { resourceVersion: "1" })[Symbol.asyncIterator]().next();
+    await until(() => stream !== undefined);
+    await clock.advance(2 * ANSWER_DEADLINE_MS);
+    stream.end(eventLine("ADDED", widget));
+    expect((await next).value.type).toBe("ADDED");
+  });
 });
 
 describe("throttling", () => {
@@ -93,8 +120,8 @@ describe("throttling", () => {
 
   test("an abort ends the wait", async () => {
     const controller = new AbortController();
-    const after = () => {
-      queueMicrotask(() => controller.abort("too late"));
+    const after = (ms) => {
+      if (ms !== ANSWER_DEADLINE_MS) queueMicrotask(() => controller.abort("too late"));
       return () => {};
     };
     const { cluster, requests } = await connectTo(() => refusal(429), { now: () => 0, after });

@@ -33,7 +33,7 @@ describe("in a pod", () => {
 
   test("the token is read again after a minute, and the connection is kept", async () => {
     let now = 0;
-    const { mock, rotate, cluster } = await inPod(undefined, { now: () => now });
+    const { mock, rotate, cluster } = await inPod(undefined, { now: () => now, after: () => () => {} });
     await cluster.list(Widget);
     rotate("second");
     for (now of [59_000, 60_000]) await cluster.list(Widget);

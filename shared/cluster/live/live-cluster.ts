@@ -79,7 +79,7 @@ export class LiveCluster implements Cluster {
     const { resourceVersion, signal } = options;
     const namespace = selectedNamespace(kind, options);
     const query = { ...selectionQuery(options), watch: true, allowWatchBookmarks: true, resourceVersion };
-    const reply = await this.#call(kind, { method: "GET", namespace, query, signal });
+    const reply = await this.#call(kind, { method: "GET", namespace, query, signal, stream: true });
     for await (const line of reply.jsonLines()) yield readWatchEvent(kind, line);
   }
 
@@ -105,8 +105,8 @@ export class LiveCluster implements Cluster {
   }
 
   #send(kind: Kind, version: string, call: Call): Promise<Reply> {
-    const { method, object, signal } = call;
+    const { method, object, signal, stream } = call;
     const body = object ? { ...object, apiVersion: apiVersionOf(kind, version) } : call.body;
-    return this.#transport.send({ method, path: resourcePath(kind, version, call), body, signal });
+    return this.#transport.send({ method, path: resourcePath(kind, version, call), body, signal, stream });
   }
 }

@@ -12,6 +12,7 @@ export class Reply {
   readonly status: number;
   readonly #response: IncomingMessage;
   readonly #signal: AbortSignal | undefined;
+  #body: Promise<unknown> | undefined;
 
   constructor(response: IncomingMessage, signal: AbortSignal | undefined) {
     this.status = response.statusCode ?? 0;
@@ -29,10 +30,9 @@ export class Reply {
   }
 
   /** `undefined` when the body is not JSON. */
-  async json(): Promise<unknown> {
-    let text = "";
-    for await (const chunk of this.#chunks()) text = bounded(text + chunk);
-    return parseJson(text);
+  json(): Promise<unknown> {
+    this.#body ??= this.#text().then(parseJson);
+    return this.#body;
   }
 
   async *jsonLines(): AsyncGenerator<unknown> {
@@ -47,6 +47,12 @@ export class Reply {
       }
     }
     if (pending.trim() !== "") yield parseJson(pending);
+  }
+
+  async #text(): Promise<string> {
+    let text = "";
+    for await (const chunk of this.#chunks()) text = bounded(text + chunk);
+    return text;
   }
 
   async *#chunks(): AsyncGenerator<string> {

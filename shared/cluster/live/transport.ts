@@ -2,7 +2,7 @@
 
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { type Clock, sleep } from "../../runtime/clock.ts";
+import { type Clock, DeadlineError, sleep, withDeadline } from "../../runtime/clock.ts";
 import { messageOf } from "../../runtime/logger.ts";
 import { UnreachableError } from "../errors.ts";
 import { addressOfServer, basePath } from "./connection.ts";
@@ -12,12 +12,16 @@ import type { Access, Session } from "./session.ts";
 const MAX_THROTTLED_RETRIES = 5;
 const MAX_RETRY_AFTER_SECONDS = 30;
 const MAX_RECONNECTS = 2;
+/** The API server ends a request itself after 60 s, so one that takes longer has lost its connection. */
+export const ANSWER_DEADLINE_MS = 70_000;
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   /** Escaped already, with its query. */
   path: string;
   body?: unknown;
+  /** The answer is a stream, which may stay open and silent. */
+  stream?: boolean;
   signal?: AbortSignal;
 }
 
@@ -31,7 +35,7 @@ export class Transport {
     this.#clock = clock;
   }
 
-  /** Resolves once the headers are in, whatever the status. The caller must read the body. */
+  /** Resolves whatever the status: for a stream once the headers are in, and otherwise once the body is. */
   async send(request: ApiRequest): Promise<Reply> {
     for (let retries = 0; ; retries++) {
       const reply = await this.#sendAuthenticated(request);
@@ -46,10 +50,25 @@ export class Transport {
   async #sendAuthenticated(request: ApiRequest): Promise<Reply> {
     request.signal?.throwIfAborted();
     const access = await this.#session.access(request.signal);
-    const reply = await this.#sendConnected(access, request);
+    const reply = await this.#sendInTime(access, request);
     if (reply.status !== 401) return reply;
     await reply.json();
-    return this.#sendConnected(await this.#session.access(request.signal, access), request);
+    return this.#sendInTime(await this.#session.access(request.signal, access), request);
+  }
+
+  /** A caller's own deadline is not enough: a run that overlapping requests share lasts as long as any of them waits. */
+  async #sendInTime(access: Access, request: ApiRequest): Promise<Reply> {
+    if (request.stream) return this.#sendConnected(access, request);
+    try {
+      return await withDeadline(this.#clock, ANSWER_DEADLINE_MS, request.signal, async (signal) => {
+        const reply = await this.#sendConnected(access, { ...request, signal });
+        await reply.json();
+        return reply;
+      });
+    } catch (cause) {
+      request.signal?.throwIfAborted();
+      throw cause instanceof DeadlineError ? unreachable(access, cause) : cause;
+    }
   }
 
   /** A server may close an idle connection just as we use it. Only a read is repeated: a write may have landed. */
@@ -60,8 +79,7 @@ export class Transport {
       } catch (cause) {
         request.signal?.throwIfAborted();
         if (request.method === "GET" && wasReset(cause) && reconnects < MAX_RECONNECTS) continue;
-        const address = addressOfServer(access.server);
-        throw new UnreachableError(`cannot reach the API server at ${address}: ${describe(cause)}`, { cause });
+        throw unreachable(access, cause);
       }
     }
   }
@@ -105,6 +123,11 @@ export class Transport {
 /** Credentials never cross a network in the clear. */
 function mayCarrySecrets({ protocol, hostname }: URL): boolean {
   return protocol === "https:" || ["127.0.0.1", "[::1]", "localhost"].includes(hostname);
+}
+
+function unreachable({ server }: Access, cause: unknown): UnreachableError {
+  const problem = `cannot reach the API server at ${addressOfServer(server)}: ${describe(cause)}`;
+  return new UnreachableError(problem, { cause });
 }
 
 function codeOf(error: unknown): string {
