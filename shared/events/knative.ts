@@ -1,6 +1,7 @@
 /** The events of Knative's ApiServerSource and PingSource: reading them, and making them for dev mode and tests. */
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
+import { isPathSegment } from "../cluster/address.ts";
 import type { KubeObject, ObjectName } from "../cluster/object.ts";
 import { dnsLabel } from "../schema/names.ts";
 import { parse } from "../schema/parse.ts";
@@ -19,7 +20,7 @@ export interface Hint extends ObjectName {
 
 const typeMeta = { apiVersion: z.string().min(1), kind: z.string().min(1) };
 const objectName = {
-  name: z.string().min(1).max(1024),
+  name: z.string().max(1024).refine(isPathSegment, "no object can have this name"),
   namespace: z.preprocess((namespace) => namespace || undefined, dnsLabel.optional()),
 };
 const reference = z.object({ ...typeMeta, ...objectName });
