@@ -1,7 +1,8 @@
 /** Runs one reconciler: turns hints into scopes, and pings into sweeps. */
 import pLimit from "p-limit";
+import { KindNotServedError } from "../cluster/errors.ts";
 import { isKind } from "../cluster/kind.ts";
-import { createReader } from "../cluster/reader.ts";
+import { createReader, ifServed } from "../cluster/reader.ts";
 import type { Hint } from "../events/knative.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { isManaged } from "../runtime/settings.ts";
@@ -43,7 +44,9 @@ export class Engine {
     const results = await Promise.all(
       touched.map(({ scope, causes }) => limit(() => this.#update(scope, causes, signal))),
     );
-    return results.filter((result) => result !== undefined);
+    const runs = results.filter((result) => result !== undefined);
+    const lacksKind = runs.some(({ error }) => error instanceof KindNotServedError);
+    return lacksKind && (await this.#isUnused(hints, signal)) ? [] : runs;
   }
 
   /** A call during a sweep waits for that one, since pings overlap when a sweep is slow. */
@@ -54,6 +57,19 @@ export class Engine {
       }),
     );
     return this.#sweep.join(signal);
+  }
+
+  /**
+   * Without its input's CRD a reconciler has nothing to do, though Pods and other functions' objects still send events.
+   * An event about the input itself is retried: another API server may have learnt of the CRD before ours.
+   */
+  async #isUnused(hints: readonly Hint[], signal?: AbortSignal): Promise<boolean> {
+    const reader = createReader(this.#runtime.cluster, signal);
+    for (const { kind, seeds, optional } of this.#watches) {
+      if (!seeds || optional || hints.some((hint) => isKind(hint, kind))) continue;
+      if ((await ifServed(reader.exists(kind))) === undefined) return true;
+    }
+    return false;
   }
 
   async #touched(hints: readonly Hint[], signal?: AbortSignal) {

@@ -22,7 +22,7 @@ describe("one ping", () => {
     failing(mesh, 500, ({ namespace }) => namespace === "bad");
     expect(await mesh.send(pingEvent())).toBe(204);
     expect(namespacesOf(await mesh.list(Gadget))).toEqual(["good"]);
-    expect(await metricsOf(mesh)).not.toContain("meshwright_last_sweep_timestamp_seconds{");
+    expect(await metricsOf(mesh)).toContain('meshwright_last_sweep_timestamp_seconds{reconciler="widgets"} 0\n');
   });
 
   test("deletes nothing on a cluster that does not serve the input kind", async () => {
@@ -30,6 +30,17 @@ describe("one ping", () => {
     await mesh.apply(gadget("a"));
     await mesh.expectQuiet();
     expect(mesh.logs.at(-1)).toMatchObject({ level: "warn", resource: "widgets.test.example" });
+  });
+
+  test.each([
+    ["the input, another kind's event has nothing to do", [Widget], gadget("a"), 204],
+    ["the input and the output, likewise", [Widget, Gadget], gadget("a"), 204],
+    ["the input, its own event is retried", [Widget], widget("a"), 503],
+    ["the output, an event is retried", [Gadget], gadget("a"), 503],
+  ])("agrees with events: without the CRD of %s", async (_, unserved, object, status) => {
+    const mesh = widgetMesh({}, { cluster: new MemoryCluster({ unserved }) });
+    expect(await mesh.send(apiServerEvent("update", object))).toBe(status);
+    expect(mesh.writes).toEqual([]);
   });
 
   test("works without the right to its Lease", async () => {
