@@ -17,15 +17,15 @@ export const SECURITY_CONTEXT = {
 
 /** Requests are the measured sizes in docs/install.md, rounded up. A CPU limit would only turn bursts into timeouts. */
 const MEMORY = {
-  events: { request: "128Mi", limit: "1Gi" },
+  events: { request: "160Mi", limit: "1Gi" },
   reviews: { request: "96Mi", limit: "512Mi" },
   watch: { request: "64Mi", limit: "512Mi" },
 };
 
 /** The limit holds a server and three CUE evaluators at their largest, so that no policy can have the pod killed. */
 const MEMORY_WITH_CUE = {
-  events: { request: "128Mi", limit: "2Gi" },
-  reviews: { request: "448Mi", limit: "2Gi" },
+  events: { request: "160Mi", limit: "2Gi" },
+  reviews: { request: "384Mi", limit: "2Gi" },
   watch: MEMORY.watch,
 };
 

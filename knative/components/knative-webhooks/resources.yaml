@@ -36,7 +36,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 448Mi
+              memory: 384Mi
             limits:
               memory: 2Gi
           securityContext:

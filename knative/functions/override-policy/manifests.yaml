@@ -241,7 +241,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 128Mi
+              memory: 160Mi
             limits:
               memory: 2Gi
           securityContext:
@@ -570,7 +570,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 448Mi
+              memory: 384Mi
             limits:
               memory: 2Gi
           securityContext:

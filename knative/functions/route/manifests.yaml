@@ -199,7 +199,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 128Mi
+              memory: 160Mi
             limits:
               memory: 1Gi
           securityContext:

@@ -168,7 +168,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 128Mi
+              memory: 160Mi
             limits:
               memory: 1Gi
           securityContext:
