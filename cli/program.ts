@@ -46,6 +46,61 @@ export function createProgram(): Command {
     .action(async (options) => (await import("./commands/render.ts")).render(options));
 
   program
+    .command("explain")
+    .description("follow one request through the policies, in files or (with no -f) in the cluster")
+    .addOption(fileOption())
+    .addOption(namespaceOption())
+    .option("--from <ns/account>", 'the caller; or a SPIFFE ID, or "outside" for one with no identity')
+    .option("--to <ns/account>", "the account that the destination runs as")
+    .option("--port <number>", "the destination pod's port")
+    .option("--method <name>", "without one, a request inside the mesh is raw TCP")
+    .option("--path <path>", "with any query (default: /)")
+    .option("--header <'K: V'...>", "a header that the caller sends; may be repeated")
+    .option("--workload <name>", "only this Deployment, Pod or other workload of the destination")
+    .option("--label <key=value...>", "only a pod with these labels, whether or not one exists")
+    .option("--url <url>", "a request through a Gateway or Route, in place of --from, --to, --port and --path")
+    .option("--via <ns/name>", "only this Gateway, when several serve the URL")
+    .addOption(
+      new Option("--requests <file>", "check a table of requests and their expected verdicts").conflicts(
+        "from to port method path header workload label url via".split(" "),
+      ),
+    )
+    .addOption(outputOption("print the verdict and the chain as data"))
+    .addOption(ungatedOption())
+    .addOption(moduleOption())
+    .action(async (options) => (await import("./commands/explain.ts")).explain(options));
+
+  program
+    .command("graph")
+    .description("draw gateways, routes, accounts and their policies, from files or (with no -f) from the cluster")
+    .addOption(fileOption())
+    .addOption(
+      Object.assign(namespaceOption().default(undefined), {
+        description: "draw only this namespace and its neighbours; objects that name none go into it",
+      }),
+    )
+    .option("--focus <kind/ns/name>", "draw only this object and its neighbours")
+    .addOption(new Option("--overview", "draw one card for each namespace").conflicts("focus"))
+    .addOption(new Option("-o, --output <format>", "what to print").choices(["svg", "mermaid"]).default("svg"))
+    .addOption(ungatedOption())
+    .addOption(moduleOption())
+    .action(async (options) => (await import("./commands/graph.ts")).graph(options));
+
+  program
+    .command("diff")
+    .description("show the objects and the access that files change, against other files or the cluster")
+    .addOption(fileOption().makeOptionMandatory())
+    .option("--base <path...>", "the files as they were (default: the cluster, which is only read)")
+    .addOption(namespaceOption())
+    .addOption(
+      new Option("--fail-on <change>", "exit 1 on a widening, or a change that cannot be judged").choices(["widen"]),
+    )
+    .addOption(outputOption("Markdown suits a pull request").choices(["yaml", "json", "markdown"]))
+    .addOption(ungatedOption())
+    .addOption(moduleOption())
+    .action(async (options) => (await import("./commands/diff.ts")).diff(options));
+
+  program
     .command("dev")
     .description("serve on loopback, from files that are reloaded as they change or from the current cluster")
     .addOption(fileOption())
@@ -79,6 +134,7 @@ export function createProgram(): Command {
     .description("sweep a live cluster once")
     .addArgument(functionsArgument())
     .option("--dry-run", "show what would change, and write nothing")
+    .option("--adopt", "also take over what the Go operators generated, and remove their finalizers")
     .addOption(outputOption("print the objects created or changed, in place of their names"))
     .addOption(moduleOption())
     .action(async (names, options) => (await import("./commands/sync.ts")).sync(names, options));
@@ -94,9 +150,28 @@ export function createProgram(): Command {
     .option("--api-version <group/version...>", "watch this version in place of the preferred one")
     .option("--optional-kinds", "also watch the kinds whose CRDs a function can do without")
     .option("--cert-manager", "have cert-manager issue the webhooks' certificates")
+    .addOption(new Option("--ca-file <file>", "the authority of your own certificates").conflicts("certManager"))
     .addOption(outputOption("JSON is one v1 List").default("yaml"))
     .addOption(moduleOption())
     .action(async (names, options) => (await import("./commands/manifests.ts")).manifests(names, options));
+
+  program
+    .command("doctor")
+    .description("check a cluster and its install, and give the remedy for each fault")
+    .addArgument(functionsArgument())
+    .addOption(outputOption("print the result as data"))
+    .addOption(moduleOption())
+    .action(async (names, options) => (await import("./commands/doctor.ts")).doctor(names, options));
+
+  program
+    .command("uninstall")
+    .description("show a plan, and then remove the webhook configurations, the functions and their finalizers")
+    .addArgument(functionsArgument())
+    .option("-y, --yes", "act without asking")
+    .option("--dry-run", "only show the plan")
+    .option("--delete-generated", "also delete what the functions generated, and with it the protection")
+    .addOption(moduleOption())
+    .action(async (names, options) => (await import("./commands/uninstall.ts")).uninstall(names, options));
 
   return program;
 }

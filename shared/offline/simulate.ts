@@ -89,7 +89,7 @@ export function quietly(runtime: Runtime): Runtime {
   return runtime.log.enabled("debug") ? runtime : { ...runtime, log: createLogger("silent") };
 }
 
-function declaredKinds(functions: readonly MeshFunction[]): Kind[] {
+export function declaredKinds(functions: readonly MeshFunction[]): Kind[] {
   return functions.flatMap(({ reconcilers = [], webhook }) => [
     ...reconcilers.flatMap(kindsOf),
     ...(webhook?.policyKinds ?? []),

@@ -1,0 +1,81 @@
+/** The pods behind a Service, and so behind a route. */
+import * as z from "zod";
+import { podPorts, readService, type ServiceSpec } from "../../functions/route/inputs/service.ts";
+import { Service } from "../../shared/cluster/core-kinds.ts";
+import { qualifiedName } from "../../shared/cluster/object.ts";
+import type { RouteNode } from "../../shared/gateway-api/topology.ts";
+import type { Model, OpenShiftRoute } from "./model.ts";
+import { standIn, type Workload } from "./workloads.ts";
+
+export interface Backend {
+  /** `namespace/name`. */
+  service: string;
+  /** Empty if the Service is missing or selects nothing by label. A stand-in if no known workload has its labels. */
+  workloads: Workload[];
+  /** The pod ports, by number or by name. Empty if they are not known. */
+  ports: (number | string)[];
+  /** The request may be changed on its way here. */
+  rewritten?: boolean;
+}
+
+export function backendOf(
+  model: Model,
+  name: { namespace: string; name: string },
+  portsOf: (service: ServiceSpec) => Backend["ports"],
+): Backend {
+  const object = model.find(Service, name.namespace, name.name);
+  const spec = object && readService(object);
+  const service = qualifiedName(name);
+  const selector = (spec?.ok && spec.value.selector) || {};
+  if (!spec?.ok || Object.keys(selector).length === 0) return { service, workloads: [], ports: [] };
+  const selected = model.workloads.selectedBy(name.namespace, selector);
+  const workloads = selected.length > 0 ? selected : [standIn(name.namespace, undefined, selector)];
+  return { service, workloads, ports: portsOf(spec.value) };
+}
+
+export function targetPorts(service: ServiceSpec, port: number | undefined): Backend["ports"] {
+  return service.ports.filter((each) => each.port === port).map((each) => each.targetPort || each.port);
+}
+
+/** Each pod and port that may get a request. A port is absent where its number is not known. */
+export function endpointsOf({ workloads, ports }: Backend): { workload: Workload; port?: number }[] {
+  return workloads.flatMap((workload) =>
+    (ports.length > 0 ? ports : [""]).map((port) => ({
+      workload,
+      port: typeof port === "number" ? port : workload.ports.find(({ name }) => name === port)?.containerPort,
+    })),
+  );
+}
+
+export function backendsOfRoute(model: Model, { object, spec }: OpenShiftRoute): Backend[] {
+  const { namespace = "" } = object.metadata;
+  const portsOf = (service: ServiceSpec) => {
+    const numbers = podPorts(spec, service, []);
+    const inUse = service.ports.filter(({ name }) => spec.targetPort === undefined || name === spec.targetPort);
+    return numbers.length > 0 ? numbers : inUse.map(({ port, targetPort }) => targetPort || port);
+  };
+  return spec.services.map((name) => backendOf(model, { namespace, name }, portsOf));
+}
+
+const filters = z.array(z.object({ type: z.string() })).nullish();
+const backendRef = z.object({
+  kind: z.string().default("Service"),
+  namespace: z.string().optional(),
+  name: z.string(),
+  port: z.int().optional(),
+  weight: z.int().default(1),
+  filters,
+});
+const ruleSchema = z.object({ filters, backendRefs: z.array(backendRef).nullish() });
+const withRules = z.object({ rules: z.array(z.unknown()) });
+const LEAVES_REQUEST_ALONE = new Set(["ResponseHeaderModifier", "RequestMirror", "CORS"]);
+
+export function backendsOfRule(model: Model, route: RouteNode, index: number): Backend[] {
+  const rule = ruleSchema.safeParse(withRules.safeParse(route.object.spec).data?.rules[index]).data;
+  return (rule?.backendRefs ?? [])
+    .filter(({ kind, weight }) => kind === "Service" && weight > 0)
+    .map(({ namespace = route.namespace, name, port, filters }) => ({
+      ...backendOf(model, { namespace, name }, (service) => targetPorts(service, port)),
+      rewritten: [rule?.filters ?? [], filters ?? []].flat().some(({ type }) => !LEAVES_REQUEST_ALONE.has(type)),
+    }));
+}

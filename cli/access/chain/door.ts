@@ -1,0 +1,38 @@
+/** A way into the cluster for a host, and the last stretch from there to a backend's pods. */
+import { groupBy } from "../../../shared/desired/group.ts";
+import type { Limit } from "../../../shared/istio/index.ts";
+import { type Backend, endpointsOf } from "../backends.ts";
+import type { Model } from "../model.ts";
+import type { Arrival } from "./enforce.ts";
+import { ends, type Link, oneOf, type Passage, preceded } from "./passage.ts";
+import { atPods } from "./pods.ts";
+
+export interface Door {
+  /** The hostname or wildcard under which it serves the request's host. */
+  host: string;
+  /** One of its rules takes the request. */
+  routed: boolean;
+  follow(): Passage;
+}
+
+/** `isRewritten` picks the limits that test what may have been changed on the way. */
+export function toBackend(
+  model: Model,
+  backend: Backend,
+  arrival: Omit<Arrival, "port">,
+  isRewritten = (limit: Limit) => backend.rewritten === true && limit.httpOnly,
+): Passage {
+  const limits = backend.workloads
+    .flatMap((workload) => model.enforcer(workload).policies)
+    .flatMap(({ rules }) => rules.flatMap((rule) => [...rule.sources, ...rule.operations, rule.conditions].flat()));
+  const blind = limits.find(isRewritten);
+
+  const ways = [...groupBy(endpointsOf(backend), ({ port }) => port)].map(([port, endpoints]) => {
+    const link: Link = { stage: "backend", text: `Service ${backend.service}${port ? `, pod port ${port}` : ""}` };
+    if (blind)
+      return ends("unknown", `the route may rewrite ${blind.attribute}, which its backend's policies test`, [link]);
+    const workloads = endpoints.map(({ workload }) => workload);
+    return preceded(() => [link], oneOf(atPods(model, workloads, { ...arrival, port }), "the pod that gets it"));
+  });
+  return oneOf(ways, "the port that gets it");
+}

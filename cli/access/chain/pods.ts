@@ -1,0 +1,66 @@
+/** A request at the pods that may receive it. */
+import { groupBy } from "../../../shared/desired/group.ts";
+import { principalOf } from "../../../shared/istio/index.ts";
+import type { Model } from "../model.ts";
+import { type Destination, type MeshQuestion, OUTSIDE } from "../question.ts";
+import { accountOf, standIn, type Workload } from "../workloads.ts";
+import { type Arrival, enforce } from "./enforce.ts";
+import { type Link, noted, oneOf, type Passage } from "./passage.ts";
+import { rateLimitLinks } from "./rate-limits.ts";
+import { httpOf } from "./request.ts";
+
+export function workloadsAt(model: Model, { to, workload, labels }: Destination): Workload[] {
+  const [namespace = "", account] = to.split("/");
+  if (labels) return [standIn(namespace, account, labels)];
+  const named = workload === undefined ? [] : model.workloads.named(namespace, workload);
+  return named.length > 0 ? named : model.workloads.of(to);
+}
+
+/** Workloads that the same policies treat alike. */
+export function alike(model: Model, workloads: readonly Workload[]): Workload[][] {
+  if (workloads.length === 1) return [[...workloads]];
+  const keyOf = (workload: Workload) => {
+    const enforcer = model.enforcer(workload);
+    const policies = enforcer.policies.map(({ object }) => `${object.metadata.namespace}/${object.metadata.name}`);
+    return JSON.stringify([policies, workload.doubt, enforcer.judge({}).reasons]);
+  };
+  return [...groupBy(workloads, keyOf).values()];
+}
+
+export function atPods(model: Model, workloads: readonly Workload[], request: Arrival): Passage[] {
+  return alike(model, workloads).flatMap(([workload, ...others]) => {
+    if (!workload) return [];
+    const passage = enforce(model, workload, request);
+    const limits = () => (request.http ? rateLimitLinks(model, workload, request.http, passage.verdict) : []);
+    const links = () => [workloadLink(workload, others.length), ...passage.links(), ...limits()];
+    return { ...passage, links };
+  });
+}
+
+function workloadLink({ object, account, namespace, labels }: Workload, others: number): Link {
+  if (object) return { stage: "workload", object, text: others > 0 ? `and ${others} like it` : "" };
+  const selector = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+  return { stage: "workload", text: `a pod ${account ? `of ${namespace}/${account}` : `with ${selector.join(", ")}`}` };
+}
+
+function callerOf(from: string): string | null {
+  if (from === OUTSIDE) return null;
+  const [namespace = "", account = ""] = from.split("/");
+  return from.startsWith("spiffe://") ? from.slice("spiffe://".length) : principalOf(namespace, account);
+}
+
+export function withinMesh(model: Model, question: MeshQuestion): Passage {
+  const { from, port, method, path = "/", headers } = question;
+  const request = { principal: callerOf(from), port, http: method ? httpOf(method, path, headers) : undefined };
+  const workloads = workloadsAt(model, question);
+  const passage = oneOf(atPods(model, workloads, request), "the pod that gets it; --workload picks one");
+  return noted(passage, ...notesOn(question, workloads));
+}
+
+function notesOn({ to, workload, labels }: Destination, [first]: readonly Workload[]): string[] {
+  if (labels || !first) return [];
+  if (!first.object) return [`No workload runs as ${to}, so it is judged as if it had one, with no labels of its own.`];
+  if (workload === undefined) return [];
+  if (first.object.metadata.name !== workload) return [`No workload is named ${workload}, so all of ${to} is judged.`];
+  return accountOf(first) === to ? [] : [`${workload} runs as ${accountOf(first)}, not as ${to}.`];
+}

@@ -1,0 +1,84 @@
+/** The AuthConfigs that a proxy may ask about, as signals. */
+import { escapeRegex } from "../../../shared/desired/regex.ts";
+import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import type { Comparison, Condition, Config } from "../auth-configs.ts";
+import { readSelector, type Selector } from "../chain/conditions.ts";
+import { re2 } from "../chain/request.ts";
+import type { Model } from "../model.ts";
+import { and, boundsOf, type Field, type Formula, mayOverlap, not, opaque, or, present, test } from "./formula.ts";
+import { exactly } from "./patterns.ts";
+import type { Signal } from "./search.ts";
+
+const built = new WeakMap<Config, Signal[]>();
+
+/** `asked` holds for the requests that reach Authorino. */
+export function authorinoSignals(model: Model, asked: Formula): Signal[] {
+  const bounds = boundsOf(asked, "host");
+  return [...model.authConfigs].flatMap(([host, config]) => {
+    const stem = isWildcard(host) ? "" : host.toLowerCase();
+    if (bounds && !bounds.some((bound) => mayOverlap(bound, { regex: "", stem }))) return [];
+    const name =
+      host === "*" ? "[^:]*" : isWildcard(host) ? `(?:[^:]*\\.)?${escapeRegex(host.slice(2))}` : escapeRegex(host);
+    // Authorino tries every name with the port before it tries any without.
+    const asSent = host === "*" || test("host", { regex: `^${name}$`, stem });
+    const anyhow = host === "*" || test("host", { regex: `^${name}(?::|$)`, stem });
+    return [
+      { label: `${host} as sent`, formula: asSent },
+      ...signalsOf(config).map(({ label, formula }) => ({
+        label: `${host} ${label}`,
+        formula: and([anyhow, formula]),
+      })),
+    ];
+  });
+}
+
+function signalsOf(config: Config): Signal[] {
+  const signals = built.get(config) ?? [
+    { label: `authenticates ${config.rules.some(({ section }) => section === "authentication")}`, formula: true },
+    { label: "when", formula: formulaOf(config.when) },
+    ...config.rules.flatMap(({ effect, when, requires }) => [
+      { label: `runs ${effect}`, formula: formulaOf(when) },
+      ...(requires ? [{ label: `passes ${effect}`, formula: formulaOf(requires) }] : []),
+    ]),
+  ];
+  built.set(config, signals);
+  return signals;
+}
+
+function formulaOf(condition: Condition): Formula {
+  if ("all" in condition) return and(condition.all.map(formulaOf));
+  if ("any" in condition) return or(condition.any.map(formulaOf));
+  return "unread" in condition ? opaque(condition.unread) : comparing(condition);
+}
+
+function comparing(comparison: Comparison): Formula {
+  const { operator, value } = comparison;
+  const selector = readSelector(comparison.selector);
+  const isEvaluated = operator === "eq" || operator === "neq" || (operator === "matches" && re2(value) !== undefined);
+  if (!selector || !isEvaluated) return opaque(JSON.stringify(comparison));
+  const field = fieldOf(selector, comparison);
+  if (!field) return opaque(JSON.stringify(comparison), "authorino");
+
+  const pattern = operator === "matches" ? { regex: value } : exactly(value, undefined);
+  // To Authorino, what is absent is empty.
+  const matchesEmpty = re2(pattern.regex)?.matcher("").find() === true;
+  const matches = or([test(field, pattern), matchesEmpty && /^(?:header|query) /.test(field) && not(present(field))]);
+  return operator === "neq" ? not(matches) : matches;
+}
+
+/** Expressions on the path and its query that the query cannot affect. */
+const OF_THE_PATH_ALONE = /^\^(?:[\w/~%-]|\\\W)*\(\[\/\?\]\|\$\)$|^\^\/\/\|\^\[\^\?\]\*%$/;
+
+function fieldOf({ field, cuts }: Selector, { operator, value }: Comparison): Field | undefined {
+  const steps = cuts.map(({ separator, position }) => `${separator} ${position}`).join(" ");
+  if (field === "path") {
+    if (steps === "? 0" || (steps === "" && operator === "matches" && OF_THE_PATH_ALONE.test(value))) return "path";
+    const [, parameter] = /^[?&]([\w.~-]+)= 1 & 0$/.exec(steps) ?? [];
+    return parameter && `query ${parameter}`;
+  }
+  if (steps !== "" || field === "query") return undefined;
+  if (field === "url_path") return value.includes("%") || /[^!-~]|[?#]\w/.test(value) ? undefined : "path";
+  if (!field.startsWith("headers.")) return field;
+  const name = field.slice("headers.".length);
+  return name === name.toLowerCase() && name !== "host" ? `header ${name}` : undefined;
+}

@@ -1,0 +1,157 @@
+/** The destinations inside the mesh whose policies differ. */
+import { qualifiedName } from "../../../shared/cluster/object.ts";
+import { cached, unique } from "../../../shared/desired/collections.ts";
+import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
+import type { Policy } from "../../../shared/istio/index.ts";
+import { unmodelledProxy } from "../../../shared/istio/workload.ts";
+import { backendsOfRoute } from "../backends.ts";
+import { shortPrincipal } from "../chain/enforce.ts";
+import { alike, workloadsAt } from "../chain/pods.ts";
+import type { Model } from "../model.ts";
+import { type Destination, OUTSIDE } from "../question.ts";
+import { accountOf, hasLabels, type Workload } from "../workloads.ts";
+import { proxySignals } from "./istio-signals.ts";
+import type { Signal, Values } from "./search.ts";
+import { headersOf, type Subject, targetOf } from "./subject.ts";
+import { identityOf, within } from "./url-signals.ts";
+
+type Sides = readonly [Model, Model];
+type Named = Destination & { name: string };
+
+export function destinationsOf(sides: Sides): Subject[] {
+  const accounts = unique(sides.flatMap((model) => [...model.workloads.accounts(), ...selectedAccounts(model)])).sort();
+  const candidates = [
+    ...accounts.flatMap((to) => partsOf(sides, to)),
+    ...moved(sides),
+    ...unseen(sides, new Set(accounts)),
+  ];
+  return [...new Map(candidates.map((each) => [each.name, each])).values()].flatMap((each) => subjectOf(sides, each));
+}
+
+function selectedAccounts({ authorizer }: Model): string[] {
+  return authorizer.policies.flatMap(({ namespace, scope }) => {
+    const account = "labels" in scope ? scope.labels[ACCOUNT_LABEL] : undefined;
+    // The label of a long name ends in a hash, and names no account.
+    return account && !account.includes("_") ? `${namespace}/${account}` : [];
+  });
+}
+
+/** The account, or each of its workloads where they do not all have the same policies. */
+function partsOf(sides: Sides, to: string): Named[] {
+  const groups = sides.map((model) => alike(model, model.workloads.of(to)));
+  if (groups.every(({ length }) => length === 1)) return [{ to, name: to }];
+  const placed = groups.map(
+    (side) => new Map(side.flatMap((group, index) => group.map((each) => [nameOf(each), index]))),
+  );
+  const names = unique(groups.flat(2).flatMap((each) => nameOf(each) ?? []));
+  const placeOf = (name: string) => placed.map((side) => side.get(name)).join();
+  const firsts = new Map(names.toReversed().map((name) => [placeOf(name), name]));
+  return [...firsts.values()].sort().map((workload) => ({ to, workload, name: `${to} (${workload})` }));
+}
+
+const nameOf = ({ object }: Workload) => object?.metadata.name;
+
+/** Workloads that now run as another account, and so have left its policies for those of the new one. */
+export function movedWorkloads([before, after]: Sides): { earlier: Workload; later: Workload }[] {
+  const keyOf = ({ object }: Workload) => object && `${object.kind} ${qualifiedName(object.metadata)}`;
+  const known = new Map(before.workloads.all.map((workload) => [keyOf(workload), workload]));
+  return after.workloads.all.flatMap((later) => {
+    const earlier = known.get(keyOf(later));
+    return earlier && earlier.account !== later.account ? { earlier, later } : [];
+  });
+}
+
+function moved(sides: Sides): Named[] {
+  return movedWorkloads(sides).map(({ later }) => {
+    const [to, workload] = [accountOf(later), nameOf(later)];
+    return { to, workload, name: `${to} (${workload})` };
+  });
+}
+
+/** Pods that may exist although they are not known here: one for each selector that no known workload answers. */
+function unseen(sides: Sides, accounts: ReadonlySet<string>): Named[] {
+  const namespaces = unique([...accounts].map((account) => account.replace(/\/.*/, "")));
+  const spareIn = (namespace: string) => {
+    let account = `${namespace}/any`;
+    while (accounts.has(account)) account += "-other";
+    return account;
+  };
+  const outward = new Map<Model, Set<Policy>>();
+  const isOutward = (model: Model, policy: Policy) => cached(outward, model, () => policiesOnWaysIn(model)).has(policy);
+
+  return sides.flatMap((model) =>
+    model.authorizer.policies.flatMap((policy): Named[] => {
+      const { namespace, scope } = policy;
+      if (!("labels" in scope)) return [];
+      const { labels } = scope;
+      const isMeshWide = namespace === model.settings.rootNamespace;
+      const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+      if (terms.length === 0) {
+        return (isMeshWide ? unique([...namespaces, "any"]) : [namespace]).map((each) => ({
+          to: spareIn(each),
+          name: `any other workload${isMeshWide && each === "any" ? "" : ` in ${each}`}`,
+        }));
+      }
+      const account = `${namespace}/${labels[ACCOUNT_LABEL]}`;
+      if (!isMeshWide && terms.length === 1 && accounts.has(account)) return [];
+      const known = isMeshWide
+        ? model.workloads.all.filter((each) => hasLabels(each, labels))
+        : model.workloads.selectedBy(namespace, labels);
+      if (known.length > 0 || (model.sourceOf(policy.object) && isOutward(model, policy))) return [];
+      const name = `pods with ${terms.sort().join(",")}${isMeshWide ? "" : ` in ${namespace}`}`;
+      return [{ to: accounts.has(account) ? account : spareIn(namespace), labels, name }];
+    }),
+  );
+}
+
+/** What is generated for a Gateway or a Route is reported by URL. */
+function policiesOnWaysIn(model: Model): Set<Policy> {
+  const workloads = [
+    ...[...model.topology.gateways.values()].flatMap(model.gatewayProxies).map(({ workload }) => workload),
+    ...model.routes
+      .flatMap((route) => (route.spec.hosts.length > 0 ? backendsOfRoute(model, route) : []))
+      .flatMap((b) => b.workloads),
+  ];
+  return new Set(workloads.flatMap((workload) => model.enforcer(workload).policies));
+}
+
+function subjectOf(sides: Sides, { name, ...destination }: Named): Subject[] {
+  const [left, right] = [sideOf(sides[0], destination), sideOf(sides[1], destination)];
+  if (left.written === right.written && !left.asksAuthorino) return [];
+  const gate = left.isClosed === right.isClosed ? undefined : left.isClosed ? "opened" : "closed";
+  const port = right.workloads[0]?.ports[0]?.containerPort ?? 80;
+  const questionOf = (values: Values) => {
+    const [source = "cluster.local/ns/any/sa/anyone", method = "GET"] = [values.get("source"), values.get("method")];
+    const from =
+      source === null ? OUTSIDE : shortPrincipal(source) === source ? `spiffe://${source}` : shortPrincipal(source);
+    const http =
+      method === null ? {} : { method, path: targetOf(values), headers: headersOf(values, values.get("host")) };
+    return { from, ...destination, port: Number(values.get("port") ?? port), ...http };
+  };
+  return [{ name, isMesh: true, before: left.signals(), after: right.signals(), gate, questionOf }];
+}
+
+const written = new WeakMap<Policy, string>();
+
+function sideOf(model: Model, destination: Destination) {
+  const workloads = alike(model, workloadsAt(model, destination)).flatMap((group) => group.slice(0, 1));
+  const policies = workloads.map((workload) => model.enforcer(workload).policies);
+  const textOf = (policy: Policy) => {
+    const text = written.get(policy) ?? JSON.stringify([policy.namespace, policy.doubt, policy.object.spec]);
+    written.set(policy, text);
+    return text;
+  };
+  const signals = (): Signal[] =>
+    [
+      ...new Map(workloads.map((each) => proxySignals(model, each)).map((each) => [identityOf(each), each])).values(),
+    ].flatMap((each, index) => within(`pod ${index}`, true, [{ label: "exists", formula: true }, ...each]));
+  return {
+    workloads,
+    signals,
+    written: JSON.stringify(
+      workloads.map((each, index) => [each.doubt ?? unmodelledProxy(each), policies[index]?.map(textOf).sort()]),
+    ),
+    asksAuthorino: policies.flat().some(({ provider }) => provider === model.settings.provider),
+    isClosed: policies.every((list) => list.some(({ action }) => action === "ALLOW")),
+  };
+}

@@ -1,0 +1,58 @@
+/** The requests from outside, port by port. */
+import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
+import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
+import type { Model } from "../model.ts";
+import { type Socket, socketOf } from "../route-tables.ts";
+import type { Signal } from "./search.ts";
+import { headersOf, type Subject, targetOf } from "./subject.ts";
+import { gatewaySignals, routerSignals, within } from "./url-signals.ts";
+
+const ROUTER: Socket = { scheme: "http", port: 80 };
+
+export function entrancesOf(before: Model, after: Model): Subject[] {
+  const gateways = [before, after].flatMap(({ topology }) => [...topology.gateways.values()]);
+  const sockets = [ROUTER, ...gateways.flatMap(({ spec }) => spec.listeners.filter(speaksHttp).map(socketOf))];
+  const routers = { before: routerSignals(before), after: routerSignals(after) };
+
+  return [...new Map(sockets.map((socket) => [JSON.stringify(socket), socket])).values()].flatMap((socket) => {
+    const [left, right] = [signalsByGateway(before, socket), signalsByGateway(after, socket)];
+    const all = (side: Map<string, Signal[]>) =>
+      [...side.values()].flatMap((signals, index) => within(`${index}`, true, signals));
+    const byName = subject(socket, [...all(left), ...routers.before], [...all(right), ...routers.after]);
+    // A caller can also send any Host to any gateway, wherever the name itself leads.
+    const rivals = Math.max(left.size, right.size) + Math.sign(before.routes.length + after.routes.length) > 1;
+    const byGateway = [...(rivals ? left : [])].flatMap(([key, signals]) => {
+      const later = right.get(key);
+      return later ? subject(socket, signals, later, key) : [];
+    });
+    return [byName, ...byGateway];
+  });
+}
+
+function signalsByGateway(model: Model, socket: Socket): Map<string, Signal[]> {
+  const entries = [...model.topology.gateways].map(
+    ([key, node]) => [key, gatewaySignals(model, node, socket)] as const,
+  );
+  return new Map(entries.filter(([, signals]) => signals.length > 0));
+}
+
+function subject({ scheme, port }: Socket, before: Signal[], after: Signal[], via?: string): Subject {
+  const suffix = port === (scheme === "https" ? 443 : 80) ? "" : `:${port}`;
+  return {
+    name: `${scheme} port ${port}${via ? ` of Gateway ${via}` : ""}`,
+    isMesh: false,
+    before,
+    after,
+    questionOf(values) {
+      const host = values.get("host") ?? "other.example";
+      const authority = withoutPort(host) + suffix;
+      const headers = headersOf(values, authority === host ? undefined : host);
+      return {
+        url: `${scheme}://${authority}${targetOf(values)}`,
+        method: values.get("method") ?? "GET",
+        headers,
+        via,
+      };
+    },
+  };
+}

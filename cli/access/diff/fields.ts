@@ -1,0 +1,58 @@
+/** The values that each field of a request can take, and the order in which the search fixes the fields. */
+import { compareText } from "../../../shared/cluster/object.ts";
+import type { Field } from "./formula.ts";
+
+export interface Domain {
+  regex: string;
+  /** Tried first, so that examples read well. */
+  samples: readonly string[];
+  /** The field can be absent: no identity, no method (raw TCP), no such header. */
+  optional: boolean;
+  /** A value of another form can occur too, if a policy names it. */
+  admitsNamed?: boolean;
+}
+
+const NAME = "[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?";
+const PORT = "[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]";
+
+// Paths as Envoy leaves them, since it matches no others: no dot segment, backslash or needless escape.
+const ESCAPE = "%(?i:0[1-9a-f]|[189a-f][0-9a-f]|2[0-9a-cf]|3[a-f]|[46]0|5[b-e]|7[b-df])";
+const NOT_A_DOT = String.raw`(?:[^/.%?#\\ ]|${ESCAPE})`;
+const SEGMENT = String.raw`(?:\.{0,2}${NOT_A_DOT}|\.{3})(?:${NOT_A_DOT}|\.)*`;
+
+const DOMAINS = {
+  source: {
+    regex: `^${NAME}/ns/${NAME}/sa/${NAME}$`,
+    samples: ["cluster.local/ns/any/sa/anyone", "cluster.local/ns/other/sa/other"],
+    optional: true,
+    admitsNamed: true,
+  },
+  port: { regex: `^(?:${PORT})$`, samples: ["80", "8080", "9090"], optional: false },
+  host: { regex: String.raw`^[\w-]+(?:\.[\w-]+)*\.?(?::[0-9]+)?$`, samples: ["other.example"], optional: false },
+  method: {
+    regex: String.raw`^[A-Z][\w-]*$`,
+    samples: ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
+    optional: true,
+  },
+  header: { regex: "^(?:[^ ](?:.*[^ ])?)?$", samples: ["x"], optional: true },
+  query: { regex: "^[^&# ]*$", samples: ["x"], optional: true },
+  path: { regex: `^(?:/(?:${SEGMENT})?)+$`, samples: ["/", "/other"], optional: false },
+} satisfies Record<string, Domain>;
+
+const ORDER = Object.keys(DOMAINS);
+const BY_KIND = new Map<string, Domain>(Object.entries(DOMAINS));
+
+/** `header x-a` is of the kind `header`, and has the name `x-a`. */
+export function partsOf(field: Field): { kind: string; name: string } {
+  const [kind = "", name = ""] = field.split(/ (.*)/s, 2);
+  return { kind, name };
+}
+
+export function domainOf(field: Field): Domain {
+  return BY_KIND.get(partsOf(field).kind) ?? DOMAINS.header;
+}
+
+/** The path is last, so that by then the conditions on it can be joined. */
+export function inSearchOrder(a: Field, b: Field): number {
+  return ORDER.indexOf(partsOf(a).kind) - ORDER.indexOf(partsOf(b).kind) || compareText(a, b);
+}

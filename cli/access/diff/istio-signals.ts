@@ -1,0 +1,145 @@
+/** The policies of one proxy, as signals. */
+import { escapeRegex } from "../../../shared/desired/regex.ts";
+import {
+  ISTIO_DEFAULTS,
+  isUnknown,
+  type Limit,
+  type MeshRequest,
+  type Policy,
+  type Rule,
+} from "../../../shared/istio/index.ts";
+import { observe } from "../../../shared/istio/observed.ts";
+import { isTemplate } from "../../../shared/istio/path.ts";
+import { unmodelledProxy } from "../../../shared/istio/workload.ts";
+import { shortPrincipal } from "../chain/enforce.ts";
+import type { Model } from "../model.ts";
+import type { Workload } from "../workloads.ts";
+import { authorinoSignals } from "./authorino-signals.ts";
+import { and, type Formula, not, opaque, or, type Pattern, present, test } from "./formula.ts";
+import { exactly, fieldOfHeader, inAnyCase, starred } from "./patterns.ts";
+import type { Signal } from "./search.ts";
+
+/** What is settled when a request comes from a gateway or a router, rather than from any caller to any port. */
+export interface Fixed extends Pick<MeshRequest, "principal" | "port"> {
+  isHttp: boolean;
+}
+
+const DOMAIN = ISTIO_DEFAULTS.trustDomain;
+
+export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): Signal[] {
+  const enforcer = model.enforcer(workload);
+  const isHttp = fixed?.isHttp ?? present("method");
+  const holds = (limit: Limit, { namespace }: Policy): Formula => {
+    const formula =
+      fixedTruth(limit, fixed) ?? (limit.negated ? not(matches(limit, namespace)) : matches(limit, namespace));
+    return limit.httpOnly ? or([not(isHttp), formula]) : formula;
+  };
+  const ruleHolds = ({ sources, operations, conditions, needsHttp }: Rule, policy: Policy): Formula => {
+    const parts = [sources, operations, [conditions]].map((alternatives) =>
+      or(alternatives.map((limits) => and(limits.map((limit) => holds(limit, policy))))),
+    );
+    return and([...parts, needsHttp && policy.action === "ALLOW" ? isHttp : true]);
+  };
+
+  const signals = enforcer.policies.flatMap((policy): Signal[] => {
+    // What a doubtful policy does is not known, so any edit of it may matter.
+    const label = [policy.action, policy.provider, policy.doubt && JSON.stringify(policy.object.spec)].join(" ");
+    const rules = or(policy.rules.map((rule) => ruleHolds(rule, policy)));
+    // One ALLOW policy closes all that none grants, and a second provider fails every CUSTOM rule.
+    const inForce = policy.action === "DENY" ? [] : [{ label: `in force ${label}`, formula: true }];
+    return [{ label, formula: rules }, ...inForce];
+  });
+  const asked = or(
+    signals.flatMap(({ label, formula }) => (label.startsWith(`CUSTOM ${model.settings.provider} `) ? formula : [])),
+  );
+  const doubt = (enforcer.policies.length > 0 && workload.doubt) || unmodelledProxy(workload);
+  return [
+    ...signals,
+    // Whether a CUSTOM policy applies to raw TCP is another question than whether it applies to HTTP.
+    ...(enforcer.policies.some(({ action }) => action === "CUSTOM")
+      ? [{ label: "http", formula: isHttp, routing: true }]
+      : []),
+    ...(asked === false ? [] : authorinoSignals(model, asked)),
+    ...(doubt ? [{ label: `doubt ${doubt}`, formula: true }] : []),
+  ];
+}
+
+function fixedTruth(limit: Limit, fixed: Fixed | undefined): boolean | undefined {
+  if (!fixed || limit.httpOnly) return undefined;
+  const truth = limit.holds(observe(fixed, ISTIO_DEFAULTS));
+  return isUnknown(truth) ? undefined : truth;
+}
+
+function matches({ attribute, values }: Limit, namespace: string): Formula {
+  const anyOf = (field: string, pattern: (value: string) => Pattern) =>
+    or(values.map((value) => test(field, pattern(value))));
+  const [, header] = /^request\.headers\[(.*)\]$/.exec(attribute) ?? [];
+  if (header !== undefined && !/^:(?!authority$|method$)/i.test(header)) {
+    return anyOf(fieldOfHeader(header), (value) => starred(value, value));
+  }
+  switch (attribute) {
+    case "source.principal":
+      return anyOf("source", principal);
+    case "source.namespace":
+      return anyOf("source", inNamespace);
+    case "source.serviceAccount":
+      return anyOf("source", (value) => account(value.includes("/") ? value : `${namespace}/${value}`));
+    case "source.trustDomain":
+      return anyOf("source", inTrustDomain);
+    case "destination.port":
+      return anyOf("port", (value) => exactly(String(Number(value)), String(Number(value))));
+    case "request.method":
+      return anyOf("method", (value) => starred(value, value, "X"));
+    case "request.host":
+      return anyOf("host", (value) => inAnyCase(starred(value, value.replace(/\.?(?::\*)?$/, ""))));
+    case "request.path":
+      return anyOf("path", (value) => (isTemplate(value) ? template(value) : starred(value, value, "/x")));
+    default: {
+      // `:path` holds the query too, so `explain` decides it although the search cannot.
+      const unknown = or(
+        values.map((value) => opaque(`${attribute} ${value}`, header?.toLowerCase() === ":path" ? "istio" : undefined)),
+      );
+      return attribute.startsWith("request.auth.") ? and([present("header authorization"), unknown]) : unknown;
+    }
+  }
+}
+
+function templateRegex(value: string): string {
+  const character = String.raw`\w\-.~%!$&'()+,;:@=*`;
+  const operators = new Map([
+    ["{*}", `[${character}]+`],
+    ["{**}", `[${character}/]*`],
+  ]);
+  return `^${value
+    .split("/")
+    .map((segment) => operators.get(segment) ?? escapeRegex(segment))
+    .join("/")}$`;
+}
+
+function template(value: string): Pattern {
+  const stem = value.slice(0, value.indexOf("{")).toLowerCase();
+  return { regex: templateRegex(value), name: value, sample: value.replace(/\{\*+\}/g, "1"), stem };
+}
+
+function principal(value: string): Pattern {
+  const [domain = "", ...identity] = value.split("/");
+  // Istio writes out the mesh's own trust domain where a prefix names it.
+  const isOwn = identity.length === 4 && /^[^*]+\*$/.test(domain) && DOMAIN.startsWith(domain.slice(0, -1));
+  const written = isOwn ? [DOMAIN, ...identity].join("/") : value;
+  return starred(written, shortPrincipal(written), written.startsWith("*/ns/") ? DOMAIN : `${DOMAIN}/ns/any/sa/x`);
+}
+
+function inNamespace(value: string): Pattern {
+  const regex = `/ns/${value}/`.split("*").map(escapeRegex).join(".*");
+  return { regex, name: `any account in ${value}`, sample: `${DOMAIN}/ns/${value.replaceAll("*", "x")}/sa/anyone` };
+}
+
+function account(name: string): Pattern {
+  const suffix = `/ns/${name.replace("/", "/sa/")}`;
+  return { regex: `${escapeRegex(suffix)}$`, name, sample: DOMAIN + suffix };
+}
+
+function inTrustDomain(value: string): Pattern {
+  const regex = `^${value.split("*").map(escapeRegex).join("[^/]*")}/`;
+  return { regex, name: `any account of ${value}`, sample: `${value.replace("*", "x")}/ns/any/sa/anyone` };
+}

@@ -1,0 +1,32 @@
+/** The forms of value that policies and routes use, as patterns. */
+import { escapeRegex } from "../../../shared/desired/regex.ts";
+import type { Field, Pattern } from "./formula.ts";
+
+export function exactly(value: string, name: string | undefined): Pattern {
+  return { regex: `^${escapeRegex(value)}$`, name, sample: value, exact: true, stem: value.toLowerCase() };
+}
+
+/** Istio's: exact, `prefix*` or `*suffix`. `lead` completes a suffix to a value. */
+export function starred(value: string, name: string, lead = "x"): Pattern {
+  if (value === "*") return { regex: "" };
+  if (value.startsWith("*")) return { regex: `${escapeRegex(value.slice(1))}$`, name, sample: lead + value.slice(1) };
+  if (!value.endsWith("*")) return exactly(value, name);
+  const prefix = value.slice(0, -1);
+  const sample = /[/:]$/.test(prefix) ? `${prefix}1` : prefix;
+  return { regex: `^${escapeRegex(prefix)}`, name, sample, stem: prefix.toLowerCase() };
+}
+
+export function inAnyCase(pattern: Pattern): Pattern {
+  return pattern.regex === "" ? pattern : { ...pattern, regex: `(?i)${pattern.regex}`, exact: false };
+}
+
+export function wholly(regex: string): Pattern {
+  return { regex: `^(?:${regex})$`, name: `~${regex}` };
+}
+
+/** The field that a header's name stands for. */
+export function fieldOfHeader(name: string): Field {
+  const lower = name.toLowerCase();
+  if (lower === "host" || lower === ":authority") return "host";
+  return lower === ":method" ? "method" : `header ${lower}`;
+}

@@ -1,0 +1,38 @@
+/** How one request fares before and after. */
+import type { Verdict } from "../../../shared/istio/index.ts";
+import { ANONYMOUS } from "../chain/authorino.ts";
+import type { Passage } from "../chain/passage.ts";
+import type { Region } from "./search.ts";
+
+export type Direction = "widened" | "unjudged" | "narrowed";
+
+export interface Shift {
+  direction: Direction;
+  before: Verdict;
+  after: Verdict;
+  /** Why it cannot be judged. */
+  doubt?: string;
+}
+
+/** `unknown` may be anything from `deny` to `allow`, so only those two are surely no wider, or no narrower, than it. */
+export function shiftOf(earlier: Passage, later: Passage, { rulesDiffer, variesIn }: Region): Shift | undefined {
+  const [before, after] = [earlier.verdict, later.verdict];
+  const shift = (direction: Direction, doubt?: string): Shift => ({ direction, before, after, doubt });
+  const openness = (verdict: Verdict) => ["deny", "external", "allow"].indexOf(verdict);
+  const isKnown = before !== "unknown" && after !== "unknown";
+  if (isKnown && openness(after) > openness(before)) return shift("widened");
+  const isAsked = earlier.viaAuthorino || later.viaAuthorino;
+  if (variesIn.has("istio") || (variesIn.has("authorino") && isAsked)) {
+    return shift("unjudged", "a condition tests the request in a way that is not searched");
+  }
+  if (before !== after && (isKnown || before === "allow" || after === "deny")) return shift("narrowed");
+
+  const checksDiffer = earlier.checks.join("\n") !== later.checks.join("\n");
+  if (!isKnown) {
+    const doubt = after === "unknown" ? later.summary : earlier.summary;
+    return before !== after || rulesDiffer || checksDiffer ? shift("unjudged", doubt) : undefined;
+  }
+  if (!checksDiffer) return undefined;
+  const isNowAnonymous = later.checks.includes(ANONYMOUS) && !earlier.checks.includes(ANONYMOUS);
+  return shift("unjudged", isNowAnonymous ? "it now needs no credentials" : "the authorizer or its rules changed");
+}

@@ -1,0 +1,29 @@
+/** The kinds that the model of access reads. */
+import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
+import { Limitador, RateLimitPolicy, Route } from "../../functions/route/kinds.ts";
+import { TrafficTarget } from "../../functions/traffic-target/smi/kinds.ts";
+import { AuthConfig } from "../../shared/authorino/auth-config.ts";
+import {
+  CronJob,
+  DaemonSet,
+  Deployment,
+  Job,
+  Namespace,
+  Pod,
+  ReplicaSet,
+  Service,
+  StatefulSet,
+} from "../../shared/cluster/core-kinds.ts";
+import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
+import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
+
+/** Controllers come before Pods, so that a Deployment gives its name to the Pods that are like its template. */
+export const WORKLOAD_KINDS = [Deployment, StatefulSet, DaemonSet, CronJob, Job, ReplicaSet, Pod];
+
+export const MODEL_KINDS = [
+  ...WORKLOAD_KINDS,
+  ...[Namespace, Service, GatewayClass, Gateway, HTTPRoute, Route],
+  ...[TrafficTarget, AuthPolicy, RateLimitPolicy],
+  ...[AuthorizationPolicy, AuthConfig, EnvoyFilter, Limitador],
+];

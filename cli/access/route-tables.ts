@@ -1,0 +1,55 @@
+/** A gateway's routes as Envoy holds them: by listener and hostname, in the order in which they are tried. */
+import { cached } from "../../shared/desired/collections.ts";
+import { append } from "../../shared/desired/group.ts";
+import { speaksHttp } from "../../shared/gateway-api/attachment.ts";
+import { byPrecedence, matchesOf, type PlacedMatch } from "../../shared/gateway-api/matches.ts";
+import type { Listener } from "../../shared/gateway-api/schema.ts";
+import type { GatewayNode } from "../../shared/gateway-api/topology.ts";
+import type { Address } from "./question.ts";
+
+export type Socket = Pick<Address, "scheme" | "port">;
+
+export interface RouteEntry extends PlacedMatch {
+  listener: Listener;
+  /** The index in the route's `spec.rules`. */
+  rule: number;
+}
+
+export interface RouteTable {
+  /** The hostname by which a TLS client picks this table. Plain listeners on one port share theirs. */
+  serverName: string;
+  hosts: ReadonlyMap<string, readonly RouteEntry[]>;
+}
+
+const built = new WeakMap<GatewayNode, Map<string, RouteTable[]>>();
+
+export function socketOf({ protocol, port }: Listener): Socket {
+  return { scheme: protocol === "HTTPS" ? "https" : "http", port };
+}
+
+export function tablesOf(gateway: GatewayNode, { scheme, port }: Socket): RouteTable[] {
+  const bySocket = built.get(gateway) ?? new Map<string, RouteTable[]>();
+  built.set(gateway, bySocket);
+  return cached(bySocket, `${scheme} ${port}`, () => {
+    const listeners = gateway.spec.listeners.filter(
+      (listener) => speaksHttp(listener) && listener.port === port && socketOf(listener).scheme === scheme,
+    );
+    if (scheme === "http") return listeners.length > 0 ? [tableOf(gateway, "*", listeners)] : [];
+    return listeners.map((listener) => tableOf(gateway, listener.hostname, [listener]));
+  });
+}
+
+function tableOf({ attachments }: GatewayNode, serverName: string, listeners: readonly Listener[]): RouteTable {
+  const hosts = new Map<string, RouteEntry[]>();
+  for (const { route, hosts: served } of attachments) {
+    const rules = route.spec.rules.flatMap(({ matches }, index) => matches.map(() => index));
+    for (const [host, on] of served) {
+      const listener = on.find((each) => listeners.includes(each));
+      if (!listener) continue;
+      for (const placed of matchesOf(route))
+        append(hosts, host, { ...placed, listener, rule: rules[placed.position] ?? 0 });
+    }
+  }
+  for (const entries of hosts.values()) entries.sort(byPrecedence);
+  return { serverName, hosts };
+}

@@ -1,0 +1,131 @@
+/** The pods that policies select, from Pods and from pod templates. */
+import * as z from "zod";
+import { accountLabel } from "../../functions/traffic-target/pod-label/label.ts";
+import { describeObject, type KubeObject } from "../../shared/cluster/object.ts";
+import { groupBy } from "../../shared/desired/group.ts";
+import { ACCOUNT_LABEL } from "../../shared/desired/smi.ts";
+import { isJsonObject } from "../../shared/patch/json.ts";
+import { parse } from "../../shared/schema/parse.ts";
+
+export type Labels = Readonly<Record<string, string>>;
+
+export interface Workload {
+  namespace: string;
+  /** Absent for a stand-in that is known only by a selector. */
+  account?: string;
+  labels: Labels;
+  /** Absent for a stand-in. */
+  object?: KubeObject;
+  ports: readonly { name?: string | null; containerPort: number }[];
+  /** Why a sidecar may not see its requests. */
+  doubt?: string;
+}
+
+const textMap = z.record(z.string(), z.string()).nullish();
+const containerPort = z.object({ name: z.string().nullish(), containerPort: z.int() });
+const podSchema = z.object({
+  metadata: z.object({ labels: textMap, annotations: textMap }).nullish(),
+  spec: z
+    .object({
+      serviceAccountName: z.string().nullish(),
+      serviceAccount: z.string().nullish(),
+      hostNetwork: z.boolean().nullish(),
+      containers: z.array(z.object({ ports: z.array(containerPort).nullish() })).nullish(),
+    })
+    .nullish(),
+});
+
+function templateOf(object: KubeObject): unknown {
+  const under = (parent: unknown, key: string) =>
+    isJsonObject(parent) && isJsonObject(parent.spec) ? parent.spec[key] : undefined;
+  if (object.kind === "Pod") return object;
+  return under(object.kind === "CronJob" ? under(object, "jobTemplate") : object, "template");
+}
+
+/** The workload, or why it cannot be read. */
+export function readWorkload(object: KubeObject): Workload | string {
+  const pod = parse(podSchema, templateOf(object));
+  if (!pod.ok) return `the pods of ${describeObject(object)} cannot be read: ${pod.problem}`;
+  const { metadata, spec } = pod.value;
+  const account = spec?.serviceAccountName || spec?.serviceAccount || "default";
+  // A Pod has the label or lacks it. Those that a template will yield get it from the webhook.
+  const labels = { ...metadata?.labels, ...(object.kind === "Pod" ? {} : labelsOfAccount(account)) };
+  return {
+    namespace: object.metadata.namespace ?? "",
+    account,
+    labels,
+    object,
+    ports: spec?.containers?.flatMap(({ ports }) => ports ?? []) ?? [],
+    doubt: spec?.hostNetwork ? "it is on the host's network, where no sidecar runs" : doubtOf(metadata?.annotations),
+  };
+}
+
+function doubtOf(annotations: Labels | null | undefined): string | undefined {
+  if (annotations?.["sidecar.istio.io/inject"] === "false") return "it refuses a sidecar";
+  const excluded = annotations?.["traffic.sidecar.istio.io/excludeInboundPorts"] ?? "";
+  const included = annotations?.["traffic.sidecar.istio.io/includeInboundPorts"] ?? "*";
+  // Istio's injector excludes its own status port in every Pod.
+  const bypassed = excluded.split(",").some((port) => !["", "15020"].includes(port.trim()));
+  return bypassed || included !== "*" ? "some of its ports bypass the sidecar" : undefined;
+}
+
+function labelsOfAccount(account: string): Labels {
+  return { [ACCOUNT_LABEL]: accountLabel(account) };
+}
+
+/** A pod that exists nowhere, for judging what is known only by its account or its labels. */
+export function standIn(namespace: string, account?: string, labels: Labels = {}): Workload {
+  return { namespace, account, labels: { ...(account ? labelsOfAccount(account) : {}), ...labels }, ports: [] };
+}
+
+export function accountOf({ namespace, account }: Workload): string {
+  return `${namespace}/${account}`;
+}
+
+export function hasLabels(workload: Workload, selector: Labels): boolean {
+  return Object.entries(selector).every(([key, value]) => workload.labels[key] === value);
+}
+
+export class Workloads {
+  readonly all: readonly Workload[];
+  readonly unreadable: readonly string[];
+  readonly #byAccount: Map<string, Workload[]>;
+  readonly #byNamespace: Map<string, Workload[]>;
+
+  constructor(objects: readonly KubeObject[]) {
+    const read = objects.filter(makesPods).map(readWorkload);
+    this.all = read.filter((each) => typeof each !== "string");
+    this.unreadable = read.filter((each) => typeof each === "string");
+    this.#byAccount = groupBy(this.all, accountOf);
+    this.#byNamespace = groupBy(this.all, ({ namespace }) => namespace);
+  }
+
+  /** `namespace/name` of each account that some workload runs as. */
+  accounts(): string[] {
+    return [...this.#byAccount.keys()].sort();
+  }
+
+  namespaces(): string[] {
+    return [...this.#byNamespace.keys()];
+  }
+
+  /** Never empty: an account with no workload is given one. */
+  of(account: string): Workload[] {
+    const [namespace = "", name] = account.split("/");
+    return this.#byAccount.get(account) ?? [standIn(namespace, name)];
+  }
+
+  named(namespace: string, name: string): Workload[] {
+    return (this.#byNamespace.get(namespace) ?? []).filter(({ object }) => object?.metadata.name === name);
+  }
+
+  selectedBy(namespace: string, selector: Labels): Workload[] {
+    return (this.#byNamespace.get(namespace) ?? []).filter((workload) => hasLabels(workload, selector));
+  }
+}
+
+/** A cluster keeps old ReplicaSets, finished Jobs and their Pods, which serve nothing. */
+function makesPods({ kind, metadata, status }: KubeObject): boolean {
+  if (kind === "Pod") return !(isJsonObject(status) && (status.phase === "Succeeded" || status.phase === "Failed"));
+  return !((kind === "ReplicaSet" || kind === "Job") && metadata.ownerReferences?.length);
+}

@@ -1,0 +1,47 @@
+import { connectCluster } from "../../shared/cluster/live/connect.ts";
+import { STDIN } from "../../shared/offline/manifests/files.ts";
+import { readManifests } from "../../shared/offline/manifests/read.ts";
+import type { Preview } from "../access/diff/preview.ts";
+import { compareModels, mayWiden } from "../access/diff/report.ts";
+import { loadModel } from "../access/load.ts";
+import { formatData } from "../access/print/data.ts";
+import { formatMarkdown } from "../access/print/markdown.ts";
+import { formatReport } from "../access/print/report.ts";
+import { painter } from "../access/print/style.ts";
+import { ExitCode, UsageError } from "../exit.ts";
+import { allFunctions } from "../functions.ts";
+import type { FileOptions, ObjectFormat } from "../options.ts";
+import { conclude } from "../report.ts";
+import { printResult } from "../terminal.ts";
+
+export interface DiffOptions extends FileOptions {
+  file: string[];
+  base?: string[];
+  failOn?: "widen";
+  output?: ObjectFormat | "markdown";
+}
+
+export async function diff(options: DiffOptions): Promise<void> {
+  const { base, failOn, output } = options;
+  const { before, after, diagnostics } = await (base ? betweenFiles(base, options) : againstCluster(options));
+  const report = compareModels(before, after);
+
+  conclude(diagnostics);
+  if (output === "markdown") printResult(formatMarkdown(report, diagnostics));
+  else printResult(output ? formatData(report, output) : formatReport(report, painter()));
+  if (failOn && mayWiden(report)) process.exitCode = ExitCode.failed;
+}
+
+/** Only the new files' findings are told: a change that repairs the base must be able to pass. */
+async function betweenFiles(base: string[], options: DiffOptions): Promise<Preview> {
+  if (base.includes(STDIN) && options.file.includes(STDIN)) throw new UsageError("only one of -f and --base can be -");
+  const earlier = await loadModel({ ...options, file: base });
+  const { model, diagnostics } = await loadModel(options);
+  return { before: earlier.model, after: model, diagnostics };
+}
+
+async function againstCluster(options: DiffOptions): Promise<Preview> {
+  const { preview } = await import("../access/diff/preview.ts");
+  const input = await readManifests(options.file);
+  return preview(connectCluster(), await allFunctions(options.module), input, options);
+}

@@ -1,0 +1,58 @@
+import { describeOrigin } from "../../shared/offline/input-error.ts";
+import { STDIN } from "../../shared/offline/manifests/files.ts";
+import { explain as explainRequest } from "../access/explain.ts";
+import { loadModel } from "../access/load.ts";
+import { formatData } from "../access/print/data.ts";
+import { formatExplanation } from "../access/print/explanation.ts";
+import { painter } from "../access/print/style.ts";
+import { parseQuestion } from "../access/question.ts";
+import { readTable } from "../access/table.ts";
+import { ExitCode, UsageError } from "../exit.ts";
+import type { FileOptions, ObjectFormat } from "../options.ts";
+import { conclude } from "../report.ts";
+import { plural, printResult } from "../terminal.ts";
+
+type RequestOptions = Partial<Record<"from" | "to" | "port" | "method" | "path" | "url" | "via" | "workload", string>>;
+
+export interface ExplainOptions extends FileOptions, RequestOptions {
+  header?: string[];
+  label?: string[];
+  requests?: string;
+  output?: ObjectFormat;
+}
+
+export async function explain(options: ExplainOptions): Promise<void> {
+  if (options.requests !== undefined) return checkTable(options.requests, options);
+  const { from, to, port, method, path, url, via, workload, header: headers, label: labels, output } = options;
+  if (!from && !to && !url) throw new UsageError("name a request: --from, --to and --port; --url; or --requests");
+  const question = parseQuestion({ from, to, port, method, path, url, via, workload, headers, labels });
+  if (!question.ok) throw new UsageError(question.problem.replace(/(?<=^|; )(\w+?)s?:/g, "--$1:"));
+
+  const { model, diagnostics } = await loadModel(options);
+  const explanation = explainRequest(model, question.value);
+  conclude(diagnostics);
+  printResult(output ? formatData(explanation, output) : formatExplanation(explanation, painter()));
+}
+
+async function checkTable(path: string, options: ExplainOptions): Promise<void> {
+  if (path === STDIN && options.file?.includes(STDIN)) throw new UsageError("only one of -f and --requests can be -");
+  const rows = await readTable(path);
+  const { model, diagnostics } = await loadModel(options);
+  const results = rows.map(({ origin, question, expected }) => ({
+    ...origin,
+    expected,
+    ...explainRequest(model, question),
+  }));
+  const wrong = results.filter(({ verdict, expected }) => verdict !== expected);
+  conclude(diagnostics);
+  if (wrong.length > 0) process.exitCode = ExitCode.failed;
+  if (options.output) return printResult(formatData({ mismatches: wrong.length, requests: results }, options.output));
+
+  const paint = painter();
+  for (const result of wrong) {
+    const heading = `${describeOrigin(result)}: expected ${result.expected}, but the verdict is ${result.verdict}`;
+    printResult(`${paint("red", heading)}\n${formatExplanation(result, paint)}\n`);
+  }
+  const outcome = wrong.length > 0 ? `${wrong.length} not as expected` : "all as expected";
+  printResult(`${plural(rows.length, "request")}, ${outcome}\n`);
+}
