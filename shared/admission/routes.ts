@@ -12,7 +12,7 @@ import { beforeTimeout, timeoutSecondsOf } from "./deadline.ts";
 import { WebhookFailure } from "./failure.ts";
 import { PHASES, type Phase } from "./request.ts";
 import { review, type Verdict } from "./review.ts";
-import { receive, sizeLimit } from "./transport.ts";
+import { receive, reviewIntake } from "./transport.ts";
 import type { Webhook } from "./webhook.ts";
 import { readReview, writeReview } from "./wire.ts";
 
@@ -32,7 +32,7 @@ export function reviewRoutes(name: string, webhook: Webhook, runtime: Runtime, e
   // Any pod can reach a Knative Service, and a forged review can read referenced values out of the patch.
   const isShielded = !env.K_SERVICE || senderSettings(env).verified;
   const { MESHWRIGHT_REVIEWS: enabled } = readSettings(env, { MESHWRIGHT_REVIEWS: flag(isShielded) });
-  const limit = sizeLimit(maxReviewBytes(env));
+  const limit = reviewIntake(maxReviewBytes(env));
   const routes = new Hono();
   for (const phase of PHASES) {
     if (!enabled) {

@@ -1,8 +1,8 @@
 /** A review over HTTP: bare, as the API server sends it, or inside a CloudEvent. */
 import { randomUUID } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
+import { intake } from "../app/intake.ts";
 import { eventMode, readEvents } from "../events/read.ts";
 import { toHttp } from "../events/write.ts";
 
@@ -44,16 +44,7 @@ async function readJson(request: Request): Promise<unknown> {
   }
 }
 
-export function sizeLimit(maxSize: number): MiddlewareHandler {
+export function reviewIntake(maxSize: number): MiddlewareHandler {
   const message = `a review may be ${maxSize} bytes at most; MESHWRIGHT_MAX_REVIEW_BYTES raises that`;
-  const onError = () => {
-    throw new HTTPException(413, { message });
-  };
-  const limit = bodyLimit({ maxSize, onError });
-  // `bodyLimit` turns every body into a stream, which is slow to read. One of a declared, legal length is spared that.
-  return (c, next) => {
-    const { headers } = c.req.raw;
-    const fits = !headers.has("transfer-encoding") && Number(headers.get("content-length") ?? Number.NaN) <= maxSize;
-    return fits ? next() : limit(c, next);
-  };
+  return intake(maxSize, () => new HTTPException(413, { message }));
 }

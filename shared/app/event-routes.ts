@@ -1,6 +1,5 @@
 /** The route that takes a function's CloudEvents. */
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { BadEventError, type CloudEvent } from "../events/cloud-event.ts";
 import { type Hint, hintOf, PING } from "../events/knative.ts";
 import { readEvents } from "../events/read.ts";
@@ -10,10 +9,10 @@ import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { MeshFunction } from "./function.ts";
+import { intake } from "./intake.ts";
 
 /** An object is 3 MiB at most, and more once the API server has escaped it as JSON. */
 export const MAX_EVENT_BYTES = 8 * 1024 * 1024;
-export const MAX_WAITING_EVENTS = 1024;
 /** Far below Knative's own timeout, which answers the sender but leaves the work running. */
 export const EVENT_DEADLINE_MS = 30_000;
 /** An error body past 768 bytes crashes the dispatcher of Knative's in-memory Broker. */
@@ -29,7 +28,6 @@ export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: R
   const engines = reconcilers.map((reconciler) => new Engine(reconciler, runtime));
   const log = runtime.log.with({ function: name });
   const count = (outcome: Outcome | "rejected" | "failed") => runtime.metrics.events.inc({ function: name, outcome });
-  let waiting = 0;
 
   async function notice(hints: readonly Hint[], signal: AbortSignal): Promise<Outcome> {
     const results = await withDeadline(runtime.clock, EVENT_DEADLINE_MS, signal, (deadline) =>
@@ -59,19 +57,11 @@ export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: R
     for (const outcome of await allEnded(work)) count(outcome);
   }
 
-  const onError = () => {
-    throw new BadEventError(`an event may be ${MAX_EVENT_BYTES} bytes at most`, 413);
-  };
+  const tooLarge = () => new BadEventError(`an event may be ${MAX_EVENT_BYTES} bytes at most`, 413);
 
   return new Hono()
-    .post("/", bodyLimit({ maxSize: MAX_EVENT_BYTES, onError }), async (c) => {
-      if (waiting >= MAX_WAITING_EVENTS) throw new Error(`overloaded: ${waiting} events are waiting`);
-      waiting++;
-      try {
-        await handle(c.req.raw);
-      } finally {
-        waiting--;
-      }
+    .post("/", intake(MAX_EVENT_BYTES, tooLarge), async (c) => {
+      await handle(c.req.raw);
       return c.body(null, 204);
     })
     .onError((error, c) => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { EVENT_DEADLINE_MS, MAX_WAITING_EVENTS } from "../../shared/app/event-routes.ts";
+import { EVENT_DEADLINE_MS } from "../../shared/app/event-routes.ts";
+import { MAX_REQUESTS_AT_ONCE } from "../../shared/app/intake.ts";
 import { apiServerEvent, toHttp } from "../../shared/index.ts";
 import { Pacer } from "../../shared/reconcile/pacing.ts";
 import { idle } from "../support/clock.ts";
@@ -137,7 +138,7 @@ describe("requests for one scope", () => {
   test("get 503 at once when too many are waiting, and the server recovers", async () => {
     const mesh = widgetMesh();
     const { release } = holdReads(mesh);
-    const waiting = Array.from({ length: MAX_WAITING_EVENTS }, () => mesh.send(hint()));
+    const waiting = Array.from({ length: MAX_REQUESTS_AT_ONCE }, () => mesh.send(hint()));
     await idle();
     expect(await mesh.send(hint())).toBe(503);
     release();
