@@ -1,5 +1,16 @@
 /** YAML or JSON text to JSON values, read as kubectl reads it, with the line of every mapping. */
-import { Composer, isAlias, isMap, isScalar, LineCounter, type ParsedNode, Parser, Scalar, type YAMLMap } from "yaml";
+import {
+  Composer,
+  isAlias,
+  isMap,
+  isScalar,
+  Lexer,
+  LineCounter,
+  type ParsedNode,
+  Parser,
+  Scalar,
+  type YAMLMap,
+} from "yaml";
 import { isJsonObject, type JsonObject } from "../../patch/json.ts";
 import { InputError, type Origin } from "../input-error.ts";
 import { resolvePlainScalar } from "./scalar.ts";
@@ -9,6 +20,7 @@ export const MAX_DEPTH = 200;
 /** In one file. Without a limit, a few lines of aliases of aliases expand to gigabytes. */
 export const MAX_ALIASED_VALUES = 1_000_000;
 
+const TOO_DEEP = `values are nested more than ${MAX_DEPTH} deep`;
 const CORE_TAG = "tag:yaml.org,2002:";
 const RESOLVING_TAGS = new Set(["bool", "int", "float", "null"].map((name) => CORE_TAG + name));
 
@@ -29,11 +41,23 @@ export function* parseYaml(source: string, file: string): Generator<YamlDocument
   const converter = new Converter(at);
   // Scalars arrive as text, since no stock schema resolves them as kubectl does. A repeated key's last value wins.
   const composer = new Composer({ schema: "failsafe", resolveKnownTags: false, uniqueKeys: false });
-  for (const { errors, contents } of composer.compose(new Parser(lines.addNewLine).parse(text), true, text.length)) {
+  for (const { errors, contents } of composer.compose(syntaxOf(text, lines, at), true, text.length)) {
     const [error] = errors;
     if (error) throw new InputError(at(error.pos[0]), `not valid YAML: ${explainSyntaxError(error.code)}`);
     if (contents) yield converter.document(contents);
   }
+}
+
+/** The library's parser, stopped at deep nesting before it has built a node for each of a million brackets. */
+function* syntaxOf(text: string, lines: LineCounter, at: (offset: number) => Origin) {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // Beside the collections, its stack holds the document and a scalar.
+    if (parser.stack.length > MAX_DEPTH + 3) throw new InputError(at(parser.offset), TOO_DEEP);
+  }
+  yield* parser.end();
 }
 
 /** An anchor's value, with what an alias of it costs. */
@@ -93,7 +117,7 @@ class Converter {
   #count(node: ParsedNode, values: number, depth: number): void {
     this.#values += values;
     this.#deepest = Math.max(this.#deepest, depth);
-    if (depth > MAX_DEPTH) throw this.#error(node, `values are nested more than ${MAX_DEPTH} deep`);
+    if (depth > MAX_DEPTH) throw this.#error(node, TOO_DEEP);
     if (this.#aliasedValues > MAX_ALIASED_VALUES) {
       throw this.#error(node, `aliases expand to more than ${MAX_ALIASED_VALUES} values`);
     }
