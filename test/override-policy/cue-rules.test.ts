@@ -88,6 +88,25 @@ test("processing.http feeds the output, under the allow-lists of the policy that
   expect(service.requests.map(({ path }) => path)).toEqual(["/zones/web", "/zones/web"]);
 });
 
+test("a validation's call is made, whatever strings come before it", async () => {
+  await using service = mockService(() => Response.json({ frozen: true }));
+  const cue = `import "strings"
+    object: _
+    hosts: ["\\(strings.TrimPrefix(object.kind, "https://"))"]
+    processing: http: {method: "GET", url: "${service.origin}"}
+    validate: {if processing.output.frozen != _|_ {valid: !processing.output.frozen}}`;
+  const webhooks = open([cvp("p", [{ cue }])], service.env);
+  expect((await webhooks.validate(pod())).status.code).toBe(403);
+  expect((await webhooks.validate(cvp("p", [{ cue }]))).allowed).toBe(true);
+  expect(
+    (await webhooks.validate(cvp("p", [{ cue: cue.replace(service.origin, "http://a.test") }]))).status,
+  ).toMatchObject({
+    code: 422,
+    message: "spec.validateRules[0].cue: http://a.test is not listed in MESHWRIGHT_HTTP_ALLOW",
+  });
+  expect(service.requests).toHaveLength(1);
+});
+
 test("evaluators are asked for only once a stored policy holds CUE", async () => {
   const template = { type: "labels", operation: "remove", path: "a" };
   const webhooks = open([cop("plain", [{ template, renderedCue: "patches: []" }])]);

@@ -67,12 +67,14 @@ export class ChildEvaluator implements Evaluator {
   }
 
   run(job: Job, budget: Budget): Promise<Outcome> {
+    const problem =
+      budget.leftMs < MAX_EVALUATION_MS
+        ? `the evaluations of this request took longer than ${MAX_REVIEW_MS / 1000} s together`
+        : `the evaluation took longer than ${MAX_EVALUATION_MS / 1000} s`;
+    // Starting a job with no time left would cost a process for each further rule of the policy.
+    if (budget.leftMs <= 0) return Promise.resolve({ type: "problem", problem });
     return new Promise((resolve) => {
       const startedAt = this.#clock.now();
-      const problem =
-        budget.leftMs < MAX_EVALUATION_MS
-          ? `the evaluations of this request took longer than ${MAX_REVIEW_MS / 1000} s together`
-          : `the evaluation took longer than ${MAX_EVALUATION_MS / 1000} s`;
       const cancel = this.#clock.after(Math.min(budget.leftMs, MAX_EVALUATION_MS), () => this.#stop(problem));
       this.#finish = (outcome) => {
         this.#finish = undefined;

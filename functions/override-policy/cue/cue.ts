@@ -7,6 +7,8 @@ export interface CueCheck {
   problem?: string;
   /** Its top-level fields, conditional ones included; none when there is a problem. */
   fields: string[];
+  /** That of `processing.http`, when it does not depend on the inputs. */
+  url?: string;
 }
 
 /**

@@ -1,6 +1,6 @@
 /** `Cue`, on a pool of child processes. None starts before the first call or `warmUp`. */
 import type { Clock } from "../../../shared/runtime/clock.ts";
-import type { Caller, Outbound } from "../outbound/outbound.ts";
+import { type Caller, NotAllowedError, type Outbound } from "../outbound/outbound.ts";
 import { isDeeperThan } from "../values/size.ts";
 import { ChildEvaluator } from "./child.ts";
 import { type Cue, CueError } from "./cue.ts";
@@ -23,7 +23,12 @@ export function createCue(outbound: Outbound, clock: Clock): Cue {
       const inputs = Object.fromEntries(Object.entries(given).filter(([name]) => source.includes(name)));
       let outcome = await submit({ source, run: { inputs, output } }, caller);
       if (outcome.type === "call") {
-        const { body: answer } = await outbound.call(requestOf(outcome.http), caller);
+        const request = requestOf(outcome.http);
+        // A refusal quotes the URL's origin, which the source may have taken from a Secret.
+        if (outbound.refusalOf(request.url, caller.namespace) && !holdsHostOf(request.url, source)) {
+          throw new NotAllowedError("processing.http: the URL that was computed may not be called");
+        }
+        const { body: answer } = await outbound.call(request, caller);
         outcome = await submit({ source, run: { inputs, output, answer } }, caller);
       }
       if (outcome.type === "problem") throw new CueError(outcome.problem);
@@ -32,11 +37,15 @@ export function createCue(outbound: Outbound, clock: Clock): Cue {
     async check(source, caller) {
       const outcome = await submit({ source }, caller);
       if (outcome.type === "problem") return { problem: outcome.problem, fields: [] };
-      return { fields: outcome.type === "fields" ? outcome.fields : [] };
+      return outcome.type === "fields" ? { fields: outcome.fields, url: outcome.url } : { fields: [] };
     },
     warmUp: () => pool.warmUp(),
     close: () => pool.close(),
   };
+}
+
+function holdsHostOf(url: string, source: string): boolean {
+  return URL.canParse(url) && source.toLowerCase().includes(new URL(url).host);
 }
 
 function limitPassed({ source, run }: Job): string | undefined {

@@ -16,18 +16,12 @@ interface Token {
 
 const COMMENT = /\/\/.*/;
 const ATTRIBUTE = /@\w+\((?:"(?:\\.|[^"\\])*"|[^")])*\)/;
-const RAW_STRING = /(?<fence>#+)(?<rawQuote>"""|'''|"|')[\s\S]*?\k<rawQuote>\k<fence>/;
-const STRING = /(?<quote>"""|'''|"|')(?:\\[\s\S]|[^\\])*?\k<quote>/;
+const OPENING_QUOTE = /(?<fence>#*)(?<quote>"""|'''|"|')/;
 const WORD = /[\p{L}\p{N}_$#]+/u;
-const TOKEN = new RegExp(
-  [COMMENT, ATTRIBUTE, RAW_STRING, STRING, WORD, /\S|\n/].map((part) => part.source).join("|"),
-  "gu",
-);
+const TOKEN = new RegExp([COMMENT, ATTRIBUTE, OPENING_QUOTE, WORD, /\S|\n/].map((part) => part.source).join("|"), "gu");
 
 export function outlineOf(source: string): Outline {
-  const tokens = [...source.matchAll(TOKEN)]
-    .map((match) => ({ text: match[0], start: match.index }))
-    .filter(({ text }) => !text.startsWith("//") && !text.startsWith("@"));
+  const tokens = [...tokensFrom(source, 0)].filter(({ text }) => !text.startsWith("//") && !text.startsWith("@"));
   const headerLength = countHeader(tokens);
   const bodyStart = tokens[headerLength]?.start ?? source.length;
   return {
@@ -36,6 +30,36 @@ export function outlineOf(source: string): Outline {
     imports: tokens.slice(0, headerLength).flatMap(({ text }) => (text.includes('"') ? unquoted(text) : [])),
     fields: topLevelLabels(tokens.slice(headerLength)),
   };
+}
+
+/** A string is one token, with all that it interpolates. */
+function* tokensFrom(source: string, from: number): Generator<Token> {
+  for (let at = from; ; ) {
+    TOKEN.lastIndex = at;
+    const match = TOKEN.exec(source);
+    if (!match) return;
+    const { fence = "", quote } = match.groups ?? {};
+    at = quote ? endOfString(source, TOKEN.lastIndex, quote + fence, `\\${fence}`) : TOKEN.lastIndex;
+    yield { text: source.slice(match.index, at), start: match.index };
+  }
+}
+
+function endOfString(source: string, from: number, closing: string, backslash: string): number {
+  let at = from;
+  while (at < source.length && !source.startsWith(closing, at)) {
+    if (source.startsWith(`${backslash}(`, at)) at = endOfInterpolation(source, at + backslash.length);
+    else at += source.startsWith(backslash, at) ? backslash.length + 1 : 1;
+  }
+  return at + closing.length;
+}
+
+function endOfInterpolation(source: string, opening: number): number {
+  let depth = 0;
+  for (const { text, start } of tokensFrom(source, opening)) {
+    depth += Number(text === "(") - Number(text === ")");
+    if (depth === 0) return start + 1;
+  }
+  return source.length;
 }
 
 function countHeader(tokens: readonly Token[]): number {

@@ -13,7 +13,7 @@ export interface Job {
 }
 
 export type Outcome =
-  | { type: "fields"; fields: string[] }
+  | { type: "fields"; fields: string[]; url?: string }
   | { type: "output"; value?: unknown }
   /** The source's `processing.http`: make this call, and send the job again with the answer. */
   | { type: "call"; http: unknown }

@@ -19,27 +19,35 @@ export function runJob({ source, run }: Job, exportJson: Export): Outcome {
   if (!compiled.ok) return { type: "problem", problem: compiled.problem };
   const outline = compiled.value;
 
-  if (!run) {
-    const checked = exportJson(nested(outline, []));
-    if (!checked.ok) return { type: "problem", problem: sourceProblem(checked.problem) };
-    return { type: "fields", fields: outline.fields };
-  }
-
-  const { inputs, output, answer } = run;
-  const given = [inputs, ...(answer ? [{ processing: { output: answer } }] : [])];
-  const read = (from: Outline, path: string[]): Outcome => {
-    const exported = exportJson(`${nested(from, given)}\nresult: ${listOf(path)}`);
+  // CUE decides whether there is a call, since a field may come from a definition, which no outline shows.
+  const mayCall = /\bprocessing\b/.test(source);
+  const given = run ? [run.inputs, ...(run.answer ? [{ processing: { output: run.answer } }] : [])] : [];
+  const read = (from: Outline, path: string[], list = listOf(path)): Outcome => {
+    const exported = exportJson(`${nested(from, given)}\nresult: ${list}`);
     if (!exported.ok) return { type: "problem", problem: evaluationProblem(exported.problem, source, path.join(".")) };
     if (exported.value.length > MAX_OUTPUT_BYTES) return { type: "problem", problem: "the output is over 4 MiB" };
     return { type: "output", value: JSON.parse(exported.value).result[0] };
   };
 
-  if (!answer && outline.fields.includes("processing")) {
+  if (!run) {
+    const checked = exportJson(nested(outline, []));
+    if (!checked.ok) return { type: "problem", problem: sourceProblem(checked.problem) };
+    // Either may depend on the inputs, and is then not known yet.
+    const labels = read(outline, [], "[[for label, _ in _policy {label}]]");
+    const url = mayCall ? read(beforeCall(outline), ["processing", "http", "url"]) : undefined;
+    return { type: "fields", fields: [...new Set([...outline.fields, ...textsIn(labels)])], url: textsIn(url)[0] };
+  }
+
+  if (mayCall && !run.answer) {
     const http = read(beforeCall(outline), ["processing", "http"]);
     if (http.type !== "output") return http;
     if (http.value !== undefined) return { type: "call", http: http.value };
   }
-  return read(outline, [output]);
+  return read(outline, [run.output]);
+}
+
+function textsIn(outcome: Outcome | undefined): string[] {
+  return outcome?.type === "output" ? [outcome.value].flat().filter((value) => typeof value === "string") : [];
 }
 
 /**

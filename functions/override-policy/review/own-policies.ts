@@ -39,17 +39,18 @@ export async function checkPolicy(
   { review, cue, preview }: Session,
 ): Promise<void> {
   const { title, namespace, report } = compile(object, readable, review);
-  const { problems, warnings } = report;
-  for (const { field, text } of report.urls) {
+  const { problems, warnings, urls } = report;
+  const output = isKind(object, ClusterValidatePolicy) ? "validate" : "patches";
+  for (const { field, text } of report.programs) {
+    const { problem, fields, url } = await cue.check(text, { namespace, signal: review.signal });
+    if (problem || !fields.includes(output)) problems.push({ field, message: problem ?? `has no field ${output}` });
+    if (url !== undefined) urls.push({ field, text: url });
+  }
+  for (const { field, text } of urls) {
     const message = outbound.refusalOf(text, namespace);
     // The cluster's allow-list may hold what the one on this machine does not.
     if (message && preview) warnings.push({ field, message: `will not be called from here: ${message}` });
     else if (message) problems.push({ field, message });
-  }
-  const output = isKind(object, ClusterValidatePolicy) ? "validate" : "patches";
-  for (const { field, text } of report.programs) {
-    const { problem, fields } = await cue.check(text, { namespace, signal: review.signal });
-    if (problem || !fields.includes(output)) problems.push({ field, message: problem ?? `has no field ${output}` });
   }
 
   for (const warning of warnings) review.warn(describeProblem(warning));

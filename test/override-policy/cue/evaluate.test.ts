@@ -108,6 +108,20 @@ describe("the check at admission", () => {
       fields: ["object", "quoted", "optional", "chain", "patches", "last"],
     });
   });
+
+  test.each([
+    'a: ["\\(strings.TrimPrefix(object.url, "https://"))"]',
+    'a: "\\(strings.Trim(object.name, "[(")) \\("\\("{")")"',
+    'a: #"\\#(strings.Trim(object.name, "#{")) \\( " "#',
+    'a: """\n  "{ \\(strings.Trim(object.name, "["))\n  """',
+  ])("is not misled by the quotes inside an interpolation: %s", async (line) => {
+    const source = `import "strings"\nobject: _\n${line}\nif object.kind == "Pod" {out: 1}`;
+    expect(await cue.check(source, {})).toEqual({ fields: ["object", "a", "out"] });
+  });
+
+  test("finds the fields of an embedded definition", async () => {
+    expect((await cue.check("#Rule: {out: 1}\n#Rule", {})).fields).toContain("out");
+  });
 });
 
 describe("processing.http", () => {
@@ -161,6 +175,22 @@ describe("processing.http", () => {
     expect((await cue.check(source, {})).problem).toBeUndefined();
     expect(await failureOf(evaluate(source, { name: "web" }, { namespace: "shop" }))).toBeInstanceOf(NotAllowedError);
     expect(requests).toEqual([]);
+  });
+
+  test("is made wherever the source declares it", async () => {
+    const { origin } = await service();
+    const source = `_rule: {
+        processing: http: {method: "GET", url: "${origin}"}
+        out: processing.output.frozen != _|_
+      }
+      _rule`;
+    expect(await evaluate(source)).toBe(true);
+  });
+
+  test("is refused without naming a host that came from the object", async () => {
+    const source = 'object: _\nprocessing: http: {method: "GET", url: "http://\\(object.host)"}\nout: 1';
+    const error = await failureOf(evaluate(source, { host: MARKER }));
+    expect(error).toEqual(new NotAllowedError("processing.http: the URL that was computed may not be called"));
   });
 
   test("names the field that it lacks", async () => {

@@ -41,6 +41,7 @@ test("the evaluations of one review have 2.5 s together", async () => {
     problems.push((await loop).message);
   }
   expect(problems.at(-1)).toBe("the evaluations of this request took longer than 2.5 s together");
+  expect(await cue.check(ECHO, { signal })).toEqual({ problem: problems.at(-1), fields: [] });
 });
 
 test("a source that eats memory is stopped, at admission too, and the next evaluation works", async () => {
