@@ -62,9 +62,14 @@ export function isValidTemplate(template: string): boolean {
   );
 }
 
-export function templateMatcher(template: string): (path: string) => Truth {
+/** The anchored expression for a valid template, which JavaScript and RE2 read alike. */
+export function templateRegex(template: string): string {
   const segments = template.split("/").map((segment) => OPERATORS.get(segment) ?? escapeRegex(segment));
-  const regex = new RegExp(`^${segments.join("/")}$`);
+  return `^${segments.join("/")}$`;
+}
+
+export function templateMatcher(template: string): (path: string) => Truth {
+  const regex = new RegExp(templateRegex(template));
   return (path) =>
     regex.test(path) && (!path.includes("*") || unknown("whether a template matches * depends on Envoy's version"));
 }
