@@ -1,6 +1,6 @@
 /**
  * What the real Envoy answered, kept in test/fixtures/traffic/verdicts.jsonl so that it can be replayed without it.
- * `MESHWRIGHT_TEST_MESH_RECORD=1` makes a run with real traffic write the file anew.
+ * `MESHWRIGHT_TEST_MESH_RECORD=1` makes a run with real traffic write the file anew, from the scenarios that it played.
  *
  * A line is one scenario, `{name, mesh, workload, policies, allow, deny, external}`:
  * - `mesh`: `{pathNormalization, providers}`, the latter being the names of the declared, HTTP authorizers;

@@ -4,6 +4,7 @@ import { generateKeyPairSync, sign } from "node:crypto";
 import fc from "fast-check";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { GATEWAY_LABEL, isUnknown, normalizePath } from "../../../shared/istio/index.ts";
+import { allow, deny, from, policy, to } from "../../istio/support.ts";
 import { referencePath } from "../../support/reference.ts";
 import * as generate from "../generate.ts";
 import { compare, record } from "../recording.ts";
@@ -33,6 +34,19 @@ function bearer(claims) {
     .join(".");
   return { authorization: `Bearer ${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}` };
 }
+
+const onPath = (path: string) => to({ paths: [path] });
+const dryRun = { annotations: { "istio.io/dry-run": "true" } };
+const asking = (name: string, path: string) =>
+  policy(name, { action: "CUSTOM", provider: { name }, rules: [onPath(path)] });
+
+/** Readings of Istio's source that generated policies seldom put to the test. */
+const CORNERS = {
+  "dry runs": [policy("allow", {}, dryRun), policy("deny", { action: "DENY", rules: [{}] }, dryRun)],
+  "two providers": [asking("first", "/a*"), asking("second", "/b*")],
+  "a namespace's star crosses slashes": [deny(from({ namespaces: ["*sa"] }))],
+  "a template's final slash": [allow(onPath("/{**}/"))],
+};
 
 export function agreementScenarios(rig: Rig): void {
   const recording = [];
@@ -101,6 +115,16 @@ export function agreementScenarios(rig: Rig): void {
       expect(wrong).toEqual([]);
     },
   );
+
+  test("on the corners", async () => {
+    const mesh = { pathNormalization: "BASE", providers: ["first", "second"] };
+    await rig.apply(TOKEN_CHECK);
+    await start(generate.SIDECAR, mesh);
+    for (const [name, policies] of Object.entries(CORNERS)) {
+      const requests = generate.generateRequests(SEED, REQUESTS, "sidecar");
+      expect(await play({ name, mesh, workload: generate.SIDECAR, policies }, requests)).toEqual([]);
+    }
+  });
 
   test.each(everyCase())("on the policies of $title", async ({ title, factory, sample }) => {
     const policies = (await (await render(factory, sample)).list(AuthorizationPolicy))

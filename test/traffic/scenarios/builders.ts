@@ -12,7 +12,11 @@ export const prefix = (value: string) => ({ path: { type: "PathPrefix", value } 
 
 /** From the Gateway `edge` to the Service `api`, with one rule for each match. */
 export function httpRoute(name: string, hostnames: string[] | undefined, ...matches) {
-  const rules = matches.map((match) => ({ matches: [match], backendRefs: [{ name: "api", port: 80 }] }));
+  // istiod relies on the CRD's default path, which a stand-in CRD lacks.
+  const rules = matches.map((match) => ({
+    matches: [{ ...prefix("/"), ...match }],
+    backendRefs: [{ name: "api", port: 80 }],
+  }));
   const spec = { parentRefs: [{ name: "edge" }], hostnames, rules };
   return { apiVersion: `${GATEWAY_API}/v1`, kind: "HTTPRoute", metadata: named(name), spec };
 }
