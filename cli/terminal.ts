@@ -10,6 +10,11 @@ export function tell(line = ""): void {
   process.stderr.write(`${line.replace(/\p{Cc}/gu, escapeControl)}\n`);
 }
 
+/** The same for a result. */
+export function printLines(lines: readonly string[]): void {
+  printResult(lines.map((line) => `${line.replace(/\p{Cc}/gu, escapeControl)}\n`).join(""));
+}
+
 function escapeControl(character: string): string {
   return character === "\n" ? "\\n" : `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`;
 }

@@ -6,25 +6,33 @@ import { byPlace, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
 import { portable } from "../../shared/offline/portable.ts";
 import { quietly } from "../../shared/offline/simulate.ts";
 import { Snapshot } from "../../shared/offline/snapshot.ts";
+import { adopt, obstaclesTo } from "../../shared/operate/adopt.ts";
+import { type Deployed, locateFunctions } from "../../shared/operate/installation.ts";
+import { joined } from "../../shared/operate/run-once.ts";
 import { mergePatchBetween } from "../../shared/patch/merge-patch.ts";
-import { sweepAll } from "../../shared/reconcile/settle.ts";
+import { type SweepReport, sweepAll } from "../../shared/reconcile/settle.ts";
 import type { SweepOptions } from "../../shared/reconcile/sweep.ts";
 import type { AppliedChange } from "../../shared/reconcile/writer.ts";
+import { SettingsError } from "../../shared/runtime/settings.ts";
 import { selectFunctions } from "../functions.ts";
 import type { ObjectFormat } from "../options.ts";
-import { conclude, printObjects } from "../report.ts";
+import { conclude, printObjects, tellDiagnostics } from "../report.ts";
 import { plural, printResult, tell } from "../terminal.ts";
 
 export interface SyncOptions {
   module?: string[];
   dryRun?: boolean;
+  adopt?: boolean;
   output?: ObjectFormat;
 }
 
-export async function sync(names: string[], { module, dryRun = false, output }: SyncOptions): Promise<void> {
+export async function sync(names: string[], options: SyncOptions): Promise<void> {
+  const { module, dryRun = false, output } = options;
   const { server } = await checkClusterConfig();
   const live = connectCluster();
-  const app = createApp(await selectFunctions(names, module), { cluster: dryRun ? new Snapshot(live) : live, dryRun });
+  const cluster = dryRun ? new Snapshot(live) : live;
+  const factories = await selectFunctions(names, module);
+  const app = createApp(factories, { cluster, dryRun });
   const reconcilers = app.functions.flatMap((each) => each.reconcilers ?? []);
   const sensitive = new Set(reconcilers.filter((each) => each.sensitive).map(({ name }) => name));
   const withheld = new Set<string>();
@@ -34,7 +42,12 @@ export async function sync(names: string[], { module, dryRun = false, output }: 
     if (sensitive.has(reconciler)) for (const { object } of result.changes) withheld.add(objectKey(object));
     if (startsNewTenth(done, total)) tell(`${reconciler}: ${done}/${total}`);
   };
-  const report = await sweepAll(app.functions, quietly(app.runtime), { onProgress });
+  const report = options.adopt
+    ? await adoptAll(
+        await locateFunctions(factories, { cluster, env: process.env, override: true, dryRun }),
+        onProgress,
+      )
+    : await sweepAll(app.functions, quietly(app.runtime), { onProgress });
   await app.close();
 
   const changes = netChanges(report.changes);
@@ -51,6 +64,26 @@ export async function sync(names: string[], { module, dryRun = false, output }: 
   conclude(diagnosticsOf(report).sort(byPlace));
   const failures = report.failures.length > 0 ? `; ${plural(report.failures.length, "failure")}` : "";
   tell(`${plural(changes.length, "object")} ${dryRun ? "would change" : "changed"}${failures}`);
+}
+
+/** One obstacle stops all the functions, before any write. A dry run only names it. */
+async function adoptAll(functions: readonly Deployed[], onProgress: SweepOptions["onProgress"]): Promise<SweepReport> {
+  for (const { name, settingsError } of functions) {
+    if (settingsError)
+      throw new SettingsError(`with the settings of its Knative Service, ${name}: ${settingsError.message}`);
+  }
+  const obstacles = (await Promise.all(functions.map(obstaclesTo))).flat();
+  const dryRun = functions.every(({ runtime }) => runtime.dryRun);
+  const severity = dryRun ? "warning" : "error";
+  tellDiagnostics(
+    obstacles.map(({ reason, problem, remedy }) => ({ severity, reason, message: `${problem} ${remedy}` })),
+  );
+  if (obstacles.length > 0 && !dryRun)
+    throw new Error("nothing was written; resolve that, or name the other functions");
+
+  const reports: SweepReport[] = [];
+  for (const deployed of functions) reports.push(await adopt(deployed, { onProgress }));
+  return joined(reports);
 }
 
 /** Ten lines of progress for each reconciler at most, however large the cluster. */

@@ -3,7 +3,12 @@ import type { FunctionFactory } from "../../shared/app/function.ts";
 import { authReconciler } from "./reconciler.ts";
 import { authSettings } from "./settings.ts";
 
-export const authPolicy: FunctionFactory = (runtime, env) => ({
-  name: "auth-policy",
-  reconcilers: [authReconciler(authSettings(env, runtime.settings))],
-});
+export const authPolicy: FunctionFactory = (runtime, env) => {
+  const settings = authSettings(env, runtime.settings);
+  return {
+    name: "auth-policy",
+    reconcilers: [authReconciler(settings)],
+    operations: async () =>
+      (await import("./operations.ts")).authOperations(settings, runtime.settings.istioRootNamespace),
+  };
+};

@@ -1,4 +1,5 @@
 /** OverridePolicy, ClusterOverridePolicy and ClusterValidatePolicy, as kinitiras defines them. */
+import { excludedNamespaces } from "../../shared/admission/gate.ts";
 import type { FunctionFactory } from "../../shared/app/function.ts";
 import { createCue } from "./cue/evaluator.ts";
 import { readAllowList } from "./outbound/allow-list.ts";
@@ -19,6 +20,8 @@ export const overridePolicy: FunctionFactory = (runtime, env) => {
     name: "override-policy",
     webhook: policyWebhook({ runtime, settings, stores, outbound, cue, tokens }),
     reconcilers: [tokenReconciler(runtime, outbound, env)],
+    operations: async () =>
+      (await import("./operations/operations.ts")).overrideOperations(settings.readable, excludedNamespaces(env)),
     async close() {
       for (const store of Object.values(stores)) store.close();
       await cue.close();

@@ -6,5 +6,9 @@ import { routeSettings } from "./settings.ts";
 /** External authorization and rate limits on the sidecars behind labelled OpenShift Routes. */
 export const route: FunctionFactory = (runtime, env) => {
   const settings = routeSettings(runtime, env);
-  return { name: "route", reconcilers: [routesReconciler(settings), limitsReconciler(settings)] };
+  return {
+    name: "route",
+    reconcilers: [routesReconciler(settings), limitsReconciler(settings)],
+    operations: async () => (await import("./operations/operations.ts")).routeOperations(settings),
+  };
 };

@@ -18,13 +18,16 @@ export const trafficTarget: FunctionFactory = (runtime, env) => {
   });
   const settings = { narrow, istioRootNamespace: runtime.settings.istioRootNamespace };
   const writesPolicies = outputs.includes("authorization-policy");
+  const writesRoles = outputs.includes("service-role");
 
   return {
     name: "traffic-target",
     reconcilers: [
       ...(writesPolicies ? [policyReconciler(settings)] : []),
-      ...(outputs.includes("service-role") ? [serviceRoleReconciler(settings)] : []),
+      ...(writesRoles ? [serviceRoleReconciler(settings)] : []),
     ],
     webhook: writesPolicies ? podLabelWebhook() : undefined,
+    operations: async () =>
+      (await import("./operations/operations.ts")).trafficOperations({ ...settings, writesRoles }),
   };
 };

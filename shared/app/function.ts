@@ -1,4 +1,5 @@
 import type { Webhook } from "../admission/webhook.ts";
+import type { Operations } from "../operate/operations.ts";
 import type { Reconciler } from "../reconcile/reconciler.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { Env } from "../runtime/settings.ts";
@@ -8,6 +9,8 @@ export interface MeshFunction {
   name: string;
   reconcilers?: readonly Reconciler[];
   webhook?: Webhook;
+  /** For `doctor`, `sync --adopt` and `uninstall`. It is a promise so that a server need not load that code. */
+  operations?(): Promise<Operations>;
   /** Stops whatever the function keeps between requests, such as a watch or child processes. */
   close?(): Promise<void>;
 }

@@ -11,7 +11,7 @@ const named = z.custom<KubeObject>(
   (value) => isJsonObject(value) && isJsonObject(value.metadata) && typeof value.metadata.name === "string",
 );
 
-const typed = z.object({ apiVersion: z.string(), kind: z.string() });
+const typed = z.looseObject({ apiVersion: z.string(), kind: z.string() });
 
 const status = z.object({
   kind: z.literal("Status"),
@@ -58,7 +58,10 @@ export function readFailure(code: number, body: unknown): ApiError {
 
 export function readObject(kind: Kind, body: unknown): KubeObject {
   const what = `a ${kind.kind}`;
-  if (!isKind(expectShape(typed, body, what), kind)) throw unexpected(`something other than ${what}`);
+  const object = expectShape(typed, body, what);
+  if (!isKind(object, kind)) throw unexpected(`something other than ${what}`);
+  // An access review is answered and not stored, and unlike a TokenReview it may not even be given a name.
+  if (kind.group === "authorization.k8s.io") return { ...object, metadata: { name: "" } };
   return expectShape(named, body, what);
 }
 

@@ -1,0 +1,49 @@
+import { CONFIGURATION_KINDS } from "../../../shared/admission/configuration.ts";
+import { PHASES } from "../../../shared/admission/request.ts";
+import type { Kind } from "../../../shared/cluster/kind.ts";
+import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
+import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
+import { configurationOf } from "../../../shared/operate/doctor/configurations.ts";
+import { broken, type Fault } from "../../../shared/operate/fault.ts";
+import type { Operations } from "../../../shared/operate/operations.ts";
+import { POLICY_KINDS } from "../policy/kinds.ts";
+import { checkCoverage } from "./coverage.ts";
+
+const KINITIRAS_WEBHOOK = "kinitiras-webhook";
+
+export function overrideOperations(readable: readonly Kind[], excludedNamespaces: readonly string[]): Operations {
+  return {
+    predecessor: { name: "kinitiras", image: KINITIRAS_WEBHOOK, deployment: KINITIRAS_WEBHOOK },
+    adoption: { obstacles: kinitirasConfigurations },
+    checks: {
+      coverage: async (reader) => checkCoverage(reader, await policiesOf(reader), { readable, excludedNamespaces }),
+      kinitiras: kinitirasConfigurations,
+    },
+    async aftermath(reader) {
+      const count = (await policiesOf(reader)).length;
+      return count > 0 ? [`Override and validate policies no longer apply to any write: ${count} in all.`] : [];
+    },
+  };
+}
+
+async function policiesOf(reader: Reader): Promise<KubeObject[]> {
+  const lists = await Promise.all(POLICY_KINDS.map((kind) => ifServed(reader.list(kind))));
+  return lists.flatMap((policies) => policies ?? []);
+}
+
+/** They outlive its Deployment, and then refuse every write to a labelled object, a policy's deletion included. */
+async function kinitirasConfigurations(reader: Reader): Promise<Fault[]> {
+  const found = PHASES.map(async (phase) =>
+    (await reader.list(CONFIGURATION_KINDS[phase])).map((object) => configurationOf(phase, object)),
+  );
+  return (await Promise.all(found))
+    .flat()
+    .filter(({ entries }) => entries.some(({ clientConfig }) => clientConfig.service?.name === KINITIRAS_WEBHOOK))
+    .map(({ object }) =>
+      broken(
+        "OperatorRunning",
+        `${describeObject(object)} still calls kinitiras, which applies each policy a second time or, once stopped, blocks the write.`,
+        `Once knative/webhooks is applied: kubectl delete ${object.kind.toLowerCase()} ${object.metadata.name}`,
+      ),
+    );
+}

@@ -1,0 +1,54 @@
+/** The Limitador, as the commands that operate a cluster see it. */
+import * as z from "zod";
+import { describeObject, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
+import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { broken, type Fault } from "../../../shared/operate/fault.ts";
+import { defineReconciler, type Reconciler } from "../../../shared/reconcile/reconciler.ts";
+import { isManaged } from "../../../shared/runtime/settings.ts";
+import { summarize } from "../../../shared/schema/parse.ts";
+import { findLimitador } from "../inputs/limitador.ts";
+import { limitsReconciler } from "../limits/reconciler.ts";
+import { policyNameOf } from "../marks.ts";
+import type { RouteSettings } from "../settings.ts";
+import { isLegacyFilter } from "./legacy.ts";
+
+const withLimits = z.object({ limits: z.array(z.unknown()) });
+
+/** The `spec.limits` of a Limitador or a RateLimitPolicy. */
+export function limitsIn(object: KubeObject | undefined): unknown[] {
+  return withLimits.safeParse(object?.spec).data?.limits ?? [];
+}
+
+export function checkLimitador(reader: Reader, routes: readonly KubeObject[], settings: RouteSettings) {
+  const limited = routes.filter((route) => policyNameOf(route) !== undefined);
+  return requireLimitador(reader, settings, limited, "these have no rate limits");
+}
+
+/** Without a Limitador, a sweep takes away the filter that connects a namespace's sidecars to the old one. */
+export async function limitadorObstacles(reader: Reader, settings: RouteSettings): Promise<Fault[]> {
+  const filters = (await ifServed(reader.list(EnvoyFilter))) ?? [];
+  const legacy = filters.filter((filter) => isLegacyFilter(filter) && isManaged(settings, filter.metadata.namespace));
+  return requireLimitador(reader, settings, legacy, "nothing could take over the rate limits of these");
+}
+
+async function requireLimitador(
+  reader: Reader,
+  { limitador }: RouteSettings,
+  users: readonly KubeObject[],
+  consequence: string,
+): Promise<Fault[]> {
+  if (users.length === 0 || (await findLimitador(reader, limitador)).object) return [];
+  const problem = `Limitador ${qualifiedName(limitador)} does not exist, so ${consequence}: ${summarize(users.map(describeObject))}.`;
+  const remedy = "Run Limitador 2.3 or later with its operator, or name yours in MESHWRIGHT_LIMITADOR.";
+  return [broken("LimitadorNotFound", problem, remedy)];
+}
+
+/** The usual reconciler, on a cluster that seems to have no policy: it takes our entries out of the list. */
+export function limitsWithdrawal(settings: RouteSettings): Reconciler {
+  const usual = limitsReconciler(settings);
+  return defineReconciler({
+    ...usual,
+    observe: async (reader, context) => ({ ...(await usual.observe(reader, context)), policies: [] }),
+  });
+}

@@ -1,0 +1,55 @@
+/** Runs reconcilers that belong to a command. Unlike a sweep, this keeps no state in the cluster. */
+import pLimit from "p-limit";
+import { allScopes } from "../reconcile/all-scopes.ts";
+import type { Reconciler } from "../reconcile/reconciler.ts";
+import { ScopeRunner } from "../reconcile/scope-runner.ts";
+import type { SweepReport } from "../reconcile/settle.ts";
+import { messageOf } from "../runtime/logger.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import { isManaged } from "../runtime/settings.ts";
+
+const CONCURRENT_SCOPES = 4;
+
+/** One after another, as far as the first that leaves a write undone. It never rejects. */
+export async function runOnce(reconcilers: readonly Reconciler[], runtime: Runtime): Promise<SweepReport> {
+  const reports: SweepReport[] = [];
+  for (const reconciler of reconcilers) {
+    const report = await runOne(reconciler, runtime);
+    reports.push(report);
+    if (!isComplete(report)) break;
+  }
+  return joined(reports);
+}
+
+/** Whether every write that was planned has been made. The engine's own findings on writes are named `Write…`. */
+export function isComplete({ failures, findings }: SweepReport): boolean {
+  return failures.length === 0 && !findings.some(({ reason }) => reason.startsWith("Write"));
+}
+
+export function joined(reports: readonly SweepReport[]): SweepReport {
+  return {
+    findings: reports.flatMap(({ findings }) => findings),
+    changes: reports.flatMap(({ changes }) => changes),
+    failures: reports.flatMap(({ failures }) => failures),
+    unserved: reports.flatMap(({ unserved }) => unserved),
+  };
+}
+
+async function runOne(reconciler: Reconciler, runtime: Runtime): Promise<SweepReport> {
+  const failure = (error: unknown) => ({ reconciler: reconciler.name, error, problem: messageOf(error) });
+  try {
+    const { scopes } = await allScopes(reconciler, runtime.cluster);
+    const managed = scopes.filter(({ namespace }) => isManaged(runtime.settings, namespace));
+    const runner = new ScopeRunner(reconciler, runtime);
+    const limit = pLimit(CONCURRENT_SCOPES);
+    const results = await Promise.all(managed.map((scope) => limit(() => runner.reconcile(scope, { sweep: true }))));
+    return {
+      findings: results.flatMap(({ findings }) => findings),
+      changes: results.flatMap(({ changes }) => changes),
+      failures: results.flatMap(({ scope, error }) => (error === undefined ? [] : { ...failure(error), scope })),
+      unserved: [],
+    };
+  } catch (error) {
+    return { ...joined([]), failures: [failure(error)] };
+  }
+}

@@ -1,0 +1,352 @@
+import { beforeAll, describe, expect, test } from "bun:test";
+import { CustomResourceDefinition, Lease } from "../../shared/cluster/core-kinds.ts";
+import { connectCluster } from "../../shared/cluster/live/connect.ts";
+import { certificateFaults } from "../../shared/operate/doctor/certificate.ts";
+import { examine } from "../../shared/operate/doctor/doctor.ts";
+import { locateFunctions } from "../../shared/operate/installation.ts";
+import * as gateways from "../auth-policy/objects.ts";
+import { build, buildWith, ofKind } from "../deploy/support.ts";
+import { add, condition, cop, current, cvp, op } from "../override-policy/support.ts";
+import { aLimitador, aRoute, aService } from "../route/objects.ts";
+import { crdsOf, installCrds } from "../support/api-server/crds.ts";
+import { eventually } from "../support/cli.ts";
+import { Harness } from "../support/harness.ts";
+import { liveSuite } from "../support/live.ts";
+import { createAuthority } from "../support/tls.ts";
+import { heldPolicy } from "./legacy.ts";
+import { applyAll, command, FUNCTIONS, operator } from "./support.ts";
+
+const HOUR_MS = 3_600_000;
+const [TRAFFIC, AUTH, ROUTE, OVERRIDE] = FUNCTIONS;
+const base64 = (text: string) => Buffer.from(text).toString("base64");
+const authority = createAuthority();
+
+function secretFor(name: string, { cert, key } = authority.issue(`${name}-webhook.meshwright.svc`)) {
+  const metadata = { namespace: "meshwright", name: `${name}-webhook-tls` };
+  return { apiVersion: "v1", kind: "Secret", metadata, data: { "tls.crt": base64(cert), "tls.key": base64(key) } };
+}
+
+function meshConfig(mesh: string, name = "istio") {
+  return { apiVersion: "v1", kind: "ConfigMap", metadata: { namespace: "istio-system", name }, data: { mesh } };
+}
+
+const providers = (...names: string[]) =>
+  JSON.stringify({ extensionProviders: names.map((name) => ({ name, envoyExtAuthzGrpc: { port: 50051 } })) });
+
+describe("a webhook's certificate", () => {
+  const host = "a-webhook.meshwright.svc";
+  const pair = authority.issue(host);
+  function reasons({ secret = secretFor("a", pair), ca = authority.ca, hours = 0 }) {
+    const object = { kind: "MutatingWebhookConfiguration", metadata: { name: "a" } };
+    const configurations = [{ object, entries: [{ clientConfig: { caBundle: base64(ca) } }] }];
+    const served = { title: "Secret a", secret, host, configurations, now: Date.now() + hours * HOUR_MS };
+    return certificateFaults(served).map(({ reason }) => reason);
+  }
+
+  test.each([
+    ["a sound one", {}, []],
+    ["one of several authorities", { ca: createAuthority().ca + authority.ca }, []],
+    ["Windows line ends", { ca: authority.ca.replaceAll("\n", "\r\n") }, []],
+    ["itself as the bundle", { ca: pair.cert }, []],
+    ["no bundle", { ca: "" }, ["CertificateUntrusted"]],
+    ["the last sixth of its life", { hours: 41 }, ["CertificateExpiring"]],
+    ["a start in the future", { hours: -1, ca: pair.cert }, ["CertificateExpired"]],
+    ["another key", { secret: secretFor("a", { ...pair, key: authority.issue().key }) }, ["CertificateUnusable"]],
+    ["no PEM", { secret: secretFor("a", { ...pair, cert: "text" }) }, ["CertificateUnusable"]],
+  ])("%s", (_, given, expected) => expect(reasons(given)).toEqual(expected));
+});
+
+// The tests build one cluster up, from bare to healthy, and then each gives it one fault and takes it away again.
+liveSuite("doctor", { only: "project" }, (live) => {
+  const admin = new Harness(FUNCTIONS, { cluster: live.cluster });
+  const install = (...sets) =>
+    installCrds(
+      live.cluster,
+      sets.flatMap((set) => crdsOf(set, false)),
+    );
+  const selecting = (kind: string, apiVersion = "apps/v1") => [{ apiVersion, kind }];
+  let tree;
+  let configurations;
+
+  async function sectionsOf(factories = FUNCTIONS, { now = Date.now(), cluster = live.cluster, named = false } = {}) {
+    const functions = await locateFunctions(factories, { cluster, env: {} });
+    return examine(functions, { cluster, namespace: "meshwright", now, named });
+  }
+  const faultsOf = async (factory?, options?) =>
+    (await sectionsOf(factory && [factory], options)).flatMap(({ faults }) => faults);
+  const fault = (reason: string, problem = "", remedy = "", severity = "error") => ({
+    reason,
+    severity,
+    problem: expect.stringContaining(problem),
+    remedy: expect.stringContaining(remedy),
+  });
+  const part = (kind: string, name: string, apiVersion = "") =>
+    ofKind([...tree, ...configurations], kind).find(
+      (each) => each.metadata.name === name && each.apiVersion.includes(apiVersion),
+    );
+
+  /** As its controller would. */
+  async function markReady(objects) {
+    for (const object of objects) {
+      if (object.kind === "Deployment") {
+        const { replicas } = object.spec;
+        await admin.patch(
+          object,
+          { status: { replicas, readyReplicas: replicas, availableReplicas: replicas } },
+          "status",
+        );
+      } else if (object.apiVersion.includes("knative")) {
+        await admin.patch(object, { status: { conditions: [{ type: "Ready", status: "True" }] } }, "status");
+      }
+    }
+  }
+
+  async function restore(...objects) {
+    await applyAll(live, objects);
+    await markReady(objects);
+  }
+
+  async function dropCrds(...names: string[]) {
+    await live.kubectl(["delete", "crd", ...names]);
+    await eventually(async () => {
+      for (const name of names) expect(await live.cluster.get(CustomResourceDefinition, { name })).toBeUndefined();
+    });
+  }
+
+  beforeAll(async () => {
+    [tree, configurations] = await Promise.all([buildWith("", ["rate-limits"]), build("webhooks")]);
+    for (const entry of configurations.flatMap(({ webhooks }) => webhooks))
+      entry.clientConfig.caBundle = base64(authority.ca);
+  });
+
+  test("a bare cluster lacks Knative, and the CRDs of a function only once that is asked for", async () => {
+    expect(await faultsOf()).toMatchObject([
+      fault("MissingCrd", "services.serving.knative.dev", "Knative Serving"),
+      fault("MissingCrd", "apiserversources", "Knative Eventing"),
+      fault("MissingCrd", "pingsources"),
+      fault("NotInstalled"),
+    ]);
+    expect((await sectionsOf([AUTH]))[1]).toMatchObject({ lacks: ["authpolicies.kuadrant.io (v1beta2)"] });
+    expect(await faultsOf(AUTH, { named: true })).toContainEqual(
+      expect.objectContaining(fault("MissingCrd", "authpolicies.kuadrant.io", "knative/crds")),
+    );
+  });
+
+  test("before an install, it names the components that the CRDs call for, and a version that is too old", async () => {
+    await install("knative", "istio", "smi/v1alpha1", "gateway-api", "kuadrant", "authorino/v0.15.0");
+    await install("openshift", "kuadrant-apim", "limitador", "kinitiras");
+    const sections = await sectionsOf();
+    expect(sections.map(({ components }) => components)).toEqual([[], ["smi-v1alpha1"], [], ["rate-limits"], []]);
+    expect(sections[2].faults[0]).toMatchObject(
+      fault("MissingVersion", "serves v1beta2, but v1beta3", "Authorino 0.19"),
+    );
+    await dropCrds("authconfigs.authorino.kuadrant.io");
+    await install("authorino");
+  });
+
+  test("a new install without those components has faults of every part", async () => {
+    await applyAll(live, await build(""));
+    const faults = await faultsOf();
+    for (const expected of [
+      fault("SourceCannotStart", "TrafficTarget in access.smi-spec.io/v1alpha3", "components/smi-v1alpha1"),
+      fault("Unwatched", "RateLimitPolicy, Limitador", "components/rate-limits"),
+      fault("MissingRights", "route-sources may not get, list, watch ratelimitpolicies"),
+      fault("NotReady", "Knative Service meshwright/route", "knative/image"),
+      fault("NotReady", "auth-policy-adapter has 0 of 1", "apiserver-receive-adapter"),
+      fault("NoSweepYet", "route-limits", "sync route", "warning"),
+      fault("WebhookNotRegistered", "meshwright-traffic-target", "knative/webhooks"),
+      fault("CertificateMissing", "override-policy-webhook-tls", "cert-manager"),
+      fault("MeshConfigNotFound", "kuadrant-authorization", "", "warning"),
+    ]) {
+      expect(faults).toContainEqual(expect.objectContaining(expected));
+    }
+  });
+
+  test("once those are mended it finds nothing, and the command exits 0", async () => {
+    await dropCrds("traffictargets.access.smi-spec.io", "httproutegroups.specs.smi-spec.io");
+    await install("smi");
+    await restore(...tree, secretFor("traffic-target"), secretFor("override-policy"));
+    await admin.apply(
+      meshConfig(providers("kuadrant-authorization", "authorino")),
+      ...[aService(), aRoute("store"), gateways.policy("members", gateways.gateway())],
+      cop("owners", [add("/metadata/labels/owner", "a")], selecting("Deployment")),
+      cvp(
+        "keep",
+        [{ targetOperations: ["DELETE"], ...condition({ cond: "Exist", dataRef: current("/spec") }) }],
+        selecting("Ingress", "networking.k8s.io/v1"),
+      ),
+    );
+    await admin.ping();
+    await restore(...configurations);
+    await eventually(async () => expect(await faultsOf()).toEqual([]));
+
+    const { code, stdout, stderr } = await command(live, ["doctor"]);
+    expect(code, stdout + stderr).toBe(0);
+    expect(stdout).toContain("route\n  needs    knative/components/rate-limits\n  ok       crds, watches, rights,");
+  });
+
+  test("a right that a role has lost", async () => {
+    const role = part("ClusterRole", "meshwright-auth-policy");
+    await admin.patch(role, { rules: role.rules.filter(({ resources }) => resources[0] !== "authpolicies/status") });
+    const problem = "ServiceAccount meshwright/auth-policy may not patch authpolicies/status (kuadrant.io).";
+    await eventually(async () => expect(await faultsOf(AUTH)).toMatchObject([fault("MissingRights", problem)]));
+    await restore(role);
+    await eventually(async () => expect(await faultsOf(AUTH)).toEqual([]));
+  });
+
+  test("the rights that a setting of the install needs, and a setting that it would refuse", async () => {
+    const service = part("Service", "override-policy", "knative");
+    const withSetting = (value: string) => {
+      const changed = structuredClone(service);
+      changed.spec.template.spec.containers[0].env.push({ name: "MESHWRIGHT_MIRROR_TOKENS", value });
+      return changed;
+    };
+    await restore(withSetting("true"));
+    expect(await faultsOf(OVERRIDE)).toMatchObject([fault("MissingRights", "may not patch overridepolicies")]);
+    await restore(withSetting("perhaps"));
+    expect(await faultsOf(OVERRIDE)).toMatchObject([fault("InvalidSettings", "MESHWRIGHT_MIRROR_TOKENS")]);
+    await restore(service);
+  });
+
+  test("a source that is not ready, a missing PingSource and a webhook with one replica", async () => {
+    const [source, ping] = ["ApiServerSource", "PingSource"].map((kind) => part(kind, "traffic-target"));
+    const server = part("Deployment", "traffic-target-webhook");
+    const conditions = [{ type: "Ready", status: "False", reason: "NotFound", message: "no sink" }];
+    await admin.patch(source, { status: { conditions } }, "status");
+    await admin.patch(server, { status: { availableReplicas: 1 } }, "status");
+    await admin.delete(ping);
+    expect(await faultsOf(TRAFFIC)).toMatchObject([
+      fault("MissingPart", "PingSource meshwright/traffic-target"),
+      fault("NotReady", "(NotFound: no sink)", "kubectl describe apiserversources.sources.knative.dev traffic-target"),
+      fault("NotReady", "1 of 2", "", "warning"),
+    ]);
+    await restore(source, ping, server);
+  });
+
+  test("a Broker and a Trigger that are not ready", async () => {
+    const metadata = { ...part("PingSource", "route").metadata, name: "events" };
+    const parts = await admin.apply(
+      ...["Broker", "Trigger"].map((kind) => ({ apiVersion: "eventing.knative.dev/v1", kind, metadata, spec: {} })),
+    );
+    expect(await faultsOf(ROUTE)).toMatchObject([fault("NotReady", "Broker"), fault("NotReady", "Trigger")]);
+    await admin.delete(...parts);
+  });
+
+  test("a sweep that is stale for its schedule, or that never came", async () => {
+    const later = { now: Date.now() + HOUR_MS };
+    expect(await faultsOf(AUTH, later)).toMatchObject([
+      fault("StaleSweep", "auth-policy", "sync auth-policy --dry-run"),
+    ]);
+    const ping = part("PingSource", "auth-policy");
+    await admin.patch(ping, { spec: { schedule: "0 * * * *" } });
+    expect(await faultsOf(AUTH, later)).toEqual([]);
+    await restore(ping);
+
+    const lease = await live.cluster.get(Lease, { namespace: "meshwright", name: "meshwright-sweep-auth-policy" });
+    await admin.delete(lease);
+    expect(await faultsOf(AUTH, later)).toMatchObject([fault("StaleSweep")]);
+    await admin.apply({ ...lease, metadata: { ...lease.metadata, uid: undefined, resourceVersion: undefined } });
+  });
+
+  test("a certificate that has expired, has another name or another authority", async () => {
+    const certificates = async (options?) =>
+      (await faultsOf(TRAFFIC, options)).filter(({ check }) => check === "certificate");
+    expect((await certificates({ now: Date.now() + 72 * HOUR_MS }))[0]).toMatchObject(fault("CertificateExpired"));
+    await admin.apply(secretFor("traffic-target", createAuthority().issue("other.svc")));
+    expect(await certificates()).toMatchObject([
+      fault("CertificateMisnamed", "traffic-target-webhook.meshwright.svc"),
+      fault("CertificateUntrusted", "MutatingWebhookConfiguration meshwright-traffic-target"),
+    ]);
+    await admin.apply(secretFor("traffic-target"));
+  });
+
+  test("a policy whose kind, operation or namespace no rule covers", async () => {
+    const own = configurations.filter(({ metadata }) => metadata.name === "meshwright-override-policy");
+    const rule = {
+      apiGroups: ["networking.k8s.io"],
+      apiVersions: ["v1"],
+      resources: ["ingresses"],
+      operations: ["CREATE"],
+    };
+    for (const each of own) await admin.patch(each, { webhooks: [{ ...each.webhooks[0], rules: [rule] }] });
+    const excluded = op("system", [add("/a", 1)], selecting("Ingress", "networking.k8s.io/v1"), "kube-system");
+    await eventually(() => admin.apply(excluded));
+    expect(await faultsOf(OVERRIDE)).toMatchObject([
+      fault("NamespaceNotCovered", "OverridePolicy kube-system/system"),
+      fault("KindNotCovered", "owners never runs on apps/v1 Deployment", "MutatingWebhookConfiguration"),
+      fault("KindNotCovered", "keep never runs on DELETE of networking.k8s.io/v1 Ingress", "Validating"),
+    ]);
+    await admin.delete(excluded);
+    await restore(...own);
+  });
+
+  test("an extension provider that one revision of Istio lacks, or that is no authorizer", async () => {
+    const canary = meshConfig("extensionProviders:\n- {name: authorino, zipkin: {port: 9411}}\n", "istio-canary");
+    await admin.apply(canary);
+    expect(await faultsOf()).toMatchObject([
+      fault("MissingProvider", 'istio-canary declares no external authorizer named "kuadrant-authorization"'),
+      fault("MissingProvider", '"authorino", so Istio denies the requests of Route shop/store'),
+    ]);
+    await admin.apply(meshConfig("a: [", "istio-canary"));
+    expect(await faultsOf(AUTH)).toMatchObject([fault("MeshConfigUnreadable")]);
+    await admin.delete(canary);
+  });
+
+  test("a Route that asks for limits without a Limitador", async () => {
+    await admin.apply(aRoute("store", { policy: "basic" }));
+    expect(await faultsOf(ROUTE)).toMatchObject([fault("LimitadorNotFound", "Route shop/store")]);
+    await admin.apply(aLimitador());
+  });
+
+  test("each Go operator that still runs, and what one has left behind", async () => {
+    const running = [
+      operator("smi", "deislabs/smi-adapter-istio:latest"),
+      operator("kuadrant-operator-controller-manager", "example.com/renamed"),
+      operator("routes", `example.com/kuadrant-controller@sha256:${"0".repeat(64)}`),
+      operator("admission", "example.com/kinitiras-webhook:v0.2.2"),
+    ];
+    const service = { namespace: "kinitiras-system", name: "kinitiras-webhook" };
+    const entry = {
+      name: "webhook.kinitiras.io",
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      clientConfig: { service },
+    };
+    const registration = { ...configurations[0], metadata: { name: "kinitiras-webhook" }, webhooks: [entry] };
+    const innocent = [operator("stopped", "kuadrant-operator", 0), operator("docs", "kuadrant-operator-docs")];
+    await admin.apply(...running, ...innocent, registration, heldPolicy("basic"));
+    expect(await faultsOf()).toMatchObject([
+      fault("OperatorRunning", "smi-adapter-istio", "kubectl scale deployment smi"),
+      fault("OperatorRunning", "kuadrant-operator"),
+      fault("OperatorRunning", "kuadrant-controller"),
+      fault("NotAdopted", "RateLimitPolicy shop/basic", "sync route --adopt", "warning"),
+      fault("OperatorRunning", "still calls kinitiras", "kubectl delete mutatingwebhookconfiguration"),
+      fault("OperatorRunning", "kinitiras still runs"),
+    ]);
+    expect((await admin.get(heldPolicy("basic"))).metadata.finalizers).toHaveLength(1);
+
+    const { code, stdout } = await command(live, ["doctor", "traffic-target", "-o", "json"]);
+    expect(code).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({ healthy: false, sections: [{}, { faults: [{ check: "operator" }] }] });
+  });
+
+  test("a check that the user may not make is an error, and the wrong namespace is refused", async () => {
+    const KUBECONFIG = await live.kubeconfigFor("default", "visitor");
+    await live.kubectl(["create", "clusterrole", "visitor", "--verb=list", "--resource=services.serving.knative.dev"]);
+    await live.kubectl([
+      "create",
+      "clusterrolebinding",
+      "visitor",
+      "--clusterrole=visitor",
+      "--serviceaccount=default:visitor",
+    ]);
+    const [, section] = await eventually(() =>
+      sectionsOf([TRAFFIC], { cluster: connectCluster({ env: { KUBECONFIG } }) }),
+    );
+    expect(section.passed).toEqual([]);
+    expect(section.faults[0]).toMatchObject(fault("NotChecked", "forbidden", "has that right"));
+
+    const elsewhere = locateFunctions([ROUTE], { cluster: live.cluster, env: { MESHWRIGHT_NAMESPACE: "other" } });
+    await expect(elsewhere).rejects.toThrow("route runs in meshwright, not in other; set MESHWRIGHT_NAMESPACE");
+  });
+});
