@@ -28,6 +28,7 @@ export function policyWebhook({ runtime, settings, stores, outbound, cue, tokens
     tokens,
     cue,
     preview: runtime.offline && review.uid === undefined,
+    steps: 0,
   });
 
   // No policy applies to a policy, so that a bad one can always be mended or deleted.

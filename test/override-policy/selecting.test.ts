@@ -134,8 +134,13 @@ describe("order", () => {
     expect((await open([cop("p", numbers.map(append))]).overridden(pod())).spec.order).toEqual(numbers);
   });
 
-  test("a long policy lets other reviews be answered meanwhile", async () => {
-    const webhooks = open([op("long", Array(1000).fill(mark), undefined, "bank")]);
+  const inBank = (name, rules) => op(name, rules, undefined, "bank");
+  test.each([
+    ["a long policy", [inBank("long", Array(1000).fill(mark))]],
+    ["many short policies", Array.from({ length: 1000 }, (_, at) => inBank(`p${at}`, [mark]))],
+    ["one long rule", [inBank("long", [{ origin: Array(1000).fill({ type: "labels", operation: "add" }) }])]],
+  ])("other reviews are answered in the midst of %s", async (_, policies) => {
+    const webhooks = open(policies);
     const answered = [];
     const reviewIn = (namespace) => webhooks.overridden(pod({}, { namespace })).then(() => answered.push(namespace));
     await Promise.all(["bank", "shop"].map(reviewIn));

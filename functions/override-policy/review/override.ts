@@ -11,7 +11,7 @@ import type { Scene, Step } from "../rules/scene.ts";
 import { dropKeys, setAt, valueAt } from "../values/path.ts";
 import { RuleError } from "../values/rule-error.ts";
 import { type Applied, annotated, audit } from "./applied.ts";
-import { attempt, type Session, subjectOf, type Turn, titleOf, turns } from "./runner.ts";
+import { attempt, giveWay, type Session, subjectOf, type Turn, titleOf, turns } from "./runner.ts";
 import { describeChanges } from "./trace.ts";
 
 export interface Overrides {
@@ -30,7 +30,7 @@ export async function override(object: ReviewedObject, overrides: Overrides, ses
   for (const scope of review.namespace ? (["cluster", "namespaced"] as const) : (["cluster"] as const)) {
     for (const turn of turns(overrides[scope], result, review)) {
       const before = result;
-      result = (await attempt(turn, session, (scene) => runRule(turn, before, scene))) ?? before;
+      result = (await attempt(turn, session, (scene) => runRule(turn, before, scene, session))) ?? before;
       applied[scope].push(turn);
     }
   }
@@ -46,9 +46,10 @@ export async function override(object: ReviewedObject, overrides: Overrides, ses
   if (namespace === undefined) delete object.metadata.namespace;
 }
 
-async function runRule(turn: Turn<Step>, before: Subject, scene: Scene): Promise<Subject> {
+async function runRule(turn: Turn<Step>, before: Subject, scene: Scene, session: Session): Promise<Subject> {
   let object = before;
   for (const step of turn.rule.parts) {
+    await giveWay(session);
     object = await step(object, scene);
     requireSound(before, object);
   }

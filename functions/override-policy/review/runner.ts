@@ -12,14 +12,22 @@ import type { Scene, Services } from "../rules/scene.ts";
 import { RuleError } from "../values/rule-error.ts";
 import { describeMiss } from "./trace.ts";
 
-/** Between stretches other reviews get the thread, and this one notices its deadline. */
-const RULES_AT_A_STRETCH = 16;
+const STEPS_AT_A_STRETCH = 16;
 
 /** One review, with what its rules may use. */
 export interface Session extends Services {
   review: ReviewContext;
   /** Files are being rendered, so a call that is not allowed from here is reported instead of denied. */
   preview: boolean;
+  /** How many parts of rules have run, in all its policies. */
+  steps: number;
+}
+
+/** Awaited before each part of a rule. Now and then other reviews get the thread, and this one notices its deadline. */
+export async function giveWay(session: Session): Promise<void> {
+  if (++session.steps % STEPS_AT_A_STRETCH !== 0) return;
+  await nextTurn();
+  session.review.signal.throwIfAborted();
 }
 
 /** One rule's turn in a review. */
@@ -67,10 +75,6 @@ export async function attempt<Result>(
   { review, preview, cue, tokens }: Session,
   work: (scene: Scene) => Promise<Result>,
 ): Promise<Result | undefined> {
-  if (turn.index % RULES_AT_A_STRETCH === RULES_AT_A_STRETCH - 1) {
-    await nextTurn();
-    review.signal.throwIfAborted();
-  }
   const oldObject = review.operation === "UPDATE" ? review.oldObject : undefined;
   const warn = (message: string) => review.warn(`${titleOf(turn)}: ${message}`);
   try {

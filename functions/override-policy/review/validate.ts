@@ -4,7 +4,7 @@ import type { ReviewedObject } from "../../../shared/admission/request.ts";
 import type { Policy } from "../policy/compile.ts";
 import type { PolicyIndex } from "../policy/policy-index.ts";
 import type { Test } from "../rules/scene.ts";
-import { attempt, logFieldsOf, type Session, subjectOf, titleOf, turns } from "./runner.ts";
+import { attempt, giveWay, logFieldsOf, type Session, subjectOf, titleOf, turns } from "./runner.ts";
 
 export async function validate(
   object: Readonly<ReviewedObject>,
@@ -16,6 +16,7 @@ export async function validate(
   for (const turn of turns(policies, subject, review)) {
     await attempt(turn, session, async (scene) => {
       for (const test of turn.rule.parts) {
+        await giveWay(session);
         const reason = await test(subject, scene);
         if (reason === undefined) continue;
         review.trace?.(`${titleOf(turn)}: denies`);

@@ -7,6 +7,7 @@ import type { Plaintext } from "../policy/schema.ts";
 import { applyPatch, type PatchOperation } from "../values/patch.ts";
 import { parsePointer } from "../values/path.ts";
 import { RuleError } from "../values/rule-error.ts";
+import { withinSizeLimit } from "../values/size.ts";
 import { evaluate } from "./program.ts";
 import type { Step } from "./scene.ts";
 
@@ -45,6 +46,6 @@ export function compileCuePatches(source: string, checks: Checks): Step {
     if (hasUnsafeInteger(patches)) throw new RuleError("patches holds an integer above 2^53, which would be rounded");
     const output = parse(cueOutput, { patches });
     if (!output.ok) throw new RuleError(output.problem);
-    return applyPatch(object, output.value.patches, "patches");
+    return withinSizeLimit(applyPatch(object, output.value.patches, "patches"));
   };
 }

@@ -3,7 +3,7 @@
  * `remove` of one does nothing, absent parents are created, and a negative index counts from the end.
  */
 import { equalJson, isJsonObject, type JsonObject, member } from "../../../shared/patch/json.ts";
-import { type Path, withoutKeys } from "./path.ts";
+import type { Path } from "./path.ts";
 import { RuleError, typeOf } from "./rule-error.ts";
 
 export type PatchOperation =
@@ -16,13 +16,27 @@ const MAX_COPIED_BYTES = 3 * 1024 * 1024;
 
 const isNumber = (step: string) => /^(?:0|-?[1-9]\d*)$/.test(step);
 
+/** What one patch has done so far. */
+class Draft {
+  copiedBytes = 0;
+  readonly #own = new Set<unknown>();
+
+  /** A container to edit in place. Each is copied once, or a long patch on a large map would hold the thread. */
+  editable<T extends unknown[] | JsonObject>(container: T): T {
+    if (this.#own.has(container)) return container;
+    const copy = (Array.isArray(container) ? [...container] : { ...container }) as T;
+    this.#own.add(copy);
+    return copy;
+  }
+}
+
 /** `document` is not changed. An error names the operation as `name[index]`, since its path may hold object data. */
 export function applyPatch<T extends JsonObject>(document: T, patch: readonly PatchOperation[], name: string): T {
-  const copied = { bytes: 0 };
+  const draft = new Draft();
   let result: unknown = document;
   for (const [index, operation] of patch.entries()) {
     try {
-      result = applyOperation(result, operation, copied);
+      result = applyOperation(result, operation, draft);
     } catch (error) {
       throw error instanceof RuleError ? new RuleError(`${name}[${index}]: ${error.message}`) : error;
     }
@@ -30,28 +44,29 @@ export function applyPatch<T extends JsonObject>(document: T, patch: readonly Pa
   return result as T;
 }
 
-function applyOperation(document: unknown, operation: PatchOperation, copied: { bytes: number }): unknown {
+function applyOperation(document: unknown, operation: PatchOperation, draft: Draft): unknown {
   switch (operation.op) {
     case "add":
     case "replace":
-      return write(document, operation.path, operation.value, operation.op);
+      return write(document, operation.path, operation.value, operation.op, draft);
     case "remove":
-      return remove(document, operation.path);
+      return remove(document, operation.path, draft);
     case "test":
       if (!equalJson(read(document, operation.path), operation.value)) throw new RuleError("the test failed");
       return document;
     case "copy": {
-      const value = source(document, operation.from);
-      copied.bytes += JSON.stringify(value).length;
-      if (copied.bytes > MAX_COPIED_BYTES) throw new RuleError("one patch may copy at most 3 MiB");
-      return write(document, operation.path, value, "add");
+      const text = JSON.stringify(source(document, operation.from));
+      draft.copiedBytes += text.length;
+      if (draft.copiedBytes > MAX_COPIED_BYTES) throw new RuleError("one patch may copy at most 3 MiB");
+      return write(document, operation.path, JSON.parse(text), "add", draft);
     }
     case "move": {
       const { from, path } = operation;
       if (from.length < path.length && from.every((step, at) => step === path[at])) {
         throw new RuleError("a value cannot move into itself");
       }
-      return write(remove(document, from), path, source(document, from), "add");
+      const value = source(document, from);
+      return write(remove(document, from, draft), path, value, "add", draft);
     }
   }
 }
@@ -68,14 +83,18 @@ function read(node: unknown, [step, ...rest]: Path): unknown {
   return isJsonObject(node) ? read(member(node, step), rest) : undefined;
 }
 
-function write(node: unknown, [step, ...rest]: Path, value: unknown, op: "add" | "replace"): unknown {
+function write(node: unknown, [step, ...rest]: Path, value: unknown, op: "add" | "replace", draft: Draft): unknown {
   if (step === undefined) return value;
   const parent = node ?? newParent(step);
   if (Array.isArray(parent)) {
-    if (step === "-") return [...parent, write(undefined, rest, value, op)];
-    if (op === "add" && rest.length === 0) return parent.toSpliced(position(step, parent.length + 1), 0, value);
-    const index = position(step, parent.length);
-    return parent.with(index, write(parent[index], rest, value, op));
+    const list = draft.editable(parent);
+    if (step === "-") list.push(write(undefined, rest, value, op, draft));
+    else if (op === "add" && rest.length === 0) list.splice(position(step, list.length + 1), 0, value);
+    else {
+      const index = position(step, list.length);
+      list[index] = write(list[index], rest, value, op, draft);
+    }
+    return list;
   }
   if (!isJsonObject(parent)) throw new RuleError(`the path goes through ${typeOf(parent)}`);
   const child = member(parent, step);
@@ -83,7 +102,12 @@ function write(node: unknown, [step, ...rest]: Path, value: unknown, op: "add" |
   if (step === "__proto__" && rest.length > 0 && child === undefined) {
     throw new RuleError("the path goes through __proto__");
   }
-  return { ...parent, [step]: write(child, rest, value, op) };
+  return put(draft.editable(parent), step, write(child, rest, value, op, draft));
+}
+
+/** Assigning to `__proto__` would set the map's prototype instead. */
+function put(map: JsonObject, key: string, value: unknown): JsonObject {
+  return Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 function newParent(step: string): unknown {
@@ -91,14 +115,19 @@ function newParent(step: string): unknown {
   return step === "-" ? [] : {};
 }
 
-function remove(node: unknown, [step, ...rest]: Path): unknown {
+function remove(node: unknown, [step, ...rest]: Path, draft: Draft): unknown {
   if (step === undefined) return node;
   if (Array.isArray(node)) {
-    const index = position(step, node.length);
-    return rest.length === 0 ? node.toSpliced(index, 1) : node.with(index, remove(node[index], rest));
+    const [list, index] = [draft.editable(node), position(step, node.length)];
+    if (rest.length === 0) list.splice(index, 1);
+    else list[index] = remove(list[index], rest, draft);
+    return list;
   }
   if (!isJsonObject(node) || !Object.hasOwn(node, step)) return node;
-  return rest.length === 0 ? withoutKeys(node, [step]) : { ...node, [step]: remove(node[step], rest) };
+  const map = draft.editable(node);
+  if (rest.length > 0) return put(map, step, remove(map[step], rest, draft));
+  delete map[step];
+  return map;
 }
 
 function position(step: string, count: number): number {

@@ -76,7 +76,9 @@ export function setAt<T extends JsonObject>(document: T, path: Path, value: unkn
 export function dropKeys<T extends JsonObject>(document: T, path: Path, keys: readonly string[]): T {
   const map = valueAt(document, path);
   if (!isJsonObject(map) || !keys.some((key) => Object.hasOwn(map, key))) return document;
-  return setAt(document, path, withoutKeys(map, keys));
+  const rest = { ...map };
+  for (const key of keys) delete rest[key];
+  return setAt(document, path, rest);
 }
 
 /** Merges entries into the map at `path`. */
@@ -84,10 +86,4 @@ export function setKeys<T extends JsonObject>(document: T, path: Path, entries: 
   if (Object.keys(entries).length === 0) return document;
   const map = valueAt(document, path);
   return setAt(document, path, { ...(isJsonObject(map) ? map : {}), ...entries });
-}
-
-export function withoutKeys(map: JsonObject, keys: readonly string[]): JsonObject {
-  const rest = { ...map };
-  for (const key of keys) delete rest[key];
-  return rest;
 }

@@ -7,6 +7,7 @@ import { compileReference, type Lookup } from "../../references/reference.ts";
 import { renderCopy, renderDrop, renderSet } from "../../rendered/metadata.ts";
 import { decodeStep, dropKeys, type Path, setKeys } from "../../values/path.ts";
 import { MissingError, RuleError, typeOf } from "../../values/rule-error.ts";
+import { withinSizeLimit } from "../../values/size.ts";
 import { fieldOf } from "../constant.ts";
 import type { Reach, Rendered, Step } from "../scene.ts";
 
@@ -61,7 +62,7 @@ function copying(map: Path, key: string, lookup: Lookup): Rendered<Step> {
       if (value === undefined) return object;
       if (typeof value === "object") throw new RuleError(`valueRef leads to ${typeOf(value)}, which is not text`);
       if (hasUnsafeInteger(value)) throw new RuleError("valueRef leads to an integer above 2^53");
-      return setKeys(object, map, { [key]: String(value) });
+      return withinSizeLimit(setKeys(object, map, { [key]: String(value) }));
     },
     render: () => renderCopy(map, key, lookup),
   };
