@@ -116,9 +116,10 @@ export class Safety {
 function withTodaysTraffic(settled: readonly KubeObject[], inputs: readonly KubeObject[], states: InputState[]) {
   const everInput = new Set(states.flatMap(({ objects }) => objects.map(objectKey)));
   const earlier = new Map(settled.map((object) => [objectKey(object), object]));
-  const today = inputs.map((object) => {
-    const then = earlier.get(objectKey(object));
-    return object.kind === "Pod" && then?.metadata.uid === object.metadata.uid ? then : object;
-  });
+  const known = new Set(states[0].objects.map(({ metadata }) => metadata.uid));
+  // A Pod that was there all along is not new for lack of our label.
+  const today = inputs.map((object) =>
+    object.kind === "Pod" && known.has(object.metadata.uid) ? (earlier.get(objectKey(object)) ?? object) : object,
+  );
   return [...today, ...settled.filter((object) => !everInput.has(objectKey(object)))];
 }
