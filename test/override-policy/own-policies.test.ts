@@ -101,6 +101,7 @@ describe("an OverridePolicy is refused at", () => {
     ["template.valueRef.http.url", http({ url: "http://{{spec.host}}/" })],
     ["template.valueRef.http.params.a", http({ params: { a: "{{}}" } })],
     ["template.valueRef.http.header.A", http({ header: { A: "a\r\nB: b" } })],
+    ["template.valueRef.http.header.B", http({ header: { A: "a block\n", B: "a\u0007" } })],
     ["template.valueRef.http.auth.authUrl", http({ auth: { authUrl: "http://127.0.0.1:2/" } })],
     ["template.valueRef.http.auth.secretRef", http({ auth: { secretRef: { name: "a" } } })],
     ["template.valueRef.http.auth.expireDuration", http({ auth: { expireDuration: "soon" } })],

@@ -5,8 +5,10 @@ import { OutboundError, type OutboundRequest, type OutboundResponse } from "./ou
 
 const MAX_RESPONSE_BYTES = 1024 * 1024;
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
-const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-const CONTROL_CHARACTER = /[^\t\x20-\x7e\x80-\uffff]/;
+
+export const isHeaderName = (name: string): boolean => /^[\w!#$%&'*+.^`|~-]+$/.test(name);
+/** The space around a value is not sent, so the line break that ends a YAML block does no harm. */
+export const isHeaderValue = (value: string): boolean => !/[^\t\x20-\x7e\x80-\uffff]/.test(value.trim());
 
 /** With `host` a policy could reach another site behind an allowed address, and with the rest, add a request. */
 const TRANSPORT_HEADERS = ["host", "connection", "content-length", "expect", "trailer", "transfer-encoding", "upgrade"];
@@ -22,8 +24,8 @@ export function headersOf({ header = {}, body }: OutboundRequest): Record<string
   for (const [given, value] of Object.entries(header)) {
     const name = given.toLowerCase();
     const values = [value].flat().map((text) => text.trim());
-    if (!HEADER_NAME.test(name)) throw new OutboundError("a header's name is not valid");
-    if (values.some((text) => CONTROL_CHARACTER.test(text))) {
+    if (!isHeaderName(name)) throw new OutboundError("a header's name is not valid");
+    if (!values.every(isHeaderValue)) {
       throw new OutboundError(`the header ${given} holds a line break or another control character`);
     }
     if (!TRANSPORT_HEADERS.includes(name)) headers.set(name, values);

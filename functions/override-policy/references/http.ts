@@ -1,19 +1,18 @@
 /** References to HTTP services. */
 import { compareText } from "../../../shared/cluster/object.ts";
-import { dnsSubdomain } from "../../../shared/schema/names.ts";
 import { refusalOf } from "../outbound/allow-list.ts";
+import { isHeaderName, isHeaderValue } from "../outbound/message.ts";
 import type { OutboundResponse } from "../outbound/outbound.ts";
 import type { Checks } from "../policy/checks.ts";
 import type { Auth, HttpSource } from "../policy/schema.ts";
 import type { Subject } from "../policy/selector.ts";
 import type { Reach, Scene } from "../rules/scene.ts";
-import { parseDuration } from "../tokens/duration.ts";
+import { authFault } from "../tokens/credential.ts";
 import { RuleError } from "../values/rule-error.ts";
 import { compileText, fill } from "./placeholders.ts";
 
 type Load = (object: Subject, scene: Scene) => Promise<OutboundResponse>;
 
-const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const INLINE_CREDENTIAL = "is a credential that every reader of this policy can see";
 
 export function compileHttpSource(source: HttpSource, reach: Reach, checks: Checks): Load | undefined {
@@ -53,23 +52,18 @@ function checkUrl(url: string, checks: Checks): void {
 
 function checkHeader(header: Record<string, string>, checks: Checks): void {
   for (const [name, value] of Object.entries(header)) {
-    if (!HEADER_NAME.test(name)) checks.refuse("holds a name that HTTP does not allow");
-    else if (/[\r\n\0]/.test(value)) checks.at(name).refuse("may not hold a line break");
+    if (!isHeaderName(name)) checks.refuse("holds a name that HTTP does not allow");
+    else if (!isHeaderValue(value)) checks.at(name).refuse("may not hold a line break or another control character");
     else if (/^(?:authorization|cookie)$/i.test(name)) checks.at(name).warn(INLINE_CREDENTIAL);
   }
 }
 
 function checkAuth(auth: Auth, reach: Reach, checks: Checks): void {
-  const { authUrl, staticToken, secretRef, expireDuration } = auth;
+  const { authUrl, staticToken } = auth;
   if (authUrl?.includes("{{")) checks.at("authUrl").refuse("may not hold a placeholder");
   else if (authUrl && !staticToken) checkUrl(authUrl, checks.at("authUrl"));
-  if (expireDuration && parseDuration(expireDuration) === undefined) {
-    checks.at("expireDuration").refuse("expected a duration such as 1h30m");
-  }
-  if (secretRef && reach.namespace !== undefined) checks.at("secretRef").refuse("only a cluster policy may use one");
-  else if (secretRef && !dnsSubdomain.safeParse(secretRef.name).success) {
-    checks.at("secretRef", "name").refuse("expected the name of a Secret");
-  }
+  const fault = authFault(auth, reach.namespace);
+  if (fault) checks.at(fault.field).refuse(fault.message);
   for (const field of ["staticToken", "password", "token"] as const) {
     if (auth[field]) checks.at(field).warn(INLINE_CREDENTIAL);
   }

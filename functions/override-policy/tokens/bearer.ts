@@ -1,8 +1,8 @@
 /** Tokens for reviews: from memory, then the policy's Secret, then the issuer. It never writes, so a dry run is safe. */
-import { LRUCache } from "lru-cache";
 import { Secret } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { SharedTask } from "../../../shared/reconcile/shared-task.ts";
+import { boundedCache } from "../../../shared/runtime/cache.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import { NotAllowedError, type Outbound, OutboundError } from "../outbound/outbound.ts";
 import type { Auth } from "../policy/schema.ts";
@@ -18,8 +18,8 @@ const SECRET_REF_MS = 10_000;
 const REMEMBERED = 4096;
 
 export function createTokenSource({ cluster, clock, settings }: Runtime, outbound: Outbound): TokenSource {
-  const tokens = new LRUCache<string, Token>({ max: REMEMBERED });
-  const referenced = new LRUCache<string, { secret?: KubeObject; readAt: number }>({ max: REMEMBERED });
+  const tokens = boundedCache<Token>(REMEMBERED);
+  const referenced = boundedCache<{ secret?: KubeObject; readAt: number }>(REMEMBERED);
   const loads = new Map<string, SharedTask<Token>>();
 
   const readSecret = (name: string, signal?: AbortSignal) =>

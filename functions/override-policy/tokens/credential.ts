@@ -32,17 +32,21 @@ export interface AuthProblem {
   message: string;
 }
 
-/** What is wrong with `auth` in a policy of this namespace, as far as that shows without any I/O. */
-export function authProblem(auth: Auth, namespace: string | undefined, outbound: Outbound): AuthProblem | undefined {
-  const { secretRef, staticToken, authUrl, expireDuration } = auth;
+/** What is wrong with `auth` in a policy of this namespace, whatever the allow-list. */
+export function authFault({ secretRef, expireDuration }: Auth, namespace: string | undefined): AuthProblem | undefined {
   if (secretRef && namespace !== undefined) return { field: "secretRef", message: "only a cluster policy may use it" };
   if (secretRef && !dnsSubdomain.safeParse(secretRef.name).success)
     return { field: "secretRef", message: "expected a Secret's name" };
   if (expireDuration && parseDuration(expireDuration) === undefined) {
     return { field: "expireDuration", message: "expected a duration such as 1h30m" };
   }
-  const refusal = authUrl && !staticToken && outbound.refusalOf(authUrl, namespace);
-  return refusal ? { field: "authUrl", message: refusal } : undefined;
+  return undefined;
+}
+
+/** Why `auth` cannot be used, as far as that shows without any I/O. */
+export function authProblem(auth: Auth, namespace: string | undefined, outbound: Outbound): AuthProblem | undefined {
+  const refusal = auth.authUrl && !auth.staticToken && outbound.refusalOf(auth.authUrl, namespace);
+  return authFault(auth, namespace) ?? (refusal ? { field: "authUrl", message: refusal } : undefined);
 }
 
 export const describeAuthProblem = ({ field, message }: AuthProblem): string => `auth.${field}: ${message}`;
