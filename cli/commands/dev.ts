@@ -2,6 +2,7 @@ import { createLogger, type LogEntry } from "../../shared/runtime/logger.ts";
 import { coreSettings } from "../../shared/runtime/settings.ts";
 import { clusterSession } from "../dev/cluster-session.ts";
 import { filesSession } from "../dev/files-session.ts";
+import { Journal } from "../dev/journal.ts";
 import { devRoutes, suggestions } from "../dev/routes.ts";
 import { allFunctions } from "../functions.ts";
 import { listen, portFromEnvironment, shutdownSignal } from "../listen.ts";
@@ -15,14 +16,22 @@ export interface DevOptions extends FileOptions {
 
 export async function dev(options: DevOptions): Promise<void> {
   const port = options.port ?? portFromEnvironment();
-  const log = createLogger(coreSettings(process.env).logLevel, tellEntry);
+  const journal = new Journal();
+  const log = createLogger(coreSettings(process.env).logLevel, (entry) => {
+    tell(`${entry.level}: ${describeEntry(entry)}`);
+    const trouble = entry.level === "warn" || entry.level === "error";
+    // Routine lines, such as the end of each sweep, would push the rest out of the journal.
+    if (trouble || (entry.level === "info" && "object" in entry)) journal.record(describeEntry(entry), { trouble });
+  });
   const factories = await allFunctions(options.module);
-  const session = await (options.cluster ? clusterSession(factories, log) : filesSession(factories, options, log));
+  const session = await (options.cluster
+    ? clusterSession(factories, log, journal)
+    : filesSession(factories, options, log, journal));
 
   const shutdown = shutdownSignal();
   const server = await listen(devRoutes(session).fetch, { host: "127.0.0.1", port, log });
   tell();
-  tell(`Listening on ${server.url}, with ${session.source}. Try:`);
+  tell(`Listening on ${server.url}, with ${session.source}. Open it in a browser. Try:`);
   for (const line of suggestions(session, server.url)) tell(`  ${line}`);
   tell();
 
@@ -32,9 +41,9 @@ export async function dev(options: DevOptions): Promise<void> {
 }
 
 /** For a person at a terminal, in place of JSON lines. */
-function tellEntry({ level, message, run, pass, ...fields }: LogEntry): void {
+function describeEntry({ level, message, run, pass, ...fields }: LogEntry): string {
   const details = Object.entries(fields)
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-  tell([`${level}:`, message, ...details].join(" "));
+  return [message, ...details].join(" ");
 }

@@ -4,13 +4,16 @@ import { createApp, type MeshApp } from "../../shared/app/app.ts";
 import type { FunctionFactory, MeshFunction } from "../../shared/app/function.ts";
 import { resourceName } from "../../shared/cluster/kind.ts";
 import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
+import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { CloudEvent } from "../../shared/events/cloud-event.ts";
-import { pingEvent } from "../../shared/events/knative.ts";
+import { hintOf, pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
 import { watchesOf } from "../../shared/reconcile/reconciler.ts";
 import { sleep } from "../../shared/runtime/clock.ts";
 import type { Logger } from "../../shared/runtime/logger.ts";
+import { type Survey, surveyCluster } from "../graph/survey.ts";
 import { tell } from "../terminal.ts";
+import type { Journal } from "./journal.ts";
 import { KindSource } from "./kind-source.ts";
 import type { DevSession } from "./session.ts";
 
@@ -18,16 +21,43 @@ const PING_MS = 60_000;
 /** The waits of Knative's adapter, which then drops the event and leaves it to the sweep. */
 const RETRY_MS = [100, 200, 400, 800, 1600];
 
-export async function clusterSession(factories: readonly FunctionFactory[], log: Logger): Promise<DevSession> {
+export async function clusterSession(
+  factories: readonly FunctionFactory[],
+  log: Logger,
+  journal: Journal,
+): Promise<DevSession> {
   const { server } = await checkClusterConfig();
-  const app = createApp(factories, { cluster: connectCluster(), log });
+  const cluster = connectCluster();
+  const app = createApp(factories, { cluster, log });
+
+  /** The cluster is read only when the page is asked for, and then only if something has happened since. */
+  let latest: { revision: string; survey: Promise<Survey> } | undefined;
+  function survey(): Promise<Survey> {
+    const { revision } = journal;
+    if (latest?.revision === revision) return latest.survey;
+    latest = { revision, survey: surveyCluster(factories, cluster) };
+    latest.survey.catch(() => {
+      latest = undefined;
+    });
+    return latest.survey;
+  }
+
+  function record(name: string, event: CloudEvent): void {
+    const hint = hintOf(event);
+    if (hint) journal.record(`${name}: ${event.type.split(".").at(-1)} of ${hint.kind} ${qualifiedName(hint)}`);
+    else journal.touch();
+  }
+
   return {
     app,
     source: `the cluster at ${server}`,
+    faults: [],
+    journal,
+    survey,
     async follow(signal) {
       setMaxListeners(0, signal);
       const drivers = app.functions.map((served) =>
-        drive(app, served, signal).catch((error) => {
+        drive(app, served, signal, (event) => record(served.name, event)).catch((error) => {
           if (!signal.aborted) throw error;
         }),
       );
@@ -37,9 +67,14 @@ export async function clusterSession(factories: readonly FunctionFactory[], log:
 }
 
 /** Sends the function its events, until the signal aborts. */
-export async function drive(app: MeshApp, { name, reconcilers = [] }: MeshFunction, signal: AbortSignal) {
+export async function drive(
+  app: MeshApp,
+  { name, reconcilers = [] }: MeshFunction,
+  signal: AbortSignal,
+  onSent?: (event: CloudEvent) => void,
+) {
   const { runtime } = app;
-  const send = (event: CloudEvent) => deliver(app, name, event, signal);
+  const send = (event: CloudEvent) => deliver(app, name, event, signal).then(() => onSent?.(event));
   const kinds = new Map(reconcilers.flatMap(watchesOf).map(({ kind }) => [resourceName(kind), kind]));
   const log = runtime.log.with({ function: name });
   const sources = [...kinds.values()].map((kind) => new KindSource(kind, { ...runtime, log }, send, signal));

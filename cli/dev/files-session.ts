@@ -8,11 +8,13 @@ import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { type Input, readManifests } from "../../shared/offline/manifests/read.ts";
 import { type Simulation, simulate } from "../../shared/offline/simulate.ts";
 import { equalJson } from "../../shared/patch/json.ts";
-import type { Logger } from "../../shared/runtime/logger.ts";
+import { type Logger, messageOf } from "../../shared/runtime/logger.ts";
 import { UsageError } from "../exit.ts";
+import { surveyFiles } from "../graph/survey.ts";
 import type { FileOptions } from "../options.ts";
-import { formatObjects, tellDiagnostics } from "../report.ts";
+import { formatDiagnostic, formatObjects, tellDiagnostics } from "../report.ts";
 import { plural, printError, printResult, tell } from "../terminal.ts";
+import type { Journal } from "./journal.ts";
 import type { DevSession } from "./session.ts";
 import { fileChanges, fingerprint } from "./watch-files.ts";
 
@@ -24,25 +26,40 @@ export async function filesSession(
   factories: readonly FunctionFactory[],
   { file: paths = [], namespace, ungated }: FileOptions,
   log: Logger,
+  journal: Journal,
 ): Promise<DevSession> {
   if (paths.includes(STDIN)) throw new UsageError("dev reloads its files, so it cannot read standard input");
   const load = (input: Input) => simulate(factories, input, { namespace, ungated, log });
 
   const loaded = await fingerprint(paths);
   let current = await load(await readManifests(paths));
-  show("Loaded", current, current.changes);
+  let faults: string[] = [];
+  announce("Loaded", current.changes);
+
+  function announce(verb: string, changes: readonly ObjectChange[]): void {
+    faults = [];
+    show(verb, current, changes);
+    for (const { action, object } of changes.slice(0, MAX_SHOWN)) journal.record(`${describeObject(object)} ${action}`);
+    journal.record(`${verb} ${plural(current.items.size, "object")}, with ${plural(changes.length, "change")}`);
+  }
+
+  function refuse(reasons: string[]): void {
+    faults = reasons;
+    tell(KEPT);
+    journal.record(`Not loaded: ${reasons[0]}`, { trouble: true });
+  }
 
   async function reload(): Promise<void> {
     const [previous, next] = [current, await load(await readManifests(paths))];
-    const faults = faultsOfEdit(previous, next);
-    if (faults.length > 0) {
+    const errors = faultsOfEdit(previous, next);
+    if (errors.length > 0) {
       await next.app.close();
-      tellDiagnostics(faults);
-      tell(KEPT);
+      tellDiagnostics(errors);
+      refuse(errors.map(formatDiagnostic));
       return;
     }
     current = next;
-    show("Reloaded", current, changesBetween(previous.objects, current.objects));
+    announce("Reloaded", changesBetween(previous.objects, current.objects));
     await previous.app.close();
   }
 
@@ -54,11 +71,16 @@ export async function filesSession(
     get simulation() {
       return current;
     },
+    get faults() {
+      return faults;
+    },
+    journal,
+    survey: async () => surveyFiles(current),
     async follow(signal) {
       for await (const _ of fileChanges(paths, loaded, signal)) {
         await reload().catch((error) => {
           printError(error);
-          tell(KEPT);
+          refuse([messageOf(error)]);
         });
       }
     },

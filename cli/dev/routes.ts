@@ -2,6 +2,7 @@
 import { Hono } from "hono";
 import { PING } from "../../shared/events/knative.ts";
 import { formatObjects } from "../report.ts";
+import { pageRoutes } from "./page/page.ts";
 import type { DevSession } from "./session.ts";
 
 const LOOPBACK_NAMES = new Set(["127.0.0.1", "localhost", "[::1]"]);
@@ -13,10 +14,7 @@ export function devRoutes(session: DevSession): Hono {
       if (LOOPBACK_NAMES.has(new URL(c.req.url).hostname)) return next();
       return c.text("the dev server answers only requests addressed to 127.0.0.1 or localhost\n", 403);
     })
-    .get("/", (c) => {
-      const lines = suggestions(session, new URL(c.req.url).origin).map((line) => `  ${line}\n`);
-      return c.text(`Meshwright's dev server, with ${session.source}. Try:\n${lines.join("")}`);
-    })
+    .route("/", pageRoutes(session))
     .get("/objects", (c) => {
       if (!session.simulation) return c.text("the objects are in the cluster: use kubectl\n", 404);
       const { kind, namespace, output } = c.req.query();
@@ -28,7 +26,14 @@ export function devRoutes(session: DevSession): Hono {
       if (output !== "json") return c.text(formatObjects(objects, "yaml"));
       return c.body(formatObjects(objects, "json"), 200, { "Content-Type": "application/json" });
     })
-    .all("*", (c) => session.app.fetch(c.req.raw));
+    .all("*", async (c) => {
+      const response = await session.app.fetch(c.req.raw);
+      if (c.req.method === "POST") {
+        const request = ["POST", c.req.path, c.req.header("ce-type")].filter(Boolean).join(" ");
+        session.journal.record(`${request}: ${response.status}`, { trouble: !response.ok });
+      }
+      return response;
+    });
 }
 
 /** Shell commands that work as they stand. */

@@ -1,5 +1,7 @@
 import type { MeshApp } from "../../shared/app/app.ts";
 import type { Simulation } from "../../shared/offline/simulate.ts";
+import type { Survey } from "../graph/survey.ts";
+import type { Journal } from "./journal.ts";
 
 /** What the dev server serves. Read `app` and `simulation` for each request: a reload replaces them. */
 export interface DevSession {
@@ -8,6 +10,11 @@ export interface DevSession {
   readonly app: MeshApp;
   /** The last good state of the files. Absent on a live cluster. */
   readonly simulation?: Simulation;
+  /** Why the files as they are now were not loaded. */
+  readonly faults: readonly string[];
+  readonly journal: Journal;
+  /** What the home page shows. */
+  survey(): Promise<Survey>;
   /** Keeps up with the files or the cluster, until the signal aborts. */
   follow(signal: AbortSignal): Promise<void>;
 }

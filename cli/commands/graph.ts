@@ -1,0 +1,45 @@
+import { connectCluster } from "../../shared/cluster/live/connect.ts";
+import { readManifests } from "../../shared/offline/manifests/read.ts";
+import { simulate } from "../../shared/offline/simulate.ts";
+import { UsageError } from "../exit.ts";
+import { allFunctions } from "../functions.ts";
+import { graphOf } from "../graph/build/build.ts";
+import { toMermaid } from "../graph/mermaid.ts";
+import { findingsOn, narrow, overview } from "../graph/narrow.ts";
+import { type Survey, surveyCluster, surveyFiles } from "../graph/survey.ts";
+import { excessOf, toSvg } from "../graph/svg/picture.ts";
+import type { FileOptions } from "../options.ts";
+import { conclude } from "../report.ts";
+import { printResult, tell } from "../terminal.ts";
+
+export interface GraphOptions extends Partial<FileOptions> {
+  output: "svg" | "mermaid";
+  focus?: string;
+  overview?: boolean;
+}
+
+export async function graph(options: GraphOptions): Promise<void> {
+  const { namespace, focus, output } = options;
+  const survey = await surveyOf(options);
+  const whole = graphOf(survey);
+  const part = narrow(whole, { namespace, focus });
+  if (part.cards.length === 0) {
+    if (focus) throw new UsageError(`nothing in the graph is named ${focus}; write KIND/NAMESPACE/NAME`);
+    if (namespace) throw new UsageError(`nothing in the graph is in the namespace ${namespace}`);
+    tell("There is no gateway, route, workload or policy to draw.");
+  }
+
+  const shown = options.overview ? overview(part) : part;
+  const excess = output === "svg" && excessOf(shown);
+  if (excess) throw new UsageError(`${excess}; narrow it with --namespace, --focus or --overview`);
+  printResult(output === "svg" ? toSvg(shown) : toMermaid(shown));
+  conclude(findingsOn(part, whole, survey.diagnostics).filter(({ severity }) => severity !== "note"));
+}
+
+async function surveyOf({ file, namespace, ungated, module }: GraphOptions): Promise<Survey> {
+  const factories = await allFunctions(module);
+  if (!file) return surveyCluster(factories, connectCluster());
+  const simulation = await simulate(factories, await readManifests(file), { namespace, ungated });
+  await simulation.app.close();
+  return surveyFiles(simulation);
+}

@@ -1,0 +1,67 @@
+/** The findings, and the recent events. */
+import { html } from "hono/html";
+import { groupBy } from "../../../shared/desired/group.ts";
+import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
+import { describeOrigin } from "../../../shared/offline/input-error.ts";
+import { entriesOf } from "../../graph/graph.ts";
+import { findingsOn, idsOn } from "../../graph/narrow.ts";
+import type { JournalEntry } from "../journal.ts";
+import { empty, type Html, linkTo, MAX_LISTED, panel, rest, tag, type View } from "./view.ts";
+
+type Subject = Pick<Diagnostic, "subject" | "origin">;
+
+const SEVERITIES = ["error", "warning", "note"];
+const MAX_SUBJECTS = 6;
+
+export function findingsPanel({ survey, part, whole }: View): Html {
+  const findings = findingsOn(part, whole, survey.diagnostics).toSorted(
+    (a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity),
+  );
+  const drawn = idsOn(whole);
+  const about = ({ subject = "", origin }: Subject) =>
+    html`<p class="line-up">
+      ${drawn.has(subject) ? html`<a href="${linkTo({ focus: subject.replace(" ", "/") })}">${subject}</a>` : subject}
+      ${origin && html`<code class="muted">${describeOrigin(origin)}</code>`}
+    </p>`;
+  const item = (heading: Html, subjects: readonly Subject[]) => {
+    const more = subjects.slice(MAX_SUBJECTS);
+    return html`<li>${heading}${subjects.slice(0, MAX_SUBJECTS).map(about)}
+      ${more.length > 0 && html`<details><summary>and ${more.length} more</summary>${more.map(about)}</details>`}
+    </li>`;
+  };
+
+  // The same words about many objects are said once.
+  const alike = [...groupBy(findings, ({ severity, reason, message }) => `${severity} ${reason} ${message}`).values()];
+  const items = alike.slice(0, MAX_LISTED).flatMap((group) => {
+    const [first] = group;
+    return first ? item(html`<p>${tag(first.severity)} <b>${first.reason}</b></p><p>${first.message}</p>`, group) : [];
+  });
+  const open = entriesOf(part.cards.filter(({ context }) => !context)).filter(({ marks }) =>
+    marks.includes("unprotected"),
+  );
+  if (open.length > 0) {
+    const errors = alike.filter(([first]) => first?.severity === "error").length;
+    const subjects = open.map(({ id }) => ({ subject: id }));
+    items.splice(
+      errors,
+      0,
+      item(html`<p>${tag("unprotected")}</p><p>No policy limits who may reach these.</p>`, subjects),
+    );
+  }
+  return panel(
+    "findings",
+    html`<h2>Findings</h2>${tag("note", `${findings.length + open.length}`)}`,
+    items.length > 0 ? html`<ul class="list findings">${items}</ul>${rest(alike)}` : empty("Nothing to report."),
+  );
+}
+
+export function eventsPanel(entries: readonly JournalEntry[]): Html {
+  const items = entries.map(
+    ({ time, text, trouble }) => html`<li>
+      <time datetime="${time.toISOString()}">${time.toTimeString().slice(0, 8)}</time>
+      <span class="${trouble ? "error" : ""}">${text}</span>
+    </li>`,
+  );
+  const body = items.length > 0 ? html`<ol class="list events">${items}</ol>` : empty("Nothing has happened yet.");
+  return panel("events", html`<h2>Recent events</h2>`, body);
+}

@@ -1,0 +1,110 @@
+/** The cards that traffic passes or reaches: gateways, routes and accounts. */
+import { Route } from "../../../functions/route/kinds.ts";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { unique } from "../../../shared/desired/collections.ts";
+import { append } from "../../../shared/desired/group.ts";
+import { Gateway, HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
+import type { RouteNode } from "../../../shared/gateway-api/topology.ts";
+import { GATEWAY_LABEL } from "../../../shared/istio/workload.ts";
+import { type Backend, backendsOfRoute, backendsOfRule } from "../../access/backends.ts";
+import type { Model } from "../../access/model.ts";
+import { accountOf, type Workload } from "../../access/workloads.ts";
+import type { Arrow, Card, Named } from "../graph.ts";
+import { namedAs, type Sheet } from "./sheet.ts";
+
+export const ACCOUNT = "ServiceAccount";
+
+export class Places {
+  /** The pods that each card stands for. */
+  readonly workloads = new Map<Card, readonly Workload[]>();
+  /** The routes that each gateway accepts. */
+  readonly routes = new Map<Card, Card[]>();
+  /** The arrows from routes to each backend. */
+  readonly forwards = new Map<Card, Arrow[]>();
+  readonly #model: Model;
+  readonly #sheet: Sheet;
+  /** An account that only runs gateways is drawn as those gateways. */
+  readonly #gatewaysByAccount = new Map<string, Card[]>();
+
+  constructor(model: Model, sheet: Sheet) {
+    this.#model = model;
+    this.#sheet = sheet;
+    // From the objects, since one that cannot be read is not in the topology.
+    for (const object of model.ofKind(Gateway)) sheet.card(namedAs(object), "gateway");
+    for (const object of [HTTPRoute, Route].flatMap(model.ofKind)) sheet.card(namedAs(object), "route");
+
+    for (const gateway of model.topology.gateways.values()) {
+      const proxies = unique(model.gatewayProxies(gateway).map(({ workload }) => workload));
+      const hosts = gateway.spec.listeners.map(({ hostname }) => hostname);
+      this.#addGateway(gateway.object, hosts, proxies);
+    }
+    for (const account of model.workloads.accounts()) this.ofAccount(account);
+    for (const route of model.topology.routes.values()) this.#addHttpRoute(route);
+    for (const route of model.routes) {
+      const card = sheet.card(namedAs(route.object), "route");
+      card.detail = route.spec.hosts.join(", ") + (route.spec.path === "/" ? "" : route.spec.path);
+      this.#addBackends(card, backendsOfRoute(model, route));
+    }
+  }
+
+  /** For `namespace/name`. */
+  ofAccount(account: string): Card[] {
+    const gateways = this.#gatewaysByAccount.get(account);
+    if (gateways) return gateways;
+    const card = this.#sheet.card(namedBy(ACCOUNT, account), "account");
+    const workloads = this.#model.workloads.of(account);
+    this.workloads.set(card, workloads);
+    if (!workloads.some(({ object }) => object)) card.detail = "no known workload";
+    return [card];
+  }
+
+  #addGateway(object: KubeObject, hosts: readonly string[], proxies: readonly Workload[]): void {
+    const card = this.#sheet.card(namedAs(object), "gateway");
+    card.detail = unique(hosts).join(", ");
+    this.workloads.set(card, proxies);
+    const isProxy = (each: Workload) =>
+      !each.object || GATEWAY_LABEL in each.labels || proxies.some((proxy) => proxy.object === each.object);
+    for (const account of unique(proxies.filter((proxy) => proxy.account).map(accountOf))) {
+      if (this.#model.workloads.of(account).every(isProxy)) append(this.#gatewaysByAccount, account, card);
+    }
+  }
+
+  #addHttpRoute(route: RouteNode): void {
+    const card = this.#sheet.card(namedAs(route.object), "route");
+    card.detail = route.spec.hostnames.join(", ");
+    for (const key of route.parents) {
+      const gateway = this.#sheet.card(namedBy(Gateway.kind, key), "outline");
+      if (gateway.role === "outline") gateway.detail = "not found";
+      const arrow = this.#sheet.arrow(gateway, card);
+      if (route.attachments.some((attachment) => attachment.gateway.key === key)) append(this.routes, gateway, card);
+      else Object.assign(arrow, { label: "not attached", broken: true, notes: route.detached });
+    }
+    const backends = route.spec.rules.flatMap((_, index) => backendsOfRule(this.#model, route, index));
+    this.#addBackends(card, backends);
+  }
+
+  #addBackends(route: Card, backends: readonly Backend[]): void {
+    for (const { service, workloads } of backends) {
+      const accounts = unique(workloads.filter(({ account }) => account).map(accountOf));
+      const cards = accounts.flatMap((account) => this.ofAccount(account));
+      for (const card of cards.length > 0 ? cards : [this.#unknownBackend(service, workloads)]) {
+        const arrow = this.#sheet.arrow(route, card);
+        arrow.notes.push(`Forwards to Service ${service}`);
+        append(this.forwards, card, arrow);
+      }
+    }
+  }
+
+  #unknownBackend(service: string, standIns: readonly Workload[]): Card {
+    const card = this.#sheet.card(namedBy("Service", service), "outline");
+    card.detail = "no known workload";
+    this.workloads.set(card, standIns);
+    return card;
+  }
+}
+
+/** From `namespace/name`. */
+export function namedBy(kind: string, key: string): Named {
+  const slash = key.indexOf("/");
+  return { kind, namespace: key.slice(0, slash), name: key.slice(slash + 1) };
+}

@@ -1,0 +1,72 @@
+/** A graph while it is being drawn. Asking twice for a card or a row gives the same one. */
+import { compareText, type KubeObject } from "../../../shared/cluster/object.ts";
+import { cached, unique } from "../../../shared/desired/collections.ts";
+import { type Arrow, type Card, type Entry, type Graph, homeOf, idOf, type Named, type Row } from "../graph.ts";
+
+export function namedAs({ kind, metadata: { namespace, name } }: KubeObject): Named {
+  return { kind, namespace, name };
+}
+
+export class Sheet {
+  readonly #cards = new Map<string, Card>();
+  readonly #rows = new Map<string, Row>();
+  readonly #arrows = new Map<string, Arrow>();
+
+  card(named: Named, role: Card["role"]): Card {
+    return cached(this.#cards, idOf(named), () => ({ ...blank(named), role, rows: [] }));
+  }
+
+  findCard(named: Named): Card | undefined {
+    return this.#cards.get(idOf(named));
+  }
+
+  /** The card or row of this id. */
+  find(id: string): Entry | undefined {
+    return this.#cards.get(id) ?? this.#rows.get(id);
+  }
+
+  /** Appends the object to the card, unless it is there already. */
+  row(card: Card, object: KubeObject, { generated = false, uses = [] }: Partial<Row> = {}): Row {
+    const named = namedAs(object);
+    const row = cached(this.#rows, idOf(named), () => ({ ...blank(named), generated, uses }));
+    if (!card.rows.includes(row)) card.rows.push(row);
+    return row;
+  }
+
+  arrow(from: Card, to: Card): Arrow {
+    return cached(this.#arrows, keyOf(from, to), () => ({ from: from.id, to: to.id, notes: [] }));
+  }
+
+  findArrow(from: Card, to: Card): Arrow | undefined {
+    return this.#arrows.get(keyOf(from, to));
+  }
+
+  /** In an order that does not depend on that of the objects, and that keeps a namespace together. */
+  finish(): Graph {
+    for (const [key, { from, to, label, notes }] of this.#arrows) {
+      const card = this.#cards.get(from);
+      if (!card || from !== to) continue;
+      // A line of text is easier to read than a loop.
+      card.detail = [card.detail, `may call itself: ${label}`].filter(Boolean).join("; ");
+      card.notes.push(...unique(notes));
+      this.#arrows.delete(key);
+    }
+    const cards = [...this.#cards.values()].sort(
+      (a, b) => compareText(homeOf(a) ?? "", homeOf(b) ?? "") || compareText(a.id, b.id),
+    );
+    const homes = new Map(unique(cards.flatMap((card) => homeOf(card) ?? [])).map((name, index) => [name, index]));
+    for (const card of cards) card.home = homes.get(homeOf(card) ?? "");
+    const arrows = [...this.#arrows.values()]
+      .map((arrow) => ({ ...arrow, notes: unique(arrow.notes) }))
+      .sort((a, b) => compareText(a.from, b.from) || compareText(a.to, b.to));
+    return { cards, arrows };
+  }
+}
+
+function blank(named: Named): Entry {
+  return { ...named, id: idOf(named), marks: [], notes: [] };
+}
+
+function keyOf(from: Card, to: Card): string {
+  return JSON.stringify([from.id, to.id]);
+}

@@ -1,0 +1,40 @@
+/** A graph as a Mermaid flowchart, which GitHub and GitLab draw in Markdown. */
+import { groupBy } from "../../shared/desired/group.ts";
+import { borderOf, type Card, type Entry, type Graph, homeOf, MARKS, printable } from "./graph.ts";
+import { LIGHT } from "./svg/theme.ts";
+
+export function toMermaid({ cards, arrows }: Graph): string {
+  // Names are never identifiers, so none can be a keyword.
+  const ids = new Map(cards.map(({ id }, index) => [id, `n${index}`]));
+  const declare = (card: Card) => {
+    const mark = borderOf(card);
+    return `${ids.get(card.id)}("${linesOf(card).join("<br>")}")${mark ? `:::${mark}` : ""}`;
+  };
+  const groups = [...groupBy(cards, homeOf)].flatMap(([namespace, members], index) => {
+    const nodes = members.map(declare);
+    if (namespace === undefined || members.every(({ role }) => role === "namespace")) return nodes;
+    return [`subgraph g${index}["${quote(namespace)}"]`, ...nodes.map((node) => `  ${node}`), "end"];
+  });
+  const links = arrows.map(
+    ({ from, to, label, broken }) =>
+      `${ids.get(from)} ${broken ? "-.->" : "-->"}${label ? `|"${quote(label)}"|` : ""} ${ids.get(to)}`,
+  );
+  const classes = MARKS.filter((mark) => cards.some((card) => borderOf(card) === mark)).map(
+    (mark) => `classDef ${mark} stroke:${LIGHT.marks[mark]},stroke-width:3px`,
+  );
+  return `${["flowchart LR", ...groups, ...links, ...classes].join("\n  ")}\n`;
+}
+
+function linesOf(card: Card): string[] {
+  const marks = (entry: Entry) => (entry.marks.length > 0 ? ` <b>(${entry.marks.join(", ")})</b>` : "");
+  return [
+    `${quote(card.kind)} <b>${quote(card.name)}</b>${marks(card)}`,
+    ...(card.detail ? [`<i>${quote(card.detail)}</i>`] : []),
+    ...card.rows.map((row) => `${row.generated ? "↳ " : ""}${quote(`${row.kind} ${row.name}`)}${marks(row)}`),
+  ];
+}
+
+/** A label is read as Mermaid, Markdown and HTML in turn, so all but the plainest characters become entities. */
+function quote(text: string): string {
+  return printable(text).replace(/[^\p{L}\p{N} ,./-]/gu, (character) => `#${character.codePointAt(0)};`);
+}

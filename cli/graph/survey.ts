@@ -1,0 +1,95 @@
+/** What a graph is drawn from: the model of access, the findings, and which objects were generated for which. */
+import { createApp } from "../../shared/app/app.ts";
+import type { FunctionFactory, MeshFunction } from "../../shared/app/function.ts";
+import type { Cluster } from "../../shared/cluster/cluster.ts";
+import { isKind, resourceName } from "../../shared/cluster/kind.ts";
+import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
+import { append } from "../../shared/desired/group.ts";
+import { inApplyOrder } from "../../shared/offline/changes.ts";
+import { byPlace, type Diagnostic, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
+import { quietly, type Simulation } from "../../shared/offline/simulate.ts";
+import { Snapshot } from "../../shared/offline/snapshot.ts";
+import { type Reconciler, watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { sweepAll } from "../../shared/reconcile/settle.ts";
+import { MODEL_KINDS } from "../access/kinds.ts";
+import { listAll } from "../access/load.ts";
+import { type Model, modelOf } from "../access/model.ts";
+
+export interface Survey {
+  model: Model;
+  diagnostics: Diagnostic[];
+  /** Each generated object, with the inputs that it was made for. It has none when they are gone, or are not named. */
+  generated: Map<KubeObject, KubeObject[]>;
+  /** The files' objects that admission refused. */
+  refused: KubeObject[];
+  /** Each object of the files that was then changed, with what the files hold. */
+  written: Map<KubeObject, KubeObject>;
+}
+
+export function surveyFiles({ app, cluster, objects, changes, items, originOf, diagnostics }: Simulation): Survey {
+  const model = modelOf(objects, { offline: true, originOf });
+  const admitted = new Set(objects.map(objectKey));
+  return {
+    model,
+    diagnostics,
+    generated: generatedIn(model, cluster.objects(), reconcilersOf(app.functions)),
+    written: new Map(
+      changes.flatMap((change) => (change.action === "changed" ? [[change.object, change.before]] : [])),
+    ),
+    refused: [...items].filter(([key]) => !admitted.has(key)).map(([, { object }]) => object),
+  };
+}
+
+/** The cluster as it is. The findings come from a sweep of a copy, so nothing is written. */
+export async function surveyCluster(factories: readonly FunctionFactory[], live: Cluster): Promise<Survey> {
+  const copy = new Snapshot(live);
+  const app = createApp(factories, { cluster: copy, dryRun: true });
+  try {
+    const reconcilers = reconcilersOf(app.functions);
+    const kinds = [
+      ...MODEL_KINDS,
+      ...reconcilers.flatMap(watchesOf).map(({ kind }) => kind),
+      ...app.functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []),
+    ];
+    const objects = await listAll(copy, [...new Map(kinds.map((kind) => [resourceName(kind), kind])).values()]);
+    const model = modelOf(objects.sort(inApplyOrder), { offline: false });
+    const report = await sweepAll([{ reconcilers }], quietly(app.runtime));
+    const diagnostics = diagnosticsOf({ ...report, unserved: [] }).sort(byPlace);
+    return { model, diagnostics, generated: generatedIn(model, objects, reconcilers), refused: [], written: new Map() };
+  } finally {
+    await app.close();
+  }
+}
+
+/** Not those that handle Secrets, which a picture has no business reading. */
+function reconcilersOf(functions: readonly MeshFunction[]): Reconciler[] {
+  return functions.flatMap(({ reconcilers = [] }) => reconcilers).filter(({ sensitive }) => !sensitive);
+}
+
+/**
+ * An object is generated if a reconciler finds its own mark on it, whatever its kind. `stored` is the objects with
+ * their uids and owners, which those of a model of files lack.
+ */
+function generatedIn(model: Model, stored: readonly KubeObject[], reconcilers: readonly Reconciler[]) {
+  const owned = reconcilers.flatMap(({ owns = [] }) => owns);
+  const storedByKey = new Map(stored.map((object) => [objectKey(object), object]));
+  const asStored = (object: KubeObject) => storedByKey.get(objectKey(object)) ?? object;
+  const byUid = new Map(model.objects.map((object) => [asStored(object).metadata.uid, object]));
+
+  const generated = new Map<KubeObject, KubeObject[]>();
+  for (const object of model.objects) {
+    const marked = asStored(object);
+    if (!owned.some(({ kind, sourceOf }) => isKind(marked, kind) && sourceOf(marked) !== undefined)) continue;
+    const source = model.sourceOf(object);
+    const owners = marked.metadata.ownerReferences?.flatMap(({ uid }) => byUid.get(uid) ?? []) ?? [];
+    generated.set(object, source ? [source] : owners);
+  }
+  return generated;
+}
+
+/** The generated objects of each input. */
+export function outputsOf({ generated }: Survey): Map<KubeObject, KubeObject[]> {
+  const outputs = new Map<KubeObject, KubeObject[]>();
+  for (const [object, sources] of generated) for (const source of sources) append(outputs, source, object);
+  return outputs;
+}
