@@ -18,9 +18,12 @@ export function unprotectedAccounts(model: Model): string[] {
     );
 }
 
-/** The HTTPRoutes and Routes with a rule whose plainest request gets through with no authorizer asked. */
+/** The HTTPRoutes and Routes with a rule whose plainest request gets in with no authorizer asked. */
 export function unprotectedRoutes(model: Model): KubeObject[] {
-  const passes = (question: UrlQuestion) => follow(model, question).verdict === "allow";
+  const passes = (question: UrlQuestion) => {
+    const { verdict, passesGateway } = follow(model, question);
+    return verdict === "allow" || passesGateway;
+  };
   return [
     ...[...model.topology.routes.values()].filter((route) => requestsFor(route).some(passes)),
     ...model.routes.filter(({ spec }) =>

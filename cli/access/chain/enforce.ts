@@ -23,7 +23,7 @@ export function enforce(model: Model, workload: Workload, request: Arrival): Pas
     verdict,
     summary: summaryOf(model, decision, enforcer),
     unprotected: decision.cause === "no-allow-policy",
-    checks: [...providers.map((name) => `provider ${name}`), ...(verdict === "unknown" ? decision.possible : [])],
+    checks: verdict === "deny" ? [] : [...providers, ...(verdict === "unknown" ? decision.possible : [])],
     links: () => linksOf(model, decision, enforcer, request),
   };
   const { http } = request;

@@ -83,7 +83,8 @@ function onRoute(model: Model, gateway: GatewayNode, { route, rule, listener }: 
   const backends = backendsOfRule(model, route, rule);
   const known = backends.filter(({ workloads }) => workloads.length > 0);
   const ways = proxies.map(({ workload, port }) => {
-    const atGateway = enforce(model, workload, { principal: null, port, http });
+    const enforced = enforce(model, workload, { principal: null, port, http });
+    const atGateway = { ...enforced, passesGateway: enforced.verdict === "allow" };
     if (known.length === 0) return atGateway;
     const arrival = { principal: principalOfProxy(workload), http };
     return inSeries(atGateway, () =>

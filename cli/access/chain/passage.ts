@@ -33,6 +33,8 @@ export interface Passage {
   checks: readonly string[];
   /** It is allowed only because no policy has a say. */
   unprotected?: boolean;
+  /** A gateway lets it through unchecked, whatever the backend then says. */
+  passesGateway?: boolean;
   /** Authorino's conditions took part. */
   viaAuthorino?: boolean;
   notes?: readonly string[];
@@ -59,6 +61,7 @@ function joined(parts: readonly Passage[], outcome: Pick<Passage, "verdict" | "s
     summary,
     unprotected,
     checks: verdict === "deny" ? [] : unique(parts.flatMap(({ checks }) => checks)).sort(),
+    passesGateway: parts.some(({ passesGateway }) => passesGateway),
     viaAuthorino: parts.some(({ viaAuthorino }) => viaAuthorino),
     notes: parts.flatMap(({ notes }) => notes ?? []),
     links: () => parts.flatMap((part) => part.links()),

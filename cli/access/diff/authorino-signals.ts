@@ -7,7 +7,7 @@ import { re2 } from "../chain/request.ts";
 import type { Model } from "../model.ts";
 import { and, boundsOf, type Field, type Formula, mayOverlap, not, opaque, or, present, test } from "./formula.ts";
 import { exactly } from "./patterns.ts";
-import type { Signal } from "./search.ts";
+import type { Signal } from "./signal.ts";
 
 const built = new WeakMap<Config, Signal[]>();
 
@@ -17,11 +17,8 @@ export function authorinoSignals(model: Model, asked: Formula): Signal[] {
   return [...model.authConfigs].flatMap(([host, config]) => {
     const stem = isWildcard(host) ? "" : host.toLowerCase();
     if (bounds && !bounds.some((bound) => mayOverlap(bound, { regex: "", stem }))) return [];
-    const name =
-      host === "*" ? "[^:]*" : isWildcard(host) ? `(?:[^:]*\\.)?${escapeRegex(host.slice(2))}` : escapeRegex(host);
     // Authorino tries every name with the port before it tries any without.
-    const asSent = host === "*" || test("host", { regex: `^${name}$`, stem });
-    const anyhow = host === "*" || test("host", { regex: `^${name}(?::|$)`, stem });
+    const [asSent, anyhow] = [listing(host, "$"), listing(host, "(?::|$)")];
     return [
       { label: `${host} as sent`, formula: asSent },
       ...signalsOf(config).map(({ label, formula }) => ({
@@ -30,6 +27,17 @@ export function authorinoSignals(model: Model, asked: Formula): Signal[] {
       })),
     ];
   });
+}
+
+function listing(host: string, end: string): Formula {
+  if (!isWildcard(host))
+    return test("host", { regex: `^${escapeRegex(host)}${end}`, name: host, stem: host.toLowerCase() });
+  if (host === "*") return true;
+  // Its `*.a.com` also answers for `a.com`.
+  return or([
+    test("host", { regex: `^[^:]*${escapeRegex(host.slice(1))}${end}`, name: host }),
+    listing(host.slice(2), end),
+  ]);
 }
 
 function signalsOf(config: Config): Signal[] {
@@ -59,7 +67,8 @@ function comparing(comparison: Comparison): Formula {
   const field = fieldOf(selector, comparison);
   if (!field) return opaque(JSON.stringify(comparison), "authorino");
 
-  const pattern = operator === "matches" ? { regex: value } : exactly(value, undefined);
+  const pattern =
+    operator === "matches" ? { regex: value } : exactly(value, field === "path" ? `${value} (exactly)` : value);
   // To Authorino, what is absent is empty.
   const matchesEmpty = re2(pattern.regex)?.matcher("").find() === true;
   const matches = or([test(field, pattern), matchesEmpty && /^(?:header|query) /.test(field) && not(present(field))]);

@@ -11,9 +11,9 @@ import type { Model } from "../model.ts";
 import { type Destination, OUTSIDE } from "../question.ts";
 import { accountOf, hasLabels, type Workload } from "../workloads.ts";
 import { proxySignals } from "./istio-signals.ts";
-import type { Signal, Values } from "./search.ts";
+import type { Values } from "./search.ts";
+import { oneOfPods } from "./signal.ts";
 import { headersOf, type Subject, targetOf } from "./subject.ts";
-import { identityOf, within } from "./url-signals.ts";
 
 type Sides = readonly [Model, Model];
 type Named = Destination & { name: string };
@@ -141,13 +141,9 @@ function sideOf(model: Model, destination: Destination) {
     written.set(policy, text);
     return text;
   };
-  const signals = (): Signal[] =>
-    [
-      ...new Map(workloads.map((each) => proxySignals(model, each)).map((each) => [identityOf(each), each])).values(),
-    ].flatMap((each, index) => within(`pod ${index}`, true, [{ label: "exists", formula: true }, ...each]));
   return {
     workloads,
-    signals,
+    signals: () => oneOfPods(workloads.map((each) => proxySignals(model, each))),
     written: JSON.stringify(
       workloads.map((each, index) => [each.doubt ?? unmodelledProxy(each), policies[index]?.map(textOf).sort()]),
     ),

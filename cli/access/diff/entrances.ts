@@ -3,9 +3,9 @@ import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import type { Model } from "../model.ts";
 import { type Socket, socketOf } from "../route-tables.ts";
-import type { Signal } from "./search.ts";
+import { type Signal, within } from "./signal.ts";
 import { headersOf, type Subject, targetOf } from "./subject.ts";
-import { gatewaySignals, routerSignals, within } from "./url-signals.ts";
+import { gatewaySignals, routerSignals } from "./url-signals.ts";
 
 const ROUTER: Socket = { scheme: "http", port: 80 };
 

@@ -21,7 +21,8 @@ export function extentNamer(cells: readonly Cell[], bounds?: ReadonlySet<Test>):
   for (const cell of valued) for (const test of namesOf(cell)) append(cellsOf, test, cell);
   const size = (test: Test) => cellsOf.get(test)?.length ?? 0;
   const broadestFirst = (a: Test, b: Test) => size(b) - size(a) || (b.name ?? "").length - (a.name ?? "").length;
-  const unnamed = valued.filter((cell) => namesOf(cell).length === 0);
+  // The cell of the values that nobody has written down.
+  const [rest] = valued.filter((cell) => namesOf(cell).length === 0).sort((a, b) => a.matched.size - b.matched.size);
 
   /** The fewest patterns that lie wholly within the set, and the cells that they leave. */
   function cover(set: ReadonlySet<Cell>, eligible: ReadonlySet<Test> | undefined) {
@@ -42,10 +43,10 @@ export function extentNamer(cells: readonly Cell[], bounds?: ReadonlySet<Test>):
       const { names, left } = cover(new Set(among.filter((cell) => !inside.has(cell))), undefined);
       return { names, left: [...left] };
     };
-    if (!bounds && unnamed.length > 0 && unnamed.every((cell) => inside.has(cell))) {
+    if (!bounds && rest && inside.has(rest)) {
       const { names, left } = outsideOf(valued);
-      const partial = left.flatMap((cell) => namesOf(cell).sort(broadestFirst).at(-1)?.name ?? []);
-      return { except: unique([...names, ...partial.map((name) => `part of ${name}`)]).sort(), absent };
+      const partial = left.flatMap((cell) => namesOf(cell).sort(broadestFirst).at(-1)?.name ?? cell.value ?? []);
+      return { except: unique([...names.sort(), ...partial.map((name) => `some like ${name}`)]), absent };
     }
 
     const { names: only, left } = cover(inside, bounds);
@@ -53,7 +54,7 @@ export function extentNamer(cells: readonly Cell[], bounds?: ReadonlySet<Test>):
     for (const cell of left) {
       const narrowest = namesOf(cell).sort((a, b) => size(a) - size(b) || broadestFirst(a, b))[0];
       const own = (narrowest && cellsOf.get(narrowest)) ?? [];
-      only.push(narrowest?.name ?? `such as ${cell.value}`);
+      only.push(narrowest?.name ?? `some like ${cell.value}`);
       except.push(...outsideOf(own).names);
       for (const covered of own) left.delete(covered);
     }

@@ -17,7 +17,7 @@ import type { Workload } from "../workloads.ts";
 import { authorinoSignals } from "./authorino-signals.ts";
 import { and, type Formula, not, opaque, or, type Pattern, present, test } from "./formula.ts";
 import { exactly, fieldOfHeader, inAnyCase, starred } from "./patterns.ts";
-import type { Signal } from "./search.ts";
+import { type Signal, within } from "./signal.ts";
 
 /** What is settled when a request comes from a gateway or a router, rather than from any caller to any port. */
 export interface Fixed extends Pick<MeshRequest, "principal" | "port"> {
@@ -59,7 +59,7 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
     ...(enforcer.policies.some(({ action }) => action === "CUSTOM")
       ? [{ label: "http", formula: isHttp, routing: true }]
       : []),
-    ...(asked === false ? [] : authorinoSignals(model, asked)),
+    ...(asked === false ? [] : within("authorino", isHttp, authorinoSignals(model, asked))),
     ...(doubt ? [{ label: `doubt ${doubt}`, formula: true }] : []),
   ];
 }
@@ -93,7 +93,7 @@ function matches({ attribute, values }: Limit, namespace: string): Formula {
     case "request.host":
       return anyOf("host", (value) => inAnyCase(starred(value, value.replace(/\.?(?::\*)?$/, ""))));
     case "request.path":
-      return anyOf("path", (value) => (isTemplate(value) ? template(value) : starred(value, value, "/x")));
+      return anyOf("path", path);
     default: {
       // `:path` holds the query too, so `explain` decides it although the search cannot.
       const unknown = or(
@@ -116,7 +116,8 @@ function templateRegex(value: string): string {
     .join("/")}$`;
 }
 
-function template(value: string): Pattern {
+function path(value: string): Pattern {
+  if (!isTemplate(value)) return starred(value === "/*" ? "*" : value, value, "/x");
   const stem = value.slice(0, value.indexOf("{")).toLowerCase();
   return { regex: templateRegex(value), name: value, sample: value.replace(/\{\*+\}/g, "1"), stem };
 }

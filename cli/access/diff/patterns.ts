@@ -2,7 +2,7 @@
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import type { Field, Pattern } from "./formula.ts";
 
-export function exactly(value: string, name: string | undefined): Pattern {
+export function exactly(value: string, name: string): Pattern {
   return { regex: `^${escapeRegex(value)}$`, name, sample: value, exact: true, stem: value.toLowerCase() };
 }
 

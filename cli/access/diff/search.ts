@@ -1,10 +1,9 @@
 /**
  * Finds every kind of request that two configurations treat differently.
  *
- * Each side is described by signals: labelled formulas, such that the labels which hold for a request decide what
- * becomes of it. The search fixes one field after another, to one value from each cell of the tests that are still
- * open, and leaves a branch as soon as the two sides' signals agree. What remains is one request for each region in
- * which they differ. The signals only say where to look: the caller judges that request for real.
+ * It fixes one field after another, to one value from each cell of the tests that are still open, and leaves a branch
+ * as soon as the two sides' signals agree. What remains is one request for each region in which they differ. The
+ * signals only say where to look: the caller judges that request for real.
  */
 import { cached } from "../../../shared/desired/collections.ts";
 import { groupBy } from "../../../shared/desired/group.ts";
@@ -25,14 +24,7 @@ import {
   or,
   type Test,
 } from "./formula.ts";
-
-export interface Signal {
-  /** Free of objects' names, so that renaming one changes no signal. */
-  label: string;
-  formula: Formula;
-  /** It only chooses the request's way. */
-  routing?: boolean;
-}
+import type { Signal } from "./signal.ts";
 
 /** A field that is not here can have any value. `null` is an absent one. */
 export type Values = ReadonlyMap<Field, string | null>;

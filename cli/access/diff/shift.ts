@@ -21,7 +21,7 @@ export function shiftOf(earlier: Passage, later: Passage, { rulesDiffer, variesI
   const openness = (verdict: Verdict) => ["deny", "external", "allow"].indexOf(verdict);
   const isKnown = before !== "unknown" && after !== "unknown";
   if (isKnown && openness(after) > openness(before)) return shift("widened");
-  const isAsked = earlier.viaAuthorino || later.viaAuthorino;
+  const isAsked = later.viaAuthorino || (earlier.viaAuthorino && after !== "deny");
   if (variesIn.has("istio") || (variesIn.has("authorino") && isAsked)) {
     return shift("unjudged", "a condition tests the request in a way that is not searched");
   }

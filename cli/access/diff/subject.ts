@@ -1,7 +1,8 @@
 /** A set of requests that is compared as one: those to a destination, or those from outside to one port. */
 import type { Question } from "../question.ts";
 import { partsOf } from "./fields.ts";
-import type { Signal, Values } from "./search.ts";
+import type { Values } from "./search.ts";
+import type { Signal } from "./signal.ts";
 
 export interface Subject {
   /** `shop/api`, or for requests from outside, what a reader needs beside the URL. */

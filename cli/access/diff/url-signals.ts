@@ -1,5 +1,4 @@
 /** The ways in from outside, as signals: the routing of Gateways and Routes, and the policies along each way. */
-import { cached } from "../../../shared/desired/collections.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import { trimPrefix } from "../../../shared/gateway-api/matches.ts";
@@ -14,15 +13,7 @@ import { type Socket, tablesOf } from "../route-tables.ts";
 import { and, type Field, type Formula, test } from "./formula.ts";
 import { type Fixed, proxySignals } from "./istio-signals.ts";
 import { exactly, fieldOfHeader, wholly } from "./patterns.ts";
-import type { Signal } from "./search.ts";
-
-export function within(scope: string, where: Formula, signals: readonly Signal[]): Signal[] {
-  return signals.map((signal) => ({
-    ...signal,
-    label: `${scope} ${signal.label}`,
-    formula: and([where, signal.formula]),
-  }));
-}
+import { oneOfPods, type Signal, TAKEN, within } from "./signal.ts";
 
 export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socket): Signal[] {
   const proxies = model.gatewayProxies(gateway).filter(({ listenerPort }) => listenerPort === socket.port);
@@ -71,27 +62,14 @@ export function routerSignals(model: Model): Signal[] {
   });
 }
 
-const TAKEN: Signal = { label: "taken", formula: true, routing: true };
-
 function backendSignals(model: Model, backends: readonly Backend[], fixed: Fixed): Signal[] {
-  const distinct = new Map<string, Signal[]>();
-  for (const backend of backends) {
-    for (const { workload, port } of endpointsOf(backend)) {
+  const pods = backends.flatMap((backend) =>
+    endpointsOf(backend).map(({ workload, port }) => {
       const signals = proxySignals(model, workload, { ...fixed, port });
-      const all = [
-        TAKEN,
-        ...signals,
-        ...(backend.rewritten ? [{ label: "rewritten", formula: signals.length > 0 }] : []),
-      ];
-      cached(distinct, identityOf(all), () => all);
-    }
-  }
-  return [...distinct.values()].flatMap((signals, index) => within(`pod ${index}`, true, signals));
-}
-
-export function identityOf(signals: readonly Signal[]): string {
-  const parts = signals.map(({ label, formula }) => `${label} ${typeof formula === "boolean" ? formula : formula.id}`);
-  return parts.sort().join("\n");
+      return backend.rewritten && signals.length > 0 ? [...signals, { label: "rewritten", formula: true }] : signals;
+    }),
+  );
+  return oneOfPods(pods);
 }
 
 /** In any case and on any port. `labels` is what a wildcard spans, and `end` what may follow the name. */

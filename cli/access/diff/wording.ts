@@ -68,8 +68,8 @@ export function inMesh(
   if (direction === "unjudged") return `whether ${who} may ${what}: ${doubt}`;
   if (after === "deny") return `${who} may no longer ${what}`;
   if (after === "unknown") return `${who} may now be refused when trying to ${what}`;
-  if (after === "external")
-    return `${who} may now ${what}, ${before === "allow" ? "only " : ""}if the authorizer agrees`;
+  if (before === "allow") return `${who} must now pass an authorizer to ${what}`;
+  if (after === "external") return `${who} may now ${what}, if an authorizer agrees`;
   return `${who} may now ${what}${before === "external" ? ", with no authentication" : ""}`;
 }
 
@@ -80,16 +80,17 @@ export function byUrl(
   place: string,
 ): string {
   const [method, path] = [extents.get("method"), extents.get("path")];
-  const [first = "", ...others] = path?.only ?? [""];
-  const isJoined = hosts.length === 1 && extents.has("host") && others.length === 0 && /^(?:\/|$)/.test(first);
-  const named = isJoined ? `${hosts[0]}${first}` : path?.only ? `${list(path.only)} on ${list(hosts)}` : list(hosts);
+  // As in a route, a path here stands for what is below it too.
+  const paths = path?.only?.filter((name, _, all) => !all.includes(name.replace(/\/\*$/, "")) || !name.endsWith("/*"));
+  const isJoined = hosts.length === 1 && extents.get("host")?.only && paths?.length === 1 && paths[0]?.startsWith("/");
+  const named = !paths ? list(hosts) : isJoined ? `${hosts}${paths}` : `${list(paths)} on ${list(hosts)}`;
   const methods = method?.only ? `${list(method.only)} ` : "";
   const exceptions = unique([extents.get("host"), method, path].flatMap((extent) => extent?.except ?? []));
   const provisos = conditions(extents, "host");
   const what = `${but(methods + named, exceptions)}${place}${provisos && `${provisos},`}`;
   if (direction === "unjudged") return `${what.replace(/,$/, "")}: ${doubt}`;
 
-  const [is, requires] = (path?.only ?? hosts).length > 1 ? ["are", "require"] : ["is", "requires"];
+  const [is, requires] = (paths ?? hosts).length > 1 ? ["are", "require"] : ["is", "requires"];
   if (after === "deny") return `${what} ${is} no longer reachable`;
   if (after === "unknown") return `${what} may now be refused`;
   if (before === "deny")

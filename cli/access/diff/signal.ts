@@ -1,0 +1,34 @@
+/** A configuration as labelled formulas, such that the labels which hold for a request decide what becomes of it. */
+import { compareText } from "../../../shared/cluster/object.ts";
+import { and, type Formula } from "./formula.ts";
+
+export interface Signal {
+  /** Free of objects' names, so that renaming one changes no signal. */
+  label: string;
+  formula: Formula;
+  /** It only chooses the request's way. */
+  routing?: boolean;
+}
+
+/** Holds wherever the way that it is placed within is taken. */
+export const TAKEN: Signal = { label: "taken", formula: true, routing: true };
+
+export function within(scope: string, where: Formula, signals: readonly Signal[]): Signal[] {
+  return signals.map((signal) => ({
+    ...signal,
+    label: `${scope} ${signal.label}`,
+    formula: and([where, signal.formula]),
+  }));
+}
+
+/** For a request that any of these pods may get. Their number and order do not count. */
+export function oneOfPods(pods: readonly (readonly Signal[])[]): Signal[] {
+  const distinct = pods.length > 1 ? [...new Map(pods.map((signals) => [identityOf(signals), signals]))] : undefined;
+  const ordered = distinct?.sort(([a], [b]) => compareText(a, b)).map(([, signals]) => signals) ?? pods;
+  return ordered.flatMap((signals, index) => within(`pod ${index}`, true, [TAKEN, ...signals]));
+}
+
+function identityOf(signals: readonly Signal[]): string {
+  const parts = signals.map(({ label, formula }) => `${label} ${typeof formula === "boolean" ? formula : formula.id}`);
+  return parts.sort().join("\n");
+}

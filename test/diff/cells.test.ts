@@ -1,0 +1,45 @@
+import { expect, test } from "bun:test";
+import { RE2JS } from "re2js";
+import { TooComplex } from "../../cli/access/diff/automaton.ts";
+import { cellsOf } from "../../cli/access/diff/cells.ts";
+import { test as testOf } from "../../cli/access/diff/formula.ts";
+import { normalizePath } from "../../shared/istio/index.ts";
+import { Random } from "../simulation/random.ts";
+
+const PIECES = ["a", "b", "/", "a*", "[^/]+", ".*", "(a|/b)", "(?i:B)", "b?", "\\.", "(?:/|$)"];
+const onPath = (regex) => testOf("path", { regex });
+
+function* pathsUpTo(length, path = "/") {
+  if (normalizePath(path) === path) yield path;
+  if (path.length < length) for (const character of "ab/B.") yield* pathsUpTo(length, path + character);
+}
+
+test("each cell's value matches what it claims, and no short path falls outside every cell", () => {
+  const paths = [...pathsUpTo(5)];
+  for (let seed = 1; seed <= 60; seed++) {
+    const random = new Random(seed);
+    const regexOf = () =>
+      random.pick(["^/", ""]) +
+      random
+        .some([1, 2, 3])
+        .map(() => random.pick(PIECES))
+        .join("") +
+      random.pick(["$", ""]);
+    const tests = [...new Set([1, 2, 3, 4].map(regexOf))].map(onPath);
+    const compiled = tests.map(({ regex }) => RE2JS.compile(regex));
+    const signatureOf = (path) => compiled.map((regex) => regex.matcher(path).find()).join();
+
+    const cells = cellsOf("path", tests);
+    for (const { value, matched } of cells)
+      expect(tests.map((each) => matched.has(each)).join(), `seed ${seed}`).toBe(signatureOf(value));
+    const found = new Set(cells.map(({ value }) => signatureOf(value)));
+    expect(
+      paths.filter((path) => !found.has(signatureOf(path))),
+      `seed ${seed}`,
+    ).toEqual([]);
+  }
+});
+
+test.each(["\\bword", "/é", "(", "a.{20}$"])("the search is given up on %s, rather than left incomplete", (regex) => {
+  expect(() => cellsOf("path", [onPath(regex)])).toThrow(TooComplex);
+});

@@ -1,0 +1,213 @@
+import { describe, expect, test } from "bun:test";
+import { compareModels } from "../../cli/access/diff/report.ts";
+import {
+  ask,
+  authPolicy,
+  deployment,
+  from,
+  gateway,
+  grant,
+  httpRoute,
+  JWT,
+  modelOfObjects,
+  namespace,
+  object,
+  policy,
+  prefix,
+  route,
+  selecting,
+  service,
+  to,
+} from "../explain/support.ts";
+
+const MARKS = { widened: "+", unjudged: "?", narrowed: "-" };
+
+/** The lines of the report, each of whose examples `explain` must confirm. */
+async function changes(earlier, later) {
+  const models = [await modelOfObjects(earlier.flat(2)), await modelOfObjects(later.flat(2))];
+  return compareModels(...models).access.map(({ direction, summary, example }) => {
+    if (example)
+      expect(models.map((model) => ask(model, example.request).verdict)).toEqual([example.before, example.after]);
+    return `${MARKS[direction]} ${summary}`;
+  });
+}
+
+const api = deployment("api");
+const orders = (methods = ["GET"], sources = ["web"], name = "api") =>
+  grant(name, name, sources, [{ pathRegex: "/orders/.*", methods }]);
+const allowing = (...rules) => policy("own", { ...selecting("api"), rules });
+
+describe("inside the mesh", () => {
+  test("a new method is one line, in the words of the policy", async () => {
+    expect(await changes([orders()], [orders(["GET", "DELETE"])])).toEqual([
+      "+ shop/web may now DELETE /orders/* on shop/api",
+    ]);
+  });
+
+  test("callers, methods and destinations with the same news share a line", async () => {
+    const all = (methods) => ["a", "b", "c", "d", "e"].map((name) => orders(methods, ["web", "cart"], name));
+    expect(await changes(all(["GET"]), all(["GET", "PUT", "POST"]))).toEqual([
+      "+ shop/cart and shop/web may now POST and PUT /orders/* on shop/a, shop/b, shop/c and 2 more",
+    ]);
+  });
+
+  test("deleting an account's last TrafficTarget opens it, and that is shown first", async () => {
+    const [first, ...rest] = await changes([orders(["GET"], ["web"], "zoo"), orders()], [orders(["POST"])]);
+    expect(first).toBe("+ shop/zoo is now open to everyone: no ALLOW policy protects it any longer");
+    expect(rest).toEqual([
+      "+ shop/web may now POST /orders/* on shop/api",
+      "- shop/web may no longer GET /orders/* on shop/api",
+    ]);
+  });
+
+  test("under default denial the same deletion only narrows", async () => {
+    const closed = namespace("shop", { "access.smi-spec.io/default-deny": "true" });
+    expect(await changes([closed, orders()], [closed])).toEqual(["- shop/web may no longer GET /orders/* on shop/api"]);
+  });
+
+  test("a grant that another already covers changes nothing", async () => {
+    const wide = allowing(to({ paths: ["/orders*"] }));
+    expect(await changes([api, wide], [api, wide, orders()])).toEqual([]);
+  });
+
+  test("a widening that only the overlap of two patterns shows is found", async () => {
+    const denying = (operation) => policy("deny", { action: "DENY", ...selecting("api"), rules: [to(operation)] });
+    const allowed = allowing(to({ paths: ["/files/{*}/raw/{**}"] }));
+    expect(
+      await changes(
+        [api, allowed, denying({ paths: ["*.key", "*.pem"] })],
+        [api, allowed, denying({ paths: ["*.key"] })],
+      ),
+    ).toEqual([expect.stringMatching(/^\+ anyone may now send any request for .*\*\.pem.* to shop\/api$/)]);
+  });
+
+  test("a policy whose workload is not in the files is still compared", async () => {
+    expect(await changes([allowing(to({ ports: ["80"] }))], [allowing(to({ ports: ["80", "9090"] }))])).toEqual([
+      "+ anyone may now reach pods with app=api in shop, port 9090",
+    ]);
+  });
+
+  test("a workload that sheds a label or changes its account leaves its policies", async () => {
+    expect(await changes([api, allowing()], [deployment("api", "api", { app: "api2" }), allowing()])).toEqual([
+      expect.stringMatching(/^\+ shop\/api is now open/),
+    ]);
+    expect(await changes([api, orders()], [deployment("api", "default"), orders()])).toEqual([
+      expect.stringMatching(/^\+ shop\/default \(api\) is now open/),
+      "? Deployment shop/api: now runs as shop/default, and so has all of its grants",
+    ]);
+  });
+
+  test.each([
+    ["addresses", from({ ipBlocks: ["10.0.0.0/24"] }), from({ ipBlocks: ["10.0.0.0/8"] })],
+    ["tokens", from({ requestPrincipals: ["a/b"] }), from({ requestPrincipals: ["*"] })],
+    ["fields that are not known", { future: 1 }, { future: 2 }],
+    [
+      "the query",
+      { when: [{ key: "request.headers[:path]", values: ["*?a"] }] },
+      { when: [{ key: "request.headers[:path]", values: ["*?b"] }] },
+    ],
+  ])("an edit of %s cannot be judged, and one beside it can", async (_, earlier, later) => {
+    const lines = await changes([api, allowing(earlier)], [api, allowing(later)]);
+    expect([...new Set(lines.map(([mark]) => mark))]).toEqual(["?"]);
+    expect(
+      await changes(
+        [api, allowing(earlier), orders(["GET"], ["web"], "db")],
+        [api, allowing(earlier), orders(["PUT"], ["web"], "db")],
+      ),
+    ).toHaveLength(2);
+  });
+
+  test("a mesh-wide policy reaches workloads in every namespace", async () => {
+    expect(await changes([api, policy("istio-system/closed", {})], [api])).toEqual([
+      "+ shop/api, any other workload in shop and any other workload are now open to everyone: no ALLOW policy protects them any longer",
+    ]);
+  });
+});
+
+describe("from outside", () => {
+  const site = [gateway(), httpRoute("site", ["api.example.com"], [prefix("/admin"), prefix("/shop")])];
+  const staff = (spec) => authPolicy("staff", "site", spec);
+
+  test("losing and gaining authentication", async () => {
+    const narrowed = staff({ routeSelectors: [{ matches: [prefix("/shop")] }] });
+    expect(await changes([site, staff()], [site, narrowed])).toEqual([
+      "+ api.example.com/admin is no longer authenticated",
+    ]);
+    expect(await changes([site], [site, staff()])).toEqual([
+      "- /admin and /shop on api.example.com now require authentication",
+    ]);
+  });
+
+  test("a condition that skips Authorino's checks is a widening", async () => {
+    const when = [{ selector: "request.headers.x-debug", operator: "neq", value: "1" }];
+    expect(await changes([site, staff()], [site, staff({ when })])).toEqual([
+      "+ /admin and /shop on api.example.com, with x-debug 1, are no longer authenticated",
+    ]);
+  });
+
+  test.each([
+    [{ sso: { jwt: { issuerUrl: "https://other.example" } } }, "the authorizer or its rules changed"],
+    [{ ...JWT, guests: { anonymous: {} } }, "it now needs no credentials"],
+  ])("edited authentication rules cannot be judged", async (authentication, doubt) => {
+    expect(await changes([site, staff()], [site, staff({ rules: { authentication } })])).toEqual([
+      `? /admin and /shop on api.example.com: ${doubt}`,
+    ]);
+  });
+
+  test("a condition on the query, which the search does not vary, cannot be judged", async () => {
+    const when = [{ selector: "request.query", operator: "neq", value: "debug" }];
+    expect(await changes([site, staff()], [site, staff({ when })])).toEqual([expect.stringMatching(/^\? /)]);
+  });
+
+  test("renaming a gateway, a route, a policy and its rule changes nothing", async () => {
+    const renamed = [
+      gateway("door"),
+      httpRoute("www", ["api.example.com"], [prefix("/shop"), prefix("/admin")], { parent: "door" }),
+      authPolicy("people", "www", { rules: { authentication: { login: JWT.sso } } }),
+    ];
+    expect(await changes([site, staff()], renamed)).toEqual([]);
+  });
+
+  test("a route that a second gateway starts to serve is a widening there", async () => {
+    const both = { ...site[1], spec: { ...site[1].spec, parentRefs: [{ name: "edge" }, { name: "public" }] } };
+    expect(await changes([site, gateway("public")], [gateway(), gateway("public"), both])).toEqual([
+      "+ /admin and /shop on api.example.com at Gateway shop/public are now reachable, with no authentication",
+    ]);
+  });
+
+  test("a Route that loses its annotation is no longer authenticated", async () => {
+    const spec = { host: "r.example" };
+    expect(await changes([service("api"), route("r", spec, "authz")], [service("api"), route("r", spec)])).toEqual([
+      "+ r.example is no longer authenticated",
+    ]);
+  });
+
+  test("a search that is given up is reported as not judged", async () => {
+    const regex = httpRoute("site", ["api.example.com"], [{ path: { type: "RegularExpression", value: "/\\ba" } }]);
+    expect(await changes([gateway()], [gateway(), regex])).toEqual([
+      expect.stringMatching(/^\? .*given up.*word boundary/),
+    ]);
+  });
+});
+
+test.each([
+  [object("security.istio.io/v1", "PeerAuthentication", "strict", {}), "is not modelled"],
+  [object("networking.istio.io/v1alpha3", "EnvoyFilter", "own", {}), "is not modelled"],
+  [
+    object("v1", "Secret", "key", undefined, { labels: { "authorino.kuadrant.io/managed-by": "authorino" } }),
+    "credentials",
+  ],
+  [authPolicy("staff", "elsewhere"), "its target is not known"],
+  [httpRoute("site", [], [prefix("/")]), "its Gateway is not known"],
+  [route("r", {}, "authz"), "it has no host"],
+])("deleting %#, whose effect the files do not show, cannot be judged", async (deleted, doubt) => {
+  expect(await changes([deleted], [])).toEqual([
+    expect.stringMatching(new RegExp(`^\\? ${deleted.kind} shop/.*${doubt}`)),
+  ]);
+});
+
+test("taking a namespace out of the mesh cannot be judged", async () => {
+  expect(await changes([namespace("shop", { "istio-injection": "enabled" })], [namespace("shop")])).toEqual([
+    expect.stringMatching(/^\? Namespace shop: the label istio-injection/),
+  ]);
+});

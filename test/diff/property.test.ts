@@ -1,0 +1,68 @@
+import { describe, expect, test } from "bun:test";
+import { compareModels } from "../../cli/access/diff/report.ts";
+import { follow } from "../../cli/access/explain.ts";
+import { parseQuestion } from "../../cli/access/question.ts";
+import { ask, modelOfObjects } from "../explain/support.ts";
+import { Random } from "../simulation/random.ts";
+import { disguised, request, worlds } from "./worlds.ts";
+
+const SEEDS = Number(process.env.MESHWRIGHT_TEST_SEEDS ?? 40);
+const SAMPLES = 250;
+const OPENNESS = { deny: 0, external: 1, allow: 2 };
+
+/** Whether the change speaks of the request's destination or host. */
+function concerns({ affects }, { to, url, workload }) {
+  if (workload) return affects.some((name) => name.startsWith("shop/"));
+  if (to) return affects.some((name) => name.startsWith(to) || name.startsWith("any other workload"));
+  const host = new URL(url).hostname.replace(/\.$/, "");
+  return affects.some(
+    (name) => name === "any host" || name === host || (name[0] === "*" && host.endsWith(name.slice(1))),
+  );
+}
+
+describe.each(["mesh", "edge"])("between two random %s configurations", (kind) => {
+  test("a request that gains access is reported where it gains it, and every example holds", async () => {
+    const seen = { gains: 0, examples: 0 };
+    for (let seed = 1; seed <= SEEDS; seed++) {
+      const random = new Random(seed);
+      const objects = worlds(random, kind);
+      const [before, after] = [await modelOfObjects(objects.before), await modelOfObjects(objects.after)];
+      const { access } = compareModels(before, after);
+
+      for (const { direction, summary, example } of access) {
+        expect(summary, `seed ${seed}`).not.toContain("given up");
+        if (!example) continue;
+        const verdicts = [before, after].map((model) => ask(model, example.request).verdict);
+        expect(verdicts, `seed ${seed}: ${summary}`).toEqual([example.before, example.after]);
+        if (direction !== "unjudged") expect(example.before, `seed ${seed}: ${summary}`).not.toBe(example.after);
+        seen.examples++;
+      }
+
+      for (let sample = 0; sample < SAMPLES; sample++) {
+        const question = parseQuestion(request(random, kind)).value;
+        const [earlier, later] = [before, after].map((model) => follow(model, question));
+        const [was, is] = [earlier.verdict, later.verdict];
+        if (was === is || was === "allow" || is === "deny") continue;
+        // Pods of one account that disagree are compared one by one, so ask about each of them instead.
+        if (!question.workload && [earlier, later].some(({ summary }) => summary.includes("--workload"))) continue;
+        const isGain = OPENNESS[is] > OPENNESS[was];
+        const reported = access.filter(({ direction }) =>
+          isGain ? direction === "widened" : direction !== "narrowed",
+        );
+        const found = reported.some((change) => concerns(change, question));
+        expect(found, `seed ${seed}: ${JSON.stringify(question)} goes from ${was} to ${is}`).toBe(true);
+        seen.gains += Number(isGain);
+      }
+    }
+    expect(seen.gains).toBeGreaterThan(SEEDS * 5);
+    expect(seen.examples).toBeGreaterThan(SEEDS);
+  }, 600_000);
+
+  test("reordering and renaming change no access", async () => {
+    for (let seed = 1; seed <= SEEDS / 2; seed++) {
+      const { before } = worlds(new Random(seed), kind);
+      const { access } = compareModels(await modelOfObjects(before), await modelOfObjects(disguised(before)));
+      expect(access, `seed ${seed}`).toEqual([]);
+    }
+  }, 600_000);
+});

@@ -1,0 +1,67 @@
+import { describe, expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { explain } from "../../cli/access/explain.ts";
+import { modelOf } from "../../cli/access/model.ts";
+import { readTable } from "../../cli/access/table.ts";
+import { casesOf } from "../support/cases.ts";
+import { recordedScenarios } from "../traffic/recording.ts";
+import { ask, gateway, httpRoute, modelOfFiles, object, prefix } from "./support.ts";
+
+describe.each(["traffic-target", "auth-policy", "route"])("the request tables of %s", (name) => {
+  const cases = casesOf(name).filter(({ path }) => existsSync(`${path}.requests.yaml`));
+
+  test("exist", () => expect(cases.length).toBeGreaterThanOrEqual(3));
+
+  test.each(cases)("$name: every request gets its verdict", async ({ path }) => {
+    const model = await modelOfFiles(`${path}.in.yaml`);
+    for (const { question, expected, origin } of await readTable(`${path}.requests.yaml`)) {
+      expect(explain(model, question).verdict, `line ${origin.line}`).toBe(expected);
+    }
+  });
+});
+
+/** A gateway that routes every request, on each port that was called. */
+function openGateway({ namespace, gateway: name }, calls) {
+  const listeners = [...new Set(calls.map(({ port }) => port))].map((port) => ({
+    name: `p${port}`,
+    port,
+    protocol: "HTTP",
+  }));
+  return [
+    gateway(`${namespace}/${name}`, listeners),
+    httpRoute(`${namespace}/all`, [], [prefix("/")], { parent: name }),
+  ];
+}
+
+function questionOf(workload, { from = "outside", port, http }) {
+  // The recording has the claims that Envoy verified. The command is told only that a token is sent.
+  const headers = http && { ...http.headers, ...(http.claims && { authorization: "Bearer x" }), host: http.host };
+  if (workload.gateway) return { url: `http://gateway.test:${port}${http.path}`, method: http.method, headers };
+  return {
+    from,
+    to: `${workload.namespace}/${workload.account}`,
+    port,
+    method: http?.method,
+    path: http?.path,
+    headers,
+  };
+}
+
+test("explain never contradicts the verdicts recorded from a real Envoy, and decides most of them", () => {
+  const tally = { decided: 0, undecided: 0 };
+  for (const { name, mesh, workload, policies, calls } of recordedScenarios()) {
+    // These need mesh settings that the command is not told.
+    if (mesh.pathNormalization !== "BASE" || JSON.stringify(policies).includes('"undeclared"')) continue;
+    const { namespace, account, labels } = workload;
+    const pods = workload.gateway
+      ? openGateway(workload, calls)
+      : [object("v1", "Pod", `${namespace}/pod`, { serviceAccountName: account }, { labels })];
+    const model = modelOf([...policies, ...pods], { offline: true, env: {} });
+    for (const call of calls.filter(({ http }) => (http ? !/[\s#]/.test(http.path) : !workload.gateway))) {
+      const { verdict } = ask(model, questionOf(workload, call));
+      if (verdict !== "unknown") expect(verdict, `${name}: ${JSON.stringify(call)}`).toBe(call.verdict);
+      tally[verdict === "unknown" ? "undecided" : "decided"]++;
+    }
+  }
+  expect(tally.decided).toBeGreaterThan(tally.undecided * 4);
+});
