@@ -1,13 +1,20 @@
 /** Results go to standard output; findings and progress go to standard error. */
 import { messageOf } from "../shared/runtime/logger.ts";
 
+const lastWrites = new Map<NodeJS.WriteStream, Promise<unknown>>();
+
+/** Bun calls an empty write back at once, while earlier text still waits for a slow pipe. So none is made. */
+function write(stream: NodeJS.WriteStream, text: string): void {
+  if (text) lastWrites.set(stream, new Promise((resolve) => stream.write(text, resolve)));
+}
+
 export function printResult(text: string): void {
-  process.stdout.write(text);
+  write(process.stdout, text);
 }
 
 /** One line for a person. It may hold the user's text, whose control characters must not drive the terminal. */
 export function tell(line = ""): void {
-  process.stderr.write(`${line.replace(/\p{Cc}/gu, escapeControl)}\n`);
+  write(process.stderr, `${line.replace(/\p{Cc}/gu, escapeControl)}\n`);
 }
 
 /** The same for a result. */
@@ -37,5 +44,7 @@ export function tolerateClosedPipes(): void {
 }
 
 export async function flushOutput(): Promise<void> {
-  for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write("", resolve));
+  await Promise.all(lastWrites.values());
+  // The log writes for itself.
+  await new Promise((resolve) => process.stderr.write("", resolve));
 }

@@ -2,7 +2,7 @@ import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
 import { version } from "../../package.json";
-import { CLI_TIMEOUT_MS, meshwright, ROOT, RUNTIMES, render } from "../support/cli.ts";
+import { Child, CLI_TIMEOUT_MS, commandLine, folderWith, meshwright, ROOT, RUNTIMES, render } from "../support/cli.ts";
 import { configMap, group, pod, policySpec, stampModule, stream, target } from "./manifests.ts";
 
 setDefaultTimeout(CLI_TIMEOUT_MS);
@@ -129,4 +129,14 @@ describe("exit 2, with the cause and no output", () => {
   ])("%j: %s", async (args, cause) => {
     expect(await meshwright(args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(cause) });
   });
+});
+
+test.each(RUNTIMES)("under %s, a slow reader of a long result gets all of it", async (runtime) => {
+  const padding = "x".repeat(300_000);
+  const cwd = folderWith({ "big.yaml": `${configMap()}data: { padding: ${padding} }\n` });
+  // `read` takes one byte at a time, so the pipe is full long before the command has nothing left to do.
+  const pipeline = '"$@" render --all -f big.yaml | while read -r line; do echo "$line"; done';
+  const child = new Child(["sh", "-c", pipeline, "sh", ...commandLine(runtime)], { cwd });
+  await child.exited;
+  expect(child.stdout.includes(padding)).toBeTrue();
 });
