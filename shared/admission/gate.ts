@@ -12,7 +12,7 @@ import type { ReviewRequest } from "./request.ts";
 export const NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name";
 
 /** The API server shows no webhook the configuration of admission itself. */
-const UNREVIEWED_GROUP = "admissionregistration.k8s.io";
+export const UNREVIEWED_GROUP = "admissionregistration.k8s.io";
 
 /** What has to be writable for a webhook's own pods to start: the cluster's core, certificates and Knative. */
 const INFRASTRUCTURE = [

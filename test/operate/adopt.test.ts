@@ -207,6 +207,7 @@ liveSuite("sync --adopt", { crds: [...MESH_CRDS, "istio-rbac"] }, (live) => {
       old.oldPolicy({ ...moved, spec: { host: "elsewhere.example.com" } }),
       { ...withOwner, metadata: { ...withOwner.metadata, ownerReferences: old.ownedBy(service) } },
       old.oldPolicy(unmanaged),
+      old.oldPolicy(aRoute("gone", { namespace })),
       old.oldDescriptors(unmanaged),
       old.oldDescriptors(scoped, "inbound|http|8080"),
       old.oldPolicy(outside),
@@ -219,7 +220,7 @@ liveSuite("sync --adopt", { crds: [...MESH_CRDS, "istio-rbac"] }, (live) => {
 
     const { reasons } = await adoptWith(mesh, { env: only(namespace) });
     expect(reasons.filter((reason) => !reason.endsWith("NameConflict"))).toEqual(
-      ["moved", "route-unmanaged", "unmanaged"].map((name) => `${name}: NotRecognized`),
+      ["gone", "moved", "route-unmanaged", "unmanaged"].map((name) => `${name}: NotRecognized`),
     );
     for (const object of others) expect((await mesh.get(object)).metadata).toEqual(object.metadata);
     expect((await mesh.get(policy)).metadata.finalizers).toEqual(["example.com/keep"]);

@@ -9,7 +9,7 @@ import { build, buildWith, ofKind } from "../deploy/support.ts";
 import { add, condition, cop, current, cvp, op } from "../override-policy/support.ts";
 import { aLimitador, aRoute, aService } from "../route/objects.ts";
 import { crdsOf, installCrds } from "../support/api-server/crds.ts";
-import { eventually } from "../support/cli.ts";
+import { eventually, meshwright } from "../support/cli.ts";
 import { Harness } from "../support/harness.ts";
 import { liveSuite } from "../support/live.ts";
 import { createAuthority } from "../support/tls.ts";
@@ -180,7 +180,10 @@ liveSuite("doctor", { only: "project" }, (live) => {
     await restore(...configurations);
     await eventually(async () => expect(await faultsOf()).toEqual([]));
 
-    const { code, stdout, stderr } = await command(live, ["doctor"]);
+    const { code, stdout, stderr } = await meshwright(["doctor"], {
+      runtime: "node",
+      env: { KUBECONFIG: live.kubeconfig },
+    });
     expect(code, stdout + stderr).toBe(0);
     expect(stdout).toContain("route\n  needs    knative/components/rate-limits\n  ok       crds, watches, rights,");
   });

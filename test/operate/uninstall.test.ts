@@ -1,8 +1,10 @@
 import { beforeAll, expect, test } from "bun:test";
+import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
+import { POLICY_UID_LABEL } from "../../functions/override-policy/tokens/stored.ts";
 import { Route } from "../../functions/route/kinds.ts";
 import { AuthConfig } from "../../shared/authorino/auth-config.ts";
-import { Pod } from "../../shared/cluster/core-kinds.ts";
+import { Pod, Secret } from "../../shared/cluster/core-kinds.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
 import { createReader } from "../../shared/cluster/reader.ts";
 import { INSTALL_SELECTOR } from "../../shared/deploy/names.ts";
@@ -29,6 +31,28 @@ const INSTALLED = [
   "pingsources,triggers,brokers,deployments,services,poddisruptionbudgets,networkpolicies,serviceaccounts",
   "roles,rolebindings,clusterroles,clusterrolebindings",
 ].join();
+
+test("after a trial, the generated objects that go are those of its policies, wherever they lie", async () => {
+  const mesh = new Harness([authPolicy]);
+  const routes = ["books", "toys"].map((namespace) =>
+    gateways.route(`${namespace}/shop`, [`${namespace}.example.com`], undefined, [{ gateway: "infra/edge" }]),
+  );
+  const policies = routes.map((route) => gateways.policy(`${route.metadata.namespace}/members`, route));
+  await mesh.apply(gateways.gatewayClass(), gateways.gateway("infra/edge"), ...routes, ...policies);
+  await mesh.ping();
+
+  const env = { MESHWRIGHT_ONLY_NAMESPACES: "books" };
+  const functions = await locateFunctions([authPolicy], { cluster: mesh.cluster, env });
+  const options = { namespace: "meshwright", everything: false, deleteGenerated: true };
+  const { generated } = await planUninstall(createReader(mesh.cluster), functions, options);
+  expect(generated[0].deleted).toMatchObject([
+    {
+      kind: "AuthorizationPolicy",
+      metadata: { namespace: "infra", labels: { "kuadrant.io/authpolicy-namespace": "books" } },
+    },
+    { kind: "AuthConfig", metadata: { namespace: "books" } },
+  ]);
+});
 
 liveSuite("uninstall", { crds: [...MESH_CRDS, "knative"], only: "project" }, (live) => {
   // As the administrator, since an account of the harness's own would be uninstalled with the rest.
@@ -170,11 +194,18 @@ liveSuite("uninstall", { crds: [...MESH_CRDS, "knative"], only: "project" }, (li
   });
 
   test("generated objects go when that is asked for, and nobody else's", async () => {
+    const secret = (name: string, labels = {}) => ({
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { namespace: "meshwright", name, labels },
+    });
+    await mesh.apply(secret("tokens", { [POLICY_UID_LABEL]: "1" }), secret("login"));
     const { code, stdout, stderr } = await command(live, ["uninstall", "--yes", "--delete-generated"]);
     expect(code, stderr).toBe(0);
     expect(stdout).toContain("Namespace closed: all Pods will be open");
     expect(namesOf(await generated())).toEqual(["by-hand"]);
     expect(await limitNamesOf(mesh)).toEqual([othersLimit.name]);
+    expect(namesOf(await mesh.list(Secret, "meshwright"))).toEqual(["login"]);
   });
 
   test("after a yes on the terminal, every policy and Route is there and can be deleted", async () => {

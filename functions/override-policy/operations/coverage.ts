@@ -1,4 +1,5 @@
 /** Policies that never run, because the API server does not send the webhook what they select. */
+import { UNREVIEWED_GROUP } from "../../../shared/admission/gate.ts";
 import type { Phase } from "../../../shared/admission/request.ts";
 import { CustomResourceDefinition } from "../../../shared/cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
@@ -16,9 +17,6 @@ interface Setup {
   readable: readonly Kind[];
   excludedNamespaces: readonly string[];
 }
-
-/** The API server shows no webhook the configuration of admission itself. */
-const UNREVIEWED_GROUP = "admissionregistration.k8s.io";
 
 export async function checkCoverage(reader: Reader, policies: readonly KubeObject[], setup: Setup): Promise<Fault[]> {
   const configurations = policies.length > 0 ? await readConfigurations(reader, "override-policy") : [];

@@ -64,14 +64,13 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
 
   for (const policy of found.policies) {
     const legacy = readLegacyPolicy(policy);
-    const route = routes.get(policy.metadata.name);
-    if (!legacy || !route) continue;
-    const { object, spec } = route;
+    if (!legacy) continue;
+    const { object, spec } = routes.get(policy.metadata.name) ?? {};
     const host = legacy.host.toLowerCase();
-    if (wasManaged(object) && providerOf(object) === legacy.provider && spec.ok && spec.value.hosts.includes(host)) {
+    if (wasManaged(object) && providerOf(object) === legacy.provider && spec?.ok && spec.value.hosts.includes(host)) {
       claim(policy, object, (standing) => dependants(standing, spec.value, unguarded.get(host) ?? []));
     } else {
-      findings.push(lookalike(policy, object.metadata.name));
+      findings.push(lookalike(policy, policy.metadata.name));
     }
   }
 
@@ -79,13 +78,15 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
     if (!filter.metadata.name.startsWith(DESCRIPTORS_PREFIX) || !isLegacyFilter(filter)) continue;
     const name = filter.metadata.name.slice(DESCRIPTORS_PREFIX.length);
     const route = routes.get(name)?.object;
-    if (route && wasManaged(route) && policyNameOf(route) !== undefined) claim(filter, route, () => undefined);
+    if (wasManaged(route) && policyNameOf(route) !== undefined) claim(filter, route, () => undefined);
     else findings.push(lookalike(filter, name));
   }
   return { writes, findings };
 }
 
-const wasManaged = ({ metadata }: KubeObject) => metadata.labels?.[MANAGED_LABEL] === "true";
+function wasManaged(route: KubeObject | undefined): route is KubeObject {
+  return route?.metadata.labels?.[MANAGED_LABEL] === "true";
+}
 
 function lookalike(object: KubeObject, route: string): Finding {
   const message = `It has the form of kuadrant-controller's objects, but no Route ${route} asks for what it holds, so it is left alone. Delete it if it is not yours.`;
