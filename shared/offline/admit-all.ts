@@ -46,6 +46,7 @@ export async function admitAll(
   const { env = process.env, ungated, onTrace } = options;
   const outcome: Admitted = { stored: [], leftOut: new Set(), diagnostics: [] };
   const policyKinds = functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
+  const readKinds = [Namespace, ...functions.flatMap(({ webhook }) => webhook?.reads ?? [])];
   const isPolicy = ({ object }: Item) => policyKinds.some((kind) => isKind(object, kind));
   const policies = [...items.values()].filter(isPolicy);
 
@@ -77,11 +78,16 @@ export async function admitAll(
     if (stored) stage.load([stored]);
   }
   // A label that a policy puts on a Namespace can decide whether the objects in it are sent.
-  for (const item of others.filter(isNamespace)) {
-    const stored = await write(item, requestFor(item.object, options));
-    if (stored) stage.load([stored]);
+  for (const item of [...others.filter(isNamespace), ...others.filter((other) => !isNamespace(other))]) {
+    const request = requestFor(item.object, options);
+    const stored = await write(item, request);
+    // References find what the cluster would hold by now: the mutated object, and never one that was refused.
+    const kind = readKinds.find((candidate) => isKind(item.object, candidate));
+    if (!kind || stored === item.object) continue;
+    const held = stored ?? request.oldObject;
+    if (held) stage.load([held]);
+    else await stage.delete(kind, item.object.metadata);
   }
-  for (const item of others.filter((other) => !isNamespace(other))) await write(item, requestFor(item.object, options));
   return outcome;
 }
 

@@ -2,7 +2,7 @@ import { expect, setDefaultTimeout, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { CLI_TIMEOUT_MS, meshwright, ROOT, RUNTIMES, render } from "../support/cli.ts";
-import { annotate, cop, copy, mockService, OPT_IN, op, pod } from "./support.ts";
+import { add, annotate, condition, cop, copy, current, cvp, mockService, OPT_IN, op, pod } from "./support.ts";
 
 setDefaultTimeout(CLI_TIMEOUT_MS);
 const manual = readFileSync(join(ROOT, "docs/override-policy.md"), "utf8");
@@ -33,6 +33,27 @@ test("offline, a service is called only when its origin is allowed, and the othe
   expect(refused.stderr).toContain(`rule 0: skipped, and its service not called: ${service.origin} is not listed`);
   expect([annotationsIn(refused), service.requests]).toEqual([{ b: "c" }, []]);
   expect(annotationsIn(await render(files, ["-f", "."], service))).toEqual({ copied: "a", b: "c" });
+});
+
+test("a reference finds an earlier object as it was admitted, and not one that was denied", async () => {
+  const type = { apiVersion: "v1", kind: "ConfigMap" };
+  const names = ["kept", "denied"];
+  const files = filesOf(
+    cop("zones", [add("/data/zone", "eu")], [type]),
+    cvp("no", [condition({ cond: "Exist", dataRef: current("data") })], [{ ...type, name: "denied" }]),
+    cop(
+      "pods",
+      [copy({ from: "k8s", path: "data.zone", k8s: { ...type, name: "{{metadata.name}}" } })],
+      [{ apiVersion: "v1", kind: "Pod" }],
+    ),
+    ...names.map((name) => ({ ...type, metadata: pod({}, { name, labels: OPT_IN }).metadata, data: { zone: "us" } })),
+    ...names.map((name) => pod({}, { name, labels: OPT_IN })),
+  );
+  const pods = (await render(files, ["-f", "."])).objects.filter(({ kind }) => kind === "Pod");
+  expect(pods.map(({ metadata }) => [metadata.name, metadata.annotations?.copied])).toEqual([
+    ["denied", undefined],
+    ["kept", "eu"],
+  ]);
 });
 
 test("a trace says why each policy did nothing, and shows no value of a Secret", async () => {
