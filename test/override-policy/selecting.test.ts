@@ -257,7 +257,8 @@ describe("a stored policy that admission would refuse", () => {
   test.each([
     ["spec.resourceSelectors", [mark], "everything"],
     ["nested more than 100 levels", [add("/a", JSON.parse(`${"[".repeat(100)}${"]".repeat(100)}`))], undefined],
-    ["more than 10000 fields", Array(2500).fill(mark), undefined],
+    ["more than 20000 fields", Array(3000).fill(mark), undefined],
+    ["20000 fields and list items", [{ origin: Array(20_000).fill({}) }], undefined],
   ])("stalls no other tenant: %s", async (problem, rules, selectors) => {
     const webhooks = open([op("p", rules, selectors, "bank")]);
     expect((await webhooks.mutate(pod({}, { namespace: "bank" }))).status.message).toContain(problem);

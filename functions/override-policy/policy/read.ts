@@ -2,7 +2,7 @@
 import type * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../../shared/patch/json.ts";
 import { fieldPath } from "../../../shared/schema/parse.ts";
-import { countFields, isDeeperThan } from "../values/size.ts";
+import { countParts, isDeeperThan } from "../values/size.ts";
 import { overrideSpec, validateSpec } from "./schema.ts";
 
 /** What is wrong, and where: `field` is a path such as `spec.overrideRules[0].overriders.cue`. */
@@ -20,7 +20,7 @@ export interface Reading<T> {
 }
 
 const MAX_DEPTH = 100;
-const MAX_FIELDS = 10_000;
+const MAX_PARTS = 20_000;
 
 export const readOverrideSpec = (policy: JsonObject) => readSpec(overrideSpec, policy);
 export const readValidateSpec = (policy: JsonObject) => readSpec(validateSpec, policy);
@@ -29,7 +29,7 @@ export const readValidateSpec = (policy: JsonObject) => readSpec(validateSpec, p
 function readSpec<T>(schema: z.ZodType<T>, { spec }: JsonObject): Reading<T> {
   const refusal = (message: string) => ({ problems: [{ field: "spec", message }], unknownFields: [] });
   if (isDeeperThan(MAX_DEPTH, spec)) return refusal(`is nested more than ${MAX_DEPTH} levels deep`);
-  if (countFields(spec) > MAX_FIELDS) return refusal(`has more than ${MAX_FIELDS} fields`);
+  if (countParts(spec) > MAX_PARTS) return refusal(`has more than ${MAX_PARTS} fields and list items`);
   return readField(schema, spec, ["spec"]);
 }
 

@@ -14,9 +14,8 @@ export function isDeeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || Object.values(value).some((child) => isDeeperThan(levels - 1, child));
 }
 
-/** The keys of every map within the value. */
-export function countFields(value: unknown): number {
+/** The fields of every map within the value, and the items of every list. */
+export function countParts(value: unknown): number {
   if (typeof value !== "object" || value === null) return 0;
-  const children: unknown[] = Object.values(value);
-  return children.reduce<number>((sum, child) => sum + countFields(child), Array.isArray(value) ? 0 : children.length);
+  return Object.values(value).reduce<number>((sum, child) => sum + 1 + countParts(child), 0);
 }
