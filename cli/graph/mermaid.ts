@@ -3,6 +3,9 @@ import { groupBy } from "../../shared/desired/group.ts";
 import { borderOf, type Card, type Entry, type Graph, homeOf, MARKS, printable } from "./graph.ts";
 import { LIGHT } from "./svg/theme.ts";
 
+/** By default Mermaid would wrap each row over several lines. */
+const FRONT_MATTER = "---\nconfig: { flowchart: { wrappingWidth: 600 } }\n---\n";
+
 export function toMermaid({ cards, arrows }: Graph): string {
   // Names are never identifiers, so none can be a keyword.
   const ids = new Map(cards.map(({ id }, index) => [id, `n${index}`]));
@@ -22,7 +25,7 @@ export function toMermaid({ cards, arrows }: Graph): string {
   const classes = MARKS.filter((mark) => cards.some((card) => borderOf(card) === mark)).map(
     (mark) => `classDef ${mark} stroke:${LIGHT.marks[mark]},stroke-width:3px`,
   );
-  return `${["flowchart LR", ...groups, ...links, ...classes].join("\n  ")}\n`;
+  return `${FRONT_MATTER}${["flowchart LR", ...groups, ...links, ...classes].join("\n  ")}\n`;
 }
 
 function linesOf(card: Card): string[] {
@@ -34,7 +37,13 @@ function linesOf(card: Card): string[] {
   ];
 }
 
-/** A label is read as Mermaid, Markdown and HTML in turn, so all but the plainest characters become entities. */
+/**
+ * A label is read as Mermaid, Markdown and HTML in turn, so all but the plainest characters become entities. Mermaid
+ * takes any line with `direction TB` for that statement, even within quotes.
+ */
 function quote(text: string): string {
-  return printable(text).replace(/[^\p{L}\p{N} ,./-]/gu, (character) => `#${character.codePointAt(0)};`);
+  return printable(text).replace(
+    /[^\p{L}\p{N} ,./-]|(?<=direction) /gu,
+    (character) => `#${character.codePointAt(0)};`,
+  );
 }

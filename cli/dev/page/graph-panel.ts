@@ -1,9 +1,12 @@
 import { html, raw } from "hono/html";
+import { boundedCache } from "../../../shared/runtime/cache.ts";
 import { type Card, countMarks, entriesOf, type Graph, homeOf } from "../../graph/graph.ts";
 import { type Narrowing, overview } from "../../graph/narrow.ts";
 import { excessOf, toInlineSvg } from "../../graph/svg/picture.ts";
 import { tintOf } from "../../graph/svg/theme.ts";
 import { empty, type Html, linkTo, linkToEntry, panel, tag, type View } from "./view.ts";
+
+const pictures = boundedCache<string, string>(8);
 
 export function graphPanel({ whole, part, narrowing }: View): Html {
   const marks = countMarks(entriesOf(part.cards.filter(({ context }) => !context)));
@@ -34,6 +37,14 @@ function swatch(card: Card): Html {
   return html`<svg class="mesh" width="8" height="8"><g class="${tintOf(card)}"><circle class="accent" cx="4" cy="4" r="4"/></g></svg>`;
 }
 
+/** Laying out is the slow part of the page, and most refreshes leave the graph as it was. */
+function pictureOf(graph: Graph): string {
+  const key = JSON.stringify(graph);
+  const picture = pictures.get(key) ?? toInlineSvg(graph, linkToEntry);
+  pictures.set(key, picture);
+  return picture;
+}
+
 function stage(part: Graph, { namespace, focus }: Narrowing): Html {
   if (part.cards.length === 0) {
     return empty(
@@ -45,5 +56,5 @@ function stage(part: Graph, { namespace, focus }: Narrowing): Html {
   const excess = excessOf(part);
   const shown = excess ? overview(part) : part;
   return html`${excess && empty(`${excess}. Choose a namespace, or an input below.`)}
-    ${!excessOf(shown) && html`<div class="stage">${raw(toInlineSvg(shown, linkToEntry))}</div>`}`;
+    ${!excessOf(shown) && html`<div class="stage">${raw(pictureOf(shown))}</div>`}`;
 }

@@ -12,7 +12,7 @@ const MIN_ROW_WIDTH = 760;
 const ASPECT = 1.6;
 
 export function layOut(graph: Graph): Size & { parts: (Part & Point)[] } {
-  const loose = connectedParts(graph).map(layOutPart);
+  const loose = connectedParts(graph).map((part) => layOutPart(part));
   const area = loose.reduce((sum, { width, height }) => sum + (width + GAP) * (height + GAP), 0);
   const limit = Math.max(
     MIN_ROW_WIDTH,

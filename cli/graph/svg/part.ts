@@ -36,25 +36,29 @@ interface Arrival {
   backward: boolean;
 }
 
-export function layOutPart({ cards, arrows }: Graph): Part {
-  const incoming = groupBy(arrows, ({ to }) => to);
-  const heightOf = (card: Card) => {
-    const labels = new Set(incoming.get(card.id)?.map(({ label }) => label));
-    return Math.max(sizeOf(card).height, (labels.size + 1) * LABEL_HEIGHT);
-  };
-  const heights = new Map(cards.map((card) => [card, heightOf(card)]));
-  const { places, tracks, height } = arrange({ cards, arrows }, (card) => heights.get(card) ?? 0);
+export function layOutPart(
+  graph: Graph,
+  heights = new Map(graph.cards.map((card) => [card, sizeOf(card).height])),
+): Part {
+  const { cards } = graph;
+  const { places, tracks, height } = arrange(graph, (card) => heights.get(card) ?? 0);
   const arrivals = [...tracks].map(([arrow, track]): Arrival => {
     const backward = (track[0]?.column ?? 0) > (track[1]?.column ?? 0);
     return { arrow, backward, card: backward ? arrow.from : arrow.to, track: backward ? track.toReversed() : track };
   });
+
+  // Only now is it known how many ports each card has, and a card may have to grow to hold them.
+  const ports = portsOf(arrivals);
+  const needs = new Map<string, number>();
+  for (const [{ card }, offset] of ports) needs.set(card, Math.max(needs.get(card) ?? 0, 2 * offset + LABEL_HEIGHT));
+  const grown = cards.map((card) => [card, Math.max(heights.get(card) ?? 0, needs.get(card.id) ?? 0)] as const);
+  if (grown.some(([card, needed]) => needed !== heights.get(card))) return layOutPart(graph, new Map(grown));
 
   const columns = columnsOf(
     groupBy(cards, ({ id }) => places.get(id)?.column),
     arrivals,
   );
   const columnAt = (place?: Place) => columns[place?.column ?? 0] ?? { lane: 0, left: 0, right: 0 };
-  const ports = portsOf(arrivals);
 
   const courseOf = (arrival: Arrival): Course => {
     const points = arrival.track.flatMap((place, index): Point[] => {

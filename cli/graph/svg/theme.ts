@@ -62,7 +62,7 @@ function colours({ canvas, card, border, text, muted, arrow, tints, marks }: The
 }
 
 export const GRAPH_STYLE = [
-  ".mesh{font-family:Helvetica,Arial,sans-serif}",
+  ".mesh{font-family:Helvetica,Arial,sans-serif;text-rendering:geometricPrecision}",
   ".mesh .line{fill:none;stroke-width:1.3}",
   ".mesh .box.marked{stroke-width:1.8}",
   ".mesh .outline .box,.mesh .broken .line{stroke-dasharray:5 4}",

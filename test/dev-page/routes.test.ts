@@ -1,0 +1,84 @@
+import { expect, setDefaultTimeout, test } from "bun:test";
+import { pingEvent } from "../../shared/events/knative.ts";
+import { toHttp } from "../../shared/events/write.ts";
+import { object, service, stream } from "../graph/manifests.ts";
+import { example } from "../graph/support.ts";
+import { CLI_TIMEOUT_MS, folderWith, servers } from "../support/cli.ts";
+
+setDefaultTimeout(CLI_TIMEOUT_MS);
+const start = servers();
+
+let shared;
+const shop = () => (shared ??= start(["dev", "-f", example("graph")]));
+const serve = (objects) => start(["dev", "-f", folderWith({ "in.yaml": stream(objects) })]);
+const textOf = async ({ url }, path = "/") => (await fetch(url + path)).text();
+
+test("the page may load only what its own server has, and nothing inline", async () => {
+  const { headers } = await fetch((await shop()).url);
+  const directives = headers.get("content-security-policy").split("; ");
+  expect(directives).toEqual(
+    expect.arrayContaining(["default-src 'none'", "frame-ancestors 'none'", "base-uri 'none'"]),
+  );
+  expect(directives.filter((directive) => !/^[a-z-]+ '(?:self|none)'$/.test(directive))).toEqual([]);
+  expect(headers.get("cache-control")).toBe("no-store");
+});
+
+test.each(["/", "/graph.svg", "/graph.mmd", "/_/revision", "/_/page.js"])(
+  "%s is for loopback names alone",
+  async (path) => {
+    const { url } = await shop();
+    const statusAt = async (host) => (await fetch(url + path, { headers: { host } })).status;
+    const hosts = ["localhost:8080", "127.0.0.1", "rebound.example", "localhost.rebound.example"];
+    expect(await Promise.all(hosts.map(statusAt))).toEqual([200, 200, 403, 403]);
+  },
+);
+
+test("a question that cannot be read is answered with the field at fault", async () => {
+  const dev = await shop();
+  expect(await textOf(dev, "/?from=shop/api&to=shop/db&port=0")).toContain("port: expected a port from 1 to 65535");
+  expect(await textOf(dev, "/?way=url&from=shop/api")).toContain("url: expected http://HOST/PATH");
+});
+
+test("narrowing applies to the inputs and the downloads, and says when nothing matches", async () => {
+  const dev = await shop();
+  const [page, chart] = [await textOf(dev, "/?namespace=office"), await textOf(dev, "/graph.mmd?namespace=office")];
+  expect(page.match(/(?<=class="input" data-id=")[^"]+/g)).toEqual(["HTTPRoute office/admin"]);
+  expect(page).toContain('href="/graph.mmd?namespace=office"');
+  expect([chart.includes("<b>admin</b>"), chart.includes("<b>db</b>")]).toEqual([true, false]);
+  expect(await textOf(dev, "/?focus=Pod/shop/gone")).toContain("Nothing in the graph matches Pod/shop/gone.");
+});
+
+test("an event that a function is sent shows among the recent ones", async () => {
+  const dev = await shop();
+  const before = await textOf(dev, "/_/revision");
+  await fetch(`${dev.url}/traffic-target`, toHttp(pingEvent()));
+  expect(await textOf(dev, "/_/revision")).not.toBe(before);
+  expect(await textOf(dev)).toContain("POST /traffic-target dev.knative.sources.ping: 204");
+});
+
+test("no credential of a policy, and no Secret, is on the page", async () => {
+  const http = { url: "https://teams.example.com", header: { "x-key": "hunter1" }, auth: { staticToken: "hunter2" } };
+  const template = { type: "labels", operation: "add", path: "team", valueRef: { from: "http", path: "team", http } };
+  const spec = {
+    resourceSelectors: [{ apiVersion: "v1", kind: "Pod" }],
+    overrideRules: [{ overriders: { template } }],
+  };
+  const annotations = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify({ spec }) };
+  const secret = (password) => ({ ...object("v1", "Secret", "shop/key"), stringData: { password } });
+  const page = await textOf(
+    await serve([
+      object("policy.kcloudlabs.io/v1alpha1", "OverridePolicy", "shop/team", spec, { annotations }),
+      secret("hunter3"),
+      secret("hunter4"),
+    ]),
+  );
+  for (const shown of ["teams.example.com", "(hidden)", "Secret shop/key"]) expect(page).toContain(shown);
+  expect(page).not.toContain("hunter");
+});
+
+test("a mesh too large for one picture is shown by namespace", async () => {
+  const dev = await serve(Array.from({ length: 301 }, (_, index) => service(`team-${index % 2}/app-${index}`)[0]));
+  const cardsAt = async (path) => (await textOf(dev, path)).match(/(?<=data-card=")[^"]+/g);
+  expect(await cardsAt("/")).toEqual(["Namespace team-0", "Namespace team-1"]);
+  expect(await cardsAt("/?namespace=team-1")).toHaveLength(150);
+});
