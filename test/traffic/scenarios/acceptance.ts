@@ -34,11 +34,8 @@ export function acceptanceScenarios(rig: Rig): void {
     }
 
     for (const config of await rig.apply(...(await generated(mesh.kindOf(AUTH_CONFIG))))) {
-      const { status } = await rig.authorino.until(`judge ${config.metadata.name}`, async () => {
-        const current = await rig.user.get(config);
-        return current.status.conditions.every(({ reason }) => reason !== "Reconciling") && current;
-      });
-      expect(status.summary, JSON.stringify(status)).toMatchObject({ ready: true });
+      const isReady = async () => (await rig.user.get(config)).status.summary.ready;
+      await rig.authorino.until(`serve ${config.metadata.name}`, isReady);
     }
 
     const limits = (await generated(mesh.kindOf(LIMITADOR))).flatMap(({ spec }) => spec.limits ?? []);
