@@ -55,7 +55,7 @@ export function createProgram(): Command {
     .option("--port <number>", "the destination pod's port")
     .option("--method <name>", "without one, a request inside the mesh is raw TCP")
     .option("--path <path>", "with any query (default: /)")
-    .option("--header <'K: V'...>", "a header that the caller sends; may be repeated")
+    .option("--header <name:value...>", "a header that the caller sends; may be repeated")
     .option("--workload <name>", "only this Deployment, Pod or other workload of the destination")
     .option("--label <key=value...>", "only a pod with these labels, whether or not one exists")
     .option("--url <url>", "a request through a Gateway or Route, in place of --from, --to, --port and --path")

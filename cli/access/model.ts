@@ -13,6 +13,7 @@ import { type Authorizer, createAuthorizer, type Enforcer } from "../../shared/i
 import type { OriginOf } from "../../shared/offline/diagnostic.ts";
 import { coreSettings, type Env } from "../../shared/runtime/settings.ts";
 import { type AuthConfigs, indexAuthConfigs } from "./auth-configs.ts";
+import { enforcersOf } from "./enforcers.ts";
 import { type GatewayProxy, proxiesOf } from "./gateway-proxies.ts";
 import { WORKLOAD_KINDS } from "./kinds.ts";
 import { sourceFinder } from "./sources.ts";
@@ -39,7 +40,8 @@ export interface Model {
   find(kind: Kind, namespace: string | undefined, name: string): KubeObject | undefined;
   /** The input that a generated object was made for. */
   sourceOf(generated: KubeObject): KubeObject | undefined;
-  enforcer(workload: Workload): Enforcer;
+  /** With a host, only for judging HTTP requests to it. */
+  enforcer(workload: Workload, host?: string): Enforcer;
   gatewayProxies(gateway: GatewayNode): GatewayProxy[];
   readonly workloads: Workloads;
   readonly authorizer: Authorizer;
@@ -53,12 +55,13 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
   const { offline, originOf = () => undefined, env = process.env } = options;
   const core = coreSettings(env);
   const settings = { ...authSettings(env, core), rootNamespace: core.istioRootNamespace };
+  const mesh = { rootNamespace: settings.rootNamespace };
   const byKind = groupBy(objects, ({ apiVersion, kind }) => `${groupOf(apiVersion)}/${kind}`);
   const ofKind = ({ group, kind }: Kind) => byKind.get(`${group}/${kind}`) ?? [];
 
   const byKey = once(() => new Map(objects.map((object) => [objectKey(object), object])));
   const workloads = once(() => new Workloads(WORKLOAD_KINDS.flatMap(ofKind)));
-  const authorizer = once(() => createAuthorizer(objects, { rootNamespace: settings.rootNamespace }));
+  const authorizer = once(() => createAuthorizer(objects, mesh));
   const authConfigs = once(() => indexAuthConfigs(objects));
   const topology = once(() => {
     const [classes, gateways, routes] = [ofKind(GatewayClass), ofKind(Gateway), ofKind(HTTPRoute)];
@@ -73,7 +76,7 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
       }),
   );
   const sources = once(() => sourceFinder(model));
-  const enforcers = new Map<Workload, Enforcer>();
+  const enforcers = once(() => enforcersOf(authorizer(), mesh));
   const proxies = new Map<GatewayNode, GatewayProxy[]>();
 
   const model: Model = {
@@ -84,7 +87,7 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
     ofKind,
     find: (kind, namespace, name) => byKey().get(objectKey({ ...typeMeta(kind), metadata: { namespace, name } })),
     sourceOf: (generated) => sources()(generated),
-    enforcer: (workload) => cached(enforcers, workload, () => authorizer().at(workload)),
+    enforcer: (workload, host) => enforcers()(workload, host),
     gatewayProxies: (gateway) => cached(proxies, gateway, () => proxiesOf(model, gateway)),
     get workloads() {
       return workloads();

@@ -1,16 +1,10 @@
-/**
- * The CPU time of `explain` and `diff` against that of `render`, on N policies. It fails if one costs more than three
- * times as much. Usage: bun test/bench/explain.ts [N] [ROUNDS]
- */
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { stringify } from "yaml";
+/** The CPU of `explain` and `diff`, against that of `render` on the same files. */
 import * as make from "../explain/support.ts";
+import { type Bench, inRounds } from "./bench.ts";
+import { type Figure, rounded } from "./figures.ts";
+import { runToEnd } from "./program.ts";
 
-const MAIN = join(import.meta.dir, "../../cli/main.ts");
-const [SIZE = 1000, ROUNDS = 3] = process.argv.slice(2).map(Number);
-const MAX_RATIO = 3;
+const AT_MOST = 3;
 
 const home = (index: number) => `team${Math.floor(index / 20)}`;
 
@@ -48,46 +42,33 @@ const LAYOUTS = {
   },
 };
 
-async function cpuSeconds(args: string[], isRight: (output) => boolean): Promise<number> {
-  const times: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    const child = Bun.spawn([process.execPath, MAIN, ...args, "-o", "json"], { env: {}, stderr: "ignore" });
-    const output = JSON.parse(await child.stdout.text());
-    if ((await child.exited) !== 0 || !isRight(output)) throw new Error(`${args[0]} gave a wrong answer`);
-    times.push(Number(child.resourceUsage().cpuTime.total) / 1e6);
-  }
-  return Math.min(...times);
-}
-
-const folder = mkdtempSync(join(tmpdir(), "meshwright-bench-"));
-process.once("exit", () => rmSync(folder, { recursive: true }));
-
-for (const [name, { question, verdict, shared, policy }] of Object.entries(LAYOUTS)) {
-  const fileWith = (widened: number) => {
-    const objects = [...shared, ...Array.from({ length: SIZE }, (_, index) => policy(index, index < widened)).flat()];
-    const file = join(folder, `${widened}.yaml`);
-    writeFileSync(file, objects.map((object) => stringify(object, { aliasDuplicateObjects: false })).join("---\n"));
-    return file;
-  };
-  const base = fileWith(0);
-  const diff = (widened: number) =>
-    cpuSeconds(["diff", "--base", base, "-f", fileWith(widened)], ({ access }) => {
-      return access.length === widened && access.every(({ direction }) => direction === "widened");
+export async function explain({ product, size, rounds }: Bench): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  for (const [name, { question, verdict, shared, policy }] of Object.entries(LAYOUTS)) {
+    const fileWith = (widened: number) => {
+      const policies = Array.from({ length: size }, (_, index) => policy(index, index < widened));
+      return product.writeManifests(`widened-${widened}.yaml`, [...shared, ...policies.flat()]);
+    };
+    const base = fileWith(0);
+    const diff = (widened: number) => ({
+      args: ["diff", "--base", base, "-f", fileWith(widened)],
+      isRight: ({ access }) => access.length === widened && access.every(({ direction }) => direction === "widened"),
     });
-
-  const render = await cpuSeconds(["render", "-f", base], ({ items }) => items.length >= SIZE);
-  const rows = {
-    explain: await cpuSeconds(["explain", "-f", base, ...question], (output) => output.verdict === verdict),
-    "diff, 1 policy edited": await diff(1),
-    "diff, 1 in 10 edited": await diff(Math.ceil(SIZE / 10)),
-    "diff, all edited": await diff(SIZE),
-  };
-  console.log(`${SIZE} ${name}: render takes ${render.toFixed(2)} s of CPU`);
-  for (const [row, seconds] of Object.entries(rows)) {
-    const isMissed = seconds > render * MAX_RATIO;
-    console.log(
-      `  ${row.padEnd(24)}${seconds.toFixed(2)} s  ${(seconds / render).toFixed(2)}×${isMissed ? "  MISSED" : ""}`,
-    );
-    if (isMissed) process.exitCode = 1;
+    const render = { args: ["render", "-f", base], isRight: ({ items }) => items.length >= size };
+    const compared = {
+      "`explain`": { args: ["explain", "-f", base, ...question], isRight: (output) => output.verdict === verdict },
+      "`diff` of one edit": diff(1),
+      "`diff` of an edit to each": diff(size),
+    };
+    const [values, ...others] = await inRounds(rounds, [render, ...Object.values(compared)], async (command) => {
+      const { stdout, cpuMs } = await runToEnd(product.command(...command.args, "-o", "json"), product.env);
+      if (!command.isRight(JSON.parse(stdout))) throw new Error(`${command.args[0]} gave a wrong answer`);
+      return cpuMs;
+    });
+    for (const [index, title] of Object.keys(compared).entries()) {
+      const work = `${rounded(size)} ${name}: CPU of ${title}`;
+      figures.push({ work, unit: "ms", ours: others[index], versus: { name: "`render`", values }, atMost: AT_MOST });
+    }
   }
+  return figures;
 }

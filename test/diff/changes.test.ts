@@ -182,6 +182,18 @@ describe("from outside", () => {
     ]);
   });
 
+  test("among many policies on one gateway, the edited ones are found", async () => {
+    const many = (edited) =>
+      Array.from({ length: 40 }, (_, n) => [
+        httpRoute(`r${n}`, [`h${n}.example`], [prefix("/a"), prefix("/b")]),
+        authPolicy(`r${n}`, `r${n}`, edited.includes(n) ? { routeSelectors: [{ matches: [prefix("/a")] }] } : {}),
+      ]);
+    expect(await changes([gateway(), many([5])], [gateway(), many([0, 3, 39])])).toEqual([
+      "+ /b on h0.example, h3.example and h39.example is no longer authenticated",
+      "- h5.example/b now requires authentication",
+    ]);
+  });
+
   test("a search that is given up is reported as not judged", async () => {
     const regex = httpRoute("site", ["api.example.com"], [{ path: { type: "RegularExpression", value: "/\\ba" } }]);
     expect(await changes([gateway()], [gateway(), regex])).toEqual([
@@ -197,6 +209,7 @@ test.each([
     object("v1", "Secret", "key", undefined, { labels: { "authorino.kuadrant.io/managed-by": "authorino" } }),
     "credentials",
   ],
+  [object("authorino.kuadrant.io/v1beta3", "AuthConfig", "own", { hosts: ["a.example"] }), "no AuthPolicy made it"],
   [authPolicy("staff", "elsewhere"), "its target is not known"],
   [httpRoute("site", [], [prefix("/")]), "its Gateway is not known"],
   [route("r", {}, "authz"), "it has no host"],

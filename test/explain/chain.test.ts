@@ -155,6 +155,20 @@ describe("through a gateway", () => {
     expect(["GET", "POST"].map((method) => ask(model, { url, method }).verdict)).toEqual(["allow", "external"]);
   });
 
+  test("among many policies, a request meets those of its host, and still a second provider of another", async () => {
+    const custom = (n, name = "authz") =>
+      policy(`p${n}`, {
+        action: "CUSTOM",
+        provider: { name },
+        rules: [to({ hosts: [`H${n}.example`, `h${n}.example:*`] })],
+      });
+    const many = [gateway(), httpRoute("all", [], [prefix("/")]), ...Array.from({ length: 40 }, (_, n) => custom(n))];
+    const verdictsIn = (model) =>
+      ["h7.example", "H39.example:80", "h40.example"].map((host) => ask(model, { url: `http://${host}` }).verdict);
+    expect(verdictsIn(await modelOfObjects(many))).toEqual(["external", "external", "allow"]);
+    expect(verdictsIn(await modelOfObjects(many, custom(99, "other")))).toEqual(["deny", "deny", "allow"]);
+  });
+
   test("the most specific hostname hides a wildcard's routes", async () => {
     const model = await modelOfObjects(
       gateway(),

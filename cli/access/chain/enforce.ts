@@ -13,7 +13,7 @@ export interface Arrival extends MeshRequest {
 }
 
 export function enforce(model: Model, workload: Workload, request: Arrival): Passage {
-  const enforcer = model.enforcer(workload);
+  const enforcer = model.enforcer(workload, request.http?.host);
   if (workload.doubt && enforcer.policies.length > 0) {
     return ends("unknown", `the workload's policies may not be enforced: ${workload.doubt}`);
   }

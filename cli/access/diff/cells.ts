@@ -29,6 +29,8 @@ interface Position {
   domain: State;
   /** The tests that can still match. */
   live: (readonly [Test, State])[];
+  /** By place in the alphabet. Samples share long prefixes, along which many tests are live. */
+  next: Position[];
 }
 
 const known = boundedCache<Cell[]>(2000);
@@ -69,6 +71,7 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
     text: "",
     domain: automatonOf(regex),
     live: tests.map((each) => [each, automatonOf(each.regex)]),
+    next: [],
   };
   const cells = new Map<string, Cell>();
   const note = ({ text, domain, live }: Position) => {
@@ -88,7 +91,7 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
     note(position);
     for (const place of distinctCharacters(position)) {
       if (position.domain.next(place).final === false) continue;
-      const next = advance(position, place);
+      const next = position.next[place] ?? stepFrom(position, place);
       if (bounds && !next.live.some(([each]) => bounds.has(each))) continue;
       const key = `${next.domain.id} ${next.live.map(([{ id }, state]) => `${id}:${state.id}`)}`;
       if (!positions.has(key)) positions.set(key, next);
@@ -98,13 +101,18 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
   return [...cells.values()];
 }
 
-function advance({ text, domain, live }: Position, place: number): Position {
+function advance(position: Position, place: number): Position {
+  position.next[place] ??= stepFrom(position, place);
+  return position.next[place];
+}
+
+function stepFrom({ text, domain, live }: Position, place: number): Position {
   const surviving: Position["live"] = [];
-  for (const [each, state] of live) {
-    const next = state.next(place);
-    if (next.final !== false) surviving.push([each, next]);
+  for (const entry of live) {
+    const state = entry[1].next(place);
+    if (state.final !== false) surviving.push([entry[0], state]);
   }
-  return { text: text + ALPHABET[place], domain: domain.next(place), live: surviving };
+  return { text: text + ALPHABET[place], domain: domain.next(place), live: surviving, next: [] };
 }
 
 const classes = boundedCache<number[]>(5000);

@@ -1,5 +1,6 @@
 /** Conditions on a request, as boolean formulas that can be decided one field at a time. */
-import { unique } from "../../../shared/desired/collections.ts";
+import { cached, unique } from "../../../shared/desired/collections.ts";
+import { append } from "../../../shared/desired/group.ts";
 
 /** `source`, `port`, `host`, `method`, `path`, `header NAME` or `query NAME`. */
 export type Field = string;
@@ -91,7 +92,8 @@ function combine(op: "and" | "or", given: readonly Formula[]): Formula {
 export function given(formula: Formula, field: Field, matched: ReadonlySet<Test>): Formula {
   if (typeof formula === "boolean" || formula.op === "opaque") return formula;
   if (formula.op === "test") return formula.field === field ? matched.has(formula) : formula;
-  const { op, parts } = formula;
+  const { op } = formula;
+  const parts = op === "or" && formula.parts.length > MANY ? alternativesOf(formula, field)(matched) : formula.parts;
   const rest: Formula[] = [];
   for (const part of parts) {
     const left = given(part, field, matched);
@@ -99,7 +101,32 @@ export function given(formula: Formula, field: Field, matched: ReadonlySet<Test>
     if (left === (op === "or")) return left;
     rest.push(left);
   }
-  return op === "not" || rest.every((left, index) => left === parts[index]) ? formula : combine(op, rest);
+  const isUnchanged = parts === formula.parts && rest.every((left, index) => left === parts[index]);
+  return op === "not" || isUnchanged ? formula : combine(op, rest);
+}
+
+type Lookup<Item> = (matched: ReadonlySet<Test>) => readonly Item[];
+
+const MANY = 16;
+const lookups = new Map<string, Lookup<Node>>();
+
+function alternativesOf({ id, parts }: Compound, field: Field): Lookup<Node> {
+  return cached(lookups, `${id} ${field}`, () => indexByBounds(parts, (part) => boundsOf(part, field)));
+}
+
+/** Finds, in their order, the items that can hold where these tests do, without a look at the others. */
+export function indexByBounds<Item>(
+  items: readonly Item[],
+  boundsOfItem: (item: Item) => Test[] | undefined,
+): Lookup<Item> {
+  if (items.length <= MANY) return () => items;
+  const places = new Map<Test | undefined, number[]>();
+  for (const [place, item] of items.entries())
+    for (const bound of boundsOfItem(item) ?? [undefined]) append(places, bound, place);
+  return (matched) =>
+    unique([undefined, ...matched].flatMap((bound) => places.get(bound) ?? []))
+      .sort((a, b) => a - b)
+      .flatMap((place) => items.slice(place, place + 1));
 }
 
 /** The tests and opaque conditions within the formulas. */

@@ -9,7 +9,7 @@ import {
   type Rule,
 } from "../../../shared/istio/index.ts";
 import { observe } from "../../../shared/istio/observed.ts";
-import { isTemplate } from "../../../shared/istio/path.ts";
+import { isTemplate, templateRegex } from "../../../shared/istio/path.ts";
 import { unmodelledProxy } from "../../../shared/istio/workload.ts";
 import { shortPrincipal } from "../chain/enforce.ts";
 import type { Model } from "../model.ts";
@@ -102,18 +102,6 @@ function matches({ attribute, values }: Limit, namespace: string): Formula {
       return attribute.startsWith("request.auth.") ? and([present("header authorization"), unknown]) : unknown;
     }
   }
-}
-
-function templateRegex(value: string): string {
-  const character = String.raw`\w\-.~%!$&'()+,;:@=*`;
-  const operators = new Map([
-    ["{*}", `[${character}]+`],
-    ["{**}", `[${character}/]*`],
-  ]);
-  return `^${value
-    .split("/")
-    .map((segment) => operators.get(segment) ?? escapeRegex(segment))
-    .join("/")}$`;
 }
 
 function path(value: string): Pattern {

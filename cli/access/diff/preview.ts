@@ -73,19 +73,23 @@ export async function preview(
 async function apply(app: MeshApp, cluster: Cluster, item: Item, ungated?: boolean): Promise<Diagnostic[]> {
   const { kind, origin } = item;
   const { namespace } = item.object.metadata;
-  const refusal = (reason: string, message: string): Diagnostic[] => [
-    { severity: "error", origin, subject: describeObject(item.object), reason, message },
-  ];
+  const about = { origin, subject: describeObject(item.object) };
   const stored = await ifServed(cluster.get(kind, item.object.metadata).then((object) => ({ object })));
-  if (!stored) return refusal("NotServed", "the cluster does not serve this kind");
+  if (!stored) {
+    return [
+      { ...about, severity: "warning", reason: "Skipped", message: "left out: the cluster does not serve its kind" },
+    ];
+  }
 
   const oldObject = stored.object;
   const object = oldObject ? applied(item.object, oldObject) : item.object;
   const namespaceLabels = namespace ? (await cluster.get(Namespace, { name: namespace }))?.metadata.labels : undefined;
   const write = { object, namespaceLabels, ...(oldObject && ({ operation: "UPDATE", oldObject } as const)) };
   const admission = await admit(app.functions, quietly(app.runtime), write, { env: process.env, ungated });
-  if (!admission.allowed)
-    return refusal("Denied", `denied by ${admission.denial.webhook}: ${admission.denial.message}`);
+  if (!admission.allowed) {
+    const { webhook, message } = admission.denial;
+    return [{ ...about, severity: "error", reason: "Denied", message: `denied by ${webhook}: ${message}` }];
+  }
 
   await (oldObject ? cluster.update(kind, admission.object) : cluster.create(kind, admission.object));
   if (isStale(oldObject, admission.object))

@@ -17,6 +17,7 @@ import {
   type Field,
   type Formula,
   given,
+  indexByBounds,
   joinNameless,
   leavesOf,
   mayOverlap,
@@ -45,6 +46,7 @@ export interface Found<Result> {
 }
 
 interface Pair {
+  id: number;
   before: Formula;
   after: Formula;
   routing?: boolean;
@@ -78,8 +80,9 @@ export function search<Result extends { kind: string }>(
     const cells = isMesh || field !== "method" ? all : all.filter(({ value }) => value !== null);
     const branches = new Map<string, Found<Result>[]>();
     const merged = new Map<string, { found: Found<Result>; cells: Set<Cell> }>();
+    const pairsAt = indexByBounds(pairs, ({ before, after }) => boundsOf(or([before, after]), field));
     for (const cell of cells) {
-      const { rest, key } = narrow(pairs, field, cell);
+      const { rest, key } = narrow(pairsAt(cell.matched), field, cell);
       for (const found of cached(branches, key, () => explore(rest, new Map(values).set(field, cell.value)))) {
         cached(merged, found.key, () => ({ found, cells: new Set<Cell>() })).cells.add(cell);
       }
@@ -102,10 +105,10 @@ export function search<Result extends { kind: string }>(
 function pairUp(before: readonly Signal[], after: readonly Signal[]): Pair[] {
   const sides = [before, after].map((signals) => groupBy(signals, ({ label }) => label));
   const labels = new Set(sides.flatMap((side) => [...side.keys()]));
-  return [...labels].map((label) => {
+  return [...labels].map((label, id) => {
     const [left = [], right = []] = sides.map((side) => side.get(label));
     const any = (signals: readonly Signal[]) => or(signals.map(({ formula }) => formula));
-    return { before: any(left), after: any(right), routing: (left[0] ?? right[0])?.routing };
+    return { id, before: any(left), after: any(right), routing: (left[0] ?? right[0])?.routing };
   });
 }
 
@@ -132,12 +135,12 @@ function narrow(pairs: readonly Pair[], field: Field, { matched }: Cell): { rest
   const idOf = (formula: Formula) => (typeof formula === "boolean" ? formula : formula.id);
   const rest: Pair[] = [];
   let key = "";
-  for (const [index, pair] of pairs.entries()) {
+  for (const pair of pairs) {
     const before = given(pair.before, field, matched);
     const after = pair.after === pair.before ? before : given(pair.after, field, matched);
     if (before === false && after === false) continue;
-    key += `${index}:${idOf(before)},${idOf(after)} `;
-    if (before !== true || after !== true) rest.push({ before, after, routing: pair.routing });
+    key += `${pair.id}:${idOf(before)},${idOf(after)} `;
+    if (before !== true || after !== true) rest.push({ ...pair, before, after });
   }
   return { rest, key };
 }

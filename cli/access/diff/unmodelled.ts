@@ -1,9 +1,11 @@
 /** Changes that bear on access in ways that no request of the search can show. */
 import * as z from "zod";
+import { sourceByLabels } from "../../../functions/auth-policy/marks.ts";
 import { AuthPolicy } from "../../../functions/auth-policy/policy/kind.ts";
 import { Route } from "../../../functions/route/kinds.ts";
 import { routeNameOf } from "../../../functions/route/marks.ts";
 import { SHARED_FILTER_NAME } from "../../../functions/route/routes/shared-filter.ts";
+import { AuthConfig } from "../../../shared/authorino/auth-config.ts";
 import { Namespace, Secret } from "../../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, groupOf, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
@@ -64,7 +66,8 @@ function membershipDoubt(earlier: KubeObject | undefined, later: KubeObject | un
 function doubtOf(model: Model, object: KubeObject): string | undefined {
   const { kind, metadata } = object;
   const { topology } = model;
-  const isOurFilter = () => routeNameOf(object) !== undefined || metadata.name === SHARED_FILTER_NAME;
+  const isOurFilter = () =>
+    (routeNameOf(object) ?? sourceByLabels(object)) !== undefined || metadata.name === SHARED_FILTER_NAME;
   if (
     UNMODELLED_KINDS.get(groupOf(object.apiVersion))?.includes(kind) ||
     (isKind(object, EnvoyFilter) && !isOurFilter())
@@ -75,6 +78,9 @@ function doubtOf(model: Model, object: KubeObject): string | undefined {
     return "Authorino takes credentials from it";
   if (WORKLOAD_KINDS.some((each) => isKind(object, each)) && typeof readWorkload(object) === "string")
     return "its pods cannot be read";
+
+  if (isKind(object, AuthConfig) && !model.sourceOf(object))
+    return "no AuthPolicy made it, so any proxy may be using it";
 
   const key = qualifiedName(metadata);
   if (isKind(object, HTTPRoute)) return routeDoubt(model, key);

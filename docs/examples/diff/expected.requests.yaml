@@ -1,0 +1,4 @@
+- { source: shop/web, destination: shop/api, port: 8080, method: GET, path: /orders/7, allowed: true }
+- { source: shop/web, destination: shop/api, port: 8080, method: DELETE, path: /orders/7, allowed: false }
+- { source: shop/web, destination: shop/api, port: 8080, allowed: false } # raw TCP
+- { url: "https://api.example.com/admin", verdict: external }
