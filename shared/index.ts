@@ -3,6 +3,7 @@
 export {
   type Match,
   type Mutator,
+  type Rewriter,
   type Validator,
   type WebhookBuilder,
   webhookBuilder,
@@ -38,6 +39,8 @@ export { controllerReference } from "./desired/ownership.ts";
 export type { CloudEvent } from "./events/cloud-event.ts";
 export { apiServerEvent, pingEvent } from "./events/knative.ts";
 export { toHttp } from "./events/write.ts";
+export { broken, type Fault, risky } from "./operate/fault.ts";
+export type { Operations } from "./operate/operations.ts";
 export {
   addFinalizer,
   edit,

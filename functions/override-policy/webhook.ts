@@ -39,10 +39,10 @@ export function policyWebhook({ runtime, settings, stores, outbound, cue, tokens
   const changedPolicies = { kinds: POLICY_KINDS, when: changesSpec };
 
   return webhookBuilder()
-    .mutate({ kinds: [EVERY_KIND], when: isOverridable }, async (object, review) => {
+    .rewrite({ kinds: [EVERY_KIND], when: isOverridable }, async (object, review) => {
       const { signal } = review;
       const [cluster, namespaced] = await Promise.all([stores.cluster.read(signal), stores.namespaced.read(signal)]);
-      await override(object, { cluster, namespaced, annotate }, sessionOf(review));
+      return override(object, { cluster, namespaced, annotate }, sessionOf(review));
     })
     .validate(
       { kinds: [EVERY_KIND], operations: ["CREATE", "UPDATE", "DELETE"], when: isGoverned },

@@ -23,6 +23,12 @@ export interface Match<Shape = unknown> {
 /** Edits the object in place. It will be given its own output again, and must then change nothing. */
 export type Mutator<Shape = unknown> = (object: Shape & ReviewedObject, context: ReviewContext) => void | Promise<void>;
 
+/** Returns the new object, and changes nothing in the one that it is given. Like a mutator, it must be idempotent. */
+export type Rewriter<Shape = unknown> = (
+  object: Readonly<Shape & ReviewedObject>,
+  context: ReviewContext,
+) => ReviewedObject | Promise<ReviewedObject>;
+
 /** Throws a `Denial`, or lets the write pass. */
 export type Validator<Shape = unknown> = (
   object: Readonly<Shape & ReviewedObject>,
@@ -33,6 +39,8 @@ export type Validator<Shape = unknown> = (
 export interface WebhookBuilder {
   /** Mutators run in this order on one copy of the object. */
   mutate<Shape = unknown>(match: Kind | Match<Shape>, mutator: Mutator<Shape>): WebhookBuilder;
+  /** A mutator that needs no copy. What its result shares with the object is not even compared. */
+  rewrite<Shape = unknown>(match: Kind | Match<Shape>, rewriter: Rewriter<Shape>): WebhookBuilder;
   /** Validators run in this order, and the first denial ends the review. */
   validate<Shape = unknown>(match: Kind | Match<Shape>, validator: Validator<Shape>): WebhookBuilder;
   /**
@@ -74,6 +82,7 @@ function builderOf(parts: Parts): WebhookBuilder {
     builderOf({ ...parts, [key]: [...parts[key], ...items] });
   return {
     mutate: (match, mutator) => add("handlers", handlersOf("mutate", match, mutator)),
+    rewrite: (match, rewriter) => add("handlers", handlersOf("mutate", match, rewriter, true)),
     validate: (match, validator) => add("handlers", handlersOf("validate", match, validator)),
     when: (predicate) => add("predicates", [predicate]),
     reads: (...kinds) => add("reads", kinds),
@@ -83,10 +92,11 @@ function builderOf(parts: Parts): WebhookBuilder {
   };
 }
 
-function handlersOf(phase: Phase, match: Kind | Match, run: Handler["run"]): Handler[] {
+function handlersOf(phase: Phase, match: Kind | Match, run: Handler["run"], rewrites = false): Handler[] {
   const options: Match = "kinds" in match ? match : { kinds: [match] };
   const { kinds, operations = ["CREATE", "UPDATE"], subresource, when, schema } = options;
-  return kinds.map((kind) => ({ phase, kind, subresource, operations, predicates: when ? [when] : [], schema, run }));
+  const predicates = when ? [when] : [];
+  return kinds.map((kind) => ({ phase, kind, subresource, operations, predicates, schema, run, rewrites }));
 }
 
 function build({ handlers, predicates, entries, reads, policyKinds }: Parts): Webhook {

@@ -10,6 +10,7 @@ import type { Phase, ReviewContext, ReviewedObject, ReviewRequest } from "./requ
 import type { Handler, Webhook } from "./webhook.ts";
 
 export interface Mutation {
+  /** It may share parts with the request, and with whatever a rewriter holds. */
   object: ReviewedObject;
   /** Against the object as it arrived, and never empty. */
   patch: JsonPatch;
@@ -62,8 +63,7 @@ async function mutate(
   { object: original, metadataAdded }: ReviewRequest,
   context: ReviewContext,
 ): Promise<Mutation | undefined> {
-  const object = walking(() => cloneJson(original));
-  for (const handler of handlers) await run(handler, object, context);
+  const object = await afterHandlers(handlers, original, context);
   // A patch would make the API server fail the delete.
   if (context.operation === "DELETE") return undefined;
 
@@ -76,6 +76,21 @@ async function mutate(
     patch.unshift({ op: "add", path: "/metadata", value: {} });
   }
   return { object, patch };
+}
+
+async function afterHandlers(handlers: readonly Handler[], original: ReviewedObject, context: ReviewContext) {
+  let object = original;
+  let copy: ReviewedObject | undefined;
+  for (const handler of handlers) {
+    if (handler.rewrites) {
+      object = (await run(handler, object, context)) as ReviewedObject;
+    } else {
+      if (object !== copy) copy = walking(() => cloneJson(object));
+      object = copy;
+      await run(handler, object, context);
+    }
+  }
+  return object;
 }
 
 /** The API server would refuse these too, but without saying that a webhook is at fault. */

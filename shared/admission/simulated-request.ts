@@ -13,9 +13,9 @@ export interface SimulatedWrite {
   user?: User;
 }
 
-/** A mutated object, to be stored under its old name unless it was given another. */
+/** A copy of a mutated object, to be stored under its old name unless it was given another. */
 export function storable(mutated: ReviewedObject, { metadata }: KubeObject): KubeObject {
-  return { ...mutated, metadata: { ...mutated.metadata, name: mutated.metadata.name ?? metadata.name } };
+  return cloneJson({ ...mutated, metadata: { ...mutated.metadata, name: mutated.metadata.name ?? metadata.name } });
 }
 
 /** It holds copies, so handlers cannot change the objects given. It is a dry run, as no write need follow. */

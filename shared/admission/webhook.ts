@@ -24,6 +24,8 @@ export interface Handler {
   readonly predicates: readonly Predicate[];
   readonly schema?: z.ZodType;
   run(object: ReviewedObject, context: ReviewContext): unknown;
+  /** `run` returns the new object, and leaves the one that it is given alone. */
+  readonly rewrites: boolean;
 }
 
 export interface Webhook {

@@ -31,6 +31,21 @@ describe("mutators", () => {
     ]);
   });
 
+  test("a rewriter takes its turn among them, and no later edit reaches what it holds", async () => {
+    const held = { trail: "held" };
+    const append = (object) => {
+      object.data.trail += "!";
+    };
+    const builder = webhookBuilder()
+      .mutate(ConfigMap, append)
+      .rewrite(ConfigMap, (object) => ({ ...object, before: object.data.trail, data: held }))
+      .mutate(ConfigMap, append);
+    const sent = configMap({}, { trail: "a" });
+    const { patch } = await serve(builder.build()).mutate(reviewOf(sent));
+    expect(patched(sent, patch)).toEqual({ ...sent, before: "a!", data: { trail: "held!" } });
+    expect(held).toEqual({ trail: "held" });
+  });
+
   test("their own output passes with no patch at all", async () => {
     const mutate = mutating(ConfigMap, setLabel("team", "shop"));
     const { patch } = await mutate(reviewOf(configMap()));

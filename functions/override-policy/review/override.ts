@@ -3,7 +3,7 @@ import type { ReviewedObject } from "../../../shared/admission/request.ts";
 import { Pod } from "../../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
-import { cloneJson, isJsonObject } from "../../../shared/patch/json.ts";
+import { isJsonObject } from "../../../shared/patch/json.ts";
 import type { Policy } from "../policy/compile.ts";
 import type { PolicyIndex } from "../policy/policy-index.ts";
 import type { Subject } from "../policy/selector.ts";
@@ -21,8 +21,12 @@ export interface Overrides {
   annotate: boolean;
 }
 
-/** Edits `object` in place, and only once every rule has succeeded. */
-export async function override(object: ReviewedObject, overrides: Overrides, session: Session): Promise<void> {
+/** The result shares what no rule changed with `object`, and what the rules added with the compiled policies. */
+export async function override(
+  object: ReviewedObject,
+  overrides: Overrides,
+  session: Session,
+): Promise<ReviewedObject> {
   const { review } = session;
   const incoming = subjectOf(object, review);
   const applied: Applied = { cluster: [], namespaced: [] };
@@ -36,14 +40,9 @@ export async function override(object: ReviewedObject, overrides: Overrides, ses
   }
   audit(applied, review);
   if (overrides.annotate) result = annotated(result, applied);
-  if (result === incoming) return;
-
-  // The copy shares nothing with the compiled policies, whose values the result holds.
-  const { metadata, ...rest } = cloneJson(result);
-  const { namespace } = object.metadata;
-  for (const key of Object.keys(object)) if (!Object.hasOwn(result, key)) delete object[key];
-  Object.assign(object, rest, { metadata: { ...metadata, namespace } });
-  if (namespace === undefined) delete object.metadata.namespace;
+  if (result === incoming) return object;
+  // The namespace may have been lent by the request.
+  return { ...result, metadata: { ...result.metadata, namespace: object.metadata.namespace } };
 }
 
 async function runRule(turn: Turn<Step>, before: Subject, scene: Scene, session: Session): Promise<Subject> {
