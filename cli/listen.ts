@@ -15,7 +15,7 @@ const MAX_HANDLER_SECONDS = 255;
 export const listen: Listen = async (fetch, options) => {
   const start =
     process.versions.bun && !options.tls ? serveWithBun : (await import("../shared/server/server.ts")).startServer;
-  return start(fetch, options).catch((error) => {
+  return start(fetch, { ...options, replaceGlobals: true }).catch((error) => {
     if (error instanceof SettingsError) throw error;
     const problem = error.code === "EADDRINUSE" ? "the port is in use; choose another with --port" : messageOf(error);
     throw new SettingsError(`cannot listen on ${options.host}:${options.port}: ${problem}`);

@@ -16,6 +16,8 @@ export interface ServerOptions {
   port: number;
   tls?: TlsFiles;
   log: Logger;
+  /** Swaps the global `Request` and `Response` for cheaper ones, which only the program that owns the process may do. */
+  replaceGlobals?: boolean;
 }
 
 export interface RunningServer {

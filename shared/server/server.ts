@@ -13,9 +13,9 @@ import { followCredentials, readCredentials, type TlsFiles } from "./tls.ts";
  * const server = await startServer(app.fetch, { host: "0.0.0.0", port: 8443, tls: { cert, key }, log });
  * process.once("SIGTERM", () => server.close());
  */
-export const startServer: Listen = async (fetch, { host, port, tls, log }) => {
+export const startServer: Listen = async (fetch, { host, port, tls, log, replaceGlobals = false }) => {
   const server = tls ? await secureServer(tls, log) : createServer();
-  const answer = getRequestListener((request) => fetch(request), { overrideGlobalObjects: false });
+  const answer = getRequestListener((request) => fetch(request), { overrideGlobalObjects: replaceGlobals });
   const unanswered = new Set<ServerResponse>();
   server.on("request", (request, response) => {
     unanswered.add(response);
