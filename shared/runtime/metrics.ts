@@ -1,5 +1,5 @@
 /** Prometheus instruments. No label may take its value from an object's name, so that series stay bounded. */
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { Counter, Gauge, Histogram, Registry } from "./prom-client.ts";
 
 export function createMetrics() {
   const registry = new Registry();

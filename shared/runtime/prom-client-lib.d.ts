@@ -1,0 +1,4 @@
+declare module "prom-client/lib/*" {
+  const exported: unknown;
+  export default exported;
+}
