@@ -5,8 +5,10 @@ COPY package.json package-lock.json tsconfig.json ./
 COPY cli cli
 COPY functions functions
 COPY shared shared
-# This installs the Bun of package-lock.json, and builds dist/.
+# This installs the Bun of package-lock.json.
 RUN npm ci --no-audit --no-fund
+# Bun does not transpile a bundle that was made for it, which shortens every start.
+RUN rm -rf dist && npm run bundle -- --target bun
 
 # Bun needs glibc and nothing else. It brings its own root certificates.
 FROM debian:bookworm-slim

@@ -27,7 +27,7 @@ beforeAll(() => {
     for (const path of words.slice(0, -1)) cpSync(join(ROOT, path), join(source, path), { recursive: true });
   }
   symlinkSync(join(ROOT, "node_modules"), join(source, "node_modules"));
-  execFileSync("npm", ["run", "--silent", "bundle"], { cwd: source });
+  execFileSync("sh", ["-c", instructions(buildStage, "RUN").at(-1)], { cwd: source, stdio: "pipe" });
   for (const [, from, to] of instructions(lastStage, "COPY").map((line) => line.split(" "))) {
     cpSync(from.replace("/src", source), join(app, to), { recursive: true });
   }
