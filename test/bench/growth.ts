@@ -1,6 +1,4 @@
 /** What ten times the policies cost in `render` and in a sweep. */
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { createApp } from "../../shared/app/app.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
@@ -43,9 +41,7 @@ const routesBy = (routeOf) => (count: number) => {
 
 function renderOf({ product }: Bench, objectsOf: (count: number) => object[], action: string): Prepare {
   return async (count) => {
-    const file = join(product.folder, `render-${count}.yaml`);
-    const documents = objectsOf(count).map((object) => Bun.YAML.stringify(structuredClone(object), null, 2));
-    writeFileSync(file, documents.join("\n---\n"));
+    const file = product.writeManifests(`render-${count}.yaml`, objectsOf(count));
     return async () => {
       const { stdout, ...cost } = await runToEnd(product.command("render", "-f", file), product.env);
       const written = stdout.split(`\n  action: ${action}\n`).length - 1;

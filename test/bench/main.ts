@@ -5,6 +5,7 @@ import { Argument, Command, InvalidArgumentError } from "commander";
 import { findProgram, HOW_TO_INSTALL, missingPrograms } from "../support/api-server/programs.ts";
 import type { Row } from "./bench.ts";
 import { authBurst, manyNamespaces, oneNamespace } from "./bursts/rows.ts";
+import { explain } from "./explain.ts";
 import { asMarkdown, asText, cellsOf, type Figure, verdictOf } from "./figures.ts";
 import { render, renderRivals, sweep } from "./growth.ts";
 import { findPeers } from "./peers.ts";
@@ -20,6 +21,7 @@ const ROWS: Record<string, Row> = {
   sweep,
   render,
   "render-rivals": renderRivals,
+  explain,
 };
 const FULL = { size: 1000, rounds: 3, loadMs: 1000 };
 const QUICK = { size: 100, rounds: 1, loadMs: 300 };

@@ -3,6 +3,7 @@ import { cpSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { $ } from "bun";
+import { stringify } from "yaml";
 import { removeLater } from "../support/api-server/daemon.ts";
 import { createAuthority } from "../support/tls.ts";
 
@@ -25,7 +26,7 @@ export class Product {
 
   async build(): Promise<void> {
     const dist = join(this.folder, "dist");
-    await $`npm run --silent bundle -- --outdir ${dist}`.cwd(ROOT).quiet();
+    await $`npm run --silent bundle -- --target bun --outdir ${dist}`.cwd(ROOT).quiet();
     cpSync(join(ROOT, "package.json"), join(this.folder, "package.json"));
 
     // The one change to the bundle. A kubeconfig would load a library that no pod loads.
@@ -52,6 +53,13 @@ export class Product {
     writeFileSync(join(cwd, "account/token"), token);
     const { hostname, port } = new URL(url);
     return { cwd, env: { ...this.env, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port, ...settings } };
+  }
+
+  /** Gives the file's path. */
+  writeManifests(name: string, objects: object[]): string {
+    const file = join(this.folder, name);
+    writeFileSync(file, objects.map((object) => stringify(object, { aliasDuplicateObjects: false })).join("---\n"));
+    return file;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

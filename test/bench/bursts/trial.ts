@@ -14,6 +14,8 @@ import type { Workload } from "./workloads.ts";
 
 /** With every write in place and no event on its way, this much silence ends a phase. It is not counted. */
 const QUIET_MS = 500;
+/** Lets the pacing of reads that a burst brings on wear off. */
+const REST_MS = 1500;
 
 export async function trial(bench: Bench, workload: Workload, side: "meshwright" | "operator") {
   const { inputs, outputs, marked } = workload;
@@ -85,6 +87,7 @@ export async function trial(bench: Bench, workload: Workload, side: "meshwright"
     return mirror.find(output).lastAt - editedAt;
   }
 
+  await Bun.sleep(REST_MS);
   const beforeEdit = await requestsSoFar();
   const warmMs = await edit("warm");
   const editRequests = (await requestsSoFar()) - beforeEdit - 1;
@@ -100,12 +103,11 @@ async function createAll(cluster, kindOf, objects): Promise<void> {
     await cluster.create(kindOf(object), object);
     if (status) await cluster.patch(kindOf(object), object.metadata, { status }, { subresource: "status" });
   };
-  const namespaces = objects.filter(({ kind }) => kind === "Namespace");
-  await pLimit(8).map(namespaces, create);
-  await pLimit(8).map(
-    objects.filter(({ kind }) => kind !== "Namespace"),
-    create,
-  );
+  const limit = pLimit(8);
+  const isNamespace = ({ kind }) => kind === "Namespace";
+  for (const stage of [objects.filter(isNamespace), objects.filter((object) => !isNamespace(object))]) {
+    await Promise.all(stage.map((object) => limit(create, object)));
+  }
 }
 
 /** The operator has filled its caches once it stops working. */
