@@ -26,6 +26,16 @@ liveSuite("the graph of a real API server", { crds: ["istio", "smi"], only: "pro
     expect(outcome).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("forbidden") });
   });
 
+  test("the page says so when the cluster may not be read, and draws no graph", async () => {
+    const dev = await start(["dev", "--cluster"], {
+      env: { KUBECONFIG: await live.kubeconfigFor("default", "nobody") },
+    });
+    const page = await (await fetch(dev.url)).text();
+    expect(page).toMatch(/The objects cannot be read.*forbidden/);
+    expect(page).not.toContain("data-card");
+    await dev.stop();
+  });
+
   test("the page of dev --cluster follows the cluster, and lists its events", async () => {
     const dev = await start(["dev", "--cluster"], { env });
     const shows = (...texts) =>

@@ -6,7 +6,7 @@ import { excessOf, toInlineSvg } from "../../graph/svg/picture.ts";
 import { tintOf } from "../../graph/svg/theme.ts";
 import { empty, type Html, linkTo, linkToEntry, panel, tag, type View } from "./view.ts";
 
-const pictures = boundedCache<string, string>(8);
+const pictures = boundedCache<string>(8);
 
 export function graphPanel({ whole, part, narrowing }: View): Html {
   const marks = countMarks(entriesOf(part.cards.filter(({ context }) => !context)));
