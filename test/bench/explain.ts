@@ -5,6 +5,7 @@ import { type Figure, rounded } from "./figures.ts";
 import { runToEnd } from "./program.ts";
 
 const AT_MOST = 3;
+const EFFORT = { rounds: 3, seconds: 25 };
 
 const home = (index: number) => `team${Math.floor(index / 20)}`;
 
@@ -42,7 +43,8 @@ const LAYOUTS = {
   },
 };
 
-export async function explain({ product, size, rounds }: Bench): Promise<Figure[]> {
+export async function explain(bench: Bench): Promise<Figure[]> {
+  const { product, size } = bench;
   const figures: Figure[] = [];
   for (const [name, { question, verdict, shared, policy }] of Object.entries(LAYOUTS)) {
     const fileWith = (widened: number) => {
@@ -60,7 +62,7 @@ export async function explain({ product, size, rounds }: Bench): Promise<Figure[
       "`diff` of one edit": diff(1),
       "`diff` of an edit to each": diff(size),
     };
-    const [values, ...others] = await inRounds(rounds, [render, ...Object.values(compared)], async (command) => {
+    const [values, ...others] = await inRounds(bench, EFFORT, [render, ...Object.values(compared)], async (command) => {
       const { stdout, cpuMs } = await runToEnd(product.command(...command.args, "-o", "json"), product.env);
       if (!command.isRight(JSON.parse(stdout))) throw new Error(`${command.args[0]} gave a wrong answer`);
       return cpuMs;

@@ -14,13 +14,15 @@ import { Program, runToEnd } from "./program.ts";
 
 const FACTOR = 10;
 const AT_MOST = 12;
+const EFFORT = { rounds: 3, seconds: 25 };
 
 /** Prepares one size, and gives the function that measures it. */
 type Prepare = (count: number) => Promise<() => Promise<{ cpuMs: number; peakMiB: number }>>;
 
-async function growth({ size, rounds }: Bench, title: string, prepare: Prepare): Promise<Figure[]> {
+async function growth(bench: Bench, title: string, prepare: Prepare): Promise<Figure[]> {
+  const { size } = bench;
   const sides = [await prepare(size * FACTOR), await prepare(size)];
-  const [large, small] = await inRounds(rounds, sides, (measure) => measure());
+  const [large, small] = await inRounds(bench, EFFORT, sides, (measure) => measure());
   const figure = (what: string, field: string, unit: string) => ({
     work: `${title.replace("N", rounded(size * FACTOR))}: ${what}`,
     unit,

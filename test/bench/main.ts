@@ -23,7 +23,7 @@ const ROWS: Record<string, Row> = {
   "render-rivals": renderRivals,
   explain,
 };
-const FULL = { size: 1000, rounds: 3, loadMs: 1000 };
+const FULL = { size: 1000, loadMs: 1000 };
 const QUICK = { size: 100, rounds: 1, loadMs: 300 };
 
 function count(text: string): number {
@@ -35,7 +35,7 @@ const command = new Command("npm run bench --")
   .description("Measures Meshwright beside its peers. Exits 1 if a row fails or a target is missed.")
   .addArgument(new Argument("[rows...]", "by default, all").choices(Object.keys(ROWS)))
   .option("--quick", "a tenth of the size, once: it checks the answers, and judges no target")
-  .option("--rounds <count>", `how often to measure (default: ${FULL.rounds})`, count)
+  .option("--rounds <count>", "measure this often, however long it takes", count)
   .option("--markdown", "print the table for the manual")
   .parse();
 const { quick, rounds, markdown } = command.opts();

@@ -3,10 +3,10 @@ import { rounded } from "../figures.ts";
 import { trial } from "./trial.ts";
 import { authPolicies, trafficTargets, type Workload } from "./workloads.ts";
 
-async function burst(bench: Bench, title: string, workload: Workload, requestsAtMost: number) {
+async function burst(bench: Bench, title: string, workload: Workload, { requestsAtMost, seconds }) {
   const { name, path } = bench.peers.operator;
   const sides = ["meshwright", path && "operator"];
-  const [ours, theirs] = await inRounds(bench.rounds, sides, (side) => trial(bench, workload, side));
+  const [ours, theirs] = await inRounds(bench, { rounds: 3, seconds }, sides, (side) => trial(bench, workload, side));
   const alone = (work: string, field: string, unit: string, atMost?: number) => ({
     work: `${rounded(bench.size)} ${title}: ${work}`,
     unit,
@@ -28,9 +28,13 @@ async function burst(bench: Bench, title: string, workload: Workload, requestsAt
 }
 
 export const oneNamespace: Row = (bench) =>
-  burst(bench, "TrafficTargets in one namespace", trafficTargets(bench.size, 1), 1.5);
+  burst(bench, "TrafficTargets in one namespace", trafficTargets(bench.size, 1), { requestsAtMost: 1.5, seconds: 120 });
 
 export const manyNamespaces: Row = (bench) =>
-  burst(bench, `TrafficTargets in ${bench.size / 10} namespaces`, trafficTargets(bench.size, bench.size / 10), 3);
+  burst(bench, `TrafficTargets in ${bench.size / 10} namespaces`, trafficTargets(bench.size, bench.size / 10), {
+    requestsAtMost: 3,
+    seconds: 120,
+  });
 
-export const authBurst: Row = (bench) => burst(bench, "AuthPolicies", authPolicies(bench.size), 1.5);
+export const authBurst: Row = (bench) =>
+  burst(bench, "AuthPolicies", authPolicies(bench.size), { requestsAtMost: 1.5, seconds: 200 });

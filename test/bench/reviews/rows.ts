@@ -4,9 +4,11 @@ import { bareHono, CUE_POLICY, meshwright, missedPolicies, ONE_POLICY, opa, pepr
 
 /** Loads that are not counted, during which a JIT compiler does its work. */
 const WARM_UPS = 5;
+const REVIEWS = { rounds: 7, seconds: 50 };
+const STARTS = { rounds: 7, seconds: 30 };
 
 export async function reviews(bench: Bench): Promise<Figure[]> {
-  const { peers, rounds, loadMs } = bench;
+  const { peers, loadMs } = bench;
   const missed = missedPolicies(1000);
   await using held = new AsyncDisposableStack();
   const starts = [
@@ -19,8 +21,8 @@ export async function reviews(bench: Bench): Promise<Figure[]> {
   ];
   const servers = [];
   for (const start of starts) servers.push(start && held.use(await start()));
-  await inRounds(WARM_UPS, servers, (server) => server.load(loadMs));
-  const [one, crowded, ofHono, ofOpa, ofPepr, cue] = await inRounds(2 * rounds + 1, servers, (server) =>
+  for (const server of servers) await server?.load(WARM_UPS * loadMs);
+  const [one, crowded, ofHono, ofOpa, ofPepr, cue] = await inRounds(bench, REVIEWS, servers, (server) =>
     server.load(loadMs),
   );
 
@@ -50,7 +52,7 @@ export async function reviews(bench: Bench): Promise<Figure[]> {
 export async function start(bench: Bench): Promise<Figure[]> {
   await using held = new AsyncDisposableStack();
   const starts = [meshwright(bench, held, ONE_POLICY), await pepr(bench, held)];
-  const [ours, values] = await inRounds(2 * bench.rounds + 1, starts, async (begin: Start) => {
+  const [ours, values] = await inRounds(bench, STARTS, starts, async (begin: Start) => {
     await using server = await begin();
     return server.program.cpuMs();
   });
