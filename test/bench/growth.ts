@@ -4,11 +4,11 @@ import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
 import { settle } from "../../shared/reconcile/settle.ts";
-import { gateway, gatewayClass, policy, prefix, route, withoutStatus } from "../auth-policy/objects.ts";
+import { gateway, policy, prefix, route } from "../auth-policy/objects.ts";
 import { freePorts } from "../support/api-server/daemon.ts";
 import { fixedApi } from "./api-servers.ts";
 import { type Bench, inRounds, valuesOf } from "./bench.ts";
-import { authPolicies, namesOf, trafficTargets, type Workload } from "./bursts/workloads.ts";
+import { authPolicies, gatewayRoutes, trafficTargets, type Workload } from "./bursts/workloads.ts";
 import { type Figure, rounded } from "./figures.ts";
 import { Program, runToEnd } from "./program.ts";
 
@@ -35,10 +35,10 @@ async function growth(bench: Bench, title: string, prepare: Prepare): Promise<Fi
 
 /** A policy on each route, and the gateway's own for the one route that has none. */
 const routesBy = (routeOf) => (count: number) => {
-  const routes = namesOf("app", count).map((name) => withoutStatus(routeOf(name)));
-  const fallback = [withoutStatus(route("free", ["free.example.org"])), policy("default", gateway())];
+  const { gateways, routes } = gatewayRoutes(count, routeOf);
+  const fallback = [route("free", ["free.example.org"]), policy("default", gateway())];
   const policies = routes.map((each) => policy(each.metadata.name, each));
-  return [gatewayClass(), gateway(), ...fallback, ...routes, ...policies];
+  return [...gateways, ...fallback, ...routes, ...policies];
 };
 
 function renderOf({ product }: Bench, objectsOf: (count: number) => object[], action: string): Prepare {
@@ -58,7 +58,7 @@ export async function render(bench: Bench): Promise<Figure[]> {
     const { scenery, inputs } = trafficTargets(count, 1);
     return [...scenery, ...inputs];
   };
-  const routes = routesBy((name) => route(name, [`${name}.example.com`]));
+  const routes = routesBy((name, parents) => route(name, [`${name}.example.com`], undefined, parents));
   return [
     ...(await growth(bench, "`render` of N TrafficTargets", renderOf(bench, targets, "ALLOW"))),
     ...(await growth(bench, "`render` of N AuthPolicies", renderOf(bench, routes, "CUSTOM"))),
@@ -67,8 +67,8 @@ export async function render(bench: Bench): Promise<Figure[]> {
 
 /** The layouts in which every route could be a rival of every other. */
 export async function renderRivals(bench: Bench): Promise<Figure[]> {
-  const wildcards = routesBy((name) => route(name, [`*.${name}.example.com`]));
-  const oneHost = routesBy((name) => route(name, ["example.com"], [prefix(`/${name}`)]));
+  const wildcards = routesBy((name, parents) => route(name, [`*.${name}.example.com`], undefined, parents));
+  const oneHost = routesBy((name, parents) => route(name, ["example.com"], [prefix(`/${name}`)], parents));
   return [
     ...(await growth(bench, "`render` of N AuthPolicies, a wildcard each", renderOf(bench, wildcards, "CUSTOM"))),
     ...(await growth(bench, "`render` of N AuthPolicies on one hostname", renderOf(bench, oneHost, "CUSTOM"))),

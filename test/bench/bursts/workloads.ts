@@ -101,11 +101,23 @@ const keysFor = (tier: string) => ({
   keys: { apiKey: { selector: { matchLabels: { tier } }, allNamespaces: false }, priority: 0, metrics: false },
 });
 
+/** A Gateway's annotation names each of its policies, and has room for about 6,000. */
+const ROUTES_PER_GATEWAY = 5000;
+
+/** The Gateways and their class, and `count` routes. Up to the first 5,000 are on the Gateway `edge`. */
+export function gatewayRoutes(count: number, routeOf: (name: string, parents: object[]) => object) {
+  const gatewayOf = (index: number) => (index < ROUTES_PER_GATEWAY ? "edge" : "second");
+  const routes = namesOf("app", count).map((name, index) => routeOf(name, [{ gateway: gatewayOf(index) }]));
+  const gateways = [...new Set(routes.map((_, index) => gatewayOf(index)))].map((name) => gateway(name));
+  return { gateways: [gatewayClass(), ...gateways], routes };
+}
+
+/** `outputs` and `marked` are those of one Gateway. */
 export function authPolicies(count: number): Workload {
   const namespace = "books";
   const names = namesOf("app", count);
   const hostOf = (name: string) => `${name}.example.com`;
-  const routes = names.map((name) => route(name, [hostOf(name)]));
+  const { gateways, routes } = gatewayRoutes(count, (name, parents) => route(name, [hostOf(name)], undefined, parents));
   const authentication = keysFor("member");
   const inputs = routes.map((target) => policy(target.metadata.name, target, { rules: { authentication } }));
   const anyPath = { selector: "request.url_path", operator: "matches", value: ".*" };
@@ -138,7 +150,7 @@ export function authPolicies(count: number): Workload {
     name: "auth-policy",
     factory: authPolicy,
     crds: ["istio", "gateway-api", "authorino", "kuadrant"],
-    scenery: [namespaceOf(namespace), gatewayClass(), gateway(), ...routes],
+    scenery: [namespaceOf(namespace), ...gateways, ...routes],
     inputs,
     outputs: [...configs, ...atGateway],
     marked: [
