@@ -6,3 +6,4 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     pod-security.kubernetes.io/enforce: restricted
+    istio-injection: disabled

@@ -58,12 +58,30 @@ function entryOf(name: string, entry: Registration, { clientConfig, excludedName
       matchExpressions: [exclusion, ...(namespaceSelector?.matchExpressions ?? [])],
     },
     ...(objectSelector && { objectSelector }),
+    ...(blocksEverything(entry) && { matchConditions: [sparingInfrastructure(excludedNamespaces)] }),
     matchPolicy: "Equivalent",
     failurePolicy: entry.failurePolicy,
     timeoutSeconds: entry.timeoutSeconds,
     sideEffects: "None",
     ...(phase === "mutate" && { reinvocationPolicy: entry.reinvocationPolicy }),
   };
+}
+
+function blocksEverything({ failurePolicy, objectSelector, rules }: Registration): boolean {
+  return failurePolicy === "Fail" && !objectSelector && rules.some(({ kind }) => kind.plural === "*");
+}
+
+/**
+ * No namespace selector exempts a cluster-scoped object, and a Pod cannot start without some: Nodes, the addresses of
+ * Services and Pods, access reviews. So those are exempt when the cluster's own parts write them.
+ */
+function sparingInfrastructure(excludedNamespaces: readonly string[]) {
+  const users = ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"];
+  const accounts = excludedNamespaces.map((namespace) => `system:serviceaccounts:${namespace}`);
+  const groups = ["system:nodes", "system:bootstrappers", ...accounts];
+  const isListed = `request.userInfo.username in ${JSON.stringify(users)}`;
+  const isMember = `request.userInfo.groups.exists(group, group in ${JSON.stringify(groups)})`;
+  return { name: "not-infrastructure", expression: `has(request.namespace) || !(${isListed} || ${isMember})` };
 }
 
 function withPath(config: ClientConfig, path: string) {

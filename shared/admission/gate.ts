@@ -15,7 +15,7 @@ export const NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name";
 export const UNREVIEWED_GROUP = "admissionregistration.k8s.io";
 
 /** What has to be writable for a webhook's own pods to start: the cluster's core, certificates and Knative. */
-const INFRASTRUCTURE = [
+export const INFRASTRUCTURE = [
   "cert-manager",
   "knative-eventing",
   "knative-serving",

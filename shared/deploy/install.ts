@@ -1,12 +1,12 @@
 /** A function's declarations as the objects that run it on Knative. */
 import { webhookConfigurations } from "../admission/configuration.ts";
-import { excludedNamespaces } from "../admission/gate.ts";
+import { excludedNamespaces, INFRASTRUCTURE } from "../admission/gate.ts";
 import type { MeshFunction } from "../app/function.ts";
 import { senderSettings } from "../app/senders.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
 import { typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
-import { coreSettings } from "../runtime/settings.ts";
+import { coreSettings, SettingsError } from "../runtime/settings.ts";
 import { account } from "./account.ts";
 import { caInjection, certificates } from "./certificate.ts";
 import { requireDeployable } from "./deployable.ts";
@@ -19,9 +19,20 @@ import { clusterLocalHost, eventService, reviewService } from "./service.ts";
 import { adapter, apiServerSource, pingSource } from "./sources.ts";
 import { webhookServer } from "./webhook-server.ts";
 
+const NAMESPACE_LABELS = {
+  ...INSTALL_LABELS,
+  "pod-security.kubernetes.io/enforce": "restricted",
+  // Knative asks for a sidecar on each source's adapter, and the restricted level refuses a Pod with Istio's init container.
+  "istio-injection": "disabled",
+};
+
 export function installNamespace({ settings = {} }: InstallOptions = {}): KubeObject {
-  const labels = { ...INSTALL_LABELS, "pod-security.kubernetes.io/enforce": "restricted" };
-  return { ...typeMeta(Namespace), metadata: { name: coreSettings(settings).namespace, labels } };
+  const { namespace, istioRootNamespace } = coreSettings(settings);
+  if (["default", istioRootNamespace, ...INFRASTRUCTURE].includes(namespace)) {
+    const why = "the install would refuse its privileged Pods and switch off its sidecars";
+    throw new SettingsError(`MESHWRIGHT_NAMESPACE must name a namespace of Meshwright's own, not ${namespace}: ${why}`);
+  }
+  return { ...typeMeta(Namespace), metadata: { name: namespace, labels: NAMESPACE_LABELS } };
 }
 
 /** The servers, their accounts and the sources. Applying these changes nobody's admission. */

@@ -97,7 +97,7 @@ liveSuite("the install", { crds }, (live) => {
   const create = (namespace: string, name: string, labels = {}) =>
     live.cluster.create(Pod, pod({}, { namespace, name, labels }));
 
-  test("with no backend, Pods can be created before the third step, and after it those that restart it", async () => {
+  test("with no backend, Pods can be created before the third step, and after it all that restarts it", async () => {
     for (const name of ["shop", "knative-serving", "knative-eventing", "cert-manager"]) {
       await live.cluster.create(Namespace, {
         ...typeMeta(Namespace),
@@ -117,6 +117,20 @@ liveSuite("the install", { crds }, (live) => {
       await create(namespace, "own");
     const { template } = workload(installed, "override-policy-webhook").spec;
     await live.cluster.create(Pod, { ...typeMeta(Pod), ...template, metadata: { namespace: NAMESPACE, name: "own" } });
+
+    const node = { apiVersion: "v1", kind: "Node", metadata: { name: "new" } };
+    const createAs = (object, user: string, ...groups: string[]) => {
+      const identity = [`--as=${user}`, ...["system:masters", ...groups].map((group) => `--as-group=${group}`)];
+      return live.kubectl(["create", "--dry-run=server", ...identity, "-f", "-"], JSON.stringify(object));
+    };
+    await createAs(node, "system:node:new", "system:nodes");
+    await createAs(node, "system:serviceaccount:kube-system:network", "system:serviceaccounts:kube-system");
+    // The API server itself records a Service's address, in a cluster-scoped object.
+    const service = { metadata: { namespace: NAMESPACE, name: "revision" }, spec: { ports: [{ port: 80 }] } };
+    await live.cluster.create(Service, { ...typeMeta(Service), ...service });
+    await expect(createAs(node, "someone")).rejects.toThrow("failed calling webhook");
+    const settings = { apiVersion: "v1", kind: "ConfigMap", metadata: { namespace: "shop", name: "settings" } };
+    await expect(createAs(settings, "system:node:new", "system:nodes")).rejects.toThrow("failed calling webhook");
     await live.kubectl(["delete", "-k", join(TREE, "webhooks")]);
   });
 

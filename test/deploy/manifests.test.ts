@@ -83,6 +83,7 @@ test.each([
   [["--set", "NOVALUE"], "NAME=VALUE"],
   [["--set", "PORT=1"], "Knative sets"],
   [["--set", "MESHWRIGHT_NAMESPACE=Not_One"], "MESHWRIGHT_NAMESPACE"],
+  [["--set", "MESHWRIGHT_NAMESPACE=istio-system"], "a namespace of Meshwright's own"],
   [["--api-version", "access.smi-spec.io/v9"], "choose from access.smi-spec.io/v1alpha1"],
   [["--set", "MESHWRIGHT_ADMIT_EXISTING=v1/Secret"], "all Secrets"],
 ])("%j exits 2 and prints nothing", async (args, cause) => {

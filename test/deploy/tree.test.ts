@@ -46,6 +46,10 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
     expect(comparable(alone.flat())).toEqual(comparable(await build("")));
   });
 
+  test("keeps Istio's injector out of its namespace, although Knative's adapters ask for a sidecar", async () => {
+    expect(ofKind(await build(""), "Namespace")[0].metadata.labels["istio-injection"]).toBe("disabled");
+  });
+
   test("takes a component on an install that lacks the functions which it patches", async () => {
     const names = ["smi-v1alpha1", "mirror-tokens", "service-role-only"];
     expect(await buildWith("functions/route", names)).toEqual(await build("functions/route"));

@@ -11,6 +11,11 @@ patches:
     patch: |
       - op: remove
         path: /webhooks/0/objectSelector
+      - op: add
+        path: /webhooks/0/matchConditions
+        value:
+          - name: not-infrastructure
+            expression: has(request.namespace) || !(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.groups.exists(group, group in ["system:nodes","system:bootstrappers","system:serviceaccounts:cert-manager","system:serviceaccounts:istio-system","system:serviceaccounts:knative-eventing","system:serviceaccounts:knative-serving","system:serviceaccounts:kourier-system","system:serviceaccounts:kube-node-lease","system:serviceaccounts:kube-system","system:serviceaccounts:meshwright"]))
   - target:
       group: admissionregistration.k8s.io
       version: v1
@@ -19,3 +24,8 @@ patches:
     patch: |
       - op: remove
         path: /webhooks/0/objectSelector
+      - op: add
+        path: /webhooks/0/matchConditions
+        value:
+          - name: not-infrastructure
+            expression: has(request.namespace) || !(request.userInfo.username in ["system:apiserver","system:kube-controller-manager","system:kube-scheduler"] || request.userInfo.groups.exists(group, group in ["system:nodes","system:bootstrappers","system:serviceaccounts:cert-manager","system:serviceaccounts:istio-system","system:serviceaccounts:knative-eventing","system:serviceaccounts:knative-serving","system:serviceaccounts:kourier-system","system:serviceaccounts:kube-node-lease","system:serviceaccounts:kube-system","system:serviceaccounts:meshwright"]))
