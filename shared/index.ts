@@ -39,7 +39,7 @@ export { controllerReference } from "./desired/ownership.ts";
 export type { CloudEvent } from "./events/cloud-event.ts";
 export { apiServerEvent, pingEvent } from "./events/knative.ts";
 export { toHttp } from "./events/write.ts";
-export { broken, type Fault, risky } from "./operate/fault.ts";
+export type { Fault } from "./operate/fault.ts";
 export type { Operations } from "./operate/operations.ts";
 export {
   addFinalizer,

@@ -1,16 +1,13 @@
-import { createApp } from "../../shared/app/app.ts";
 import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
 import { describeObject, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { changesBetween, type ObjectChange, resultsOf } from "../../shared/offline/changes.ts";
 import { byPlace, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
 import { portable } from "../../shared/offline/portable.ts";
-import { quietly } from "../../shared/offline/simulate.ts";
 import { Snapshot } from "../../shared/offline/snapshot.ts";
 import { adopt, obstaclesTo } from "../../shared/operate/adopt.ts";
 import { type Deployed, locateFunctions } from "../../shared/operate/installation.ts";
-import { joined } from "../../shared/operate/run-once.ts";
 import { mergePatchBetween } from "../../shared/patch/merge-patch.ts";
-import { type SweepReport, sweepAll } from "../../shared/reconcile/settle.ts";
+import { merged, type SweepReport, sweepAll } from "../../shared/reconcile/settle.ts";
 import type { SweepOptions } from "../../shared/reconcile/sweep.ts";
 import type { AppliedChange } from "../../shared/reconcile/writer.ts";
 import { SettingsError } from "../../shared/runtime/settings.ts";
@@ -31,9 +28,22 @@ export async function sync(names: string[], options: SyncOptions): Promise<void>
   const { server } = await checkClusterConfig();
   const live = connectCluster();
   const cluster = dryRun ? new Snapshot(live) : live;
-  const factories = await selectFunctions(names, module);
-  const app = createApp(factories, { cluster, dryRun });
-  const reconcilers = app.functions.flatMap((each) => each.reconcilers ?? []);
+  const functions = await locateFunctions(await selectFunctions(names, module), {
+    cluster,
+    env: process.env,
+    override: true,
+    dryRun,
+    // An adoption cannot be taken back, so it never guesses.
+    onForbidden: options.adopt
+      ? undefined
+      : () => tell("You may not list Knative Services, so only your own settings count"),
+  });
+  for (const { name, settingsError } of functions) {
+    if (settingsError)
+      throw new SettingsError(`with the settings of its Knative Service, ${name}: ${settingsError.message}`);
+  }
+  if (options.adopt) await requireNoObstacles(functions, dryRun);
+  const reconcilers = functions.flatMap(({ meshFunction }) => meshFunction.reconcilers ?? []);
   const sensitive = new Set(reconcilers.filter((each) => each.sensitive).map(({ name }) => name));
   const withheld = new Set<string>();
 
@@ -42,13 +52,15 @@ export async function sync(names: string[], options: SyncOptions): Promise<void>
     if (sensitive.has(reconciler)) for (const { object } of result.changes) withheld.add(objectKey(object));
     if (startsNewTenth(done, total)) tell(`${reconciler}: ${done}/${total}`);
   };
-  const report = options.adopt
-    ? await adoptAll(
-        await locateFunctions(factories, { cluster, env: process.env, override: true, dryRun }),
-        onProgress,
-      )
-    : await sweepAll(app.functions, quietly(app.runtime), { onProgress });
-  await app.close();
+  const reports: SweepReport[] = [];
+  for (const deployed of functions) {
+    const { meshFunction, runtime } = deployed;
+    reports.push(
+      await (options.adopt ? adopt(deployed, { onProgress }) : sweepAll([meshFunction], runtime, { onProgress })),
+    );
+    await meshFunction.close?.();
+  }
+  const report = merged(reports);
 
   const changes = netChanges(report.changes);
   const isShown = ({ object }: ObjectChange) => !withheld.has(objectKey(object));
@@ -67,23 +79,14 @@ export async function sync(names: string[], options: SyncOptions): Promise<void>
 }
 
 /** One obstacle stops all the functions, before any write. A dry run only names it. */
-async function adoptAll(functions: readonly Deployed[], onProgress: SweepOptions["onProgress"]): Promise<SweepReport> {
-  for (const { name, settingsError } of functions) {
-    if (settingsError)
-      throw new SettingsError(`with the settings of its Knative Service, ${name}: ${settingsError.message}`);
-  }
+async function requireNoObstacles(functions: readonly Deployed[], dryRun: boolean): Promise<void> {
   const obstacles = (await Promise.all(functions.map(obstaclesTo))).flat();
-  const dryRun = functions.every(({ runtime }) => runtime.dryRun);
   const severity = dryRun ? "warning" : "error";
   tellDiagnostics(
     obstacles.map(({ reason, problem, remedy }) => ({ severity, reason, message: `${problem} ${remedy}` })),
   );
   if (obstacles.length > 0 && !dryRun)
     throw new Error("nothing was written; resolve that, or name the other functions");
-
-  const reports: SweepReport[] = [];
-  for (const deployed of functions) reports.push(await adopt(deployed, { onProgress }));
-  return joined(reports);
 }
 
 /** Ten lines of progress for each reconciler at most, however large the cluster. */

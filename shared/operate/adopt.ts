@@ -1,11 +1,11 @@
 /** Taking over from a Go operator: a sweep, between the steps that a function declares. */
 import { createReader } from "../cluster/reader.ts";
-import { type SweepReport, sweepAll } from "../reconcile/settle.ts";
+import { merged, type SweepReport, sweepAll } from "../reconcile/settle.ts";
 import type { SweepOptions } from "../reconcile/sweep.ts";
 import type { Fault } from "./fault.ts";
 import { type Deployed, hasInputs } from "./installation.ts";
 import { runningPredecessors } from "./predecessor.ts";
-import { isComplete, joined, runOnce } from "./run-once.ts";
+import { isComplete, runOnce } from "./run-once.ts";
 
 /** What would make an adoption lose protection, or be undone. It only reads. */
 export async function obstaclesTo(deployed: Deployed): Promise<Fault[]> {
@@ -27,8 +27,8 @@ export async function adopt(
   if (!isComplete(claimed)) return claimed;
   const swept = await sweep();
   // What the operator left may be all that still protects something.
-  if (!isComplete(swept)) return joined([claimed, swept]);
+  if (!isComplete(swept)) return merged([claimed, swept]);
   const cleared = await runOnce(after, runtime);
   // A released finalizer may have let a policy go, whose outputs are now stale.
-  return joined([claimed, swept, cleared, ...(cleared.changes.length > 0 ? [await sweep()] : [])]);
+  return merged([claimed, swept, cleared, ...(cleared.changes.length > 0 ? [await sweep()] : [])]);
 }

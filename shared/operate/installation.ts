@@ -3,6 +3,7 @@ import * as z from "zod";
 import { createApp } from "../app/app.ts";
 import type { FunctionFactory, MeshFunction } from "../app/function.ts";
 import type { Cluster } from "../cluster/cluster.ts";
+import { hasStatus } from "../cluster/errors.ts";
 import type { Kind } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { createReader, ifServed, type Reader } from "../cluster/reader.ts";
@@ -32,6 +33,8 @@ export interface LocateOptions {
   /** The caller's settings take precedence over the install's. */
   override?: boolean;
   dryRun?: boolean;
+  /** With this, a caller who may not list Knative Services is told so, and the functions have the caller's settings. */
+  onForbidden?(): void;
 }
 
 const podTemplate = z.object({
@@ -64,7 +67,13 @@ export const functionOf = ({ metadata }: KubeObject): string | undefined => meta
 
 /** The install's objects of a kind. A cluster that lacks the kind has none. */
 export async function listInstalled(reader: Reader, kind: Kind, namespace: string): Promise<KubeObject[]> {
-  return (await ifServed(reader.list(kind, { namespace, labelSelector: INSTALL_SELECTOR }))) ?? [];
+  const labelled = (await ifServed(reader.list(kind, { namespace, labelSelector: INSTALL_SELECTOR }))) ?? [];
+  return labelled.filter((object) => !isKnativesOwn(object));
+}
+
+/** Knative copies a Service's labels to the Deployments and Services behind it, and scales and deletes those itself. */
+function isKnativesOwn({ metadata }: KubeObject): boolean {
+  return metadata.ownerReferences?.some(({ apiVersion }) => apiVersion.includes(".knative.dev/")) ?? false;
 }
 
 /** The kinds that the function exists for, and that the cluster does not serve. */
@@ -81,11 +90,15 @@ export async function hasInputs(reader: Reader, deployed: Deployed): Promise<boo
 
 export async function locateFunctions(
   factories: readonly FunctionFactory[],
-  { cluster, env, override, dryRun }: LocateOptions,
+  { cluster, env, override, dryRun, onForbidden }: LocateOptions,
 ): Promise<Deployed[]> {
   const { namespace } = coreSettings(env);
   const labelSelector = `${INSTALL_SELECTOR},${DUTY_LABEL}=events`;
-  const services = (await ifServed(createReader(cluster).list(KnativeService, { labelSelector }))) ?? [];
+  const listed = ifServed(createReader(cluster).list(KnativeService, { labelSelector })).catch((error) => {
+    if (!onForbidden || !hasStatus(error, 403)) throw error;
+    onForbidden();
+  });
+  const services = (await listed) ?? [];
 
   async function build(factory: FunctionFactory, env: Env) {
     const { functions, runtime } = createApp([factory], { cluster, env, dryRun });

@@ -3,8 +3,7 @@ import pLimit from "p-limit";
 import { allScopes } from "../reconcile/all-scopes.ts";
 import type { Reconciler } from "../reconcile/reconciler.ts";
 import { ScopeRunner } from "../reconcile/scope-runner.ts";
-import type { SweepReport } from "../reconcile/settle.ts";
-import { messageOf } from "../runtime/logger.ts";
+import { failedReport, merged, reportOf, type SweepReport } from "../reconcile/settle.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { isManaged } from "../runtime/settings.ts";
 
@@ -18,7 +17,7 @@ export async function runOnce(reconcilers: readonly Reconciler[], runtime: Runti
     reports.push(report);
     if (!isComplete(report)) break;
   }
-  return joined(reports);
+  return merged(reports);
 }
 
 /** Whether every write that was planned has been made. The engine's own findings on writes are named `Write…`. */
@@ -26,30 +25,15 @@ export function isComplete({ failures, findings }: SweepReport): boolean {
   return failures.length === 0 && !findings.some(({ reason }) => reason.startsWith("Write"));
 }
 
-export function joined(reports: readonly SweepReport[]): SweepReport {
-  return {
-    findings: reports.flatMap(({ findings }) => findings),
-    changes: reports.flatMap(({ changes }) => changes),
-    failures: reports.flatMap(({ failures }) => failures),
-    unserved: reports.flatMap(({ unserved }) => unserved),
-  };
-}
-
 async function runOne(reconciler: Reconciler, runtime: Runtime): Promise<SweepReport> {
-  const failure = (error: unknown) => ({ reconciler: reconciler.name, error, problem: messageOf(error) });
   try {
     const { scopes } = await allScopes(reconciler, runtime.cluster);
     const managed = scopes.filter(({ namespace }) => isManaged(runtime.settings, namespace));
     const runner = new ScopeRunner(reconciler, runtime);
     const limit = pLimit(CONCURRENT_SCOPES);
     const results = await Promise.all(managed.map((scope) => limit(() => runner.reconcile(scope, { sweep: true }))));
-    return {
-      findings: results.flatMap(({ findings }) => findings),
-      changes: results.flatMap(({ changes }) => changes),
-      failures: results.flatMap(({ scope, error }) => (error === undefined ? [] : { ...failure(error), scope })),
-      unserved: [],
-    };
+    return reportOf(reconciler, results);
   } catch (error) {
-    return { ...joined([]), failures: [failure(error)] };
+    return failedReport(reconciler, error);
   }
 }

@@ -7,6 +7,7 @@ import { Engine } from "./engine.ts";
 import type { Finding } from "./plan.ts";
 import type { Reconciler, Scope } from "./reconciler.ts";
 import { scopeKey } from "./scope.ts";
+import type { ScopeResult } from "./scope-runner.ts";
 import type { SweepOptions } from "./sweep.ts";
 import type { AppliedChange } from "./writer.ts";
 
@@ -64,15 +65,23 @@ async function sweepOne(reconciler: Reconciler, runtime: Runtime, options: Optio
     const { results, unserved } = await new Engine(reconciler, runtime).sweep(options);
     options.signal?.throwIfAborted();
     results.sort((a, b) => compareText(scopeKey(a.scope), scopeKey(b.scope)));
-    return {
-      findings: results.flatMap(({ findings }) => findings),
-      changes: results.flatMap(({ changes }) => changes),
-      failures: results.flatMap(({ scope, error }) => (error === undefined ? [] : failure(reconciler, error, scope))),
-      unserved: unserved ? [{ reconciler: reconciler.name, kind: unserved }] : [],
-    };
+    return reportOf(reconciler, results, unserved);
   } catch (error) {
-    return { findings: [], changes: [], failures: [failure(reconciler, error)], unserved: [] };
+    return failedReport(reconciler, error);
   }
+}
+
+export function reportOf(reconciler: Reconciler, results: readonly ScopeResult[], unserved?: Kind): SweepReport {
+  return {
+    findings: results.flatMap(({ findings }) => findings),
+    changes: results.flatMap(({ changes }) => changes),
+    failures: results.flatMap(({ scope, error }) => (error === undefined ? [] : failure(reconciler, error, scope))),
+    unserved: unserved ? [{ reconciler: reconciler.name, kind: unserved }] : [],
+  };
+}
+
+export function failedReport(reconciler: Reconciler, error: unknown): SweepReport {
+  return { findings: [], changes: [], failures: [failure(reconciler, error)], unserved: [] };
 }
 
 function failure({ name }: Reconciler, error: unknown, scope?: Scope): SweepReport["failures"][number] {
@@ -83,7 +92,7 @@ function reconcilersOf(functions: Functions): Reconciler[] {
   return functions.flatMap(({ reconcilers = [] }) => reconcilers);
 }
 
-function merged(reports: readonly SweepReport[]): SweepReport {
+export function merged(reports: readonly SweepReport[]): SweepReport {
   return {
     findings: reports.flatMap(({ findings }) => findings),
     changes: reports.flatMap(({ changes }) => changes),

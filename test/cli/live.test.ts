@@ -62,6 +62,7 @@ liveSuite("the commands on a real API server", { crds: ["istio", "smi"], only: "
     const env = { KUBECONFIG: await live.kubeconfigFor("default", "nobody") };
     const outcome = await meshwright(["sync", "traffic-target", "--dry-run"], { env });
     expect(outcome).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("forbidden") });
+    expect(outcome.stderr).toMatch(/only your own settings count.*traffictargets/s);
   });
 
   test("with serve and one ping, objects that already exist are reconciled and orphans go", async () => {

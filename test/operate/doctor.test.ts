@@ -14,7 +14,7 @@ import { Harness } from "../support/harness.ts";
 import { liveSuite } from "../support/live.ts";
 import { createAuthority } from "../support/tls.ts";
 import { heldPolicy } from "./legacy.ts";
-import { applyAll, command, FUNCTIONS, operator } from "./support.ts";
+import { applyAll, command, FUNCTIONS, idleRevision, operator } from "./support.ts";
 
 const HOUR_MS = 3_600_000;
 const [TRAFFIC, AUTH, ROUTE, OVERRIDE] = FUNCTIONS;
@@ -186,6 +186,11 @@ liveSuite("doctor", { only: "project" }, (live) => {
     });
     expect(code, stdout + stderr).toBe(0);
     expect(stdout).toContain("route\n  needs    knative/components/rate-limits\n  ok       crds, watches, rights,");
+  });
+
+  test("an idle revision's Deployment is Knative's business, and no fault", async () => {
+    await admin.apply(idleRevision(part("Service", "route", "knative")));
+    expect(await faultsOf(ROUTE)).toEqual([]);
   });
 
   test("a right that a role has lost", async () => {

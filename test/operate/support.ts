@@ -34,3 +34,14 @@ export function operator(name: string, image: string, replicas = 1) {
     spec: { replicas, selector: { matchLabels: labels }, template },
   };
 }
+
+/** What Knative keeps for a revision that has been replaced or is idle: our labels, and no replicas. */
+export function idleRevision(service) {
+  const { namespace, name } = service.metadata;
+  const ownerReferences = [
+    { apiVersion: "serving.knative.dev/v1", kind: "Revision", name: `${name}-00001`, uid: "1", controller: true },
+  ];
+  const deployment = operator(`${name}-00001-deployment`, "image", 0);
+  const { labels } = service.spec.template.metadata;
+  return { ...deployment, metadata: { ...deployment.metadata, namespace, labels, ownerReferences } };
+}

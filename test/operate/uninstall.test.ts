@@ -15,7 +15,7 @@ import { carryOut } from "../../shared/operate/uninstall/carry-out.ts";
 import { planUninstall } from "../../shared/operate/uninstall/plan.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
 import * as gateways from "../auth-policy/objects.ts";
-import { build, buildWith, ofKind } from "../deploy/support.ts";
+import { build, buildWith, containerOf, ofKind, workload } from "../deploy/support.ts";
 import { add, cop } from "../override-policy/support.ts";
 import { aLimitador, aPolicy, aRoute, aService, limitNamesOf, othersLimit } from "../route/objects.ts";
 import { commandLine } from "../support/cli.ts";
@@ -24,7 +24,7 @@ import { type Call, intercept, isWrite } from "../support/intercept.ts";
 import { liveSuite } from "../support/live.ts";
 import { Shop } from "../traffic-target/shop.ts";
 import { heldRoute, oldPolicy } from "./legacy.ts";
-import { applyAll, command, FUNCTIONS, MESH_CRDS, namesOf, operator } from "./support.ts";
+import { applyAll, command, FUNCTIONS, idleRevision, MESH_CRDS, namesOf, operator } from "./support.ts";
 
 const INSTALLED = [
   "mutatingwebhookconfigurations,validatingwebhookconfigurations,services.serving.knative.dev,apiserversources",
@@ -134,6 +134,24 @@ liveSuite("uninstall", { crds: [...MESH_CRDS, "knative"], only: "project" }, (li
     expect(await command(live, ["uninstall", "--dry-run", "--yes"])).toMatchObject({ code: 0, stdout });
     expect(await onTerminal("no")).toBe(1);
     expect(await installed()).toEqual(before);
+  });
+
+  test("it leaves the Deployments behind a Knative Service to Knative", async () => {
+    const [revision] = await mesh.apply(idleRevision(workload(tree, "route")));
+    const { stdout } = await command(live, ["uninstall", "--dry-run"]);
+    expect(stdout).toContain("auth-policy-adapter");
+    expect(stdout).not.toContain(revision.metadata.name);
+    await mesh.delete(revision);
+  });
+
+  test("sync has the settings of the install, and the caller's on top", async () => {
+    const service = structuredClone(workload(tree, "auth-policy"));
+    containerOf(service).env.push({ name: "AUTH_PROVIDER", value: "installed" });
+    await applyAll(live, [service]);
+    const preview = async (env?) => (await command(live, ["sync", "auth-policy", "--dry-run"], env)).stdout;
+    expect(await preview()).toContain('"provider":{"name":"installed"}');
+    expect(await preview({ AUTH_PROVIDER: "mine" })).toContain('"provider":{"name":"mine"}');
+    await applyAll(live, [workload(tree, "auth-policy")]);
   });
 
   test("while a webhook configuration cannot be deleted, its server stays", async () => {

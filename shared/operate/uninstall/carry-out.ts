@@ -5,10 +5,10 @@ import { hasStatus } from "../../cluster/errors.ts";
 import { describeObject } from "../../cluster/object.ts";
 import { createReader } from "../../cluster/reader.ts";
 import { DUTY_LABEL, FUNCTION_LABEL, INSTALL_SELECTOR } from "../../deploy/names.ts";
-import type { SweepReport } from "../../reconcile/settle.ts";
+import { merged, type SweepReport } from "../../reconcile/settle.ts";
 import { type Clock, sleep } from "../../runtime/clock.ts";
 import { messageOf } from "../../runtime/logger.ts";
-import { isComplete, joined, runOnce } from "../run-once.ts";
+import { isComplete, runOnce } from "../run-once.ts";
 import type { Part, Task, UninstallPlan } from "./plan.ts";
 
 const POLL_MS = 1000;
@@ -34,7 +34,7 @@ export async function carryOut(plan: UninstallPlan, options: CarryOutOptions): P
   const released = await perform(plan.finalizers);
   if (!isComplete(released) || plan.generated.every(({ reconcilers }) => reconcilers.length === 0)) return released;
   onProgress("Deleting generated objects");
-  return joined([released, await perform(plan.generated)]);
+  return merged([released, await perform(plan.generated)]);
 }
 
 async function deleteParts(cluster: Cluster, parts: readonly Part[]): Promise<void> {
@@ -68,5 +68,5 @@ async function untilStopped({ namespace, finalizers }: UninstallPlan, options: C
 async function perform(tasks: readonly Task[]): Promise<SweepReport> {
   const reports: SweepReport[] = [];
   for (const { reconcilers, deployed } of tasks) reports.push(await runOnce(reconcilers, deployed.runtime));
-  return joined(reports);
+  return merged(reports);
 }
