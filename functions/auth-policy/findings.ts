@@ -9,7 +9,7 @@ import type { Standing } from "./standing.ts";
 import { idleSelectorsMessage, type Shortfall } from "./status.ts";
 
 export function policyFindings(outputs: Outputs, shortfall: Shortfall | undefined): Finding[] {
-  const { standing, rejection, conflicts, describeHolder } = outputs;
+  const { standing, rejection, unlifted, describeHolder } = outputs;
   const { object, unknownFields } = standing.policy;
   const findings: Finding[] = [];
   if (unknownFields.length > 0) {
@@ -27,7 +27,7 @@ export function policyFindings(outputs: Outputs, shortfall: Shortfall | undefine
   if (standing.idleSelectors.length > 0) {
     findings.push(warning(object, "IdleSelector", idleSelectorsMessage(standing.idleSelectors)));
   }
-  const taken = unique(conflicts.flatMap((conflict) => (isWhole(conflict) ? [] : conflict.hosts)));
+  const taken = unique([...unlifted.keys()].flatMap((conflict) => (isWhole(conflict) ? [] : conflict.hosts)));
   if (taken.length > 0) {
     const held = summarize(taken.map((host) => `${host} is held by ${describeHolder(host)}`));
     const message = `${held}. Requests for it that would reach this policy's wildcard routes are denied.`;

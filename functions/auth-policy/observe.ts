@@ -1,12 +1,13 @@
-import { AuthConfig, readinessOf } from "../../shared/authorino/auth-config.ts";
+import { AuthConfig } from "../../shared/authorino/auth-config.ts";
 import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import type { Reader } from "../../shared/cluster/reader.ts";
+import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
 import { gatewaySchema } from "../../shared/gateway-api/schema.ts";
 import type { GatewayObjects } from "../../shared/gateway-api/topology.ts";
-import { sourceByOwner } from "./marks.ts";
+import type { ObserveContext } from "../../shared/reconcile/reconciler.ts";
 import { mayUseService, servicesOf } from "./outputs/workload.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
@@ -15,13 +16,15 @@ export interface Observed extends GatewayObjects {
   policies: readonly KubeObject[];
   /** Those of gateways that were deployed by hand. */
   services: readonly KubeObject[];
-  /** Other people's AuthConfigs, read only while Authorino withholds a host from one of ours. */
+  /** Other people's AuthConfigs. */
   foreignConfigs: readonly KubeObject[];
+  /** Whether the cluster has their CRD. */
+  hasEnvoyFilters: boolean;
 }
 
 export async function observe(
   reader: Reader,
-  existing: readonly KubeObject[],
+  { foreign, unserved }: ObserveContext,
   settings: AuthSettings,
 ): Promise<Observed> {
   const [policies, classes, gateways, routes] = await Promise.all([
@@ -42,12 +45,10 @@ export async function observe(
   const selectsNamespaces = inUse.some(({ spec }) =>
     spec.listeners.some(({ allowedRoutes }) => allowedRoutes.namespaces.from === "Selector"),
   );
-  const lacksHosts = existing.some((object) => isKind(object, AuthConfig) && readinessOf(object).unlinked.length > 0);
 
-  const [services, namespaces, configs] = await Promise.all([
+  const [services, namespaces] = await Promise.all([
     Promise.all([...distinctNames.values()].map((name) => reader.get(Service, name))),
     selectsNamespaces ? reader.list(Namespace) : [],
-    lacksHosts ? reader.list(AuthConfig) : [],
   ]);
   return {
     policies,
@@ -56,6 +57,7 @@ export async function observe(
     routes,
     namespaces,
     services: services.flatMap((service) => service ?? []),
-    foreignConfigs: configs.filter((config) => sourceByOwner(config) === undefined),
+    foreignConfigs: foreign.filter((object) => isKind(object, AuthConfig)),
+    hasEnvoyFilters: !unserved.includes(EnvoyFilter),
   };
 }

@@ -1,6 +1,7 @@
 import { AuthConfig, withoutServerDefaults } from "../../shared/authorino/auth-config.ts";
 import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
 import { ownedAuthorizationPolicies } from "../../shared/desired/authorization-policy.ts";
+import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
 import { sourceByLabels, sourceByOwner, WAITING_ANNOTATION } from "./marks.ts";
@@ -17,6 +18,7 @@ export function authReconciler(settings: AuthSettings) {
     watches: [{ kind: AuthPolicy, seeds: true }, { kind: Gateway }, { kind: HTTPRoute }],
     reads: [GatewayClass, Namespace, Service],
     owns: [
+      { ...ownedEnvoyFilters(sourceByLabels), optional: "resource" },
       ownedAuthorizationPolicies(sourceByLabels),
       {
         kind: AuthConfig,
@@ -26,7 +28,7 @@ export function authReconciler(settings: AuthSettings) {
       },
     ],
     edits: [{ kind: AuthPolicy, status: true }, { kind: Gateway }, { kind: HTTPRoute }],
-    observe: (reader, { existing }) => observe(reader, existing, settings),
+    observe: (reader, context) => observe(reader, context, settings),
     plan: (observed, context) => plan(observed, context, settings),
   });
 }

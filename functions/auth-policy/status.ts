@@ -18,11 +18,12 @@ export interface Shortfall {
 
 /** Why an accepted policy is not wholly in force, Authorino's readiness aside. */
 export function shortfallOf(outputs: Outputs, refusals: readonly string[], offline: boolean): Shortfall | undefined {
-  const { standing, conflicts, describeHolder } = outputs;
-  const lost = unique(conflicts.filter(isWhole).map(({ routeHost }) => routeHost));
+  const { standing, unlifted, describeHolder } = outputs;
+  const whole = [...unlifted].filter(([conflict]) => isWhole(conflict));
+  const lost = unique(whole.map(([{ routeHost }]) => routeHost));
   if (lost.length > 0 && refusals.length === 0) {
     const held = summarize(lost.map((host) => `${host} is held by ${describeHolder(host)}`));
-    const message = `${held}. This policy's requests there are denied. Give its routes a hostname of their own.`;
+    const message = `${held}. This policy's requests there are denied. ${whole[0]?.[1]}.`;
     return { reason: "HostConflict", message };
   }
 

@@ -1,7 +1,10 @@
 /** Our generated objects as they were read, indexed by the policy that each was made for. */
 import { AuthConfig } from "../../shared/authorino/auth-config.ts";
+import { routePatchesIn } from "../../shared/authorino/route-keys.ts";
 import { isKind } from "../../shared/cluster/kind.ts";
 import { byName, type KubeObject } from "../../shared/cluster/object.ts";
+import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
+import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { groupBy } from "../../shared/desired/group.ts";
 import { gatewayByLabels, labelKey, sourceByLabels, sourceByOwner } from "./marks.ts";
 import type { AuthSettings } from "./settings.ts";
@@ -16,6 +19,9 @@ export class Stored {
   /** Those of policies outside `MESHWRIGHT_ONLY_NAMESPACES`, which still hold their names and hosts. */
   readonly unmanaged: readonly KubeObject[];
   readonly #bySource: ReadonlyMap<string, KubeObject[]>;
+  readonly #byGateway: ReadonlyMap<string, KubeObject[]>;
+  readonly #keys = new Set<string>();
+  readonly #patched = new Set<string>();
 
   constructor(existing: readonly KubeObject[], { manages }: AuthSettings) {
     const all = existing.toSorted(byName);
@@ -23,6 +29,13 @@ export class Stored {
     this.managed = byManagement.get(true) ?? [];
     this.unmanaged = byManagement.get(false) ?? [];
     this.#bySource = groupBy(all, sourceOf);
+    this.#byGateway = groupBy(all.filter(isPolicy), gatewayByLabels);
+    for (const filter of all.filter((object) => isKind(object, EnvoyFilter))) {
+      for (const { virtualHost, routeName, key } of routePatchesIn(filter)) {
+        this.#patched.add(`${gatewayByLabels(filter)} ${virtualHost} ${routeName}`);
+        if (key) this.#keys.add(key);
+      }
+    }
   }
 
   of(source: string): readonly KubeObject[] {
@@ -36,7 +49,25 @@ export class Stored {
   /** The policy's AuthorizationPolicies, on one gateway or on all. */
   policiesOf(source: string, gateway?: KubeObject): KubeObject[] {
     return this.of(source).filter(
-      (object) => !isKind(object, AuthConfig) && (!gateway || gatewayByLabels(object) === labelKey(gateway.metadata)),
+      (object) => isPolicy(object) && (!gateway || gatewayByLabels(object) === labelKey(gateway.metadata)),
     );
   }
+
+  /** The AuthorizationPolicies of all policies. */
+  policiesOn(gateway: KubeObject): readonly KubeObject[] {
+    return this.#byGateway.get(labelKey(gateway.metadata)) ?? [];
+  }
+
+  /** Whether some EnvoyFilter hands Authorino this key, or any key. */
+  isKeyInUse(key?: string): boolean {
+    return key === undefined ? this.#keys.size > 0 : this.#keys.has(key);
+  }
+
+  isPatched(gateway: KubeObject, virtualHost: string, routeName: string): boolean {
+    return this.#patched.has(`${labelKey(gateway.metadata)} ${virtualHost} ${routeName}`);
+  }
+}
+
+function isPolicy(object: KubeObject): boolean {
+  return isKind(object, AuthorizationPolicy);
 }

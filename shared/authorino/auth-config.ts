@@ -24,6 +24,8 @@ export interface Readiness {
   ready: boolean;
   /** Authorino's reason and message, once it has given any. */
   explanation: string | undefined;
+  /** The hosts that Authorino has given it. */
+  linked: ReadonlySet<string>;
   /** Hosts that it lists, but that Authorino has given to an earlier AuthConfig. */
   unlinked: string[];
 }
@@ -40,6 +42,7 @@ export function readinessOf(config: KubeObject | undefined): Readiness {
   return {
     ready: ready?.status === "True",
     explanation: [ready?.reason, ready?.message].filter(Boolean).join(": ") || undefined,
+    linked,
     unlinked: ready?.reason === "HostsNotLinked" ? hostsOf(config).filter((host) => !linked.has(host)) : [],
   };
 }

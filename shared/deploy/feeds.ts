@@ -29,9 +29,9 @@ export function guessedPlural(kind: string): string {
  */
 export function feedsOf({ name, reconcilers = [] }: MeshFunction, apiVersions: readonly string[] = []): Feed[] {
   const watches = reconcilers.flatMap((reconciler, index) =>
-    watchesOf(reconciler).map(({ kind, optional = false }) => ({
+    watchesOf(reconciler).map(({ kind, optional }) => ({
       kind: inVersion(kind, apiVersions),
-      optional,
+      optional: optional === true,
       feed: index === 0 ? "first" : "others",
     })),
   );

@@ -13,14 +13,19 @@ export const EnvoyFilter = defineKind({
 });
 
 export interface ConfigPatch {
-  applyTo: "CLUSTER" | "HTTP_FILTER" | "VIRTUAL_HOST";
-  match: { context: "SIDECAR_INBOUND" | "SIDECAR_OUTBOUND"; listener?: JsonObject };
-  patch: { operation: "ADD" | "INSERT_BEFORE" | "INSERT_FIRST" | "MERGE"; value: JsonObject };
+  applyTo: "CLUSTER" | "HTTP_FILTER" | "HTTP_ROUTE" | "VIRTUAL_HOST";
+  match: {
+    context: "GATEWAY" | "SIDECAR_INBOUND" | "SIDECAR_OUTBOUND";
+    listener?: JsonObject;
+    routeConfiguration?: JsonObject;
+  };
+  patch: { operation: "ADD" | "INSERT_BEFORE" | "INSERT_FIRST" | "MERGE"; value: JsonObject } | { operation: "REMOVE" };
 }
 
 export interface EnvoyFilterSpec {
-  /** Without one, the filter applies to every sidecar in the namespace. */
+  /** With neither this nor `targetRefs`, the filter applies to every sidecar in the namespace. */
   workloadSelector?: { labels: Record<string, string> };
+  targetRefs?: { group: string; kind: string; name: string }[];
   /** Lower numbers are applied first. */
   priority?: number;
   configPatches: readonly ConfigPatch[];

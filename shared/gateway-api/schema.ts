@@ -25,7 +25,7 @@ const routeMatch = z.object({
 });
 
 const matches = list(routeMatch).transform((given) => (given.length > 0 ? given : [routeMatch.parse({})]));
-const routeRule = z.object({ matches });
+const routeRule = z.object({ name: z.string().optional(), matches });
 
 const parentRef = z.object({
   group: z.string().default(GATEWAY_GROUP),

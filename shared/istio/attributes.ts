@@ -65,7 +65,12 @@ export function attributeNamed(key: string): Attribute | undefined {
   if (name) return { httpOnly: true, compile: text(header(name.toLowerCase())) };
   const [, claims] = /^request\.auth\.claims((?:\[[^[\]]+\])+)$/.exec(key) ?? [];
   if (claims) return claim(claims.slice(1, -1).split("]["));
-  if (key.startsWith("experimental.envoy.filters.")) return { compile: () => () => unknown(`${key} is not modelled`) };
+  if (key.startsWith("experimental.envoy.filters."))
+    return {
+      compile: text(({ metadata }) =>
+        metadata?.[key] === undefined ? unknown(`${key} is not modelled`) : metadata[key],
+      ),
+    };
   return NAMED.get(key);
 }
 

@@ -16,6 +16,8 @@ export interface MeshRequest {
   readonly remoteIp?: string;
   readonly destinationIp?: string;
   readonly sni?: string | null;
+  /** Dynamic metadata that earlier filters have set, by the `experimental.envoy.filters` key that tests it. */
+  readonly metadata?: Readonly<Record<string, string | null>>;
 }
 
 export interface HttpFacts {

@@ -2,6 +2,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import type { Kind } from "../cluster/kind.ts";
 import { compareText } from "../cluster/object.ts";
 import { createReader, ifServed } from "../cluster/reader.ts";
+import { listOwned } from "./observation.ts";
 import type { Reconciler, Scope } from "./reconciler.ts";
 import { scopeKey, scopesHolding, scopesTouched } from "./scope.ts";
 
@@ -33,7 +34,7 @@ export async function allScopes(reconciler: Reconciler, cluster: Cluster, signal
   if (isOneScope) return { scopes: [{}] };
 
   for (const owned of reconciler.owns ?? []) {
-    for (const object of await reader.list(owned.kind, owned.within)) {
+    for (const object of (await listOwned(reader, owned)) ?? []) {
       if (owned.sourceOf(object) !== undefined) add(scopesHolding(reconciler, owned.kind, object.metadata));
     }
   }

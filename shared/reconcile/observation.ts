@@ -2,7 +2,7 @@
 import type { Cluster, ListOptions, Page } from "../cluster/cluster.ts";
 import { type Kind, resourceName } from "../cluster/kind.ts";
 import { type KubeObject, objectKey } from "../cluster/object.ts";
-import { listAll, type Reader } from "../cluster/reader.ts";
+import { ifServed, listAll, type Reader } from "../cluster/reader.ts";
 import { kindsOf, type Owned, type Reconciler, type Scope } from "./reconciler.ts";
 import { ListVersions } from "./watermark.ts";
 
@@ -32,16 +32,19 @@ export async function observeScope(
   const { reader, idle } = recordingReader(reconciler, cluster, versions, signal);
   try {
     // Outputs before inputs: a plan made from old inputs then holds old output versions too, and its writes conflict.
+    const unserved: Kind[] = [];
     const lists = await Promise.all(
       (reconciler.owns ?? []).map(async (owned) => {
-        const objects = await reader.list(owned.kind, { namespace: scope.namespace, ...owned.within });
-        return objects.map((object): Occupant => ({ object, owned, source: owned.sourceOf(object) }));
+        const objects = await listOwned(reader, owned, scope);
+        if (!objects) unserved.push(owned.kind);
+        return (objects ?? []).map((object): Occupant => ({ object, owned, source: owned.sourceOf(object) }));
       }),
     );
     const occupants = lists.flat();
     const existing = occupants.filter(({ source }) => source !== undefined).map(({ object }) => object);
+    const foreign = occupants.filter(({ source }) => source === undefined).map(({ object }) => object);
     return {
-      observed: await reconciler.observe(reader, { scope, existing, signal }),
+      observed: await reconciler.observe(reader, { scope, existing, foreign, unserved, signal }),
       occupants: new Map(occupants.map((occupant) => [objectKey(occupant.object), occupant])),
       existing,
       versions,
@@ -50,6 +53,12 @@ export async function observeScope(
     // One failed read leaves its siblings in flight, and no work may outlast the response.
     await idle();
   }
+}
+
+/** The objects of an owned kind, ours or not. Nothing, for an optional kind that is not served. */
+export function listOwned(reader: Reader, owned: Owned, { namespace }: Scope = {}): Promise<KubeObject[] | undefined> {
+  const objects = reader.list(owned.kind, { namespace, ...owned.within });
+  return owned.optional ? ifServed(objects) : objects;
 }
 
 /** Makes every read a list, because only a list's version says what the read has seen. */

@@ -11,6 +11,9 @@ export interface Scope {
   name?: string;
 }
 
+/** `"resource"` adds that its API is there even then, so that it can be watched along with the kinds that are needed. */
+export type Optional = boolean | "resource";
+
 /** A kind whose events start a pass. */
 export interface Watch {
   kind: Kind;
@@ -27,7 +30,7 @@ export interface Watch {
    */
   seeds?: true | Selection;
   /** The reconciler works without this kind's CRD, and reads it through `ifServed`. */
-  optional?: boolean;
+  optional?: Optional;
 }
 
 /** A kind that the reconciler generates. The engine lists it before `observe`, watches it and prunes it. */
@@ -40,6 +43,8 @@ export interface Owned {
   sourceOf(object: KubeObject): string | undefined;
   /** Where ours are kept, when that is not the scope's namespace. Objects elsewhere are never seen. */
   within?: Selection;
+  /** The reconciler works without this kind's CRD, and must then plan no such object. */
+  optional?: Optional;
   /** No source may watch this kind, as for Secrets. Only sweeps then repair it. */
   unwatched?: boolean;
   /** Metadata that only the plan may set. It is taken off our objects, whoever put it there, unless the plan has it. */
@@ -65,10 +70,14 @@ export interface ObserveContext {
   scope: Scope;
   /** Our objects in the scope, of every owned kind. They are read before the inputs. */
   existing: readonly KubeObject[];
+  /** Other people's objects of those kinds. */
+  foreign: readonly KubeObject[];
+  /** The optional owned kinds that the cluster does not serve. */
+  unserved: readonly Kind[];
   signal: AbortSignal;
 }
 
-export interface PlanContext<Answer = never> extends Omit<ObserveContext, "signal"> {
+export interface PlanContext<Answer = never> extends Pick<ObserveContext, "scope" | "existing"> {
   /** Milliseconds since the epoch. */
   now: number;
   sweep: boolean;
@@ -110,7 +119,7 @@ export function defineReconciler<Observed, Request = never, Answer = never>(
 }
 
 export function watchesOf({ watches, owns = [] }: Reconciler): Watch[] {
-  return [...watches, ...owns.filter(({ unwatched }) => !unwatched).map(({ kind }) => ({ kind }))];
+  return [...watches, ...owns.filter(({ unwatched }) => !unwatched).map(({ kind, optional }) => ({ kind, optional }))];
 }
 
 /** Every kind that the reconciler reads. */

@@ -1,5 +1,8 @@
 /** What Istio and Authorino would do with a request. It shares no code with the function. */
+
+import { cached } from "../../shared/desired/collections.ts";
 import { createAuthorizer, gatewayWorkload } from "../../shared/istio/index.ts";
+import { envoyFilters, NO_METADATA, router } from "./envoy.ts";
 import { nameOf } from "./objects.ts";
 
 export interface Request {
@@ -19,18 +22,25 @@ export function dataPlane(objects) {
     createAuthorizer(objects.filter(({ spec }) => spec.action === action)),
   );
   const configs = objects.filter(({ kind }) => kind === "AuthConfig");
+  const proxies = new Map();
+  const proxyOf = (key: string) =>
+    cached(proxies, key, () => ({ route: router(objects, key), filters: envoyFilters(objects, key) }));
 
   /** Several, while two AuthConfigs list one host: Authorino keeps whichever it saw first. */
   function outcomes(given: Request): string[] {
     const request = { gateway: "edge", port: 80, method: "GET", headers: {}, ...given };
     const { namespace, name } = nameOf(request.gateway);
     const { host, method, path, headers, port } = request;
-    const facts = { principal: null, port, http: { host, method, path, headers, claims: null } };
+    const proxy = proxyOf(`${namespace}/${name}`);
+    const route = proxy.route(request);
+    const { denied = false, metadata = NO_METADATA, lookup = "" } = route ? proxy.filters(route, request) : {};
+    if (denied) return ["denied"];
+    const facts = { principal: null, port, metadata, http: { host, method, path, headers, claims: null } };
     const verdictOf = (istio) => istio.at(gatewayWorkload(namespace, name)).judge(facts).verdict;
     if (verdictOf(denying) === "deny") return ["denied"];
     if (verdictOf(calling) !== "external") return ["open"];
-    const picked = pick(configs, host);
-    return picked.length > 0 ? picked.map((config) => decide(config, request)) : ["denied"];
+    const picked = pick(configs, lookup || host);
+    return picked.length > 0 ? picked.map((config) => decide(config, { ...request, lookup })) : ["denied"];
   }
   return { outcomes, outcome: (request: Request) => outcomes(request).join(" or ") };
 }
@@ -64,7 +74,8 @@ export function holds(conditions = [], request, patterns = {}): boolean {
   });
 }
 
-function select(selector: string, { host, method, path, headers = {} }): string {
+function select(selector: string, { host, method, path, headers = {}, lookup = "" }): string {
+  if (selector === "context.context_extensions.host") return lookup;
   const [field, ...extractions] = selector.split(/[.|]@extract:/);
   const urlPath = path.split("?")[0].replace(/^\/\/[^/]*/, "");
   const known = { host, method, path, url_path: decodeURIComponent(urlPath) };

@@ -1,7 +1,7 @@
-/** Authorino has one AuthConfig for a hostname, and several policies may want it. */
+/** Authorino has one AuthConfig for a hostname, and several policies may want it. Here no EnvoyFilter helps. */
 import { expect, test } from "bun:test";
 import { exact, gateway, nameOf, policy, prefix, route } from "./objects.ts";
-import { worldWith } from "./world.ts";
+import { plainWorldWith } from "./world.ts";
 
 const guarded = (key, hostnames, matches?, parents?) => {
   const target = route(key, hostnames, matches, parents);
@@ -11,7 +11,7 @@ const outcomes = (world, ...requests) => Promise.all(requests.map((request) => w
 
 test("a policy that does not hold its hostname denies its own requests, and spares the holder's", async () => {
   const second = guarded("second", ["a.com"], [prefix("/")]);
-  const world = await worldWith(
+  const world = await plainWorldWith(
     ...guarded("first", ["a.com"], [prefix("/p"), exact("/e", { method: "GET" })]),
     ...second,
   );
@@ -24,13 +24,13 @@ test("a policy that does not hold its hostname denies its own requests, and spar
 });
 
 test("a holder's broader match does not stand in for the policy of a narrower route", async () => {
-  const world = await worldWith(...guarded("site", ["a.com"]), ...guarded("admin", ["a.com"], [prefix("/admin")]));
+  const world = await plainWorldWith(...guarded("site", ["a.com"]), ...guarded("admin", ["a.com"], [prefix("/admin")]));
   expect(await outcomes(world, "a.com/admin/x", "a.com/administration")).toEqual(["denied", "books/site"]);
 });
 
 test("the next policy takes a hostname unaided, and Authorino is made to look again", async () => {
   const [first, second] = [guarded("first", ["a.com"], [prefix("/p")]), guarded("second", ["a.com"], [prefix("/q")])];
-  const world = await worldWith(...first, ...second);
+  const world = await plainWorldWith(...first, ...second);
   const before = world.writes.length;
   await world.remove(first[1]);
   expect(await world.outcome("a.com/q")).toBe("books/second");
@@ -49,7 +49,7 @@ test("two gateway policies with their own listener hostnames do not collide", as
     gateway("inner", { listeners: [{ hostname: "b.org" }] }),
   ];
   const both = route("both", [], undefined, [{ gateway: "edge" }, { gateway: "inner" }]);
-  const world = await worldWith(edge, inner, both, policy("outside", edge), policy("inside", inner));
+  const world = await plainWorldWith(edge, inner, both, policy("outside", edge), policy("inside", inner));
   expect(await outcomes(world, "x.a.com/", { gateway: "inner", host: "b.org", path: "/" })).toEqual([
     "books/outside",
     "books/inside",
@@ -57,7 +57,7 @@ test("two gateway policies with their own listener hostnames do not collide", as
 });
 
 test("another spelling of a held hostname is denied by the wildcard that it falls to", async () => {
-  const world = await worldWith(
+  const world = await plainWorldWith(
     route("free", ["b.org"], [prefix("/b")]),
     policy("default", gateway()),
     ...guarded("api", ["api.a.com"]),
@@ -72,7 +72,7 @@ test("another spelling of a held hostname is denied by the wildcard that it fall
 });
 
 test("a wildcard's guard spares the policy's own hosts inside another's wildcard", async () => {
-  const world = await worldWith(
+  const world = await plainWorldWith(
     ...guarded("wide", ["*.com", "x.a.com", "*.y.a.com"]),
     ...guarded("narrow", ["*.a.com"]),
   );
@@ -87,19 +87,19 @@ test("a wildcard's guard spares the policy's own hosts inside another's wildcard
 
 test("a hostname held for another gateway is denied on a wildcard route that would serve it", async () => {
   const elsewhere = guarded("api", ["api.a.com"], [prefix("/api")], [{ gateway: "inner" }]);
-  const world = await worldWith(gateway("inner"), ...guarded("site", ["*.a.com"]), ...elsewhere);
+  const world = await plainWorldWith(gateway("inner"), ...guarded("site", ["*.a.com"]), ...elsewhere);
   expect(await outcomes(world, "api.a.com/", "www.a.com/")).toEqual(["denied", "books/site"]);
   expect((await world.findings()).map(({ reason }) => reason)).toContain("HostExcluded");
 });
 
 test("between namespaces the oldest route decides, however old the policies are", async () => {
   const [ours, theirs] = [guarded("shop", ["a.com"]), guarded("films/shop", ["a.com"])];
-  const world = await worldWith(ours[0], ...theirs, ours[1]);
+  const world = await plainWorldWith(ours[0], ...theirs, ours[1]);
   expect(await world.outcome("a.com/")).toBe("books/shop");
 });
 
 test("a tenant's route without a hostname takes no other namespace's hosts", async () => {
-  const world = await worldWith(route("blog", ["b.org"]), ...guarded("films/all", []));
+  const world = await plainWorldWith(route("blog", ["b.org"]), ...guarded("films/all", []));
   expect(await outcomes(world, "b.org/", "c.net/")).toEqual(["open", "films/all"]);
   await world.add(policy("default", gateway()));
   expect(await outcomes(world, "b.org/", "b.org:80/", "c.net/")).toEqual([
@@ -117,7 +117,7 @@ test("a hostname that Authorino has given to someone else's AuthConfig is denied
     metadata: nameOf("theirs"),
     spec: { hosts: ["a.com"] },
   };
-  const world = await worldWith(foreign, catalog, members);
+  const world = await plainWorldWith(foreign, catalog, members);
   await world.report(members, "False", "HostsNotLinked");
   expect(await world.outcome("a.com/")).toBe("denied");
   expect((await world.conditions(members)).Enforced).toContain("AuthConfig books/theirs");
@@ -129,9 +129,15 @@ test("a hostname that Authorino has given to someone else's AuthConfig is denied
 });
 
 test("a hostname in place of the port does not lead to another policy's wildcard", async () => {
-  const world = await worldWith(
+  const world = await plainWorldWith(
     ...guarded("shop", ["b.org"]),
     ...guarded("films/site", ["*.a.com"], [prefix("/site")]),
   );
   expect(await outcomes(world, "b.org:x.a.com/", "x.a.com:80/site")).toEqual(["denied", "films/site"]);
+});
+
+test("a second colon does not take a wildcard's request to the hostname before the first", async () => {
+  const site = guarded("films/site", ["*.a.com"], [prefix("/site")]);
+  const world = await plainWorldWith(route("blog", ["b.org"]), ...guarded("shop", ["c.net"], [prefix("/c")]), ...site);
+  expect(await outcomes(world, "b.org:x.a.com:80/site", "c.net:x.a.com:80/site")).toEqual(["denied", "denied"]);
 });

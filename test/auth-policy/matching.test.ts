@@ -21,7 +21,7 @@ test("a port in Host does not skip Authorino, for an exact hostname or a wildcar
 
 test("a wildcard's rules spare the gateway's unrelated hosts", async () => {
   const { world } = await protecting(["*.a.com"], undefined, {}, route("blog", ["b.org"]));
-  expect(await world.outcome("b.org:8080/")).toBe("open");
+  expect([await world.outcome("b.org/"), await world.outcome("b.org:80/")]).toEqual(["open", "open"]);
 });
 
 test("the prefix /p/ covers /p, and a rule without matches covers everything", async () => {

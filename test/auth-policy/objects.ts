@@ -1,8 +1,9 @@
 /** Builders for inputs. Names are `namespace/name`, or a bare name in `books`. */
 import { AuthConfig } from "../../shared/authorino/auth-config.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
+import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 
-export const GENERATED = [AuthorizationPolicy, AuthConfig];
+export const GENERATED = [AuthorizationPolicy, AuthConfig, EnvoyFilter];
 
 const GROUP = "gateway.networking.k8s.io";
 const CONTROLLER = "istio.io/gateway-controller";

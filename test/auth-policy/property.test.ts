@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { isWrite } from "../support/intercept.ts";
 import { dataPlane } from "./data-plane.ts";
+import { fits, hostnameOf, rank, under } from "./envoy.ts";
 import { exact, gateway, gatewayClass, policy, prefix, regex, route } from "./objects.ts";
 import { World } from "./world.ts";
 
@@ -41,8 +42,6 @@ const routeShapes = fc.array(routeShape, { minLength: 4, maxLength: 4 });
 const layout = fc.record({ gateways: fc.tuple(gatewayShape, gatewayShape), routes: routeShapes });
 
 const routeKey = (index: number) => `${index % 3 === 2 ? "films" : "books"}/r${index}`;
-const under = (host: string, pattern = "*") =>
-  host === pattern || (pattern[0] === "*" && host.endsWith(pattern.slice(1)));
 
 /** The route's hostnames on one listener. */
 function namesOn({ hostnames, sectionName }, { hostname = "*" }, index: number): string[] {
@@ -74,33 +73,10 @@ function objectsOf({ gateways, routes }) {
   return { network: [gatewayClass(), ...edges, ...paths], policies };
 }
 
-function fits({ path: { type, value }, method, headers = [], queryParams = [] }, request): boolean {
-  const [path, query] = request.path.split("?");
-  const stem = value.replace(/\/$/, "");
-  const byType = {
-    Exact: () => path === value,
-    PathPrefix: () => path === stem || path.startsWith(`${stem}/`),
-    RegularExpression: () => new RegExp(`^(?:${value})$`).test(path),
-  };
-  return (
-    byType[type]() &&
-    (method ?? request.method) === request.method &&
-    headers.every((header) => request.headers[header.name.toLowerCase()] === header.value) &&
-    queryParams.every((parameter) => new URLSearchParams(query).get(parameter.name) === parameter.value)
-  );
-}
-
-function rank({ path: { type, value }, method, headers, queryParams }): number {
-  const kind = { Exact: 3, PathPrefix: 2, RegularExpression: 1 }[type];
-  return (
-    kind * 1e6 + value.replace(/\/$/, "").length * 1e3 + (method ? 4 : 0) + (headers ? 2 : 0) + (queryParams ? 1 : 0)
-  );
-}
-
 /** The policy that should decide a request, if the gateway routes it to a covered rule. */
 function owedTo({ gateways, routes }, request): string | undefined {
   const { listeners, guarded } = gateways[GATEWAYS.indexOf(request.gateway)];
-  const host = request.host.toLowerCase().split(":")[0];
+  const host = hostnameOf(request);
   const served = routes.flatMap((shape, index) =>
     listeners
       .flatMap((each, at) =>
@@ -115,10 +91,6 @@ function owedTo({ gateways, routes }, request): string | undefined {
     .flatMap((each) => each.shape.matches.filter((match) => fits(match, request)).map((match) => ({ ...each, match })))
     .sort((a, b) => rank(b.match) - rank(a.match) || a.index - b.index);
   if (!winner) return undefined;
-  // A stated limit: a name in place of the port can pass a policy that has a wildcard.
-  const { hostnames, policy: kind } = winner.shape;
-  const isExact = kind !== "none" && hostnames.length > 0 && !hostnames.join().includes("*");
-  if (/:.*\./.test(request.host) && !isExact) return undefined;
   if (winner.shape.policy === "none") return guarded ? request.gateway : undefined;
   return winner.shape.policy !== "first-rule" || winner.match === winner.shape.matches[0]
     ? routeKey(winner.index)
@@ -136,7 +108,7 @@ const request = fc
       (name) => name.toUpperCase(),
       (name) => name[0].toUpperCase() + name.slice(1),
     ]),
-    suffix: oneOf(["", "", ":80", ":8080", ":1234", ":z.a.com"]),
+    suffix: oneOf(["", "", ":80", ":8080", ":1234", ":z.a.com", ":z.a.com:80"]),
     path: oneOf(PATHS),
     method: oneOf(["GET", "POST"]),
     headers: oneOf([{}, { "x.y": "1" }]),
@@ -144,8 +116,8 @@ const request = fc
   .map(({ name, spelling, suffix, ...rest }) => ({ ...rest, host: spelling(name) + suffix }));
 const REQUESTS = fc.sample(request, { seed: 1, numRuns: 1200 });
 
-async function settled(shape) {
-  const world = new World();
+async function settled(shape, canShare = true) {
+  const world = canShare ? new World() : World.withoutEnvoyFilters();
   const { network, policies } = objectsOf(shape);
   for (const object of [...network, ...policies]) {
     await world.apply(object);
@@ -155,25 +127,38 @@ async function settled(shape) {
   return world;
 }
 
-test("every request that a policy should cover meets that policy's conditions, or is denied", async () => {
-  const seen = { decided: 0, denied: 0 };
-  const holds = fc.asyncProperty(layout, async (shape) => {
-    const world = await settled(shape);
-    const plane = dataPlane(await world.generated());
-    for (const request of REQUESTS) {
-      const owed = owedTo(shape, request);
-      if (!owed) continue;
-      const outcome = plane.outcome(request);
-      if (outcome !== "denied" && outcome !== owed)
-        throw new Error(`${JSON.stringify(request)}: ${outcome}, not ${owed}`);
-      seen[outcome === owed ? "decided" : "denied"]++;
-    }
-    await world.expectQuiet();
-  });
-  await fc.assert(holds, { seed: 3, numRuns: RUNS, endOnFailure: true });
-  // Denying everything would satisfy the property too.
-  expect(seen.decided).toBeGreaterThan(seen.denied / 5);
-}, 300_000);
+test.each([
+  ["with", true],
+  ["without", false],
+])(
+  "%s EnvoyFilters, every request that a policy should cover meets that policy's conditions, or is denied",
+  async (_, canShare) => {
+    const seen = { decided: 0, denied: 0 };
+    const holds = fc.asyncProperty(layout, async (shape) => {
+      const world = await settled(shape, canShare);
+      const objects = await world.objects();
+      const plane = dataPlane(objects);
+      const unfiltered = dataPlane(objects.filter(({ kind }) => kind !== "EnvoyFilter"));
+      for (const request of REQUESTS) {
+        const owed = owedTo(shape, request);
+        if (!owed) continue;
+        const outcome = plane.outcome(request);
+        const wrong = [outcome, unfiltered.outcome(request)].find((each) => each !== "denied" && each !== owed);
+        if (wrong) throw new Error(`${JSON.stringify(request)}: ${wrong}, not ${owed}`);
+        // Sharing must work too: only an invalid policy or an odd spelling of the host is a reason to deny.
+        const isValid = shape.routes.every((each, index) => routeKey(index) !== owed || each.policy !== "invalid");
+        if (canShare && isValid && CALLED.includes(request.host) && outcome === "denied")
+          throw new Error(`${JSON.stringify(request)} is denied, and not judged by ${owed}`);
+        seen[outcome === owed ? "decided" : "denied"]++;
+      }
+      await world.expectQuiet();
+    });
+    await fc.assert(holds, { seed: 3, numRuns: canShare ? RUNS : RUNS / 3, endOnFailure: true });
+    // Denying everything would satisfy the property too.
+    expect(seen.decided).toBeGreaterThan(seen.denied / (canShare ? 5 : 10));
+  },
+  300_000,
+);
 
 test("a request that is covered before and after a change is never open between two writes", async () => {
   let checks = 0;
@@ -201,9 +186,10 @@ test("a request that is covered before and after a change is never open between 
     const states = [];
     let queue = Promise.resolve();
     world.interceptor = (call, proceed) => {
-      if (!isWrite(call) || !["AuthConfig", "AuthorizationPolicy"].includes(call.kind.kind)) return proceed();
+      if (!isWrite(call) || !["AuthConfig", "AuthorizationPolicy", "EnvoyFilter"].includes(call.kind.kind))
+        return proceed();
       const result = queue.then(proceed);
-      queue = result.then(async () => states.push([call, await world.generated()]));
+      queue = result.then(async () => states.push([call, await world.objects()]));
       return result;
     };
     await world.ping();

@@ -1,7 +1,12 @@
 import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { AuthConfig } from "../../shared/authorino/auth-config.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
+import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
+import { ifServed } from "../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
+import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { Gateway, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
+import { ManualClock } from "../support/clock.ts";
 import { Harness } from "../support/harness.ts";
 import { isWrite } from "../support/intercept.ts";
 import { dataPlane, type Request } from "./data-plane.ts";
@@ -13,8 +18,22 @@ export class World extends Harness {
     super([authPolicy], options);
   }
 
-  async generated() {
-    return (await Promise.all(GENERATED.map((kind) => this.list(kind)))).flat();
+  static withoutEnvoyFilters() {
+    const clock = new ManualClock();
+    return new World({ clock, cluster: new MemoryCluster({ clock, unserved: [EnvoyFilter] }) });
+  }
+
+  generated() {
+    return this.#listAll(GENERATED);
+  }
+
+  /** All that the data plane goes by. */
+  objects() {
+    return this.#listAll([...GENERATED, Gateway, HTTPRoute]);
+  }
+
+  async #listAll(kinds) {
+    return (await Promise.all(kinds.map((kind) => ifServed(this.list(kind))))).flatMap((found) => found ?? []);
   }
 
   async names() {
@@ -23,7 +42,7 @@ export class World extends Harness {
 
   async outcome(request: Request | string) {
     const [, host, path] = typeof request === "string" ? /^([^/]*)(.*)$/.exec(request) : [];
-    return dataPlane(await this.generated()).outcome(host ? { host, path } : request);
+    return dataPlane(await this.objects()).outcome(host ? { host, path } : request);
   }
 
   istio(key: string) {
@@ -81,8 +100,16 @@ export class World extends Harness {
 }
 
 /** A cluster with Istio's class and the Gateway `books/edge`, which the objects may replace. */
-export async function worldWith(...objects) {
-  const world = new World();
+export function worldWith(...objects) {
+  return furnished(new World(), objects);
+}
+
+/** The same, where no hostname can be shared. */
+export function plainWorldWith(...objects) {
+  return furnished(World.withoutEnvoyFilters(), objects);
+}
+
+async function furnished(world: World, objects) {
   await world.add(gatewayClass(), gateway(), ...objects);
   return world;
 }

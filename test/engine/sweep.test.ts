@@ -1,7 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { Event, Lease } from "../../shared/cluster/core-kinds.ts";
 import { apiServerEvent, MemoryCluster, pingEvent } from "../../shared/index.ts";
+import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
 import { ManualClock } from "../support/clock.ts";
+import { Harness } from "../support/harness.ts";
 import { failing, Gadget, gadget, namesOf, Widget, widget, widgetMesh } from "./widgets.ts";
 
 const namespacesOf = (objects) => objects.map(({ metadata }) => metadata.namespace);
@@ -41,6 +43,23 @@ describe("one ping", () => {
     const mesh = widgetMesh({}, { cluster: new MemoryCluster({ unserved }) });
     expect(await mesh.send(apiServerEvent("update", object))).toBe(status);
     expect(mesh.writes).toEqual([]);
+  });
+
+  test("goes on without the CRD of an optional owned kind, and tells `observe` so", async () => {
+    const seen = [];
+    const reconciler = defineReconciler({
+      name: "optional",
+      scope: "namespace",
+      watches: [{ kind: Widget, seeds: true }],
+      owns: [{ kind: Gadget, sourceOf: () => undefined, optional: true }],
+      observe: async (_, { unserved }) => seen.push(unserved),
+      plan: () => ({ writes: [] }),
+    });
+    const cluster = new MemoryCluster({ unserved: [Gadget] });
+    const mesh = new Harness([() => ({ name: "optional", reconcilers: [reconciler] })], { cluster });
+    await mesh.apply(widget("a"));
+    await mesh.ping();
+    expect(seen).toEqual([[Gadget]]);
   });
 
   test("works without the right to its Lease", async () => {

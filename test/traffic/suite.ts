@@ -6,6 +6,7 @@ import { agreementScenarios } from "./scenarios/agreement.ts";
 import { authPolicyScenarios } from "./scenarios/auth-policy.ts";
 import { gatewayLayoutScenarios } from "./scenarios/gateway-layouts.ts";
 import { routeScenarios } from "./scenarios/route.ts";
+import { sharedHostnameScenarios } from "./scenarios/shared-hostnames.ts";
 import { trafficTargetScenarios } from "./scenarios/traffic-target.ts";
 
 const rig = new Rig();
@@ -16,6 +17,7 @@ afterAll(() => rig.stop());
 describe("TrafficTarget", () => trafficTargetScenarios(rig));
 describe("AuthPolicy", () => authPolicyScenarios(rig));
 describe("AuthPolicy on random layouts", () => gatewayLayoutScenarios(rig));
+describe("AuthPolicy on shared hostnames", () => sharedHostnameScenarios(rig));
 describe("Route", () => routeScenarios(rig));
 describe("acceptance", () => acceptanceScenarios(rig));
 describe("the evaluator agrees with Envoy", () => agreementScenarios(rig));

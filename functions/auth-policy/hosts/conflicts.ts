@@ -1,7 +1,7 @@
 /** The requests that a policy covers, but for which Authorino would pick another AuthConfig. */
 import { cached } from "../../../shared/desired/collections.ts";
 import { groupBy } from "../../../shared/desired/group.ts";
-import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import type { Listener } from "../../../shared/gateway-api/schema.ts";
 import type { Cover, Standing } from "../standing.ts";
 import type { Holders } from "./holders.ts";
@@ -25,6 +25,12 @@ type Part = Pick<Conflict, "hosts" | "listeners" | "stale">;
 
 export function isWhole({ routeHost, hosts }: Conflict): boolean {
   return hosts[0] === routeHost;
+}
+
+/** The hostnames of the virtual hosts in which a conflict's requests are routed. */
+export function routedAs({ cover: { attachment }, routeHost }: Conflict): string[] {
+  if (attachment.hosts.has(routeHost)) return [routeHost];
+  return [...attachment.hosts.keys()].filter((host) => isUnder(routeHost, host));
 }
 
 /** For covers on one gateway. `isLost` says whether the policy's AuthConfig fails to get a host. */

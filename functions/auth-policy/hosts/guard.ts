@@ -4,9 +4,10 @@
  */
 import * as z from "zod";
 import { extract, matches, type Pattern } from "../../../shared/authorino/patterns.ts";
+import { KEY_PREFIX, KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
 import { unique } from "../../../shared/desired/collections.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
-import { isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { ANY_HOST, isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import { equalJson, type JsonObject } from "../../../shared/patch/json.ts";
 import { compact } from "../policy/sections.ts";
 import { isOneOfHosts, NEVER } from "../scope/tight-condition.ts";
@@ -23,11 +24,21 @@ export const DENY_RULE = { patternMatching: { patterns: [NEVER] }, priority: 0, 
 
 const HOST_WITHOUT_PORT = `request.host.${extract(":")}`;
 
-/** Envoy takes whatever follows a colon for a port, so it routes `b.org:x.a.com` as `b.org`. Authorino sees `*.a.com`. */
+/**
+ * Envoy takes what follows the last colon for a port, and Authorino what follows the first, or nothing. So `b.org:x.a.com`
+ * is routed as `b.org` and looked up as `*.a.com`, and for `b.org:x.a.com:80` it is the other way round.
+ */
 const NAME_AS_PORT = matches("request.host", ":.*\\.");
 
+export interface Keys {
+  /** The key that this AuthConfig lists. */
+  own?: string;
+  /** Whether any policy has one. */
+  areInUse: boolean;
+}
+
 /** Holds for the requests that belong to other policies, if any can reach this one's AuthConfig. */
-export function guardOf(standing: Standing, holders: Holders): Pattern | undefined {
+export function guardOf(standing: Standing, holders: Holders, keys: Keys): Pattern | undefined {
   const own = holders.hostsOf(standing);
   const guarded = own.filter(isWildcard).flatMap((wildcard) => {
     const apex = wildcard.slice(2);
@@ -42,9 +53,14 @@ export function guardOf(standing: Standing, holders: Holders): Pattern | undefin
     else withHoles.push({ all: [isOneOfHosts([host]), ...inside.map(isNotHost)] });
   }
   const alternatives = [...(plain.length > 0 ? [isOneOfHosts(plain)] : []), ...withHoles];
-  const hasOutsiders = own.some(isWildcard) && holders.countOthers(standing) > plain.length + withHoles.length;
-  if (hasOutsiders) alternatives.push(NAME_AS_PORT);
-  return alternatives.length > 1 ? { any: alternatives } : alternatives[0];
+  const hasOutsiders = withHoles.length > 0 || holders.countOthers(standing) > plain.length;
+  const isExposed = (own.some(isWildcard) && hasOutsiders) || (own.length > 0 && holders.othersCoverWildcard(standing));
+  if (isExposed) alternatives.push(NAME_AS_PORT);
+  // A key that Authorino does not have yet, or any longer, falls to `*`.
+  if (keys.areInUse && own.includes(ANY_HOST)) alternatives.push(matches(KEY_SELECTOR, `^${KEY_PREFIX}`));
+
+  const guard = alternatives.length > 1 ? { any: alternatives } : alternatives[0];
+  return guard && keys.own ? { all: [{ selector: KEY_SELECTOR, operator: "neq", value: keys.own }, guard] } : guard;
 }
 
 function isNotHost(host: string): Pattern {

@@ -1,6 +1,7 @@
 /** Authorino gives each hostname to one AuthConfig. This is the one place that decides whose that is. */
 import { hostsOf } from "../../../shared/authorino/auth-config.ts";
 import { lookUpHost } from "../../../shared/authorino/host-lookup.ts";
+import { isKey } from "../../../shared/authorino/route-keys.ts";
 import { byAge, compareText } from "../../../shared/cluster/object.ts";
 import { unique } from "../../../shared/desired/collections.ts";
 import { append, groupBy } from "../../../shared/desired/group.ts";
@@ -22,15 +23,20 @@ export class Holders {
   readonly #listed = new Map<string, Standing>();
   readonly #byHolder = new Map<Standing, string[]>();
   readonly #byWildcard = new Map<string, string[]>();
+  readonly #onWildcards = new Set<Standing>();
 
   constructor(standings: readonly Standing[], stored: Stored) {
     // An AuthConfig that stays as it is keeps its hosts, whoever has the better claim.
     for (const standing of standings.filter(({ frozen }) => frozen)) {
       const hosts = hostsOf(stored.configOf(standing.policy.source));
-      for (const host of hosts) if (!host.includes(":")) this.#list(host, standing);
+      for (const host of hosts) if (!host.includes(":") && !isKey(host)) this.#list(host, standing);
+      if (hosts.some(isWildcard)) this.#onWildcards.add(standing);
     }
 
     const active = standings.filter(({ covers }) => covers.length > 0);
+    for (const standing of active) {
+      if (standing.covers.some(({ hosts }) => hosts.some(isWildcard))) this.#onWildcards.add(standing);
+    }
     const claims = groupBy(active.flatMap(claimsOf), ({ host }) => host);
     const winners = new Map([...claims].map(([host, rivals]) => [host, bestOf(rivals)]));
     for (const standing of active) {
@@ -68,6 +74,11 @@ export class Holders {
 
   countOthers(standing: Standing): number {
     return this.#listed.size - this.hostsOf(standing).length;
+  }
+
+  /** Whether some other policy protects a route that has a wildcard, or no hostname. */
+  othersCoverWildcard(standing: Standing): boolean {
+    return this.#onWildcards.size > (this.#onWildcards.has(standing) ? 1 : 0);
   }
 
   isListedByOther(host: string, standing: Standing): boolean {

@@ -8,15 +8,21 @@ export class MatchIndex {
   readonly #within = new Map<string, PlacedMatch[]>();
   /** The places at which some path's segment could be cut short. */
   readonly #beginnings = new Set<string>();
+  /** Those that an Istio rule cannot name, with their stems. */
+  readonly #irregular: [PlacedMatch, string][] = [];
 
   constructor(matches: readonly PlacedMatch[]) {
     const seen = new Set<string>();
     for (const placed of matches.toSorted(byPrecedence)) {
       const declaration = JSON.stringify(placed.match);
       // Of two equal matches, the second never gets a request.
-      if (!isLiteral(placed.match) || seen.has(declaration)) continue;
+      if (seen.has(declaration)) continue;
       seen.add(declaration);
       const stem = stemOf(placed.match);
+      if (!isLiteral(placed.match)) {
+        this.#irregular.push([placed, stem]);
+        continue;
+      }
       append(this.#at, stem, placed);
       for (const prefix of prefixesOf(stem)) append(this.#within, prefix, placed);
       for (let end = 2; end < stem.length; end++) if (stem[end] !== "/") this.#beginnings.add(stem.slice(0, end));
@@ -40,6 +46,16 @@ export class MatchIndex {
   within(match: RouteMatch): readonly PlacedMatch[] {
     return match.path.type === "Exact" ? [] : (this.#within.get(stemOf(match)) ?? []);
   }
+
+  /** The matches that may take some of this one's requests. */
+  winnersOver(placed: PlacedMatch): PlacedMatch[] {
+    const own = stemOf(placed.match);
+    const irregular = this.#irregular.flatMap(([rival, stem]) =>
+      stem.startsWith(own) || own.startsWith(stem) ? rival : [],
+    );
+    const rivals = new Set([...this.around(placed.match), ...this.within(placed.match), ...irregular]);
+    return [...rivals].filter((rival) => byPrecedence(rival, placed) < 0);
+  }
 }
 
 /** Whether an Istio rule can name exactly these paths. It would read a `*` as a wildcard. */
@@ -51,9 +67,10 @@ function isSamePath(a: RouteMatch["path"], b: RouteMatch["path"]): boolean {
   return a.type === b.type && a.value === b.value;
 }
 
-/** A regular expression may match anywhere, so its stem is the root's. */
-function stemOf({ path }: RouteMatch): string {
-  return path.type === "Exact" || path.type === "PathPrefix" ? trimPrefix(path.value) : "";
+/** The whole segments with which all of a match's paths begin. */
+export function stemOf({ path: { type, value } }: RouteMatch): string {
+  if (type === "Exact" || type === "PathPrefix") return trimPrefix(value);
+  return value.includes("|") ? "" : (/^\^?((?:\/[\w-]+)+)\/(?![?*{])/.exec(value)?.[1] ?? "");
 }
 
 function prefixesOf(stem: string): string[] {

@@ -5,7 +5,7 @@
 
 import { cached, unique } from "../../../shared/desired/collections.ts";
 import { append } from "../../../shared/desired/group.ts";
-import type { Attachment } from "../../../shared/gateway-api/attachment.ts";
+import { type Attachment, speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { isUnder, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
 import { matchesOf } from "../../../shared/gateway-api/matches.ts";
 import type { Listener } from "../../../shared/gateway-api/schema.ts";
@@ -49,6 +49,11 @@ export class VirtualHosts {
 /** The listeners on which a route serves a host, which may be narrower than any of its effective ones. */
 export function listenersFor({ hosts }: Attachment, host: string): Listener[] {
   return unique([...hosts].flatMap(([effective, listeners]) => (isUnder(host, effective) ? listeners : [])));
+}
+
+/** The spellings of a host that a rule may spare. `b.org:*` would also spare `b.org:x.a.com:80`, which is `*.a.com`'s. */
+export function onListenerPorts(host: string, { spec }: GatewayNode): string[] {
+  return [host, ...unique(spec.listeners.filter(speaksHttp).map(({ port }) => `${host}:${port}`))];
 }
 
 /** Plain listeners on one port share a route table. Each TLS listener has its own, which the caller picks by SNI. */

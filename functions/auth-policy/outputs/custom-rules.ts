@@ -1,7 +1,7 @@
 /** The rules that send requests to Authorino. They match at least what the covered route rules match. */
 import { type Operation, onAnyPort, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
 import { ANY_HOST, isUnder, isWildcard, overlaps } from "../../../shared/gateway-api/hostnames.ts";
-import { listenersFor, type VirtualHosts } from "../hosts/virtual-hosts.ts";
+import { listenersFor, onListenerPorts, type VirtualHosts } from "../hosts/virtual-hosts.ts";
 import { partsOf } from "../scope/istio-match.ts";
 import { type Cover, isGatewayPolicy, type Standing } from "../standing.ts";
 import type { Workload } from "./workload.ts";
@@ -21,24 +21,35 @@ export function customRules(standing: Standing, cover: Cover, gateway: GatewayHo
 }
 
 /** Istio allows one `*` in a value, so it cannot say "a wildcard, on any port". It can say which hosts are not meant. */
-function hostsOf(standing: Standing, cover: Cover, { virtualHosts, openHosts }: GatewayHosts): Operation {
-  const { attachment } = cover;
-  const hosts = isGatewayPolicy(standing) ? gatewayHosts(standing, cover) : cover.hosts;
+function hostsOf(standing: Standing, cover: Cover, gateway: GatewayHosts): Operation {
+  const hosts = claimedHosts(standing, cover);
   if (!hosts.some(isWildcard)) return { hosts: hosts.flatMap(onAnyPort) };
+  const spellings = sparedHosts(standing, cover, gateway).flatMap((host) =>
+    onListenerPorts(host, cover.attachment.gateway),
+  );
+  return {
+    hosts: hosts.includes(ANY_HOST) ? [ANY_HOST] : undefined,
+    // With no port, `*.b.org` would also spare `x.a.com:y.b.org`. Such routes are left to an EnvoyFilter to spare.
+    notHosts: spellings.filter((host) => !isWildcard(host) || host.includes(":")),
+  };
+}
 
+/** The open hosts that a wildcard's rules should leave alone. */
+export function sparedHosts(standing: Standing, cover: Cover, { virtualHosts, openHosts }: GatewayHosts): string[] {
+  const { attachment } = cover;
+  const hosts = claimedHosts(standing, cover);
+  if (!hosts.some(isWildcard)) return [];
   const isAnotherTenants = (open: string, own: string) =>
     !isGatewayPolicy(standing) &&
     !isUnder(own, open) &&
     virtualHosts.attachmentsOn(open).some(({ route }) => route.namespace !== attachment.route.namespace) &&
     virtualHosts.fallingThrough(open, own, listenersFor(attachment, own)).length === 0;
-  const spared = openHosts.filter((open) => hosts.every((own) => !overlaps(open, own) || isAnotherTenants(open, own)));
-  return {
-    hosts: hosts.includes(ANY_HOST) ? [ANY_HOST] : undefined,
-    notHosts: spared.flatMap((host) => (isWildcard(host) ? host : onAnyPort(host))),
-  };
+  return openHosts.filter((open) => hosts.every((own) => !overlaps(open, own) || isAnotherTenants(open, own)));
 }
 
-/** The listeners' hostnames, and any that the route was accepted for before an edit took its listener away. */
-function gatewayHosts({ hosts }: Standing, cover: Cover): string[] {
+/** A gateway policy has its listeners' hostnames, and any that the route was accepted for before its listener went. */
+function claimedHosts(standing: Standing, cover: Cover): readonly string[] {
+  if (!isGatewayPolicy(standing)) return cover.hosts;
+  const { hosts } = standing;
   return [...hosts, ...cover.hosts.filter((host) => !hosts.some((outer) => isUnder(host, outer)))];
 }

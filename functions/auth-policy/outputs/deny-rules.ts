@@ -14,7 +14,7 @@ import {
 import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";
 import { type Conflict, isWhole } from "../hosts/conflicts.ts";
 import { MatchIndex } from "../hosts/match-index.ts";
-import type { VirtualHosts } from "../hosts/virtual-hosts.ts";
+import { onListenerPorts, type VirtualHosts } from "../hosts/virtual-hosts.ts";
 import { partsOf, type RuleParts } from "../scope/istio-match.ts";
 import type { Workload } from "./workload.ts";
 
@@ -74,16 +74,14 @@ function exactPaths({ path: { type, value } }: RouteMatch): string[] {
 }
 
 /** Istio cannot say "a wildcard, on any port", so a second rule denies the ports that no other route's host explains. */
-function hostOperations({ cover, routeHost, hosts, listeners }: Conflict, virtualHosts: VirtualHosts): Operation[] {
+function hostOperations(conflict: Conflict, virtualHosts: VirtualHosts): Operation[] {
+  const { cover, hosts } = conflict;
   const [wildcard] = hosts;
   if (!isWildcard(wildcard)) return [{ hosts: hosts.flatMap(onAnyPort) }];
 
   const ports = unique(cover.attachment.gateway.spec.listeners.filter(speaksHttp).map(({ port }) => port));
-  const spell = (host: string) =>
-    isWildcard(host) ? [host, ...ports.map((port) => `${host}:${port}`)] : onAnyPort(host);
-  const hidden = virtualHosts.hosts.filter(
-    (host) => isUnder(host, wildcard) && virtualHosts.fallingThrough(host, routeHost, listeners).length === 0,
-  );
+  const spell = (host: string) => onListenerPorts(host, cover.attachment.gateway);
+  const hidden = virtualHosts.hosts.filter((host) => isUnder(host, wildcard) && isHidden(host, conflict, virtualHosts));
   if (wildcard === ANY_HOST) return [{ hosts: [ANY_HOST], notHosts: hidden.flatMap(spell) }];
 
   const outside = virtualHosts.hosts.filter((host) => !isUnder(host, wildcard));
@@ -95,4 +93,15 @@ function hostOperations({ cover, routeHost, hosts, listeners }: Conflict, virtua
       ? { hosts: ENDS_IN_PORT, notHosts: [...explained, ...ports.map((port) => `*:${port}`)] }
       : { notHosts: explained },
   ];
+}
+
+/** The gateway's hostnames that a conflict's rules touch, whichever route they are for. */
+export function deniedHosts(conflict: Conflict, virtualHosts: VirtualHosts): readonly string[] {
+  const [wildcard] = conflict.hosts;
+  if (!isWildcard(wildcard)) return conflict.hosts;
+  return virtualHosts.hosts.filter((host) => isUnder(host, wildcard) && !isHidden(host, conflict, virtualHosts));
+}
+
+function isHidden(host: string, { routeHost, listeners }: Conflict, virtualHosts: VirtualHosts): boolean {
+  return virtualHosts.fallingThrough(host, routeHost, listeners).length === 0;
 }

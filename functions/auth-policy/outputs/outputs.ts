@@ -2,25 +2,29 @@
 import { AuthConfig, hostsOf, readinessOf } from "../../../shared/authorino/auth-config.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { cached, unique } from "../../../shared/desired/collections.ts";
 import { append } from "../../../shared/desired/group.ts";
 import { wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
 import { ensure } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
-import type { ConfigSpec } from "../hosts/guard.ts";
+import type { Keys } from "../hosts/guard.ts";
 import { Holders } from "../hosts/holders.ts";
 import type { Observed } from "../observe.ts";
 import type { AuthSettings } from "../settings.ts";
+import { keyObstacle, keyOf } from "../sharing/keys.ts";
 import { invalidRules, type Rejection, type Standing } from "../standing.ts";
 import type { Stored } from "../stored.ts";
-import { authConfig, denyingSpec, enforcingSpec, frozenConfig } from "./auth-config.ts";
-import { type IstioOutputs, istioOutputs } from "./authorization-policies.ts";
+import { authConfig, denyingSpec, enforcingSpec, frozenConfig, namesOf } from "./auth-config.ts";
+import { indexGateways } from "./gateways.ts";
+import { type IstioOutputs, istioOutputs } from "./istio-objects.ts";
 
 export interface Outputs extends IstioOutputs {
   standing: Standing;
   /** The standing's own, or that of the API server. */
   rejection: Rejection | undefined;
   config: KubeObject | undefined;
+  /** The lookup key that the AuthConfig lists, if the policy shares a hostname. */
+  key: string | undefined;
   /** Names the object that Authorino would use for a host. */
   describeHolder(host: string): string;
 }
@@ -37,24 +41,58 @@ export function outputsOf(
   { observed, stored, settings, refusalOf }: Inputs,
 ): Outputs[] {
   const holders = new Holders(standings, stored);
-  const istio = istioOutputs({ standings, holders, stored, services: observed.services, settings });
+  const configsIn = (objects: readonly KubeObject[]) => objects.filter((object) => isKind(object, AuthConfig));
   const foreign = byHost(observed.foreignConfigs);
-  const ours = byHost([...stored.managed, ...stored.unmanaged].filter((object) => isKind(object, AuthConfig)));
+  const ours = byHost(configsIn([...stored.managed, ...stored.unmanaged]));
+  const strangers = byHost([...observed.foreignConfigs, ...configsIn(stored.unmanaged)]);
 
-  function waitingFor(standing: Standing, current: KubeObject | undefined): string | undefined {
-    const rivals = holders
-      .spellingsOf(standing)
-      .flatMap((host) => [ours.get(host) ?? [], foreign.get(host) ?? []].flat());
+  const unlinked = new Map<Standing, Set<string>>();
+  function usurperOf(standing: Standing, host: string): KubeObject | undefined {
+    const names = cached(
+      unlinked,
+      standing,
+      () => new Set(readinessOf(stored.configOf(standing.policy.source)).unlinked),
+    );
+    return [host, ...wildcardsOver(host)].flatMap((name) => (names.has(name) && foreign.get(name)) || [])[0];
+  }
+  const obstacles = new Map<Standing, { text?: string }>();
+  const gateways = indexGateways({
+    standings,
+    holders,
+    observed,
+    stored,
+    settings,
+    isLost: (standing, host) => holders.holderOf(host) !== standing || usurperOf(standing, host) !== undefined,
+    obstacleOf: (standing) =>
+      cached(obstacles, standing, () => ({ text: keyObstacle(standing.policy, strangers, stored) })).text,
+  });
+
+  // A key stays listed for as long as a filter hands it out.
+  const needsKey = (standing: Standing) =>
+    standing.covers.some(({ attachment }) => gateways.sharedHostsOf(attachment.gateway)?.needsKey(standing)) ||
+    (stored.isKeyInUse() && stored.isKeyInUse(keyOf(standing.policy)));
+  const keyed = new Set(standings.filter(needsKey));
+  const isKeyed = (standing: Standing) => keyed.has(standing);
+  const istio = (standing: Standing, closed = false) =>
+    istioOutputs(standing, { gateways, stored, provider: settings.provider, isKeyed, refusalOf }, closed);
+  const keysOf = (standing: Standing): Keys => ({
+    own: isKeyed(standing) && !standing.frozen ? keyOf(standing.policy) : undefined,
+    areInUse: keyed.size > 0 || stored.isKeyInUse(),
+  });
+
+  function waitingFor(standing: Standing, keys: Keys, current: KubeObject | undefined): string | undefined {
+    const rivals = namesOf(standing, holders, keys).flatMap((host) =>
+      [ours.get(host) ?? [], foreign.get(host) ?? []].flat(),
+    );
     const names = unique(rivals.filter((rival) => rival !== current).map(({ metadata }) => qualifiedName(metadata)));
     return names.sort().join() || undefined;
   }
 
   /** The first form that the API server has not refused. */
-  function acceptedConfig(standing: Standing, current: KubeObject | undefined) {
-    const form = (spec: ConfigSpec) => authConfig(standing, spec, holders, waitingFor(standing, current));
+  function acceptedConfig(standing: Standing, keys: Keys, waiting: string | undefined) {
     let { rejection } = standing;
     for (const specOf of rejection ? [denyingSpec] : [enforcingSpec, denyingSpec]) {
-      const config = form(specOf(standing));
+      const config = authConfig(standing, specOf(standing, keys.own), holders, keys, waiting);
       const refusal = refusalOf(ensure(config));
       if (!refusal) return { config, rejection };
       rejection ??= invalidRules(`The API server refused the AuthConfig: ${refusal.message}`);
@@ -66,28 +104,28 @@ export function outputsOf(
   return managed.map((standing): Outputs => {
     const { source } = standing.policy;
     const current = stored.configOf(source);
-    const unlinked = new Set(readinessOf(current).unlinked);
-    const usurperOf = (host: string) =>
-      [host, ...wildcardsOver(host)].flatMap((name) => (unlinked.has(name) && foreign.get(name)) || [])[0];
+    const keys = keysOf(standing);
+    const waiting = waitingFor(standing, keys, current);
     const describeHolder = (host: string) => {
-      const usurper = usurperOf(host);
+      const usurper = usurperOf(standing, host);
       return usurper
         ? `AuthConfig ${qualifiedName(usurper.metadata)}`
         : `AuthPolicy ${holders.holderOf(host)?.policy.key}`;
     };
-    const base = { standing, rejection: standing.rejection, config: undefined, describeHolder };
+    const base = { standing, rejection: standing.rejection, config: undefined, key: keys.own, describeHolder };
 
     if (standing.frozen) {
-      const config = current && frozenConfig(standing, current, holders, waitingFor(standing, current));
-      return { ...base, ...istio(standing, () => false), config, kept: stored.policiesOf(source) };
+      const config = current && frozenConfig(standing, current, holders, keys, waiting);
+      return { ...base, ...istio(standing), config, kept: stored.policiesOf(source) };
     }
-    const isLost = (host: string) => holders.holderOf(host) !== standing || usurperOf(host) !== undefined;
-    if (holders.hostsOf(standing).length === 0) return { ...base, ...istio(standing, isLost) };
+    if (standing.covers.length === 0 || namesOf(standing, holders, keys).length === 0) {
+      return { ...base, ...istio(standing) };
+    }
 
-    const accepted = acceptedConfig(standing, current);
-    if (accepted.config) return { ...base, ...accepted, ...istio(standing, isLost) };
+    const accepted = acceptedConfig(standing, keys, waiting);
+    if (accepted.config) return { ...base, ...accepted, ...istio(standing) };
     // Not even the denying form can be written. A stale AuthConfig would let new paths through, so Istio denies.
-    const closed = istio(standing, () => true);
+    const closed = istio(standing, true);
     return { ...base, ...accepted, ...closed, kept: current ? [...closed.kept, current] : closed.kept };
   });
 }

@@ -3,7 +3,7 @@
  *
  * 1. DENY policies widen.
  * 2. AuthConfigs change, in any order: a host that is between two holders meets a guard, or Authorino's 404.
- * 3. CUSTOM policies widen.
+ * 3. CUSTOM policies widen, and then EnvoyFilters change. A filter may go at any time, since that only closes.
  * 4. CUSTOM policies narrow or go, and then AuthConfigs go.
  * 5. DENY policies narrow or go.
  *
@@ -11,10 +11,12 @@
  * earlier one is outstanding on an overlapping host. So the plan stays linear, and a write that keeps failing holds
  * back only what depends on it.
  */
-import { AuthConfig } from "../../../shared/authorino/auth-config.ts";
+import { AuthConfig, hostsOf } from "../../../shared/authorino/auth-config.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { unique } from "../../../shared/desired/collections.ts";
+import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { groupBy } from "../../../shared/desired/group.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
@@ -39,6 +41,7 @@ interface Change {
   deny: Transition[];
   config: Transition[];
   custom: Transition[];
+  filters: Transition[];
   /** The hosts that its AuthConfig has, or is to have. */
   configHosts: string[];
 }
@@ -53,6 +56,7 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
       deny: each.deny.map(transitions.of),
       config,
       custom: each.custom.map(transitions.of),
+      filters: each.filters.map(transitions.of),
       configHosts: config.flatMap(({ wanted, current }) => [wanted, current ?? []].flat().flatMap(reachOf)),
     };
   });
@@ -60,7 +64,7 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
   const rollout: Rollout = { writes: new Map(), keep: outputs.flatMap(({ kept }) => kept), waiting: new Set() };
   const hold = (held: readonly Transition[]) => rollout.keep.push(...held.flatMap(({ current }) => current ?? []));
 
-  for (const { outputs, source, deny, config, custom, configHosts } of changes) {
+  for (const { outputs, source, deny, config, custom, filters, configHosts } of changes) {
     const subject = outputs.standing.policy.object;
     const writes: Write[] = outputs.standing.covers.length > 0 ? [addFinalizer(subject, FINALIZER)] : [];
     const finalizer = [...writes];
@@ -80,7 +84,7 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
     const configured = step(configWaits ? [] : config.map(({ wanted }) => wanted), denied);
 
     if (configWaits && due.writableDenials.overlaps(configHosts, source)) {
-      hold(custom);
+      hold([...custom, ...filters]);
       rollout.waiting.add(source);
     } else {
       // Sending a request to Authorino never opens it, so this does not wait for a DENY that was refused.
@@ -91,6 +95,19 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
         custom.map((each) => (isAlone || mustStay(each) ? each.widened : each.wanted)),
         after,
       );
+
+      // A key is handed out one pass after it was listed: so that Authorino has had time to load it.
+      const { key } = outputs;
+      const isListed = !key || config.some(({ current }) => hostsOf(current).includes(key));
+      if (filters.length > 0 && (configWaits || writes.some(refusalOf))) {
+        // A filter that cannot be kept up to date might go on sparing a route that now has a policy.
+        writes.push(...filters.flatMap(({ current }) => (current ? remove(current, { subject }) : [])));
+      } else if (isListed)
+        step(
+          filters.map(({ wanted }) => wanted),
+          [...writes],
+        );
+      else hold(filters);
     }
     rollout.writes.set(source, writes);
   }
@@ -98,14 +115,22 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
   for (const [source, leftovers] of groupBy(transitions.leftovers, sourceOf)) {
     const writes = rollout.writes.get(source) ?? [];
     rollout.writes.set(source, writes);
-    // Without its AuthConfig, a request that is still sent to Authorino would get a 404.
-    for (const object of leftovers.toSorted((a, b) => Number(isKind(a, AuthConfig)) - Number(isKind(b, AuthConfig)))) {
+    for (const object of leftovers.toSorted((a, b) => removalRank(a) - removalRank(b))) {
+      if (isKind(object, EnvoyFilter)) {
+        writes.push(remove(object));
+        continue;
+      }
       const blockers = actionOf(object) === "DENY" ? due.beforeLifting : due.protection;
       if (blockers.overlaps(reachOf(object))) rollout.keep.push(object);
       else writes.push(remove(object, { after: [...writes] }));
     }
   }
   return rollout;
+}
+
+/** What refers to an object goes before that object. */
+function removalRank(object: KubeObject): number {
+  return [EnvoyFilter, AuthorizationPolicy, AuthConfig].findIndex((kind) => isKind(object, kind));
 }
 
 /** The hosts on which each step has yet to be completed. */

@@ -1,8 +1,10 @@
 /** Pairs each wanted object with the stored one that it replaces, and says which way that moves protection. */
 import { AuthConfig, hostsOf, withoutServerDefaults } from "../../../shared/authorino/auth-config.ts";
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
+import { isKey } from "../../../shared/authorino/route-keys.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
+import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { unique } from "../../../shared/desired/collections.ts";
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { fallbackName } from "../../../shared/desired/names.ts";
@@ -39,7 +41,12 @@ export function transitionsOf(outputs: readonly Outputs[], stored: Stored): Tran
     unclaimed.delete(key);
   }
 
-  const all = outputs.flatMap(({ deny, config, custom }) => [...deny, ...(config ? [config] : []), ...custom]);
+  const all = outputs.flatMap(({ deny, config, custom, filters }) => [
+    ...deny,
+    ...(config ? [config] : []),
+    ...custom,
+    ...filters,
+  ]);
   for (const wanted of all) {
     const isOwn = (current: KubeObject) => sourceOf(current) === sourceOf(wanted);
     claim(wanted, wanted.metadata.name, isOwn);
@@ -54,7 +61,8 @@ export function transitionsOf(outputs: readonly Outputs[], stored: Stored): Tran
 
 /** The hosts on which a stored or wanted object has any effect. */
 export function reachOf(object: KubeObject): string[] {
-  return unique(isKind(object, AuthConfig) ? hostsOf(object).map(withoutPort) : rulesIn(object).flatMap(hostsInRule));
+  if (!isKind(object, AuthConfig)) return unique(rulesIn(object).flatMap(hostsInRule));
+  return unique(hostsOf(object).flatMap((host) => (isKey(host) ? [] : withoutPort(host))));
 }
 
 function transition(wanted: KubeObject, current: KubeObject | undefined): Transition {
@@ -62,7 +70,7 @@ function transition(wanted: KubeObject, current: KubeObject | undefined): Transi
   if (!current) return { ...plain, gains: true };
   if (!isKind(current, AuthConfig) && isSwitchedOff(current)) return { ...plain, gains: true };
   if (equalJson(withoutServerDefaults(current).spec, wanted.spec)) return { ...plain, gains: false };
-  if (isKind(wanted, AuthConfig) || actionOf(current) !== actionOf(wanted)) return { ...plain, gains: true };
+  if (!isKind(wanted, AuthorizationPolicy) || actionOf(current) !== actionOf(wanted)) return { ...plain, gains: true };
 
   const [old, next] = [rulesIn(current), rulesIn(wanted)];
   const dropped = missingFrom(next, old);

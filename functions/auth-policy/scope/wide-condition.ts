@@ -13,7 +13,7 @@ export const RAW_PATH = "request.path";
 
 const ALWAYS = matches(DECODED_PATH, ".*");
 
-export function wideCondition(rules: readonly PickedRule[]): Pattern {
+export function wideCondition(rules: readonly PickedRule[]): { any: Pattern[] } {
   return {
     any: rules.map((rule) => ({ any: rule.matches.map((match) => ({ all: leavesOf(match, rule.hosts) })) })),
   };

@@ -59,6 +59,16 @@ rules:
       - get
       - list
   - apiGroups:
+      - networking.istio.io
+    resources:
+      - envoyfilters
+    verbs:
+      - get
+      - list
+      - create
+      - update
+      - delete
+  - apiGroups:
       - security.istio.io
     resources:
       - authorizationpolicies
@@ -262,6 +272,14 @@ rules:
       - list
       - watch
   - apiGroups:
+      - networking.istio.io
+    resources:
+      - envoyfilters
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - security.istio.io
     resources:
       - authorizationpolicies
@@ -319,6 +337,8 @@ spec:
       kind: AuthPolicy
     - apiVersion: gateway.networking.k8s.io/v1
       kind: HTTPRoute
+    - apiVersion: networking.istio.io/v1alpha3
+      kind: EnvoyFilter
     - apiVersion: security.istio.io/v1
       kind: AuthorizationPolicy
     - apiVersion: authorino.kuadrant.io/v1beta3

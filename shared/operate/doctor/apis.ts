@@ -25,9 +25,11 @@ const PROVIDERS = new Map([
   ["policy.kcloudlabs.io", "Apply its file in knative/crds."],
 ]);
 
+const isNeeded = ({ optional }: { optional?: unknown }) => !optional;
+
 export function checkApis({ meshFunction: { reconcilers = [], webhook }, reader }: Patient): Promise<Fault[]> {
   const required = reconcilers.flatMap((reconciler) =>
-    kindsOf({ ...reconciler, watches: reconciler.watches.filter(({ optional }) => !optional) }),
+    kindsOf({ ...reconciler, watches: reconciler.watches.filter(isNeeded), owns: reconciler.owns?.filter(isNeeded) }),
   );
   return missingApis(reader, [...required, ...(webhook?.policyKinds ?? [])]);
 }

@@ -1,5 +1,7 @@
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
+import { byAge } from "../../../shared/cluster/object.ts";
 import { createAuthorizer, gatewayWorkload } from "../../../shared/istio/index.ts";
+import { envoyFilters, nameInEnvoy } from "../../auth-policy/envoy.ts";
 import type { Random } from "../random.ts";
 import { type World, withoutMarks } from "../world.ts";
 import { ANYONE, Authorino } from "./authorino.ts";
@@ -10,6 +12,8 @@ const HOSTS = ["a.books.example", "b.books.example"];
 const WILDCARD = "*.books.example";
 const PATHS = ["/orders", "/admin", "/"];
 const ROUTES = ["books/r1", "books/r2", "films/r3"];
+/** Rules of different routes may have one name, which may be that which Istio gives to a rule without one. */
+const RULE_NAMES = ["main", "books.r1.0", "films.r3.0"];
 const POLICIES = { p1: "books", p2: "books", p3: "films", gate: "infra" };
 const NAMESPACES = ["books", "films", "infra"];
 
@@ -29,7 +33,10 @@ function httpRoute(random: Random) {
     spec: {
       parentRefs: [parentRef],
       hostnames: random.chance(0.15) ? [WILDCARD] : random.some(HOSTS),
-      rules: random.some(PATHS).map((path) => ({ matches: [prefix(path)] })),
+      rules: random.some(PATHS).map((path) => ({
+        name: random.chance(0.12) ? random.pick(RULE_NAMES) : undefined,
+        matches: [prefix(path)],
+      })),
     },
     status: { parents: [{ parentRef, controllerName: "istio.io/gateway-controller", conditions: [verdict] }] },
   });
@@ -49,12 +56,16 @@ function policy(random: Random) {
   return object("kuadrant.io/v1beta2/AuthPolicy", `${namespace}/${key}`, { spec });
 }
 
-/** As Istio routes: the most specific hostname, then the longest prefix. */
-function isRouted(routes, host: string, path: string): boolean {
-  const accepted = routes.filter(({ status }) => status?.parents[0].conditions[0].status === "True");
-  const at = (name) => accepted.filter(({ spec }) => spec.hostnames.includes(name));
-  const rules = [at(host), at(WILDCARD)].find(({ length }) => length > 0)?.flatMap(({ spec }) => spec.rules) ?? [];
-  return rules.some(({ matches: [match] }) => path.startsWith(match.path.value));
+/** As Istio routes: the most specific hostname, then the longest prefix, then the oldest route. */
+function routeOf(routes, host: string, path: string) {
+  const accepted = routes.filter(({ status }) => status?.parents[0].conditions[0].status === "True").sort(byAge);
+  const hostname = [host, WILDCARD].find((name) => accepted.some(({ spec }) => spec.hostnames.includes(name)));
+  const [chosen] = accepted
+    .filter(({ spec }) => spec.hostnames.includes(hostname))
+    .flatMap((route) => route.spec.rules.map((rule, index) => ({ route, index, stem: rule.matches[0].path.value })))
+    .filter(({ stem }) => path.startsWith(stem))
+    .sort((a, b) => b.stem.length - a.stem.length);
+  return chosen && { virtualHost: `${hostname}:80`, name: nameInEnvoy(chosen.route, chosen.index) };
 }
 
 function passing(objects, authorino: Authorino): string[] {
@@ -62,13 +73,23 @@ function passing(objects, authorino: Authorino): string[] {
   if (ofKind(objects, "Gateway").length === 0) return [];
   const routes = ofKind(objects, "HTTPRoute");
   const edge = createAuthorizer(objects).at(gatewayWorkload("infra", "edge"));
+  const filters = envoyFilters(objects, "infra/edge");
   const admitted = (host: string, path: string) => {
-    const { verdict } = edge.judge({ principal: null, port: 80, http: { method: "GET", host, path } });
+    const route = routeOf(routes, host, path);
+    const http = { method: "GET", host, path };
+    const { denied, metadata, lookup = "" } = route ? filters(route, http) : { denied: true };
+    if (denied) return [];
+    const { verdict } = edge.judge({ principal: null, port: 80, http, metadata });
     if (verdict !== "external") return verdict === "deny" ? [] : [ANYONE];
-    return authorino.admits({ "request.host": host, "request.method": "GET", "request.url_path": path });
+    return authorino.admits({
+      "request.host": host,
+      "request.method": "GET",
+      "request.url_path": path,
+      "context.context_extensions.host": lookup,
+    });
   };
   return HOSTS.flatMap((host) =>
-    PATHS.filter((path) => isRouted(routes, host, path)).flatMap((path) => {
+    PATHS.flatMap((path) => {
       const keys = admitted(host, path);
       const callers = keys.includes(ANYONE) ? ["no key", ...Object.keys(POLICIES)] : keys;
       return callers.map((caller) => `${host}${path} with ${caller}`);
@@ -76,7 +97,7 @@ function passing(objects, authorino: Authorino): string[] {
   );
 }
 
-const KINDS = ["Gateway", "HTTPRoute", "AuthorizationPolicy", "AuthConfig"];
+const KINDS = ["Gateway", "HTTPRoute", "AuthorizationPolicy", "AuthConfig", "EnvoyFilter"];
 const isHere = ({ metadata }) => NAMESPACES.includes(metadata.namespace);
 
 export const authPolicyWorld: World = {

@@ -9,6 +9,8 @@ export interface Attributes {
   "request.host": string;
   "request.method": string;
   "request.url_path": string;
+  /** Empty, unless the route names what to look up in place of the `Host`. */
+  "context.context_extensions.host": string;
 }
 
 /** The first AuthConfig to claim a host keeps it. A later one is tried again only when it changes. */
@@ -30,9 +32,9 @@ export class Authorino {
     this.#seen = current;
   }
 
-  /** The keys that get through, or `ANYONE`. `lookup` is the `Host`, unless the route names another. */
-  admits(request: Attributes, lookup = request["request.host"]): string[] {
-    const spec = lookUpHost(this.#holders, lookup)?.spec;
+  /** The keys that get through, or `ANYONE`. */
+  admits(request: Attributes): string[] {
+    const spec = lookUpHost(this.#holders, request["context.context_extensions.host"] || request["request.host"])?.spec;
     if (!spec) return [];
     const holds = (conditions = []) => conditions.every((condition) => isMet(condition, request));
     if (!holds(spec.when)) return [ANYONE];

@@ -1,0 +1,31 @@
+/** The name under which Authorino finds a policy's AuthConfig when its hostname does not lead there. */
+import { readinessOf } from "../../../shared/authorino/auth-config.ts";
+import { KEY_PREFIX } from "../../../shared/authorino/route-keys.ts";
+import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { sha256 } from "../../../shared/desired/names.ts";
+import { ANY_HOST } from "../../../shared/gateway-api/hostnames.ts";
+import type { Policy } from "../policy/read.ts";
+import type { Stored } from "../stored.ts";
+
+/** The UID keeps other tenants from guessing the key and listing it first. A policy in a file has none that lasts. */
+export function keyOf({ key, object: { metadata } }: Policy): string {
+  const salt = metadata.creationTimestamp ? metadata.uid : "";
+  return KEY_PREFIX + sha256(`${key}/${salt}`).slice(0, 32);
+}
+
+/** Why someone else's AuthConfig might answer for the key. `strangers` has those that we cannot change, by host. */
+export function keyObstacle(
+  policy: Policy,
+  strangers: ReadonlyMap<string, readonly KubeObject[]>,
+  stored: Stored,
+): string | undefined {
+  const key = keyOf(policy);
+  const [squatter] = strangers.get(key) ?? [];
+  if (squatter) return `Delete AuthConfig ${qualifiedName(squatter.metadata)}, which lists this policy's lookup key`;
+
+  const [catchAll] = strangers.get(ANY_HOST) ?? [];
+  const isLinked = readinessOf(stored.configOf(policy.source)).linked.has(key) || stored.isKeyInUse(key);
+  if (!catchAll || isLinked) return undefined;
+  const rival = qualifiedName(catchAll.metadata);
+  return `AuthConfig ${rival} answers for any name, so this lasts until Authorino has linked this policy's lookup key`;
+}
