@@ -1,9 +1,11 @@
 /** The pods behind a Service, and so behind a route. */
 import * as z from "zod";
+import { REWRITE_ANNOTATION } from "../../functions/route/inputs/route.ts";
 import { podPorts, readService, type ServiceSpec } from "../../functions/route/inputs/service.ts";
 import { Service } from "../../shared/cluster/core-kinds.ts";
 import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { RouteNode } from "../../shared/gateway-api/topology.ts";
+import { canonicalJson } from "./canonical-json.ts";
 import type { Model, OpenShiftRoute } from "./model.ts";
 import { standIn, type Workload } from "./workloads.ts";
 
@@ -14,8 +16,8 @@ export interface Backend {
   workloads: Workload[];
   /** The pod ports, by number or by name. Empty if they are not known. */
   ports: (number | string)[];
-  /** The request may be changed on its way here. */
-  rewritten?: boolean;
+  /** The request may be changed on its way here. Equal for two ways that change it alike. */
+  rewrite?: string;
 }
 
 export function backendOf(
@@ -47,6 +49,8 @@ export function endpointsOf({ workloads, ports }: Backend): { workload: Workload
   );
 }
 
+const withHeaders = z.object({ httpHeaders: z.unknown() });
+
 export function backendsOfRoute(model: Model, { object, spec }: OpenShiftRoute): Backend[] {
   const { namespace = "" } = object.metadata;
   const portsOf = (service: ServiceSpec) => {
@@ -54,10 +58,14 @@ export function backendsOfRoute(model: Model, { object, spec }: OpenShiftRoute):
     const inUse = service.ports.filter(({ name }) => spec.targetPort === undefined || name === spec.targetPort);
     return numbers.length > 0 ? numbers : inUse.map(({ port, targetPort }) => targetPort || port);
   };
-  return spec.services.map((name) => backendOf(model, { namespace, name }, portsOf));
+  const rewrite =
+    spec.rewritesPath || spec.rewritesHost
+      ? canonicalJson([object.metadata.annotations?.[REWRITE_ANNOTATION], withHeaders.safeParse(object.spec).data])
+      : undefined;
+  return spec.services.map((name) => ({ ...backendOf(model, { namespace, name }, portsOf), rewrite }));
 }
 
-const filters = z.array(z.object({ type: z.string() })).nullish();
+const filters = z.array(z.looseObject({ type: z.string() })).nullish();
 const backendRef = z.object({
   kind: z.string().default("Service"),
   namespace: z.string().optional(),
@@ -74,8 +82,13 @@ export function backendsOfRule(model: Model, route: RouteNode, index: number): B
   const rule = ruleSchema.safeParse(withRules.safeParse(route.object.spec).data?.rules[index]).data;
   return (rule?.backendRefs ?? [])
     .filter(({ kind, weight }) => kind === "Service" && weight > 0)
-    .map(({ namespace = route.namespace, name, port, filters }) => ({
-      ...backendOf(model, { namespace, name }, (service) => targetPorts(service, port)),
-      rewritten: [rule?.filters ?? [], filters ?? []].flat().some(({ type }) => !LEAVES_REQUEST_ALONE.has(type)),
-    }));
+    .map(({ namespace = route.namespace, name, port, filters }) => {
+      const altering = [rule?.filters ?? [], filters ?? []]
+        .flat()
+        .filter(({ type }) => !LEAVES_REQUEST_ALONE.has(type));
+      return {
+        ...backendOf(model, { namespace, name }, (service) => targetPorts(service, port)),
+        rewrite: altering.length > 0 ? canonicalJson(altering) : undefined,
+      };
+    });
 }

@@ -210,17 +210,81 @@ test.each([
     "credentials",
   ],
   [object("authorino.kuadrant.io/v1beta3", "AuthConfig", "own", { hosts: ["a.example"] }), "no AuthPolicy made it"],
+  [object("v1", "ConfigMap", "istio-system/istio"), "the mesh's authorizers"],
   [authPolicy("staff", "elsewhere"), "its target is not known"],
   [httpRoute("site", [], [prefix("/")]), "its Gateway is not known"],
   [route("r", {}, "authz"), "it has no host"],
 ])("deleting %#, whose effect the files do not show, cannot be judged", async (deleted, doubt) => {
-  expect(await changes([deleted], [])).toEqual([
-    expect.stringMatching(new RegExp(`^\\? ${deleted.kind} shop/.*${doubt}`)),
-  ]);
+  expect(await changes([deleted], [])).toEqual([expect.stringMatching(new RegExp(`^\\? ${deleted.kind} .*${doubt}`))]);
 });
 
 test("taking a namespace out of the mesh cannot be judged", async () => {
   expect(await changes([namespace("shop", { "istio-injection": "enabled" })], [namespace("shop")])).toEqual([
     expect.stringMatching(/^\? Namespace shop: the label istio-injection/),
   ]);
+});
+
+test.each([
+  authPolicy("staff", "edge", {}, "Gateway"),
+  policy("own", {
+    targetRefs: [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "edge" }],
+    action: "DENY",
+    rules: [to({ paths: ["/admin"] })],
+  }),
+])("deleting a gateway's $kind cannot be judged when the routes are in other files", async (deleted) => {
+  expect(await changes([gateway(), deleted], [gateway()])).toEqual([
+    expect.stringMatching(/^\? .*no route of its Gateway is in the files/),
+  ]);
+});
+
+describe("a way in that changes while no policy does", () => {
+  const site = (options) => [gateway(), httpRoute("site", ["a.example"], [prefix("/docs")], options)];
+  const rewriting = (replacePrefixMatch) =>
+    site({
+      backend: "api",
+      filters: [{ type: "URLRewrite", urlRewrite: { path: { type: "ReplacePrefixMatch", replacePrefixMatch } } }],
+    });
+  const routed = (annotations, name = "api") => [
+    api,
+    service("api"),
+    service("admin"),
+    route("site", { host: "a.example", to: { kind: "Service", name } }, undefined, annotations),
+  ];
+  const haproxy = (key, value) => routed({ [`haproxy.router.openshift.io/${key}`]: value });
+  const secured = (own, tls = undefined) => {
+    const edge = gateway("edge", [{ name: "https", port: 443, protocol: "HTTPS", tls: own }]);
+    return [{ ...edge, spec: { ...edge.spec, tls } }, site()[1]];
+  };
+  const trusting = (name, mode = undefined) =>
+    secured({}, { frontend: { default: { validation: { caCertificateRefs: [{ name }], mode } } } });
+  const exposed = (more) => [{ ...service("api"), spec: { ...service("api").spec, ...more } }];
+  const balanced = (...loadBalancerSourceRanges) => exposed({ type: "LoadBalancer", loadBalancerSourceRanges });
+  const mutual = secured({ options: { "gateway.istio.io/tls-terminate-mode": "MUTUAL" } });
+
+  test.each([
+    ["another backend", site({ backend: "api" }), site({ backend: "admin" }), "now goes to Service shop/admin"],
+    [
+      "a backend for a redirect",
+      site({ filters: [{ type: "RequestRedirect" }] }),
+      site({ backend: "api" }),
+      "now goes",
+    ],
+    ["another rewrite", rewriting("/public"), rewriting("/admin"), "changes it in another way"],
+    ["a Route's other Service", routed({}), routed({}, "admin"), "now goes to Service shop/admin"],
+    ["a Route's other rewrite", haproxy("rewrite-target", "/a"), haproxy("rewrite-target", "/"), "in another way"],
+    ["no list of addresses", haproxy("ip_whitelist", "10.0.0.0/8"), routed({}), "addresses 10.0.0.0/8"],
+    ["other addresses", haproxy("ip_allowlist", "10.0.0.1"), haproxy("ip_allowlist", "0.0.0.0/0"), "0.0.0.0/0"],
+    ["no client certificate", mutual, secured({}), "with a certificate"],
+    ["another authority", trusting("ours"), trusting("theirs"), "with a certificate"],
+    ["an optional certificate", trusting("ours"), trusting("ours", "AllowInsecureFallback"), "with a certificate"],
+    ["a node port", exposed({}), exposed({ type: "NodePort" }), "outside the cluster"],
+    ["a load balancer for all", balanced("10.0.0.0/8"), balanced(), "outside the cluster"],
+  ])("%s cannot be judged", async (_, earlier, later, doubt) => {
+    expect(await changes(earlier, later)).toEqual([expect.stringMatching(new RegExp(`^\\? .*${doubt}`))]);
+  });
+
+  test("a backend or a load balancer that goes widens nothing", async () => {
+    expect(await changes(site({ backend: "api" }), site())).toEqual([]);
+    expect(await changes(balanced(), exposed({}))).toEqual([]);
+  });
 });

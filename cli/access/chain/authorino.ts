@@ -16,13 +16,14 @@ interface Running {
 }
 
 export function askAuthorino(model: Model, http: Http): Passage {
-  const config = http.host === undefined ? undefined : lookUpHost(model.authConfigs, http.host);
+  const name = http.lookupKey ?? http.host;
+  const config = name === undefined ? undefined : lookUpHost(model.authConfigs, name);
   if (!config) {
     const where = model.offline ? "in these files" : "in the cluster";
     const text =
-      http.host === undefined
+      name === undefined
         ? "not known: Authorino picks it by the Host header"
-        : `none ${where} lists ${http.host}; without one, Authorino answers 404`;
+        : `none ${where} lists ${name}; without one, Authorino answers 404`;
     const links = (): Link[] => [{ stage: "auth config", text }];
     return { verdict: "external", summary: "Authorino decides", checks: ["no AuthConfig"], viaAuthorino: true, links };
   }

@@ -1,4 +1,5 @@
 /** Authorino's conditions, as far as the request alone decides them. */
+import { KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
 import { every, isUnknown, some, type Truth, type Unknown, unknown } from "../../../shared/istio/truth.ts";
 import type { Comparison, Condition } from "../auth-configs.ts";
 import { type Http, headerOf, queryOf, re2, targetOf } from "./request.ts";
@@ -28,14 +29,22 @@ export function holds(condition: Condition, http: Http): Truth {
   return "unread" in condition ? unknown(condition.unread) : compares(condition, http);
 }
 
-function compares({ selector, operator, value }: Comparison, http: Http): Truth {
+function compares(comparison: Comparison, http: Http): Truth {
+  const { selector, operator, value } = comparison;
+  if (selector === KEY_SELECTOR)
+    return comparesText(comparison, http.lookupKey ?? "") ?? unknown(`${selector} ${operator}`);
   const undecided = unknown(`${selector} ${operator} ${value}`);
   const read = readSelector(selector);
   const whole = read && fieldOf(read.field, http);
   if (!read || whole === undefined || isUnknown(whole)) return undecided;
   const actual = read.cuts.reduce((text, { separator, position }) => text.split(separator)[position] ?? "", whole);
+  return comparesText(comparison, actual) ?? undecided;
+}
+
+/** Nothing for an operator that is not modelled. */
+export function comparesText({ operator, value }: Comparison, actual: string): boolean | undefined {
   if (operator === "eq" || operator === "neq") return (actual === value) === (operator === "eq");
-  return (operator === "matches" ? re2(value)?.matcher(actual).find() : undefined) ?? undecided;
+  return operator === "matches" ? re2(value)?.matcher(actual).find() : undefined;
 }
 
 function fieldOf(field: string, http: Http): string | Unknown | undefined {

@@ -2,9 +2,10 @@
 import { groupBy } from "../../../shared/desired/group.ts";
 import type { Limit } from "../../../shared/istio/index.ts";
 import { type Backend, endpointsOf } from "../backends.ts";
+import type { ClientCheck } from "../client-checks.ts";
 import type { Model } from "../model.ts";
 import type { Arrival } from "./enforce.ts";
-import { ends, type Link, oneOf, type Passage, preceded } from "./passage.ts";
+import { ends, inSeries, type Link, oneOf, type Passage, preceded } from "./passage.ts";
 import { atPods } from "./pods.ts";
 
 export interface Door {
@@ -15,12 +16,18 @@ export interface Door {
   follow(): Passage;
 }
 
+/** A request that a route's rule takes, and forwards to `onward` if the client and the rest of its way allow. */
+export function forwarded(check: ClientCheck | undefined, onward: readonly Backend[], rest: Passage): Passage {
+  const passage = check ? inSeries({ ...ends("unknown", check.summary), checks: [check.terms] }, () => rest) : rest;
+  return { ...passage, onward };
+}
+
 /** `isRewritten` picks the limits that test what may have been changed on the way. */
 export function toBackend(
   model: Model,
   backend: Backend,
   arrival: Omit<Arrival, "port">,
-  isRewritten = (limit: Limit) => backend.rewritten === true && limit.httpOnly,
+  isRewritten = (limit: Limit) => backend.rewrite !== undefined && limit.httpOnly,
 ): Passage {
   const limits = backend.workloads
     .flatMap((workload) => model.enforcer(workload).policies)

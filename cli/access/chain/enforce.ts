@@ -1,4 +1,5 @@
 /** A request at one proxy: Istio's decision, and Authorino's where Istio asks for it. */
+import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
 import { unique } from "../../../shared/desired/collections.ts";
 import type { Decision, Enforcer, Limit, MeshRequest, Policy, RuleMatch } from "../../../shared/istio/index.ts";
@@ -92,6 +93,7 @@ function linksOf(model: Model, decision: Decision, enforcer: Enforcer, request: 
 const VALUES_SHOWN = 6;
 
 function describeLimit({ field, attribute, values, negated }: Limit): string {
+  if (attribute === MARK_CONDITION) return `route check: ${negated ? "not " : ""}${values.join(" or ")}`;
   const name = field.startsWith("when") ? `${attribute}${negated ? " not" : ""}` : field.replace(/.*\./, "");
   const rest = values.length > VALUES_SHOWN ? ` and ${values.length - VALUES_SHOWN} more` : "";
   return `${name}: ${values.slice(0, VALUES_SHOWN).map(shortPrincipal).join(", ")}${rest}`;

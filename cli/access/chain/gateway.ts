@@ -8,15 +8,17 @@ import type { NamedValue, RouteMatch } from "../../../shared/gateway-api/schema.
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import { isUnknown, normalizePath, principalOf } from "../../../shared/istio/index.ts";
 import { backendsOfRule } from "../backends.ts";
+import { certificateCheck } from "../client-checks.ts";
 import { foreignController } from "../gateway-proxies.ts";
 import type { Model } from "../model.ts";
 import type { Address } from "../question.ts";
+import { patchOn } from "../route-patches.ts";
 import { type RouteEntry, tablesOf } from "../route-tables.ts";
 import type { Workload } from "../workloads.ts";
-import { type Door, toBackend } from "./door.ts";
-import { enforce } from "./enforce.ts";
+import { type Door, forwarded, toBackend } from "./door.ts";
 import { ends, inSeries, type Link, noted, oneOf, type Passage, preceded } from "./passage.ts";
 import { type Http, headerOf, queryOf, re2 } from "./request.ts";
+import { enforceOnRoute } from "./route-check.ts";
 
 const nearestFirst = (authority: string) => {
   const host = withoutPort(authority).toLowerCase();
@@ -39,7 +41,9 @@ export function gatewayDoor(model: Model, gateway: GatewayNode, address: Address
   const follow = () => {
     if (isUnknown(path)) return ends("unknown", path.unknown, [link]);
     if (!entry) return ends("deny", `no rule of the routes for ${host} matches, so the gateway answers 404`, [link]);
-    return preceded(() => [link, routeLink(entry)], onRoute(model, gateway, entry, http));
+    const passage = preceded(() => [link, routeLink(entry)], onRoute(model, gateway, host, entry, http));
+    const backends = backendsOfRule(model, entry.route, entry.rule);
+    return forwarded(certificateCheck(gateway, entry.listener), backends, passage);
   };
   return { host, routed: entry !== undefined, follow };
 }
@@ -74,7 +78,8 @@ export function principalOfProxy({ namespace, account }: Workload): string | und
   return account && principalOf(namespace, account);
 }
 
-function onRoute(model: Model, gateway: GatewayNode, { route, rule, listener }: RouteEntry, http: Http): Passage {
+function onRoute(model: Model, gateway: GatewayNode, host: string, entry: RouteEntry, http: Http): Passage {
+  const { route, rule, listener } = entry;
   const foreign = foreignController(model, gateway);
   if (foreign) return ends("unknown", `the gateway may not enforce Istio's policies: ${foreign}`);
   const proxies = model.gatewayProxies(gateway).filter(({ listenerPort }) => listenerPort === listener.port);
@@ -83,7 +88,7 @@ function onRoute(model: Model, gateway: GatewayNode, { route, rule, listener }: 
   const backends = backendsOfRule(model, route, rule);
   const known = backends.filter(({ workloads }) => workloads.length > 0);
   const ways = proxies.map(({ workload, port }) => {
-    const enforced = enforce(model, workload, { principal: null, port, http });
+    const enforced = enforceOnRoute(model, { workload, port }, patchOn(model, gateway, host, entry), http);
     const atGateway = { ...enforced, passesGateway: enforced.verdict === "allow" };
     if (known.length === 0) return atGateway;
     const arrival = { principal: principalOfProxy(workload), http };

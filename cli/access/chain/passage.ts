@@ -2,10 +2,12 @@
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { unique } from "../../../shared/desired/collections.ts";
 import type { Verdict } from "../../../shared/istio/index.ts";
+import type { Backend } from "../backends.ts";
 
 export type Stage =
   | "gateway"
   | "route"
+  | "route check"
   | "backend"
   | "workload"
   | "policy"
@@ -37,6 +39,8 @@ export interface Passage {
   passesGateway?: boolean;
   /** Authorino's conditions took part. */
   viaAuthorino?: boolean;
+  /** Where its route sends it. */
+  onward?: readonly Backend[];
   notes?: readonly string[];
   /** Worded only on demand: a comparison judges many requests and shows few. */
   links(): Link[];
@@ -63,6 +67,7 @@ function joined(parts: readonly Passage[], outcome: Pick<Passage, "verdict" | "s
     checks: verdict === "deny" ? [] : unique(parts.flatMap(({ checks }) => checks)).sort(),
     passesGateway: parts.some(({ passesGateway }) => passesGateway),
     viaAuthorino: parts.some(({ viaAuthorino }) => viaAuthorino),
+    onward: parts.flatMap(({ onward }) => onward ?? []),
     notes: parts.flatMap(({ notes }) => notes ?? []),
     links: () => parts.flatMap((part) => part.links()),
   };

@@ -6,6 +6,8 @@ import { boundedCache } from "../../../shared/runtime/cache.ts";
 export interface Http extends HttpFacts {
   /** By lower-case name. */
   readonly headers: Readonly<Record<string, string>>;
+  /** What the gateway tells Authorino to look up in place of the host. */
+  readonly lookupKey?: string;
 }
 
 export function httpOf(method: string, path: string, headers: Http["headers"] = {}, host = headers.host): Http {

@@ -3,8 +3,9 @@ import type { RouteSpec } from "../../../functions/route/inputs/route.ts";
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { append } from "../../../shared/desired/group.ts";
 import { backendsOfRoute } from "../backends.ts";
+import { addressCheck } from "../client-checks.ts";
 import type { Model, OpenShiftRoute } from "../model.ts";
-import { type Door, toBackend } from "./door.ts";
+import { type Door, forwarded, toBackend } from "./door.ts";
 import { ends, type Link, oneOf, type Passage, preceded } from "./passage.ts";
 import type { Http } from "./request.ts";
 
@@ -52,12 +53,13 @@ function onRoute(model: Model, route: OpenShiftRoute, http: Http): Passage {
   const text = opaque ? `${spec.tlsTermination} TLS, which the sidecar sees as raw TCP` : `path ${spec.path}`;
   const link: Link = { stage: "route", object, text };
   const rewritten = [spec.rewritesPath && "request.path", spec.rewritesHost && "request.host"];
-  const ways = backendsOfRoute(model, route).map((backend) =>
+  const backends = backendsOfRoute(model, route);
+  const ways = backends.map((backend) =>
     backend.workloads.length === 0
       ? ends("unknown", `the pods of Service ${backend.service} are not known`)
       : toBackend(model, backend, { principal: null, http: opaque ? undefined : http }, ({ attribute }) =>
           rewritten.includes(attribute),
         ),
   );
-  return preceded(() => [link], oneOf(ways, "the backend"));
+  return preceded(() => [link], forwarded(addressCheck(route), backends, oneOf(ways, "the backend")));
 }

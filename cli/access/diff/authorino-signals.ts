@@ -1,8 +1,10 @@
 /** The AuthConfigs that a proxy may ask about, as signals. */
+import { lookUpHost } from "../../../shared/authorino/host-lookup.ts";
+import { isKey, KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import type { Comparison, Condition, Config } from "../auth-configs.ts";
-import { readSelector, type Selector } from "../chain/conditions.ts";
+import { comparesText, readSelector, type Selector } from "../chain/conditions.ts";
 import { re2 } from "../chain/request.ts";
 import type { Model } from "../model.ts";
 import { and, boundsOf, type Field, type Formula, mayOverlap, not, opaque, or, present, test } from "./formula.ts";
@@ -15,6 +17,7 @@ const built = new WeakMap<Config, Signal[]>();
 export function authorinoSignals(model: Model, asked: Formula): Signal[] {
   const bounds = boundsOf(asked, "host");
   return [...model.authConfigs].flatMap(([host, config]) => {
+    if (isKey(host)) return [];
     const stem = isWildcard(host) ? "" : host.toLowerCase();
     if (bounds && !bounds.some((bound) => mayOverlap(bound, { regex: "", stem }))) return [];
     // Authorino tries every name with the port before it tries any without.
@@ -29,6 +32,12 @@ export function authorinoSignals(model: Model, asked: Formula): Signal[] {
   });
 }
 
+/** For the requests of a route that names its AuthConfig. */
+export function keyedSignals(model: Model, key: string): Signal[] {
+  const config = lookUpHost(model.authConfigs, key);
+  return config ? signalsFor(config, key) : [];
+}
+
 function listing(host: string, end: string): Formula {
   if (!isWildcard(host))
     return test("host", { regex: `^${escapeRegex(host)}${end}`, name: host, stem: host.toLowerCase() });
@@ -41,7 +50,19 @@ function listing(host: string, end: string): Formula {
 }
 
 function signalsOf(config: Config): Signal[] {
-  const signals = built.get(config) ?? [
+  const signals = built.get(config) ?? signalsFor(config, "");
+  built.set(config, signals);
+  return signals;
+}
+
+function signalsFor(config: Config, key: string): Signal[] {
+  const formulaOf = (condition: Condition): Formula => {
+    if ("all" in condition) return and(condition.all.map(formulaOf));
+    if ("any" in condition) return or(condition.any.map(formulaOf));
+    if ("unread" in condition) return opaque(condition.unread);
+    return (condition.selector === KEY_SELECTOR ? comparesText(condition, key) : undefined) ?? comparing(condition);
+  };
+  return [
     { label: `authenticates ${config.rules.some(({ section }) => section === "authentication")}`, formula: true },
     { label: "when", formula: formulaOf(config.when) },
     ...config.rules.flatMap(({ effect, when, requires }) => [
@@ -49,14 +70,6 @@ function signalsOf(config: Config): Signal[] {
       ...(requires ? [{ label: `passes ${effect}`, formula: formulaOf(requires) }] : []),
     ]),
   ];
-  built.set(config, signals);
-  return signals;
-}
-
-function formulaOf(condition: Condition): Formula {
-  if ("all" in condition) return and(condition.all.map(formulaOf));
-  if ("any" in condition) return or(condition.any.map(formulaOf));
-  return "unread" in condition ? opaque(condition.unread) : comparing(condition);
 }
 
 function comparing(comparison: Comparison): Formula {

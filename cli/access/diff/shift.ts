@@ -21,6 +21,8 @@ export function shiftOf(earlier: Passage, later: Passage, { rulesDiffer, variesI
   const openness = (verdict: Verdict) => ["deny", "external", "allow"].indexOf(verdict);
   const isKnown = before !== "unknown" && after !== "unknown";
   if (isKnown && openness(after) > openness(before)) return shift("widened");
+  const detour = before !== "deny" && after !== "deny" && detourOf(earlier, later);
+  if (detour) return shift("unjudged", detour);
   const isAsked = later.viaAuthorino || (earlier.viaAuthorino && after !== "deny");
   if (variesIn.has("istio") || (variesIn.has("authorino") && isAsked)) {
     return shift("unjudged", "a condition tests the request in a way that is not searched");
@@ -35,4 +37,13 @@ export function shiftOf(earlier: Passage, later: Passage, { rulesDiffer, variesI
   if (!checksDiffer) return undefined;
   const isNowAnonymous = later.checks.includes(ANONYMOUS) && !earlier.checks.includes(ANONYMOUS);
   return shift("unjudged", isNowAnonymous ? "it now needs no credentials" : "the authorizer or its rules changed");
+}
+
+/** With the same verdict, a request may now reach something that it did not. */
+function detourOf({ onward: earlier = [] }: Passage, { onward: later = [] }: Passage): string | undefined {
+  const fresh = later.find((way) => !earlier.some((old) => old.service === way.service && old.rewrite === way.rewrite));
+  if (!fresh) return undefined;
+  return earlier.some(({ service }) => service === fresh.service)
+    ? `the route changes it in another way before Service ${fresh.service} gets it`
+    : `it now goes to Service ${fresh.service}`;
 }

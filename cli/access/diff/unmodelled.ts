@@ -6,7 +6,7 @@ import { Route } from "../../../functions/route/kinds.ts";
 import { routeNameOf } from "../../../functions/route/marks.ts";
 import { SHARED_FILTER_NAME } from "../../../functions/route/routes/shared-filter.ts";
 import { AuthConfig } from "../../../shared/authorino/auth-config.ts";
-import { Namespace, Secret } from "../../../shared/cluster/core-kinds.ts";
+import { ConfigMap, Namespace, Secret, Service } from "../../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, groupOf, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
@@ -34,6 +34,12 @@ const UNMODELLED_KINDS = new Map([
 const MESH_LABELS = ["istio-injection", "istio.io/rev", "istio.io/dataplane-mode", "istio.io/use-waypoint"];
 const NOT_IN_FILES = "is not known, so neither is what it protects or exposes";
 
+const exposing = z.object({
+  type: z.string().nullish(),
+  externalIPs: z.array(z.string()).nullish(),
+  loadBalancerSourceRanges: z.array(z.string()).nullish(),
+  ports: z.array(z.object({ port: z.int() })).nullish(),
+});
 const target = z.object({ kind: z.string(), name: z.string() });
 const targeting = z.object({ targetRef: target.nullish(), targetRefs: z.array(target).nullish() });
 
@@ -43,7 +49,10 @@ export function unmodelledChanges(changes: readonly ObjectChange[], before: Mode
       change.action === "changed" ? change.before : change.action === "deleted" ? change.object : undefined;
     const later = change.action === "deleted" ? undefined : change.object;
     const doubt =
-      (earlier && doubtOf(before, earlier)) ?? (later && doubtOf(after, later)) ?? membershipDoubt(earlier, later);
+      (earlier && doubtOf(before, earlier)) ??
+      (later && doubtOf(after, later)) ??
+      membershipDoubt(earlier, later) ??
+      exposureDoubt(earlier, later);
     return doubt ? { name: describeObject(change.object), doubt } : [];
   });
   const moves = movedWorkloads([before, after]).flatMap(({ later }) =>
@@ -63,6 +72,21 @@ function membershipDoubt(earlier: KubeObject | undefined, later: KubeObject | un
   return label && `the label ${label} decides which proxies enforce policies there`;
 }
 
+function exposureDoubt(earlier: KubeObject | undefined, later: KubeObject | undefined): string | undefined {
+  const known = new Set(openingsOf(earlier));
+  return openingsOf(later).some((opening) => !known.has(opening))
+    ? "it may now let clients outside the cluster reach its pods, with no gateway between"
+    : undefined;
+}
+
+/** Each port that a Service opens to the outside, with each range of clients. */
+function openingsOf(object: KubeObject | undefined): string[] {
+  const spec = object && isKind(object, Service) ? exposing.safeParse(object.spec).data : undefined;
+  if (!spec || !(spec.type === "LoadBalancer" || spec.type === "NodePort" || spec.externalIPs?.length)) return [];
+  const ranges = spec.loadBalancerSourceRanges?.length ? spec.loadBalancerSourceRanges : ["all"];
+  return (spec.ports ?? []).flatMap(({ port }) => ranges.map((range) => `${spec.type} ${port} ${range}`));
+}
+
 function doubtOf(model: Model, object: KubeObject): string | undefined {
   const { kind, metadata } = object;
   const { topology } = model;
@@ -74,6 +98,8 @@ function doubtOf(model: Model, object: KubeObject): string | undefined {
   ) {
     return "this kind bears on access, and is not modelled";
   }
+  if (isKind(object, ConfigMap) && qualifiedName(metadata) === `${model.settings.rootNamespace}/istio`)
+    return "it holds the mesh's authorizers, trust domain and path normalization";
   if (isKind(object, Secret) && metadata.labels?.["authorino.kuadrant.io/managed-by"])
     return "Authorino takes credentials from it";
   if (WORKLOAD_KINDS.some((each) => isKind(object, each)) && typeof readWorkload(object) === "string")
@@ -120,5 +146,9 @@ function targetDoubt(model: Model, kind: string, key: string): string | undefine
   if (kind !== "Gateway" && kind !== "HTTPRoute") return "waypoints are not modelled";
   const isKnown = (kind === "Gateway" ? model.topology.gateways : model.topology.routes).has(key);
   if (!isKnown) return model.offline ? `its target ${NOT_IN_FILES}` : undefined;
-  return kind === "HTTPRoute" ? routeDoubt(model, key) : undefined;
+  if (kind === "HTTPRoute") return routeDoubt(model, key);
+  // Those who run a gateway often keep it apart from the routes of its users.
+  return model.offline && model.topology.gateways.get(key)?.attachments.length === 0
+    ? "no route of its Gateway is in the files, so what it protects is not known"
+    : undefined;
 }

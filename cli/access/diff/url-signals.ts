@@ -1,16 +1,21 @@
 /** The ways in from outside, as signals: the routing of Gateways and Routes, and the policies along each way. */
+import type { RoutePatch } from "../../../shared/authorino/route-keys.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import { trimPrefix } from "../../../shared/gateway-api/matches.ts";
 import type { NamedValue, RouteMatch } from "../../../shared/gateway-api/schema.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import { type Backend, backendsOfRoute, backendsOfRule, endpointsOf } from "../backends.ts";
+import { canonicalJson } from "../canonical-json.ts";
 import { principalOfProxy } from "../chain/gateway.ts";
 import { isOpaque, routesByHost } from "../chain/router.ts";
+import { addressCheck, type ClientCheck, certificateCheck } from "../client-checks.ts";
 import { foreignController } from "../gateway-proxies.ts";
 import type { Model } from "../model.ts";
+import { patchOn } from "../route-patches.ts";
 import { type Socket, tablesOf } from "../route-tables.ts";
-import { and, type Field, type Formula, test } from "./formula.ts";
+import { keyedSignals } from "./authorino-signals.ts";
+import { and, type Field, type Formula, opaque, test } from "./formula.ts";
 import { type Fixed, proxySignals } from "./istio-signals.ts";
 import { exactly, fieldOfHeader, wholly } from "./patterns.ts";
 import { oneOfPods, type Signal, TAKEN, within } from "./signal.ts";
@@ -22,7 +27,7 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
 
   const routing = tables.flatMap(({ serverName, hosts }) => {
     const served = [...hosts].flatMap(([host, entries]) => {
-      const rules = entries.flatMap(({ match, route, rule }, rank) => {
+      const rules = entries.flatMap(({ match, route, rule, listener }, rank) => {
         const backends = backendsOfRule(model, route, rule);
         const behind = proxies.flatMap(({ workload }, index) =>
           within(
@@ -31,7 +36,8 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
             backendSignals(model, backends, { principal: principalOfProxy(workload), isHttp: true }),
           ),
         );
-        return within(`rule ${rank}`, matching(match), [TAKEN, ...behind]);
+        const way = waySignal(certificateCheck(gateway, listener), backends);
+        return within(`rule ${rank}`, matching(match), [way, ...behind]);
       });
       return within(host, onHost(host, ".+", ""), [TAKEN, ...rules]);
     });
@@ -41,6 +47,13 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
     within(`proxy ${index}`, true, [TAKEN, ...proxySignals(model, workload, { principal: null, port, isHttp: true })]),
   );
   return [...routing, ...own, { label: `foreign ${foreignController(model, gateway)}`, formula: true }];
+}
+
+function patchSignals(model: Model, patch: RoutePatch | undefined): Signal[] {
+  if (!patch) return [];
+  const { check, key } = patch;
+  const mark = { label: `marked ${key ? "keyed" : "open"}`, formula: opaque(canonicalJson(check)) };
+  return [mark, ...(key ? within("keyed", true, keyedSignals(model, key)) : [])];
 }
 
 export function routerSignals(model: Model): Signal[] {
@@ -56,17 +69,28 @@ export function routerSignals(model: Model): Signal[] {
         spec.rewritesPath,
         backends.some((b) => b.workloads.length === 0),
       ];
-      return within(spec.path, underPath(spec.path), [{ label: `${manner}`, formula: true }, ...behind]);
+      return within(spec.path, underPath(spec.path), [
+        waySignal(addressCheck(route), backends),
+        { label: `${manner}`, formula: true },
+        ...behind,
+      ]);
     });
     return within(`router ${host}`, onHost(host, "[^.]*", "\\.?"), [TAKEN, ...rules]);
   });
+}
+
+function waySignal(check: ClientCheck | undefined, backends: readonly Backend[]): Signal {
+  return {
+    ...TAKEN,
+    label: JSON.stringify([check?.terms, backends.map(({ service, rewrite }) => [service, rewrite])]),
+  };
 }
 
 function backendSignals(model: Model, backends: readonly Backend[], fixed: Fixed): Signal[] {
   const pods = backends.flatMap((backend) =>
     endpointsOf(backend).map(({ workload, port }) => {
       const signals = proxySignals(model, workload, { ...fixed, port });
-      return backend.rewritten && signals.length > 0 ? [...signals, { label: "rewritten", formula: true }] : signals;
+      return backend.rewrite && signals.length > 0 ? [...signals, { label: "rewritten", formula: true }] : signals;
     }),
   );
   return oneOfPods(pods);

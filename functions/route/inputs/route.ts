@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { type Parsed, parse } from "../../../shared/schema/parse.ts";
 
-const REWRITE_ANNOTATION = "haproxy.router.openshift.io/rewrite-target";
+export const REWRITE_ANNOTATION = "haproxy.router.openshift.io/rewrite-target";
 
 export interface RouteSpec {
   /** Lower case, distinct and sorted. Empty until a router has given the Route a host. */
