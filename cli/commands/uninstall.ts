@@ -10,7 +10,7 @@ import { type Part, planUninstall, type UninstallPlan } from "../../shared/opera
 import { systemClock } from "../../shared/runtime/clock.ts";
 import { coreSettings } from "../../shared/runtime/settings.ts";
 import { UsageError } from "../exit.ts";
-import { allFunctions, selectFunctions } from "../functions.ts";
+import { selectFunctions } from "../functions.ts";
 import { conclude } from "../report.ts";
 import { printLines, tell } from "../terminal.ts";
 
@@ -27,8 +27,8 @@ const PATIENCE_MS = 90_000;
 export async function uninstall(names: string[], options: UninstallOptions): Promise<void> {
   const { module, deleteGenerated = false } = options;
   const { namespace } = coreSettings(process.env);
-  const everything = names.length === 0;
-  const factories = await (everything ? allFunctions(module) : selectFunctions(names, module));
+  const everything = names.length === 0 && !module?.length;
+  const factories = await selectFunctions(names, module);
   const { server } = await checkClusterConfig();
   const cluster = connectCluster();
   const functions = await locateFunctions(factories, { cluster, env: process.env });

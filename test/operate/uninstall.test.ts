@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from "bun:test";
+import { join } from "node:path";
 import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
 import { POLICY_UID_LABEL } from "../../functions/override-policy/tokens/stored.ts";
@@ -18,7 +19,7 @@ import * as gateways from "../auth-policy/objects.ts";
 import { build, buildWith, containerOf, ofKind, workload } from "../deploy/support.ts";
 import { add, cop } from "../override-policy/support.ts";
 import { aLimitador, aPolicy, aRoute, aService, limitNamesOf, othersLimit } from "../route/objects.ts";
-import { commandLine } from "../support/cli.ts";
+import { commandLine, ROOT } from "../support/cli.ts";
 import { Harness } from "../support/harness.ts";
 import { type Call, intercept, isWrite } from "../support/intercept.ts";
 import { liveSuite } from "../support/live.ts";
@@ -142,6 +143,15 @@ liveSuite("uninstall", { crds: [...MESH_CRDS, "knative"], only: "project" }, (li
     expect(stdout).toContain("auth-policy-adapter");
     expect(stdout).not.toContain(revision.metadata.name);
     await mesh.delete(revision);
+  });
+
+  test("with a module it removes that module's functions, and none of the others", async () => {
+    const module = ["--module", join(ROOT, "docs/examples/reconciler/quota.mjs")];
+    const before = [await installed(), await generated()];
+    await live.kubectl(["apply", "--server-side", "-f", "-"], (await command(live, ["manifests", ...module])).stdout);
+    const { code, stdout } = await command(live, ["uninstall", ...module, "--yes", "--delete-generated"]);
+    expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining("Service meshwright/quota") });
+    expect([await installed(), await generated()]).toEqual(before);
   });
 
   test("sync has the settings of the install, and the caller's on top", async () => {

@@ -78,7 +78,8 @@ export async function planUninstall(
 
   const tasks = await Promise.all(functions.map((deployed) => tasksOf(deployed, deleteGenerated)));
   const unknown = (everything ? others : []).map(
-    (name) => `${name} is stopped too, but its finalizers and generated objects stay unless --module loads it.`,
+    (name) =>
+      `${name} is stopped too, but its finalizers and generated objects stay until uninstall is run with its --module.`,
   );
   return {
     namespace,
