@@ -27,7 +27,10 @@ beforeAll(() => {
     for (const path of words.slice(0, -1)) cpSync(join(ROOT, path), join(source, path), { recursive: true });
   }
   symlinkSync(join(ROOT, "node_modules"), join(source, "node_modules"));
-  execFileSync("sh", ["-c", instructions(buildStage, "RUN").at(-1)], { cwd: source, stdio: "pipe" });
+  // Through that link, `npm ci` would empty the checkout's own packages.
+  for (const step of instructions(buildStage, "RUN").filter((line) => !line.includes("npm ci"))) {
+    execFileSync("sh", ["-c", step], { cwd: source, stdio: "pipe" });
+  }
   for (const [, from, to] of instructions(lastStage, "COPY").map((line) => line.split(" "))) {
     cpSync(from.replace("/src", source), join(app, to), { recursive: true });
   }
