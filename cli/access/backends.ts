@@ -7,7 +7,7 @@ import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { RouteNode } from "../../shared/gateway-api/topology.ts";
 import { canonicalJson } from "./canonical-json.ts";
 import type { Model, OpenShiftRoute } from "./model.ts";
-import { standIn, type Workload } from "./workloads.ts";
+import type { Workload } from "./workloads.ts";
 
 export interface Backend {
   /** `namespace/name`. */
@@ -31,7 +31,7 @@ export function backendOf(
   const selector = (spec?.ok && spec.value.selector) || {};
   if (!spec?.ok || Object.keys(selector).length === 0) return { service, workloads: [], ports: [] };
   const selected = model.workloads.selectedBy(name.namespace, selector);
-  const workloads = selected.length > 0 ? selected : [standIn(name.namespace, undefined, selector)];
+  const workloads = selected.length > 0 ? selected : [model.workloads.standIn(name.namespace, undefined, selector)];
   return { service, workloads, ports: portsOf(spec.value) };
 }
 

@@ -13,6 +13,7 @@ import { type Authorizer, createAuthorizer, type Enforcer } from "../../shared/i
 import type { OriginOf } from "../../shared/offline/diagnostic.ts";
 import { coreSettings, type Env } from "../../shared/runtime/settings.ts";
 import { type AuthConfigs, indexAuthConfigs } from "./auth-configs.ts";
+import { type PeerModes, peerModesOf, tokenPlacesOf } from "./authentication.ts";
 import { enforcersOf } from "./enforcers.ts";
 import { type GatewayProxy, proxiesOf } from "./gateway-proxies.ts";
 import { WORKLOAD_KINDS } from "./kinds.ts";
@@ -43,6 +44,8 @@ export interface Model {
   /** With a host, only for judging HTTP requests to it. */
   enforcer(workload: Workload, host?: string): Enforcer;
   gatewayProxies(gateway: GatewayNode): GatewayProxy[];
+  peerModes(workload: Workload): PeerModes;
+  readonly tokenPlaces: ReturnType<typeof tokenPlacesOf>;
   readonly workloads: Workloads;
   readonly authorizer: Authorizer;
   readonly authConfigs: AuthConfigs;
@@ -60,7 +63,7 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
   const ofKind = ({ group, kind }: Kind) => byKind.get(`${group}/${kind}`) ?? [];
 
   const byKey = once(() => new Map(objects.map((object) => [objectKey(object), object])));
-  const workloads = once(() => new Workloads(WORKLOAD_KINDS.flatMap(ofKind)));
+  const workloads = once(() => new Workloads(WORKLOAD_KINDS.flatMap(ofKind), ofKind(Namespace)));
   const authorizer = once(() => createAuthorizer(objects, mesh));
   const authConfigs = once(() => indexAuthConfigs(objects));
   const topology = once(() => {
@@ -77,6 +80,8 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
   );
   const sources = once(() => sourceFinder(model));
   const enforcers = once(() => enforcersOf(authorizer(), mesh));
+  const peerModes = once(() => peerModesOf(model));
+  const tokenPlaces = once(() => tokenPlacesOf(model));
   const proxies = new Map<GatewayNode, GatewayProxy[]>();
 
   const model: Model = {
@@ -89,6 +94,10 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
     sourceOf: (generated) => sources()(generated),
     enforcer: (workload, host) => enforcers()(workload, host),
     gatewayProxies: (gateway) => cached(proxies, gateway, () => proxiesOf(model, gateway)),
+    peerModes: (workload) => peerModes()(workload),
+    get tokenPlaces() {
+      return tokenPlaces();
+    },
     get workloads() {
       return workloads();
     },

@@ -69,6 +69,12 @@ function doubtOf(annotations: Labels | null | undefined): string | undefined {
   return bypassed || included !== "*" ? "some of its ports bypass the sidecar" : undefined;
 }
 
+function doubtOfNamespace({ metadata: { labels } }: KubeObject): string | undefined {
+  if (labels?.["istio.io/dataplane-mode"] === "ambient")
+    return "its namespace is in ambient mode, which is not modelled";
+  return labels?.["istio-injection"] === "disabled" ? "its namespace refuses sidecars" : undefined;
+}
+
 function labelsOfAccount(account: string): Labels {
   return { [ACCOUNT_LABEL]: accountLabel(account) };
 }
@@ -91,10 +97,12 @@ export class Workloads {
   readonly unreadable: readonly string[];
   readonly #byAccount: Map<string, Workload[]>;
   readonly #byNamespace: Map<string, Workload[]>;
+  readonly #doubts: Map<string, string | undefined>;
 
-  constructor(objects: readonly KubeObject[]) {
+  constructor(objects: readonly KubeObject[], namespaces: readonly KubeObject[]) {
+    this.#doubts = new Map(namespaces.map((namespace) => [namespace.metadata.name, doubtOfNamespace(namespace)]));
     const read = objects.filter(makesPods).map(readWorkload);
-    this.all = read.filter((each) => typeof each !== "string");
+    this.all = read.filter((each) => typeof each !== "string").map((each) => this.#placed(each));
     this.unreadable = read.filter((each) => typeof each === "string");
     this.#byAccount = groupBy(this.all, accountOf);
     this.#byNamespace = groupBy(this.all, ({ namespace }) => namespace);
@@ -112,7 +120,16 @@ export class Workloads {
   /** Never empty: an account with no workload is given one. */
   of(account: string): Workload[] {
     const [namespace = "", name] = account.split("/");
-    return this.#byAccount.get(account) ?? [standIn(namespace, name)];
+    return this.#byAccount.get(account) ?? [this.standIn(namespace, name)];
+  }
+
+  /** A stand-in that would get a sidecar as the other pods of its namespace do. */
+  standIn(namespace: string, account?: string, labels?: Labels): Workload {
+    return this.#placed(standIn(namespace, account, labels));
+  }
+
+  #placed(workload: Workload): Workload {
+    return { ...workload, doubt: workload.doubt ?? this.#doubts.get(workload.namespace) };
   }
 
   named(namespace: string, name: string): Workload[] {

@@ -62,6 +62,11 @@ test("users' text stays text in Markdown", () => {
   expect(html).not.toContain("\u001b");
 });
 
+test("Markdown has no tick for a change with errors", () => {
+  const error = { severity: "error", reason: "Invalid", message: "no such route" };
+  expect(formatMarkdown({ objects: [], access: [] }, [error])).toStartWith("### ❌ This change has errors");
+});
+
 test("a large report fits into a comment, and says what it leaves out", () => {
   const markdown = formatMarkdown(report(5000), []);
   expect(markdown.length).toBeLessThan(65_536);

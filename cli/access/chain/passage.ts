@@ -10,6 +10,7 @@ export type Stage =
   | "route check"
   | "backend"
   | "workload"
+  | "mutual TLS"
   | "policy"
   | "rule"
   | "nearest"

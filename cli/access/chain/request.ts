@@ -2,6 +2,7 @@
 import { RE2JS } from "re2js";
 import { type HttpFacts, normalizePath, type Unknown } from "../../../shared/istio/index.ts";
 import { boundedCache } from "../../../shared/runtime/cache.ts";
+import type { Model } from "../model.ts";
 
 export interface Http extends HttpFacts {
   /** By lower-case name. */
@@ -10,9 +11,19 @@ export interface Http extends HttpFacts {
   readonly lookupKey?: string;
 }
 
-export function httpOf(method: string, path: string, headers: Http["headers"] = {}, host = headers.host): Http {
+export function httpOf(
+  { tokenPlaces }: Model,
+  method: string,
+  path: string,
+  headers: Http["headers"] = {},
+  host = headers.host,
+): Http {
+  const query = new URLSearchParams(queryOf({ path }));
+  const hasToken =
+    tokenPlaces.headers.some((name) => Object.hasOwn(headers, name)) ||
+    tokenPlaces.parameters.some((name) => query.has(name));
   // Whether a token is valid, and what it claims, cannot be known from here.
-  return { method, path, headers, host, claims: Object.hasOwn(headers, "authorization") ? undefined : null };
+  return { method, path, headers, host, claims: hasToken ? undefined : null };
 }
 
 export function headerOf({ headers }: Http, name: string): string | undefined {
@@ -20,7 +31,7 @@ export function headerOf({ headers }: Http, name: string): string | undefined {
 }
 
 /** With its `?`, or empty. */
-export function queryOf({ path }: Http): string {
+export function queryOf({ path }: Pick<Http, "path">): string {
   return path.replace(/^[^?]*/, "");
 }
 

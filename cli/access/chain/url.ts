@@ -15,7 +15,7 @@ import { routerDoor } from "./router.ts";
 
 export function fromOutside(model: Model, { url, method, headers, via }: UrlQuestion): Passage {
   const address = addressOf(url);
-  const http = httpOf(method, address.path, headers, headers?.host ?? address.authority);
+  const http = httpOf(model, method, address.path, headers, headers?.host ?? address.authority);
   const gateways = [...model.topology.gateways.values()].filter(({ key }) => key === (via ?? key));
   if (via && gateways.length === 0) return ends("unknown", `there is no Gateway ${via}`);
   const doors = [

@@ -4,15 +4,18 @@ import { cached, unique } from "../../../shared/desired/collections.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
 import type { Policy } from "../../../shared/istio/index.ts";
 import { unmodelledProxy } from "../../../shared/istio/workload.ts";
+import { describePeerModes, type PeerModes } from "../authentication.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { shortPrincipal } from "../chain/enforce.ts";
 import { alike, workloadsAt } from "../chain/pods.ts";
 import type { Model } from "../model.ts";
 import { type Destination, OUTSIDE } from "../question.ts";
 import { accountOf, hasLabels, type Workload } from "../workloads.ts";
+import { present, test } from "./formula.ts";
 import { proxySignals } from "./istio-signals.ts";
+import { exactly } from "./patterns.ts";
 import type { Values } from "./search.ts";
-import { oneOfPods } from "./signal.ts";
+import { oneOfPods, type Signal } from "./signal.ts";
 import { headersOf, type Subject, targetOf } from "./subject.ts";
 
 type Sides = readonly [Model, Model];
@@ -143,11 +146,27 @@ function sideOf(model: Model, destination: Destination) {
   };
   return {
     workloads,
-    signals: () => oneOfPods(workloads.map((each) => proxySignals(model, each))),
+    signals: () =>
+      oneOfPods(workloads.map((each) => [...peerSignals(model.peerModes(each)), ...proxySignals(model, each)])),
     written: JSON.stringify(
-      workloads.map((each, index) => [each.doubt ?? unmodelledProxy(each), policies[index]?.map(textOf).sort()]),
+      workloads.map((each, index) => [
+        each.doubt ?? unmodelledProxy(each),
+        describePeerModes(model.peerModes(each)),
+        policies[index]?.map(textOf).sort(),
+      ]),
     ),
     asksAuthorino: policies.flat().some(({ provider }) => provider === model.settings.provider),
     isClosed: policies.every((list) => list.some(({ action }) => action === "ALLOW")),
   };
+}
+
+function peerSignals(modes: PeerModes): Signal[] {
+  const label = describePeerModes(modes);
+  if (!label) return [];
+  const ports = [...modes.byPort.keys()].map(String);
+  return [
+    { label: `peers ${label}`, formula: true },
+    { label: "has an identity", formula: present("source"), routing: true },
+    ...ports.map((port) => ({ label: `port ${port}`, formula: test("port", exactly(port, port)), routing: true })),
+  ];
 }

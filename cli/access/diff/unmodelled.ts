@@ -96,7 +96,7 @@ function doubtOf(model: Model, object: KubeObject): string | undefined {
     UNMODELLED_KINDS.get(groupOf(object.apiVersion))?.includes(kind) ||
     (isKind(object, EnvoyFilter) && !isOurFilter())
   ) {
-    return "this kind bears on access, and is not modelled";
+    return "this kind bears on access, and is not modelled in full";
   }
   if (isKind(object, ConfigMap) && qualifiedName(metadata) === `${model.settings.rootNamespace}/istio`)
     return "it holds the mesh's authorizers, trust domain and path normalization";

@@ -17,7 +17,7 @@ export function formatMarkdown(report: Report, diagnostics: readonly Diagnostic[
     printable(`${MARKS[each.action].replace("~", "!")} ${each.object}  ${remarkOn(each)}`.trim()),
   );
   const blocks = [
-    `### ${headlineOf(report)}`,
+    `### ${headlineOf(report, errors.length > 0)}`,
     tally(report),
     ...section("Errors", errors),
     ...SECTIONS.flatMap(({ direction, title }) =>
@@ -31,9 +31,10 @@ export function formatMarkdown(report: Report, diagnostics: readonly Diagnostic[
   return `${blocks.join("\n\n")}\n`;
 }
 
-function headlineOf(report: Report): string {
+function headlineOf(report: Report, hasErrors: boolean): string {
   if (report.access.some(({ direction }) => direction === "widened")) return "⚠️ This change widens access";
-  return mayWiden(report) ? "⚠️ This change may widen access" : "✅ This change widens no access";
+  if (mayWiden(report)) return "⚠️ This change may widen access";
+  return hasErrors ? "❌ This change has errors" : "✅ This change widens no access";
 }
 
 function section(title: string, items: readonly string[]): string[] {
