@@ -5,6 +5,7 @@ import type { Operations } from "../../shared/operate/operations.ts";
 import { FINALIZER } from "./marks.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
+import { checkSharing } from "./sharing/diagnosis.ts";
 import { sourceOf } from "./stored.ts";
 
 export function authOperations({ provider, manages }: AuthSettings, istioRootNamespace: string): Operations {
@@ -22,6 +23,7 @@ export function authOperations({ provider, manages }: AuthSettings, istioRootNam
     checks: {
       provider: async (reader) =>
         checkProviders(reader, istioRootNamespace, new Map([[provider, await policiesOf(reader)]])),
+      sharing: checkSharing,
     },
     async aftermath(reader, { deleted }) {
       const count = (await policiesOf(reader)).length;

@@ -1,7 +1,9 @@
 /** Routes that share a hostname, each with its own policy. */
 import { expect, test } from "bun:test";
 import fc from "fast-check";
+import { checkSharing } from "../../functions/auth-policy/sharing/diagnosis.ts";
 import { routePatchesIn } from "../../shared/authorino/route-keys.ts";
+import { createReader } from "../../shared/cluster/reader.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { permissionFor } from "../../shared/gateway-api/permissions.ts";
 import { isWrite } from "../support/intercept.ts";
@@ -190,6 +192,16 @@ test("a key that someone else's AuthConfig lists is not handed out", async () =>
   expect((await world.conditions(staff)).Enforced).toContain("AuthConfig games/theirs");
 });
 
+test("nor is one that a tenant has added to the kept AuthConfig of its own invalid policy", async () => {
+  const shop = route("games/shop", ["b.org"]);
+  const world = await worldWith(...SHARED, shop, policy("games/shop", shop));
+  const broken = policy("games/shop", shop, { routeSelectors: [{ matches: [prefix("/typo")] }] });
+  await world.add(broken);
+  await world.patch(await world.config(broken), { spec: { hosts: [await keyOf(world, staff)] } });
+  await world.settle();
+  expect(await world.outcome("a.com/admin")).toBe("denied");
+});
+
 test("beside someone else's AuthConfig for any host, a key is handed out once Authorino has linked it", async () => {
   const world = await worldWith(authConfig(["*"]), orders, admin, members, staff);
   expect(await world.outcome("a.com/admin")).toBe("denied");
@@ -225,4 +237,14 @@ test("the check of a query parameter holds exactly when its first value is the o
     return permits(check, { path: `/p&a.b=1?${query.join("&")}` }) === (first === "a.b=1");
   });
   fc.assert(holds, { seed: 1, numRuns: 500 });
+});
+
+test("doctor reports a missing filter, and a conflict on a cluster without the CRD", async () => {
+  const faultsOf = async ({ cluster }) => (await checkSharing(createReader(cluster))).map(({ reason }) => reason);
+  const world = await worldWith(...SHARED);
+  expect(await faultsOf(world)).toEqual([]);
+  await world.delete((await world.list(EnvoyFilter))[0]);
+  expect(await faultsOf(world)).toEqual(["MissingFilter"]);
+  expect(await faultsOf(await plainWorldWith(...SHARED))).toEqual(["CannotShare"]);
+  expect(await faultsOf(await plainWorldWith(orders, members))).toEqual([]);
 });

@@ -27,7 +27,8 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
 
   const routing = tables.flatMap(({ serverName, hosts }) => {
     const served = [...hosts].flatMap(([host, entries]) => {
-      const rules = entries.flatMap(({ match, route, rule, listener }, rank) => {
+      const rules = entries.flatMap((entry, rank) => {
+        const { match, route, rule, listener } = entry;
         const backends = backendsOfRule(model, route, rule);
         const behind = proxies.flatMap(({ workload }, index) =>
           within(
@@ -37,7 +38,11 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
           ),
         );
         const way = waySignal(certificateCheck(gateway, listener), backends);
-        return within(`rule ${rank}`, matching(match), [way, ...behind]);
+        return within(`rule ${rank}`, matching(match), [
+          way,
+          ...patchSignals(model, patchOn(model, gateway, host, entry)),
+          ...behind,
+        ]);
       });
       return within(host, onHost(host, ".+", ""), [TAKEN, ...rules]);
     });

@@ -41,10 +41,9 @@ export function outputsOf(
   { observed, stored, settings, refusalOf }: Inputs,
 ): Outputs[] {
   const holders = new Holders(standings, stored);
-  const configsIn = (objects: readonly KubeObject[]) => objects.filter((object) => isKind(object, AuthConfig));
   const foreign = byHost(observed.foreignConfigs);
-  const ours = byHost(configsIn([...stored.managed, ...stored.unmanaged]));
-  const strangers = byHost([...observed.foreignConfigs, ...configsIn(stored.unmanaged)]);
+  const ours = byHost([...stored.managed, ...stored.unmanaged].filter((object) => isKind(object, AuthConfig)));
+  const listing = (name: string) => [ours.get(name) ?? [], foreign.get(name) ?? []].flat();
 
   const unlinked = new Map<Standing, Set<string>>();
   function usurperOf(standing: Standing, host: string): KubeObject | undefined {
@@ -64,7 +63,7 @@ export function outputsOf(
     settings,
     isLost: (standing, host) => holders.holderOf(host) !== standing || usurperOf(standing, host) !== undefined,
     obstacleOf: (standing) =>
-      cached(obstacles, standing, () => ({ text: keyObstacle(standing.policy, strangers, stored) })).text,
+      cached(obstacles, standing, () => ({ text: keyObstacle(standing.policy, listing, stored) })).text,
   });
 
   // A key stays listed for as long as a filter hands it out.
@@ -81,9 +80,7 @@ export function outputsOf(
   });
 
   function waitingFor(standing: Standing, keys: Keys, current: KubeObject | undefined): string | undefined {
-    const rivals = namesOf(standing, holders, keys).flatMap((host) =>
-      [ours.get(host) ?? [], foreign.get(host) ?? []].flat(),
-    );
+    const rivals = namesOf(standing, holders, keys).flatMap(listing);
     const names = unique(rivals.filter((rival) => rival !== current).map(({ metadata }) => qualifiedName(metadata)));
     return names.sort().join() || undefined;
   }

@@ -4,6 +4,7 @@ import { KEY_PREFIX } from "../../../shared/authorino/route-keys.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { sha256 } from "../../../shared/desired/names.ts";
 import { ANY_HOST } from "../../../shared/gateway-api/hostnames.ts";
+import { sourceByOwner } from "../marks.ts";
 import type { Policy } from "../policy/read.ts";
 import type { Stored } from "../stored.ts";
 
@@ -13,17 +14,18 @@ export function keyOf({ key, object: { metadata } }: Policy): string {
   return KEY_PREFIX + sha256(`${key}/${salt}`).slice(0, 32);
 }
 
-/** Why someone else's AuthConfig might answer for the key. `strangers` has those that we cannot change, by host. */
+/** Why someone else's AuthConfig might answer for the key. `listing` gives all that list a name. */
 export function keyObstacle(
   policy: Policy,
-  strangers: ReadonlyMap<string, readonly KubeObject[]>,
+  listing: (name: string) => readonly KubeObject[],
   stored: Stored,
 ): string | undefined {
   const key = keyOf(policy);
-  const [squatter] = strangers.get(key) ?? [];
+  const squatter = listing(key).find((config) => sourceByOwner(config) !== policy.source);
   if (squatter) return `Delete AuthConfig ${qualifiedName(squatter.metadata)}, which lists this policy's lookup key`;
 
-  const [catchAll] = strangers.get(ANY_HOST) ?? [];
+  // One that we write denies the keys that fall to it.
+  const catchAll = listing(ANY_HOST).find((config) => !sourceByOwner(config) || stored.unmanaged.includes(config));
   const isLinked = readinessOf(stored.configOf(policy.source)).linked.has(key) || stored.isKeyInUse(key);
   if (!catchAll || isLinked) return undefined;
   const rival = qualifiedName(catchAll.metadata);
