@@ -10,10 +10,11 @@ import { asMarkdown, asText, cellsOf, type Figure, verdictOf } from "./figures.t
 import { render, renderRivals, sweep } from "./growth.ts";
 import { findPeers } from "./peers.ts";
 import { Product } from "./product.ts";
-import { reviews, start } from "./reviews/rows.ts";
+import { cue, reviews, start } from "./reviews/rows.ts";
 
 const ROWS: Record<string, Row> = {
   reviews,
+  cue,
   start,
   "burst-one-namespace": oneNamespace,
   "burst-many-namespaces": manyNamespaces,

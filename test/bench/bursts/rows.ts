@@ -28,7 +28,7 @@ async function burst(bench: Bench, title: string, workload: Workload, { requests
 }
 
 export const oneNamespace: Row = (bench) =>
-  burst(bench, "TrafficTargets in one namespace", trafficTargets(bench.size, 1), { requestsAtMost: 1.5, seconds: 120 });
+  burst(bench, "TrafficTargets in one namespace", trafficTargets(bench.size, 1), { requestsAtMost: 1.5, seconds: 100 });
 
 export const manyNamespaces: Row = (bench) =>
   burst(bench, `TrafficTargets in ${bench.size / 10} namespaces`, trafficTargets(bench.size, bench.size / 10), {
@@ -37,4 +37,4 @@ export const manyNamespaces: Row = (bench) =>
   });
 
 export const authBurst: Row = (bench) =>
-  burst(bench, "AuthPolicies", authPolicies(bench.size), { requestsAtMost: 1.5, seconds: 200 });
+  burst(bench, "AuthPolicies", authPolicies(bench.size), { requestsAtMost: 1.5, seconds: 170 });
