@@ -33,7 +33,7 @@ export const oneNamespace: Row = (bench) =>
 export const manyNamespaces: Row = (bench) =>
   burst(bench, `TrafficTargets in ${bench.size / 10} namespaces`, trafficTargets(bench.size, bench.size / 10), {
     requestsAtMost: 3,
-    seconds: 120,
+    seconds: 100,
   });
 
 export const authBurst: Row = (bench) =>
