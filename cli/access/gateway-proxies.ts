@@ -27,7 +27,11 @@ export function proxiesOf(model: Model, gateway: GatewayNode): GatewayProxy[] {
   return ports.flatMap((listenerPort) =>
     services
       .flatMap((name) => endpointsOf(backendOf(model, name, (service) => targetPorts(service, listenerPort))))
-      .map(({ workload, port }) => ({ workload: { ...workload, doubt: undefined }, listenerPort, port })),
+      .map(({ workload, port }) => ({
+        workload: { ...workload, doubt: undefined, capture: undefined },
+        listenerPort,
+        port,
+      })),
   );
 }
 

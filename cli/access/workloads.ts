@@ -17,8 +17,16 @@ export interface Workload {
   /** Absent for a stand-in. */
   object?: KubeObject;
   ports: readonly { name?: string | null; containerPort: number }[];
-  /** Why a sidecar may not see its requests. */
+  /** Why a sidecar may see none of its requests. Ask `doubtAt`, which knows of single ports too. */
   doubt?: string;
+  /** Absent if the sidecar gets every port. */
+  capture?: Capture;
+}
+
+/** The sidecar gets only these ports, or all but these. */
+interface Capture {
+  only: boolean;
+  ports: readonly string[];
 }
 
 const textMap = z.record(z.string(), z.string()).nullish();
@@ -57,16 +65,30 @@ export function readWorkload(object: KubeObject): Workload | string {
     object,
     ports: spec?.containers?.flatMap(({ ports }) => ports ?? []) ?? [],
     doubt: spec?.hostNetwork ? "it is on the host's network, where no sidecar runs" : doubtOf(metadata?.annotations),
+    capture: captureOf(metadata?.annotations),
   };
 }
 
 function doubtOf(annotations: Labels | null | undefined): string | undefined {
-  if (annotations?.["sidecar.istio.io/inject"] === "false") return "it refuses a sidecar";
-  const excluded = annotations?.["traffic.sidecar.istio.io/excludeInboundPorts"] ?? "";
-  const included = annotations?.["traffic.sidecar.istio.io/includeInboundPorts"] ?? "*";
+  return annotations?.["sidecar.istio.io/inject"] === "false" ? "it refuses a sidecar" : undefined;
+}
+
+function captureOf(annotations: Labels | null | undefined): Capture | undefined {
+  const portsIn = (name: string, usual: string) =>
+    (annotations?.[`traffic.sidecar.istio.io/${name}`] ?? usual).split(",").flatMap((port) => port.trim() || []);
+  const only = portsIn("includeInboundPorts", "*");
+  if (!only.includes("*")) return { only: true, ports: only.sort() };
   // Istio's injector excludes its own status port in every Pod.
-  const bypassed = excluded.split(",").some((port) => !["", "15020"].includes(port.trim()));
-  return bypassed || included !== "*" ? "some of its ports bypass the sidecar" : undefined;
+  const except = portsIn("excludeInboundPorts", "").filter((port) => port !== "15020");
+  return except.length > 0 ? { only: false, ports: except.sort() } : undefined;
+}
+
+/** Why a sidecar may not see the requests to this port, or with no port, to some port. */
+export function doubtAt({ doubt, capture }: Workload, port?: number): string | undefined {
+  if (doubt || !capture) return doubt;
+  if (port !== undefined && capture.ports.includes(String(port)) === capture.only) return undefined;
+  const ports = capture.ports.join(", ");
+  return capture.only ? `its sidecar gets only the ports [${ports}]` : `the ports [${ports}] bypass its sidecar`;
 }
 
 function doubtOfNamespace({ metadata: { labels } }: KubeObject): string | undefined {

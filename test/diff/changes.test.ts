@@ -288,3 +288,44 @@ describe("a way in that changes while no policy does", () => {
     expect(await changes(balanced(), exposed({}))).toEqual([]);
   });
 });
+
+describe("a port that bypasses the sidecar", () => {
+  const capturing = (key, ports) => [
+    deployment("api", "api", { app: "api" }, { [`traffic.sidecar.istio.io/${key}InboundPorts`]: ports }),
+    orders(),
+  ];
+
+  test.each([
+    ["exclude", "9090", "9090, 8080"],
+    ["include", "8080,8443", "8443"],
+  ])("is in doubt alone: %s %s, then %s", async (key, earlier, later) => {
+    const model = await modelOfObjects(capturing(key, earlier).flat());
+    const verdictOn = (port) => ask(model, { from: "shop/other", to: "shop/api", port }).verdict;
+    expect([8080, 9090].map(verdictOn)).toEqual(["deny", "unknown"]);
+
+    const lines = await changes(capturing(key, earlier), capturing(key, later));
+    expect(lines).toContainEqual(expect.stringMatching(/^\? .*port 8080.*its sidecar/));
+    expect(lines.filter((line) => !line.includes("port 8080"))).toEqual([]);
+  });
+});
+
+describe("on a protected route", () => {
+  const site = httpRoute("site", ["a.example"], [prefix("/")]);
+  const telling = (value) =>
+    authPolicy("staff", "site", {
+      rules: { authentication: JWT, response: { success: { headers: { "x-role": { plain: { value } } } } } },
+    });
+
+  test("another header for the backend cannot be judged", async () => {
+    expect(await changes([gateway(), site, telling("user")], [gateway(), site, telling("admin")])).toEqual([
+      expect.stringMatching(/^\? AuthConfig .*tells backends something else/),
+    ]);
+  });
+
+  test("a move to a class of gateway that is not in the files cannot be judged", async () => {
+    const moved = { ...gateway(), spec: { ...gateway().spec, gatewayClassName: "other" } };
+    expect(await changes([gateway(), site, telling("user")], [moved, site, telling("user")])).toEqual([
+      expect.stringMatching(/^\? Gateway shop\/edge: its new GatewayClass other/),
+    ]);
+  });
+});

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { parseQuestion } from "../../cli/access/question.ts";
 import { folderWith, meshwright } from "../support/cli.ts";
-import { grant, stream } from "./support.ts";
+import { deployment, grant, stream } from "./support.ts";
 
 const POLICIES = stream(
   grant("web", "api", ["web"], [{ pathRegex: "/orders/.*", methods: ["GET"], headers: [{ "x-a": "b:c" }] }]),
@@ -64,4 +64,12 @@ test.each([
   [{ url: "http://a.example", port: 80 }, "port: does not go with a URL"],
 ])("%j is refused", (fields, problem) => {
   expect(parseQuestion(fields)).toEqual({ ok: false, problem: expect.stringContaining(problem) });
+});
+
+test.concurrent("a workload whose kind is in the wrong case is an error, since its labels would be missed", async () => {
+  const cwd = folderWith({ "in.yaml": stream({ ...deployment("api"), kind: "deployment" }) });
+  const request = ["--from", "shop/web", "--to", "shop/api", "--port", "80"];
+  const { code, stderr } = await meshwright(["explain", "-f", "in.yaml", ...request], { cwd });
+  expect(stderr).toContain("did you mean Deployment of apps?");
+  expect(code).toBe(1);
 });

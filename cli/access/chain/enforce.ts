@@ -4,7 +4,7 @@ import { describeObject } from "../../../shared/cluster/object.ts";
 import { unique } from "../../../shared/desired/collections.ts";
 import type { Decision, Enforcer, Limit, MeshRequest, Policy, RuleMatch } from "../../../shared/istio/index.ts";
 import type { Model } from "../model.ts";
-import type { Workload } from "../workloads.ts";
+import { doubtAt, type Workload } from "../workloads.ts";
 import { askAuthorino } from "./authorino.ts";
 import { ends, inSeries, type Link, type Passage } from "./passage.ts";
 import type { Http } from "./request.ts";
@@ -15,8 +15,9 @@ export interface Arrival extends MeshRequest {
 
 export function enforce(model: Model, workload: Workload, request: Arrival): Passage {
   const enforcer = model.enforcer(workload, request.http?.host);
-  if (workload.doubt && enforcer.policies.length > 0) {
-    return ends("unknown", `the workload's policies may not be enforced: ${workload.doubt}`);
+  const doubt = doubtAt(workload, request.port);
+  if (doubt && enforcer.policies.length > 0) {
+    return ends("unknown", `the workload's policies may not be enforced: ${doubt}`);
   }
   const decision = enforcer.judge(request);
   const { verdict, providers } = decision;

@@ -5,7 +5,7 @@ import { unmodelledProxy } from "../../../shared/istio/workload.ts";
 import { describePeerModes } from "../authentication.ts";
 import type { Model } from "../model.ts";
 import { type Destination, type MeshQuestion, OUTSIDE } from "../question.ts";
-import { accountOf, type Workload } from "../workloads.ts";
+import { accountOf, doubtAt, type Workload } from "../workloads.ts";
 import { type Arrival, enforce } from "./enforce.ts";
 import { ends, type Link, noted, oneOf, type Passage, preceded } from "./passage.ts";
 import { rateLimitLinks } from "./rate-limits.ts";
@@ -26,7 +26,7 @@ export function alike(model: Model, workloads: readonly Workload[]): Workload[][
     const policies = enforcer.policies.map(({ object }) => `${object.metadata.namespace}/${object.metadata.name}`);
     return JSON.stringify([
       policies,
-      workload.doubt,
+      doubtAt(workload),
       enforcer.judge({}).reasons,
       describePeerModes(model.peerModes(workload)),
     ]);
@@ -55,7 +55,7 @@ function atSidecar(model: Model, workload: Workload, request: Arrival): Passage 
 
   const link: Link = { stage: "mutual TLS", object: peer.object, text: peer.mode };
   if (peer.mode === "DISABLE") return preceded(() => [link], enforce(model, workload, { ...request, principal: null }));
-  const doubt = workload.doubt ?? unmodelledProxy(workload);
+  const doubt = doubtAt(workload, port) ?? unmodelledProxy(workload);
   return doubt
     ? ends("unknown", `mutual TLS may not be enforced: ${doubt}`, [link])
     : ends("deny", "the workload requires mutual TLS, and the caller has no identity", [link]);

@@ -10,7 +10,7 @@ import { shortPrincipal } from "../chain/enforce.ts";
 import { alike, workloadsAt } from "../chain/pods.ts";
 import type { Model } from "../model.ts";
 import { type Destination, OUTSIDE } from "../question.ts";
-import { accountOf, hasLabels, type Workload } from "../workloads.ts";
+import { accountOf, doubtAt, hasLabels, type Workload } from "../workloads.ts";
 import { present, test } from "./formula.ts";
 import { proxySignals } from "./istio-signals.ts";
 import { exactly } from "./patterns.ts";
@@ -147,10 +147,10 @@ function sideOf(model: Model, destination: Destination) {
   return {
     workloads,
     signals: () =>
-      oneOfPods(workloads.map((each) => [...peerSignals(model.peerModes(each)), ...proxySignals(model, each)])),
+      oneOfPods(workloads.map((each) => [...peerSignals(model.peerModes(each), each), ...proxySignals(model, each)])),
     written: JSON.stringify(
       workloads.map((each, index) => [
-        each.doubt ?? unmodelledProxy(each),
+        doubtAt(each) ?? unmodelledProxy(each),
         describePeerModes(model.peerModes(each)),
         policies[index]?.map(textOf).sort(),
       ]),
@@ -160,12 +160,12 @@ function sideOf(model: Model, destination: Destination) {
   };
 }
 
-function peerSignals(modes: PeerModes): Signal[] {
+function peerSignals(modes: PeerModes, workload: Workload): Signal[] {
   const label = describePeerModes(modes);
   if (!label) return [];
-  const ports = [...modes.byPort.keys()].map(String);
+  const ports = [...modes.byPort.keys(), ...(workload.capture?.ports ?? [])].map(String);
   return [
-    { label: `peers ${label}`, formula: true },
+    { label: `peers ${label} ${doubtAt(workload)}`, formula: true },
     { label: "has an identity", formula: present("source"), routing: true },
     ...ports.map((port) => ({ label: `port ${port}`, formula: test("port", exactly(port, port)), routing: true })),
   ];

@@ -13,7 +13,7 @@ import { isTemplate, templateRegex } from "../../../shared/istio/path.ts";
 import { unmodelledProxy } from "../../../shared/istio/workload.ts";
 import { shortPrincipal } from "../chain/enforce.ts";
 import type { Model } from "../model.ts";
-import type { Workload } from "../workloads.ts";
+import { doubtAt, type Workload } from "../workloads.ts";
 import { authorinoSignals } from "./authorino-signals.ts";
 import { and, type Formula, not, opaque, or, type Pattern, present, test } from "./formula.ts";
 import { exactly, fieldOfHeader, inAnyCase, starred } from "./patterns.ts";
@@ -52,7 +52,7 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
   const asked = or(
     signals.flatMap(({ label, formula }) => (label.startsWith(`CUSTOM ${model.settings.provider} `) ? formula : [])),
   );
-  const doubt = (enforcer.policies.length > 0 && workload.doubt) || unmodelledProxy(workload);
+  const unmodelled = unmodelledProxy(workload);
   return [
     ...signals,
     // Whether a CUSTOM policy applies to raw TCP is another question than whether it applies to HTTP.
@@ -60,8 +60,17 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
       ? [{ label: "http", formula: isHttp, routing: true }]
       : []),
     ...(asked === false ? [] : within("authorino", isHttp, authorinoSignals(model, asked))),
-    ...(doubt ? [{ label: `doubt ${doubt}`, formula: true }] : []),
+    ...(unmodelled ? [{ label: `doubt ${unmodelled}`, formula: true }] : []),
+    ...(enforcer.policies.length > 0 ? [{ label: "bypassed", formula: bypassed(workload, fixed) }] : []),
   ];
+}
+
+/** The requests that the sidecar may not see. */
+function bypassed(workload: Workload, fixed: Fixed | undefined): Formula {
+  const { doubt, capture } = workload;
+  if (fixed || doubt || !capture) return doubtAt(workload, fixed?.port) !== undefined;
+  const listed = or(capture.ports.map((port) => test("port", exactly(port, port))));
+  return capture.only ? not(listed) : listed;
 }
 
 function fixedTruth(limit: Limit, fixed: Fixed | undefined): boolean | undefined {

@@ -13,8 +13,9 @@ import { AuthorizationPolicy } from "../../../shared/desired/authorization-polic
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { groupBy } from "../../../shared/desired/group.ts";
 import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
-import { GATEWAY_GROUP, Gateway, HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
+import { GATEWAY_GROUP, Gateway, GatewayClass, HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
 import type { ObjectChange } from "../../../shared/offline/changes.ts";
+import { equalJson } from "../../../shared/patch/json.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { WORKLOAD_KINDS } from "../kinds.ts";
 import type { Model } from "../model.ts";
@@ -40,6 +41,8 @@ const exposing = z.object({
   loadBalancerSourceRanges: z.array(z.string()).nullish(),
   ports: z.array(z.object({ port: z.int() })).nullish(),
 });
+const responding = z.object({ response: z.object({ success: z.unknown() }) });
+const ofClass = z.object({ gatewayClassName: z.string() });
 const target = z.object({ kind: z.string(), name: z.string() });
 const targeting = z.object({ targetRef: target.nullish(), targetRefs: z.array(target).nullish() });
 
@@ -51,7 +54,7 @@ export function unmodelledChanges(changes: readonly ObjectChange[], before: Mode
     const doubt =
       (earlier && doubtOf(before, earlier)) ??
       (later && doubtOf(after, later)) ??
-      membershipDoubt(earlier, later) ??
+      (earlier && later && editDoubt(after, earlier, later)) ??
       exposureDoubt(earlier, later);
     return doubt ? { name: describeObject(change.object), doubt } : [];
   });
@@ -66,10 +69,20 @@ export function unmodelledChanges(changes: readonly ObjectChange[], before: Mode
   });
 }
 
-function membershipDoubt(earlier: KubeObject | undefined, later: KubeObject | undefined): string | undefined {
-  if (!earlier || !later || !isKind(later, Namespace)) return undefined;
-  const label = MESH_LABELS.find((key) => earlier.metadata.labels?.[key] !== later.metadata.labels?.[key]);
-  return label && `the label ${label} decides which proxies enforce policies there`;
+function editDoubt(after: Model, earlier: KubeObject, later: KubeObject): string | undefined {
+  if (isKind(later, Namespace)) {
+    const label = MESH_LABELS.find((key) => earlier.metadata.labels?.[key] !== later.metadata.labels?.[key]);
+    return label && `the label ${label} decides which proxies enforce policies there`;
+  }
+  if (isKind(later, AuthConfig)) {
+    const [was, is] = [earlier, later].map(({ spec }) => responding.safeParse(spec).data?.response.success);
+    return equalJson(was, is) ? undefined : "it tells backends something else about the callers that it lets through";
+  }
+  if (!isKind(later, Gateway)) return undefined;
+  const [was, is] = [earlier, later].map(({ spec }) => ofClass.safeParse(spec).data?.gatewayClassName);
+  return is && is !== was && !after.find(GatewayClass, undefined, is)
+    ? `its new GatewayClass ${is} is not known, so it may not enforce Istio's policies`
+    : undefined;
 }
 
 function exposureDoubt(earlier: KubeObject | undefined, later: KubeObject | undefined): string | undefined {

@@ -5,7 +5,7 @@ import { append } from "../../../shared/desired/group.ts";
 import type { Policy } from "../../../shared/istio/policy.ts";
 import type { Limit } from "../../../shared/istio/rule.ts";
 import type { Model } from "../../access/model.ts";
-import type { Workload } from "../../access/workloads.ts";
+import { doubtAt, type Workload } from "../../access/workloads.ts";
 import type { Arrow, Card } from "../graph.ts";
 import type { Places } from "./places.ts";
 import type { Sheet } from "./sheet.ts";
@@ -36,7 +36,7 @@ export function drawGrants(model: Model, sheet: Sheet, places: Places): void {
       arrow.label = words.includes(EVERYTHING) ? EVERYTHING : unique(words).join(" ");
 
     const closed =
-      workloads.length > 0 && workloads.every((each) => each.object && !each.doubt && allowsOn(each).length > 0);
+      workloads.length > 0 && workloads.every((each) => each.object && !doubtAt(each) && allowsOn(each).length > 0);
     // Any group of callers may include the gateway.
     if (!closed || grants.some(({ caller }) => caller.kind === CALLERS)) continue;
     for (const arrow of places.forwards.get(callee) ?? []) {

@@ -1,6 +1,6 @@
 /** What a cluster would store if the manifests were applied to it, before any webhook or controller has acted. */
 import { NAMESPACE_NAME_LABEL } from "../../admission/gate.ts";
-import { Namespace } from "../../cluster/core-kinds.ts";
+import * as core from "../../cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../cluster/kind.ts";
 import { withMetadata } from "../../cluster/memory/store.ts";
 import { validate } from "../../cluster/memory/validate.ts";
@@ -40,6 +40,7 @@ export interface InventoryOptions {
 export function takeInventory({ manifests, ...input }: Input, { namespace, kinds }: InventoryOptions): Inventory {
   const objects = manifests.map(({ object }) => object);
   const kindOf = kindResolver(kinds, objects);
+  const known = [...kinds, ...Object.values(core)];
   const inventName = nameInventor();
   const items = new Map<string, Item>();
   const diagnostics = [...input.diagnostics];
@@ -57,7 +58,7 @@ export function takeInventory({ manifests, ...input }: Input, { namespace, kinds
       diagnostics.push({ severity: "error", origin, reason: "Invalid", message: refusal });
       continue;
     }
-    const misspelling = misspellingOf({ object, origin }, kinds);
+    const misspelling = misspellingOf({ object, origin }, known);
     if (misspelling) diagnostics.push(misspelling);
     const earlier = items.get(objectKey(object));
     if (earlier && !equalJson(earlier.object, object)) {
@@ -89,7 +90,7 @@ function refusalOf(kind: Kind, object: KubeObject): string | undefined {
 
 /** The API server labels each Namespace with its own name, and selectors rely on it. */
 function withNameLabel(object: KubeObject): KubeObject {
-  if (!isKind(object, Namespace)) return object;
+  if (!isKind(object, core.Namespace)) return object;
   const { labels, name } = object.metadata;
   return withMetadata(object, { labels: { ...labels, [NAMESPACE_NAME_LABEL]: name } });
 }
