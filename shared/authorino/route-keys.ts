@@ -32,6 +32,8 @@ export interface RoutePatch {
   check: Permission;
   /** Absent for a route that no policy covers. */
   key?: string;
+  /** The requests that are judged under the key, if not all. The others are marked as open. */
+  scope?: Permission;
 }
 
 export function isKey(host: string): boolean {
@@ -64,14 +66,16 @@ export function configPatches(routes: readonly RoutePatch[]): ConfigPatch[] {
   ];
 }
 
-function configPatch({ virtualHost, routeName, check, key }: RoutePatch): ConfigPatch {
-  const allow = (mark: Mark, permission: Permission) => ({
-    policies: { [mark]: { permissions: [permission], principals: [{ any: true }] } },
-  });
+function configPatch({ virtualHost, routeName, check, key, scope }: RoutePatch): ConfigPatch {
+  const allow = (marks: Partial<Record<Mark, Permission>>) => {
+    const policyOf = (permission: Permission) => ({ permissions: [permission], principals: [{ any: true }] });
+    return { policies: Object.fromEntries(Object.entries(marks).map(([mark, each]) => [mark, policyOf(each)])) };
+  };
+  const judged = allow(scope ? { keyed: scope, open: { not_rule: scope } } : { keyed: { any: true } });
   // A request that fails the check must not be judged under the key. With no key, it only goes without its mark.
   const rules = key
-    ? { rules: allow("keyed", check), shadow_rules: allow("keyed", { any: true }) }
-    : { shadow_rules: allow("open", check) };
+    ? { rules: allow({ keyed: check }), shadow_rules: judged }
+    : { shadow_rules: allow({ open: check }) };
   const rbac = { ...rules, shadow_rules_stat_prefix: MARK_PREFIX };
   const lookup = {
     "@type": `${TYPES}.ext_authz.v3.ExtAuthzPerRoute`,
@@ -100,7 +104,7 @@ const storedPatch = z.object({
         [CHECK_FILTER]: z.object({
           rbac: z.object({
             rules: z.object({ policies: z.object({ keyed: policy }) }).optional(),
-            shadow_rules: z.object({ policies: z.object({ open: policy.optional() }) }),
+            shadow_rules: z.object({ policies: z.object({ keyed: policy.optional(), open: policy.optional() }) }),
           }),
         }),
         [AUTHORIZER_FILTER]: z
@@ -118,8 +122,10 @@ export function routePatchesIn({ spec }: KubeObject): RoutePatch[] {
     if (!stored) return [];
     const { name, route } = stored.match.routeConfiguration.vhost;
     const { [CHECK_FILTER]: guard, [AUTHORIZER_FILTER]: lookup } = stored.patch.value.typed_per_filter_config;
-    const check = (guard.rbac.rules?.policies.keyed ?? guard.rbac.shadow_rules.policies.open)?.permissions[0];
+    const { keyed, open } = guard.rbac.shadow_rules.policies;
+    const check = (guard.rbac.rules?.policies.keyed ?? open)?.permissions[0];
     const key = lookup?.check_settings.context_extensions.host;
-    return check ? { virtualHost: name, routeName: route.name, check, key } : [];
+    const scope = open && keyed?.permissions[0];
+    return check ? { virtualHost: name, routeName: route.name, check, key, scope } : [];
   });
 }

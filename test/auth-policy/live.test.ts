@@ -57,11 +57,11 @@ liveSuite("auth-policy on a real API server", { crds: ["istio", "gateway-api", "
     expect([await world.get(members), await world.names()]).toEqual([undefined, []]);
   });
 
-  test("a new route comes under the gateway policy, and a shared hostname is denied", async () => {
+  test("a new route comes under the gateway policy, also on a shared hostname", async () => {
     await world.add(gatewayClass(), gateway(), policy("default", gateway()), catalog, members);
     await world.add(blog, route("rest", ["a.com"]));
     const outcomes = await Promise.all(["b.org/", "a.com/p", "a.com/x", "A.com/p"].map((each) => world.outcome(each)));
-    expect(outcomes).toEqual(["books/default", "books/members", "denied", "denied"]);
+    expect(outcomes).toEqual(["books/default", "books/members", "books/default", "books/members"]);
     await world.expectQuiet();
   });
 

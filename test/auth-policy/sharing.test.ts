@@ -135,6 +135,16 @@ test("a request that a stale filter has keyed is judged, although the policy no 
   expect(dataPlane([...others, ...stale]).outcome({ host: "a.com", path: "/orders" })).toBe("books/members");
 });
 
+test("sharing changes nothing for the rules that a selector leaves out", async () => {
+  const shop = route("shop", ["a.com"], [prefix("/shop", { method: "POST" }), prefix("/shop/help")]);
+  const writers = policy("writers", shop, { routeSelectors: [{ matches: [prefix("/shop")] }] });
+  const requests = ["a.com/shop/help", { host: "a.com", path: "/shop/help", method: "POST" }];
+  const world = await worldWith(shop, writers);
+  expect(await outcomes(world, requests)).toEqual(["open", "books/writers"]);
+  await world.add(site, fallback);
+  expect(await outcomes(world, requests)).toEqual(["open", "books/writers"]);
+});
+
 test("a hostname that a selector leaves out stays open beside other policies", async () => {
   const both = route("orders", ["a.com", "b.org"], [prefix("/orders")]);
   const narrowed = policy("members", both, { routeSelectors: [{ hostnames: ["b.org"] }] });

@@ -23,16 +23,16 @@ export function enforceOnRoute(
     });
   if (!patch) return marked(null);
 
-  const { filter, routeName, check, key } = patch;
+  const { filter, routeName, check, key, scope } = patch;
   const link = (text: string): Link[] => [{ stage: "route check", object: filter, text: `${routeName} ${text}` }];
   if (!permits(check, http)) {
     const stale = link("was another rule when this filter was written");
     if (key) return ends("deny", "the route has changed since its EnvoyFilter was written", stale);
     return preceded(() => stale, marked(null));
   }
-  return key
+  return key && (!scope || permits(scope, http))
     ? preceded(() => link("has its AuthConfig looked up by key, and not by Host"), marked("keyed", key))
-    : preceded(() => link("has no policy, so its neighbours' rules pass over it"), marked("open"));
+    : preceded(() => link("is not covered, so other routes' policies pass over it"), marked("open"));
 }
 
 function permits(permission: Permission, http: Http): boolean {

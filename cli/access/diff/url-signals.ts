@@ -56,8 +56,8 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
 
 function patchSignals(model: Model, patch: RoutePatch | undefined): Signal[] {
   if (!patch) return [];
-  const { check, key } = patch;
-  const mark = { label: `marked ${key ? "keyed" : "open"}`, formula: opaque(canonicalJson(check)) };
+  const { check, key, scope } = patch;
+  const mark = { label: `marked ${key ? "keyed" : "open"}`, formula: opaque(canonicalJson([check, scope])) };
   return [mark, ...(key ? within("keyed", true, keyedSignals(model, key)) : [])];
 }
 

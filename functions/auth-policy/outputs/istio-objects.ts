@@ -155,10 +155,11 @@ function hostLocks(
 
 function filterOf(standing: Standing, shared: SharedHosts, { selection }: Workload, metadata: KubeObject["metadata"]) {
   const key = keyOf(standing.policy);
-  const routes = shared.lanesOf(standing).map(({ virtualHost, name, owner, check }) => ({
+  const routes = shared.lanesOf(standing).map(({ virtualHost, name, owner, check, scope }) => ({
     virtualHost,
     routeName: name,
     check: check(),
+    scope,
     key: owner === "open" ? undefined : key,
   }));
   const { selector, targetRefs } = selection;

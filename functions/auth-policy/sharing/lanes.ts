@@ -14,6 +14,8 @@ export interface Lane {
   rules: readonly OwnedRule[];
   /** The requests that the gateway sends to these rules. A name can pass to another rule, and this stays behind. */
   check(): Permission;
+  /** Those of them that the policy judges, if not all. */
+  scope: Permission | undefined;
 }
 
 /** A patch reaches every route of its name, so a name that two owners use gets no lane. */
@@ -33,6 +35,8 @@ export function lanesOf(rules: readonly OwnedRule[]): Lane[] {
     const owner = namesakes[0]?.owner ?? "unsettled";
     if (owner === "unsettled" || namesakes.some((each) => each.owner !== owner)) return [];
     const check = () => anyOf(namesakes.flatMap(({ matches }) => matches.map(permission)));
-    return { name, owner, rules: namesakes, check };
+    const picked = owner === "open" ? undefined : namesakes.find((each) => each.picked)?.picked;
+    const scope = picked && anyOf(picked.map((match) => permissionFor(match, [])));
+    return { name, owner, rules: namesakes, check, scope };
   });
 }

@@ -57,7 +57,7 @@ export class SharedHosts {
     for (const table of tablesOf(gateway, claims.policies, context)) {
       const neighbours = claims.sparing.get(table.host);
       if (contested.has(table.host)) this.#share(table);
-      else if (neighbours) this.#place(table, lanesOf(table.rules), neighbours);
+      else if (neighbours) this.#place(table, lanesOf(table.rules).filter(isOpen), neighbours);
       else this.#spareOpenRoutes(table);
     }
   }
@@ -105,11 +105,10 @@ export class SharedHosts {
   #spareOpenRoutes(table: Table): void {
     const covered = table.rules.filter(({ owner }) => typeof owner !== "string");
     if (covered.length === 0 || covered.length === table.rules.length) return;
-    const routes = new Set(covered.map(({ attachment }) => attachment));
-    const stems = new Set(covered.flatMap(({ matches }) => matches.map(stemOf)));
+    const stems = new Set(covered.flatMap(({ matches, picked }) => (picked ? [] : matches.map(stemOf))));
     const isCaught = (path: string) => [...path, ""].some((_, end) => stems.has(path.slice(0, end)));
-    const caught = lanesOf(table.rules).filter(({ rules }) =>
-      rules.some(({ attachment, matches }) => !routes.has(attachment) && matches.map(stemOf).some(isCaught)),
+    const caught = lanesOf(table.rules).filter(
+      (lane) => isOpen(lane) && lane.rules.some(({ matches }) => matches.map(stemOf).some(isCaught)),
     );
     this.#place(table, caught, policiesIn(covered));
   }
@@ -122,11 +121,15 @@ export class SharedHosts {
       const standing = lane.owner === "open" ? keeper : lane.owner;
       if (!standing || obstacleOf(standing)) return false;
       append(this.#lanes, standing, { ...lane, virtualHost });
-      if (lane.owner === "open") this.#withOpenLanes.add(host);
+      if (isOpen(lane) || lane.scope) this.#withOpenLanes.add(host);
       if (!stored.isPatched(this.#gateway.object, virtualHost, lane.name)) this.#unwritten.add(host);
       return true;
     });
   }
+}
+
+function isOpen({ owner }: Lane): boolean {
+  return owner === "open";
 }
 
 function policiesIn(rules: readonly OwnedRule[]): Standing[] {

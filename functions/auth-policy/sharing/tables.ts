@@ -23,6 +23,8 @@ export interface OwnedRule {
   matches: readonly RouteMatch[];
   /** `unsettled` while a policy that cannot be worked out has a claim to it. */
   owner: Standing | "open" | "unsettled";
+  /** For a rule that its policy's selectors leave out: the picked matches, which catch its requests as they do anywhere. */
+  picked?: readonly RouteMatch[];
 }
 
 export interface Ownership {
@@ -51,15 +53,18 @@ export function tablesOf(gateway: GatewayNode, policies: readonly Standing[], ow
   return [...tables.values()];
 }
 
-/** A rule is open only if no policy is aimed at it, or if its route's policy leaves it out by choice. */
+/** A rule is open only if no policy is aimed at it, or if its route's policy leaves the host out by choice. */
 function rulesOn(host: string, attachment: Attachment, covers: readonly OwnedCover[], { byTarget, stored }: Ownership) {
   const { route, gateway } = attachment;
   const own = byTarget.get(route.object);
   const isKept = own?.frozen && stored.of(own.policy.source).length > 0;
   const uncovered = (own ? covers.length > 0 : !byTarget.has(gateway.object)) ? "open" : "unsettled";
+  const here = covers.filter(({ hosts }) => hosts.some((each) => overlaps(each, host)));
+  const owner = isKept ? "unsettled" : (here[0]?.standing ?? uncovered);
+  const covered = here.flatMap(({ matches }) => matches);
   return route.spec.rules.map((rule, index): OwnedRule => {
-    const cover = covers.find((each) => each.matches === rule.matches && each.hosts.some((one) => overlaps(one, host)));
-    const owner = isKept ? "unsettled" : (cover?.standing ?? uncovered);
-    return { attachment, name: envoyRouteName(route.object, rule, index), matches: rule.matches, owner };
+    const { matches } = rule;
+    const picked = here.some((cover) => cover.matches === matches) ? undefined : covered;
+    return { attachment, name: envoyRouteName(route.object, rule, index), matches, owner, picked };
   });
 }

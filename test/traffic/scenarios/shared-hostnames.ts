@@ -132,6 +132,20 @@ export function sharedHostnameScenarios(rig: Rig): void {
     expect(await admitted(["/public"])).toEqual(["members"]);
   });
 
+  test("a rule that a selector leaves out is open, apart from what the picked rule's match catches", async () => {
+    const shop = httpRoute(
+      "shop",
+      [HOST],
+      { ...prefix("/a"), headers: [{ name: "x-team", value: "red" }] },
+      prefix("/a/b"),
+    );
+    const members = keyPolicy("members", shop);
+    members.spec.routeSelectors = [{ matches: [prefix("/a")] }];
+    await enforce([shop, site], members, policies[2]);
+    expect(await admitted(["/a/b", "/a"])).toEqual([EVERYONE, "edge"]);
+    expect(await admitted(["/a/b", "/a"], HOST, { "x-team": "red" })).toEqual(["members", "members"]);
+  });
+
   test("routes that differ by a query parameter, a header or a regular expression are told apart", async () => {
     const gold = { ...prefix("/a"), queryParams: [{ name: "tier", value: "gold" }] };
     const red = { ...prefix("/a"), headers: [{ name: "X-Team", value: "red" }] };
