@@ -65,8 +65,9 @@ export async function render(bench: Bench): Promise<Figure[]> {
   ];
 }
 
-/** The layouts in which every route could be a rival of every other. */
-export async function renderRivals(bench: Bench): Promise<Figure[]> {
+/** The layouts in which every route could be a rival of every other. They are slow, and so half the size. */
+export async function renderRivals(usual: Bench): Promise<Figure[]> {
+  const bench = { ...usual, size: usual.size / 2 };
   const wildcards = routesBy((name, parents) => route(name, [`*.${name}.example.com`], undefined, parents));
   const oneHost = routesBy((name, parents) => route(name, ["example.com"], [prefix(`/${name}`)], parents));
   return [
