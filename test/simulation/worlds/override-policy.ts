@@ -15,7 +15,12 @@ const withTokenService: FunctionFactory = (runtime, env) => {
     if (password === "wrong") throw new Error("the service answered 401");
     return { token: `token-for-${password}`, fetchedAt: 0, expireAt: 4e12 };
   };
-  return { ...rest, reconcilers: reconcilers.map((reconciler) => ({ ...reconciler, call })) };
+  // Time stands still for tokens, or a retry that falls due would look like a cluster that has not settled.
+  const timeless = (reconciler) => (observed, context) => reconciler.plan(observed, { ...context, now: 0 });
+  return {
+    ...rest,
+    reconcilers: reconcilers.map((reconciler) => ({ ...reconciler, call, plan: timeless(reconciler) })),
+  };
 };
 
 const configMap = (name: string, labels: object, data = { key: "value" }) =>
