@@ -5,7 +5,9 @@ import { checkSharing } from "../../functions/auth-policy/sharing/diagnosis.ts";
 import { routePatchesIn } from "../../shared/authorino/route-keys.ts";
 import { createReader } from "../../shared/cluster/reader.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { isSwitchedOff } from "../../shared/desired/istio.ts";
 import { permissionFor } from "../../shared/gateway-api/permissions.ts";
+import { idle } from "../support/clock.ts";
 import { isWrite } from "../support/intercept.ts";
 import { dataPlane } from "./data-plane.ts";
 import { permits } from "./envoy.ts";
@@ -174,6 +176,23 @@ test("no request is opened or misjudged on the way into sharing or out of it, an
   expect(new Set(joining.map(([, newcomers]) => newcomers))).toEqual(new Set(["open", "denied", "films/staff"]));
   expect(await world.names()).toEqual(["ap-books-members", "on-edge-using-orders"]);
   expect(await keyOf(world, members)).toBeUndefined();
+});
+
+test("no filter is written until a CUSTOM policy that was switched off has been repaired", async () => {
+  const world = await worldWith(orders, admin, members, staff);
+  await world.delete(...(await world.list(EnvoyFilter)));
+  const dryRun = { metadata: { annotations: { "istio.io/dry-run": "true" } } };
+  await world.patch(await world.istio("on-edge-using-orders"), dryRun);
+  const repairedFirst = [];
+  world.interceptor = async (call, proceed) => {
+    if (isWrite(call) && call.kind === EnvoyFilter) {
+      repairedFirst.push(!isSwitchedOff(await world.istio("on-edge-using-orders")));
+    }
+    if (isWrite(call) && call.kind.kind === "AuthorizationPolicy") await idle();
+    return proceed();
+  };
+  await world.settle();
+  expect(repairedFirst).toEqual([true, true]);
 });
 
 test("a key that Authorino does not have is denied by the AuthConfig for any host", async () => {

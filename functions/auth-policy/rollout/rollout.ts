@@ -18,6 +18,7 @@ import { AuthorizationPolicy } from "../../../shared/desired/authorization-polic
 import { unique } from "../../../shared/desired/collections.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { groupBy } from "../../../shared/desired/group.ts";
+import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { FINALIZER } from "../marks.ts";
@@ -61,6 +62,10 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
     };
   });
   const due = outstanding(changes, transitions.leftovers, refusalOf);
+  // What Istio does with a CUSTOM policy that is switched off depends on its version, so no denial is lifted beside one.
+  const isRepairing = changes.some(({ custom }) =>
+    custom.some(({ current, wanted }) => current && isSwitchedOff(current) && !refusalOf(ensure(wanted))),
+  );
   const rollout: Rollout = { writes: new Map(), keep: outputs.flatMap(({ kept }) => kept), waiting: new Set() };
   const hold = (held: readonly Transition[]) => rollout.keep.push(...held.flatMap(({ current }) => current ?? []));
 
@@ -96,18 +101,18 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
         after,
       );
 
-      // A key is handed out one pass after it was listed: so that Authorino has had time to load it.
+      // A key is handed out one pass after it was listed, so that Authorino has had time to load it.
       const { key } = outputs;
       const isListed = !key || config.some(({ current }) => hostsOf(current).includes(key));
       if (filters.length > 0 && (configWaits || writes.some(refusalOf))) {
         // A filter that cannot be kept up to date might go on sparing a route that now has a policy.
         writes.push(...filters.flatMap(({ current }) => (current ? remove(current, { subject }) : [])));
-      } else if (isListed)
-        step(
-          filters.map(({ wanted }) => wanted),
-          [...writes],
-        );
-      else hold(filters);
+      } else if (isListed && !isRepairing) {
+        const wanted = filters.map((each) => each.wanted);
+        step(wanted, [...writes]);
+      } else {
+        hold(filters);
+      }
     }
     rollout.writes.set(source, writes);
   }
