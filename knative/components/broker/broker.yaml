@@ -28,9 +28,9 @@ metadata:
 spec:
   broker: meshwright
   filter:
-    attributes: {function: traffic-target}
+    attributes: { function: traffic-target }
   subscriber:
-    ref: {apiVersion: serving.knative.dev/v1, kind: Service, name: traffic-target}
+    ref: { apiVersion: serving.knative.dev/v1, kind: Service, name: traffic-target }
     audience: meshwright.io/meshwright
 ---
 apiVersion: eventing.knative.dev/v1
@@ -44,9 +44,9 @@ metadata:
 spec:
   broker: meshwright
   filter:
-    attributes: {function: auth-policy}
+    attributes: { function: auth-policy }
   subscriber:
-    ref: {apiVersion: serving.knative.dev/v1, kind: Service, name: auth-policy}
+    ref: { apiVersion: serving.knative.dev/v1, kind: Service, name: auth-policy }
     audience: meshwright.io/meshwright
 ---
 apiVersion: eventing.knative.dev/v1
@@ -60,9 +60,9 @@ metadata:
 spec:
   broker: meshwright
   filter:
-    attributes: {function: route}
+    attributes: { function: route }
   subscriber:
-    ref: {apiVersion: serving.knative.dev/v1, kind: Service, name: route}
+    ref: { apiVersion: serving.knative.dev/v1, kind: Service, name: route }
     audience: meshwright.io/meshwright
 ---
 apiVersion: eventing.knative.dev/v1
@@ -76,7 +76,7 @@ metadata:
 spec:
   broker: meshwright
   filter:
-    attributes: {function: override-policy}
+    attributes: { function: override-policy }
   subscriber:
-    ref: {apiVersion: serving.knative.dev/v1, kind: Service, name: override-policy}
+    ref: { apiVersion: serving.knative.dev/v1, kind: Service, name: override-policy }
     audience: meshwright.io/meshwright

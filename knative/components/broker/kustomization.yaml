@@ -14,15 +14,15 @@ patches:
         value:
           ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: meshwright}
   # Sources share one `source` attribute, and several watch the same kind, so each says whom its events are for.
-  - target: {kind: ApiServerSource, labelSelector: meshwright.io/function=traffic-target}
+  - target: { kind: ApiServerSource, labelSelector: meshwright.io/function=traffic-target }
     patch: |
       - {op: add, path: /spec/ceOverrides, value: {extensions: {function: traffic-target}}}
-  - target: {kind: ApiServerSource, labelSelector: meshwright.io/function=auth-policy}
+  - target: { kind: ApiServerSource, labelSelector: meshwright.io/function=auth-policy }
     patch: |
       - {op: add, path: /spec/ceOverrides, value: {extensions: {function: auth-policy}}}
-  - target: {kind: ApiServerSource, labelSelector: meshwright.io/function=route}
+  - target: { kind: ApiServerSource, labelSelector: meshwright.io/function=route }
     patch: |
       - {op: add, path: /spec/ceOverrides, value: {extensions: {function: route}}}
-  - target: {kind: ApiServerSource, labelSelector: meshwright.io/function=override-policy}
+  - target: { kind: ApiServerSource, labelSelector: meshwright.io/function=override-policy }
     patch: |
       - {op: add, path: /spec/ceOverrides, value: {extensions: {function: override-policy}}}

@@ -9,7 +9,7 @@ metadata:
 spec:
   selector:
     matchExpressions:
-      - {key: meshwright.io/duty, operator: In, values: [events, reviews]}
+      - { key: meshwright.io/duty, operator: In, values: [events, reviews] }
   podMetricsEndpoints:
     - port: user-port
       interval: 30s
