@@ -147,6 +147,15 @@ test("sharing changes nothing for the rules that a selector leaves out", async (
   expect(await outcomes(world, requests)).toEqual(["open", "books/writers"]);
 });
 
+test("a left-out rule that a picked one catches is not judged by the hostname's new holder", async () => {
+  const shop = route("films/shop", ["a.com"], [prefix("/admin"), prefix("/")]);
+  const buyers = policy("films/buyers", shop, { routeSelectors: [{ matches: [prefix("/")] }] });
+  const world = await worldWith(route("site", ["b.org"]), policy("site", site), shop, buyers);
+  expect(await world.outcome("a.com/admin")).toBe("films/buyers");
+  const seen = await during(world, () => world.add(site));
+  expect(new Set(seen.map(([, admins]) => admins))).toEqual(new Set(["denied", "films/buyers"]));
+});
+
 test("a hostname that a selector leaves out stays open beside other policies", async () => {
   const both = route("orders", ["a.com", "b.org"], [prefix("/orders")]);
   const narrowed = policy("members", both, { routeSelectors: [{ hostnames: ["b.org"] }] });
@@ -176,6 +185,14 @@ test("no request is opened or misjudged on the way into sharing or out of it, an
   expect(new Set(joining.map(([, newcomers]) => newcomers))).toEqual(new Set(["open", "denied", "films/staff"]));
   expect(await world.names()).toEqual(["ap-books-members", "on-edge-using-orders"]);
   expect(await keyOf(world, members)).toBeUndefined();
+});
+
+test("a policy keeps its filter until the hostname is its own, even if its denial was deleted by hand", async () => {
+  const world = await worldWith(site, admin, policy("site", site), staff);
+  await world.delete(site, await world.istio(`${(await world.list(EnvoyFilter))[0].metadata.name}-deny`));
+  const seen = await during(world, () => world.settle());
+  expect(new Set(seen.map(([, admins]) => admins))).toEqual(new Set(["films/staff"]));
+  expect(await world.list(EnvoyFilter)).toEqual([]);
 });
 
 test("no filter is written until a CUSTOM policy that was switched off has been repaired", async () => {

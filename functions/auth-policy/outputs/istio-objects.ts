@@ -104,7 +104,8 @@ export function istioOutputs(standing: Standing, inputs: Inputs, closed = false)
         }),
       );
 
-      const lost = conflicts.flatMap((conflict) => denyRules(conflict, index.virtualHosts, workload));
+      const closing = shared && hasSelectors(standing) ? conflicts.map(forWholeRoute) : conflicts;
+      const lost = closing.flatMap((conflict) => denyRules(conflict, index.virtualHosts, workload));
       const denied = shared ? [...lost.map(lifted), ...hostLocks(conflicts, shared, workload, storedPolicies)] : lost;
       for (const [page, rules] of pagesOf(distinct(denied)).entries()) {
         const suffix = page > 0 ? `-deny-${page + 1}` : "-deny";
@@ -118,6 +119,16 @@ export function istioOutputs(standing: Standing, inputs: Inputs, closed = false)
     }
   }
   return outputs;
+}
+
+function hasSelectors({ policy: { selectors } }: Standing): boolean {
+  return selectors.ok && selectors.value.length > 0;
+}
+
+/** A picked match also catches requests of the rules that are left out. Until a filter says which, all are denied. */
+function forWholeRoute(conflict: Conflict): Conflict {
+  const matches = conflict.cover.attachment.route.spec.rules.flatMap((each) => each.matches);
+  return { ...conflict, cover: { ...conflict.cover, matches } };
 }
 
 function lifted(denial: Rule): Rule {

@@ -3,9 +3,9 @@
  *
  * 1. DENY policies widen.
  * 2. AuthConfigs change, in any order: a host that is between two holders meets a guard, or Authorino's 404.
- * 3. CUSTOM policies widen, and then EnvoyFilters change. A filter may go at any time, since that only closes.
+ * 3. CUSTOM policies widen, and then EnvoyFilters change.
  * 4. CUSTOM policies narrow or go, and then AuthConfigs go.
- * 5. DENY policies narrow or go.
+ * 5. DENY policies narrow or go, and the EnvoyFilters of policies that remain give up hostnames.
  *
  * A policy's own writes are ordered with `after`. Between policies, a later step is left to a later pass while an
  * earlier one is outstanding on an overlapping host. So the plan stays linear, and a write that keeps failing holds
@@ -104,10 +104,11 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
       // A key is handed out one pass after it was listed, so that Authorino has had time to load it.
       const { key } = outputs;
       const isListed = !key || config.some(({ current }) => hostsOf(current).includes(key));
+      const leavesEarly = filters.some(({ losing }) => due.beforeLifting.overlaps(losing, source));
       if (filters.length > 0 && (configWaits || writes.some(refusalOf))) {
         // A filter that cannot be kept up to date might go on sparing a route that now has a policy.
         writes.push(...filters.flatMap(({ current }) => (current ? remove(current, { subject }) : [])));
-      } else if (isListed && !isRepairing) {
+      } else if (isListed && !isRepairing && !leavesEarly) {
         const wanted = filters.map((each) => each.wanted);
         step(wanted, [...writes]);
       } else {
@@ -117,12 +118,17 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
     rollout.writes.set(source, writes);
   }
 
+  const remaining = new Set(
+    changes.flatMap(({ source, config, custom }) => (config.length > 0 && custom.length > 0 ? source : [])),
+  );
   for (const [source, leftovers] of groupBy(transitions.leftovers, sourceOf)) {
     const writes = rollout.writes.get(source) ?? [];
     rollout.writes.set(source, writes);
     for (const object of leftovers.toSorted((a, b) => removalRank(a) - removalRank(b))) {
       if (isKind(object, EnvoyFilter)) {
-        writes.push(remove(object));
+        // Its routes go back to the lookup by Host, which must lead to their policy by then.
+        if (remaining.has(source) && due.beforeLifting.overlaps(reachOf(object), source)) rollout.keep.push(object);
+        else writes.push(remove(object));
         continue;
       }
       const blockers = actionOf(object) === "DENY" ? due.beforeLifting : due.protection;

@@ -1,11 +1,11 @@
 /** Pairs each wanted object with the stored one that it replaces, and says which way that moves protection. */
 import { AuthConfig, hostsOf, withoutServerDefaults } from "../../../shared/authorino/auth-config.ts";
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
-import { isKey } from "../../../shared/authorino/route-keys.ts";
+import { isKey, routePatchesIn } from "../../../shared/authorino/route-keys.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
-import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { unique } from "../../../shared/desired/collections.ts";
+import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { fallbackName } from "../../../shared/desired/names.ts";
 import { equalJson, type JsonObject } from "../../../shared/patch/json.ts";
@@ -61,6 +61,7 @@ export function transitionsOf(outputs: readonly Outputs[], stored: Stored): Tran
 
 /** The hosts on which a stored or wanted object has any effect. */
 export function reachOf(object: KubeObject): string[] {
+  if (isKind(object, EnvoyFilter)) return unique(routePatchesIn(object).map((each) => withoutPort(each.virtualHost)));
   if (!isKind(object, AuthConfig)) return unique(rulesIn(object).flatMap(hostsInRule));
   return unique(hostsOf(object).flatMap((host) => (isKey(host) ? [] : withoutPort(host))));
 }
@@ -70,7 +71,11 @@ function transition(wanted: KubeObject, current: KubeObject | undefined): Transi
   if (!current) return { ...plain, gains: true };
   if (!isKind(current, AuthConfig) && isSwitchedOff(current)) return { ...plain, gains: true };
   if (equalJson(withoutServerDefaults(current).spec, wanted.spec)) return { ...plain, gains: false };
-  if (!isKind(wanted, AuthorizationPolicy) || actionOf(current) !== actionOf(wanted)) return { ...plain, gains: true };
+  if (isKind(wanted, EnvoyFilter)) {
+    const staying = new Set(reachOf(wanted));
+    return { ...plain, gains: true, losing: reachOf(current).filter((host) => !staying.has(host)) };
+  }
+  if (isKind(wanted, AuthConfig) || actionOf(current) !== actionOf(wanted)) return { ...plain, gains: true };
 
   const [old, next] = [rulesIn(current), rulesIn(wanted)];
   const dropped = missingFrom(next, old);
