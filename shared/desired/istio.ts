@@ -16,3 +16,9 @@ export function ownedIstioKind(kind: Kind, sourceOf: Owned["sourceOf"]): Owned {
 export function isSwitchedOff({ metadata: { annotations = {}, labels = {} } }: KubeObject): boolean {
   return DRY_RUN in annotations || REVISION in labels;
 }
+
+/** What to write for a stored object to stay as it is, less the marks that switch it off. */
+export function switchedOn({ apiVersion, kind, metadata, spec }: KubeObject): KubeObject {
+  const { [REVISION]: _, ...labels } = metadata.labels ?? {};
+  return { apiVersion, kind, metadata: { namespace: metadata.namespace, name: metadata.name, labels }, spec };
+}

@@ -61,6 +61,18 @@ test("a policy that loses its scope keeps its objects, and its route returns to 
   await world.expectQuiet();
 });
 
+test("what a policy without a scope keeps cannot be switched off", async () => {
+  const world = await worldWith(catalog, members);
+  await world.add(policy("members", catalog, { routeSelectors: [{ matches: [prefix("/typo")] }] }));
+  const before = await world.istio("on-edge-using-catalog");
+  const marks = { annotations: { "istio.io/dry-run": "true" }, labels: { "istio.io/rev": "none" } };
+  await world.patch(before, { metadata: marks });
+  await world.settle();
+  const { metadata, spec } = await world.istio("on-edge-using-catalog");
+  expect([metadata.labels, metadata.annotations ?? {}, spec]).toEqual([before.metadata.labels, {}, before.spec]);
+  await world.expectQuiet();
+});
+
 test("a kept wildcard still guards a hostname that another policy takes later", async () => {
   const [site, api] = [route("site", ["*.a.com"], [prefix("/site")]), route("api", ["api.a.com"])];
   const world = await worldWith(site, policy("site", site));

@@ -18,7 +18,7 @@ import { AuthorizationPolicy } from "../../../shared/desired/authorization-polic
 import { unique } from "../../../shared/desired/collections.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { groupBy } from "../../../shared/desired/group.ts";
-import { isSwitchedOff } from "../../../shared/desired/istio.ts";
+import { isSwitchedOff, switchedOn } from "../../../shared/desired/istio.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { FINALIZER } from "../marks.ts";
@@ -63,10 +63,12 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
   });
   const due = outstanding(changes, transitions.leftovers, refusalOf);
   // What Istio does with a CUSTOM policy that is switched off depends on its version, so no denial is lifted beside one.
-  const isRepairing = changes.some(({ custom }) =>
-    custom.some(({ current, wanted }) => current && isSwitchedOff(current) && !refusalOf(ensure(wanted))),
+  const isRepairing = changes.some(
+    ({ custom, outputs }) =>
+      custom.some(({ current, wanted }) => current && isOff(current) && !refusalOf(ensure(wanted))) ||
+      outputs.kept.some((object) => isOff(object) && !refusalOf(ensure(switchedOn(object)))),
   );
-  const rollout: Rollout = { writes: new Map(), keep: outputs.flatMap(({ kept }) => kept), waiting: new Set() };
+  const rollout: Rollout = { writes: new Map(), keep: [], waiting: new Set() };
   const hold = (held: readonly Transition[]) => rollout.keep.push(...held.flatMap(({ current }) => current ?? []));
 
   for (const { outputs, source, deny, config, custom, filters, configHosts } of changes) {
@@ -78,6 +80,10 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
       writes.push(...added);
       return [...after, ...added];
     };
+
+    // What a policy keeps is meant to stay in force.
+    rollout.keep.push(...outputs.kept.filter((object) => !isOff(object)));
+    step(unique(outputs.kept.filter(isOff)).map(switchedOn), []);
 
     const denied = step(
       deny.map((each) => (due.beforeLifting.overlaps(each.losing) ? each.widened : each.wanted)),
@@ -137,6 +143,10 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
     }
   }
   return rollout;
+}
+
+function isOff(object: KubeObject): boolean {
+  return isKind(object, AuthorizationPolicy) && isSwitchedOff(object);
 }
 
 /** What refers to an object goes before that object. */
