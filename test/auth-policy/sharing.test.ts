@@ -195,6 +195,21 @@ test("a policy keeps its filter until the hostname is its own, even if its denia
   expect(await world.list(EnvoyFilter)).toEqual([]);
 });
 
+test("a policy that is moved and rewritten at once does not judge its old route by its new rules", async () => {
+  const world = await worldWith(orders, site, policy("members", orders, { rules: {} }), fallback);
+  const other = route("other", ["b.org"]);
+  await world.apply(other, policy("members", other));
+  const seen = await during(world, () => world.settle());
+  expect(new Set(seen.map(([moved]) => moved))).toEqual(new Set(["denied", "books/default"]));
+});
+
+test("an edit of a policy's rules alone interrupts no route", async () => {
+  const world = await worldWith(...SHARED);
+  const rules = { authentication: { sso: { jwt: { issuerUrl: "https://login.example" } } } };
+  const seen = await during(world, () => world.add(policy("films/staff", admin, { rules })));
+  expect(new Set(seen.map(String))).toEqual(new Set([String(OWNERS)]));
+});
+
 test("no filter is written until a CUSTOM policy that was switched off has been repaired", async () => {
   const world = await worldWith(orders, admin, members, staff);
   await world.delete(...(await world.list(EnvoyFilter)));

@@ -26,6 +26,7 @@ import type { Outputs } from "../outputs/outputs.ts";
 import { actionOf } from "../outputs/rule-sets.ts";
 import { type Stored, sourceOf } from "../stored.ts";
 import { HostSet } from "./host-set.ts";
+import { outdatedFilters } from "./outdated-filters.ts";
 import { reachOf, type Transition, transitionsOf } from "./transitions.ts";
 
 export interface Rollout {
@@ -69,6 +70,7 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
       outputs.kept.some((object) => isOff(object) && !refusalOf(ensure(switchedOn(object)))),
   );
   const rollout: Rollout = { writes: new Map(), keep: [], waiting: new Set() };
+  const withdrawn = new Set<KubeObject>();
   const hold = (held: readonly Transition[]) => rollout.keep.push(...held.flatMap(({ current }) => current ?? []));
 
   for (const { outputs, source, deny, config, custom, filters, configHosts } of changes) {
@@ -92,7 +94,11 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
     const changesConfig = config.some(({ gains }) => gains);
     const configWaits = changesConfig && due.denials.overlaps(configHosts, source);
     if (configWaits) hold(config);
-    const configured = step(configWaits ? [] : config.map(({ wanted }) => wanted), denied);
+    const outdated = changesConfig && !configWaits ? outdatedFilters(outputs, stored) : [];
+    const withdrawals = outdated.map((filter) => remove(filter, { after: denied, subject }));
+    for (const filter of outdated) withdrawn.add(filter);
+    writes.push(...withdrawals);
+    const configured = step(configWaits ? [] : config.map(({ wanted }) => wanted), [...denied, ...withdrawals]);
 
     if (configWaits && due.writableDenials.overlaps(configHosts, source)) {
       hold([...custom, ...filters]);
@@ -111,7 +117,9 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
       const { key } = outputs;
       const isListed = !key || config.some(({ current }) => hostsOf(current).includes(key));
       const leavesEarly = filters.some(({ losing }) => due.beforeLifting.overlaps(losing, source));
-      if (filters.length > 0 && (configWaits || writes.some(refusalOf))) {
+      if (outdated.length > 0) {
+        hold(filters.filter(({ current }) => current && !withdrawn.has(current)));
+      } else if (filters.length > 0 && (configWaits || writes.some(refusalOf))) {
         // A filter that cannot be kept up to date might go on sparing a route that now has a policy.
         writes.push(...filters.flatMap(({ current }) => (current ? remove(current, { subject }) : [])));
       } else if (isListed && !isRepairing && !leavesEarly) {
@@ -131,6 +139,7 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
     const writes = rollout.writes.get(source) ?? [];
     rollout.writes.set(source, writes);
     for (const object of leftovers.toSorted((a, b) => removalRank(a) - removalRank(b))) {
+      if (withdrawn.has(object)) continue;
       if (isKind(object, EnvoyFilter)) {
         // Its routes go back to the lookup by Host, which must lead to their policy by then.
         if (remaining.has(source) && due.beforeLifting.overlaps(reachOf(object), source)) rollout.keep.push(object);
