@@ -69,8 +69,7 @@ liveSuite(
       (await run(["diff", "-f", "in.yaml"], objects.flat())).access.map(({ summary }) => summary);
 
     beforeAll(async () => {
-      // Given a stream that opens with a brace, kubectl does not reliably notice that it is YAML.
-      await live.kubectl(["apply", "-f", "-"], `---\n${stream(STORED, reader)}`);
+      await live.kubectl(["apply", "-f", "-"], stream(STORED, reader));
       const status = { parents: [{ parentRef: { name: "edge" }, conditions: [{ type: "Accepted", status: "True" }] }] };
       await live.kubectl([
         "patch",

@@ -115,7 +115,8 @@ export class ControlPlane {
   async kubectl(args: string[], stdin = ""): Promise<string> {
     const child = Bun.spawn([findProgram("kubectl"), ...args], {
       env: { KUBECONFIG: this.kubeconfig, HOME: this.folder, PATH: process.env.PATH },
-      stdin: Buffer.from(stdin),
+      // Given several documents that open with a brace, kubectl does not reliably notice that they are YAML.
+      stdin: Buffer.from(stdin.includes("\n---\n") ? `---\n${stdin}` : stdin),
       stderr: "pipe",
     });
     const [stdout, stderr, code] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
