@@ -19,7 +19,7 @@ import { readReview, writeReview } from "./wire.ts";
 /** A review holds two objects, and the API server writes `<` as six bytes: a legal 1 MB ConfigMap can give 12 MB. */
 const DEFAULT_MAX_REVIEW_BYTES = 16 * 1024 * 1024;
 
-export function maxReviewBytes(env: Env): number {
+function maxReviewBytes(env: Env): number {
   const bytes = z.coerce.number().int().positive().default(DEFAULT_MAX_REVIEW_BYTES);
   return readSettings(env, { MESHWRIGHT_MAX_REVIEW_BYTES: bytes }).MESHWRIGHT_MAX_REVIEW_BYTES;
 }

@@ -78,5 +78,3 @@ export const COMPONENTS = {
     knativeReviews: ["override-policy"],
   },
 } satisfies Record<string, Component>;
-
-export type ComponentName = keyof typeof COMPONENTS;

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 
 const MAX_NAME = 253;
-const MAX_LABEL_VALUE = 63;
+export const MAX_LABEL_VALUE = 63;
 
 export function sha256(text: string): string {
   return createHash("sha256").update(text).digest("hex");

@@ -16,7 +16,7 @@ export interface Subject {
 }
 
 /** The values of the fields of one kind, by name. */
-export function valuesOfKind(values: Values, wanted: "header" | "query"): [string, string][] {
+function valuesOfKind(values: Values, wanted: "header" | "query"): [string, string][] {
   return [...values].flatMap(([field, value]): [string, string][] => {
     const { kind, name } = partsOf(field);
     return kind === wanted && value !== null ? [[name, value]] : [];

@@ -1,11 +1,12 @@
 /** An object as the page lists it: without status and a cluster's bookkeeping, and without credentials. */
+
 import { isPolicy } from "../../../functions/override-policy/policy/kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { portable } from "../../../shared/offline/portable.ts";
 import { cloneJson, isJsonObject } from "../../../shared/patch/json.ts";
+import { LAST_APPLIED } from "../../access/diff/objects.ts";
 
 /** It repeats the whole object, credentials and all. */
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 /** The fields of an override or validate policy that may hold a credential. */
 const HIDDEN = new Set(["staticToken", "password", "token", "header", "params", "body"]);
 

@@ -10,7 +10,7 @@ import { namedAs, type Sheet } from "./sheet.ts";
 
 const CONFLICT = /Conflict|^HostExcluded$/;
 
-export function markOf({ severity, reason }: Diagnostic): Mark | undefined {
+function markOf({ severity, reason }: Diagnostic): Mark | undefined {
   if (severity === "note") return undefined;
   if (reason === DENIED) return "denied";
   if (CONFLICT.test(reason)) return "conflict";

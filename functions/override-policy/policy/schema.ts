@@ -188,5 +188,3 @@ export type Plaintext = z.infer<typeof plaintext>;
 export type Condition = z.infer<typeof condition>;
 export type OverrideRule = z.infer<typeof overrideRule>;
 export type ValidateRule = z.infer<typeof validateRule>;
-export type OverrideSpec = z.infer<typeof overrideSpec>;
-export type ValidateSpec = z.infer<typeof validateSpec>;

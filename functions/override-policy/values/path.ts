@@ -46,7 +46,7 @@ function bounded(path: Path): Parsed<Path> {
   return { ok: true, value: path };
 }
 
-export function childOf(parent: unknown, step: string): unknown {
+function childOf(parent: unknown, step: string): unknown {
   if (Array.isArray(parent)) return isIndex(step) ? parent[Number(step)] : undefined;
   return isJsonObject(parent) ? member(parent, step) : undefined;
 }

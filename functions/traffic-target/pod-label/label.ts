@@ -1,11 +1,10 @@
 /** An AuthorizationPolicy selects Pods by label and SMI by account, so each Pod is labelled with its account. */
 import * as z from "zod";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { sha256 } from "../../../shared/desired/names.ts";
+import { MAX_LABEL_VALUE, sha256 } from "../../../shared/desired/names.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
 import { type Edit, edit } from "../../../shared/reconcile/plan.ts";
 
-const MAX_LABEL_VALUE = 63;
 const HASH_LENGTH = 10;
 
 /** No account's name holds a `_`, so none can be chosen to collide with a shortened one. */
