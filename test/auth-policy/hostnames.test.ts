@@ -43,6 +43,17 @@ test("the next policy takes a hostname unaided, and Authorino is made to look ag
   expect(await world.names()).toEqual(["ap-books-second", "on-edge-using-second"]);
 });
 
+test("Authorino is not made to take up a hostname while another policy's denial there is missing", async () => {
+  const [first, second] = [guarded("first", ["a.com"], [prefix("/p")]), guarded("second", ["a.com"], [prefix("/q")])];
+  const world = await plainWorldWith(...first, ...second);
+  await world.patch(await world.config(first[1]), { metadata: { annotations: { "kuadrant.io/waiting-for": "x/y" } } });
+  await world.delete(await world.istio("on-edge-using-second-deny"));
+  const before = world.writes.length;
+  await world.settle();
+  const names = world.writes.slice(before).map(({ name }) => name);
+  expect(names.filter((name) => name.includes("-"))).toEqual(["on-edge-using-second-deny", "ap-books-first"]);
+});
+
 test("two gateway policies with their own listener hostnames do not collide", async () => {
   const [edge, inner] = [
     gateway("edge", { listeners: [{ hostname: "*.a.com" }] }),

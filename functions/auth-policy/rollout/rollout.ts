@@ -143,7 +143,7 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
       if (isKind(object, EnvoyFilter)) {
         // Its routes go back to the lookup by Host, which must lead to their policy by then.
         if (remaining.has(source) && due.beforeLifting.overlaps(reachOf(object), source)) rollout.keep.push(object);
-        else writes.push(remove(object));
+        else writes.push(remove(object, { after: writes.some(refusalOf) ? [] : [...writes] }));
         continue;
       }
       const blockers = actionOf(object) === "DENY" ? due.beforeLifting : due.protection;

@@ -9,6 +9,7 @@ import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { fallbackName } from "../../../shared/desired/names.ts";
 import { equalJson, type JsonObject } from "../../../shared/patch/json.ts";
+import { WAITING_ANNOTATION } from "../marks.ts";
 import type { Outputs } from "../outputs/outputs.ts";
 import { actionOf, fitRules, hostsInRule, missingFrom, rulesIn } from "../outputs/rule-sets.ts";
 import { type Stored, sourceOf } from "../stored.ts";
@@ -70,6 +71,9 @@ function transition(wanted: KubeObject, current: KubeObject | undefined): Transi
   const plain = { wanted, current, widened: wanted, losing: [] };
   if (!current) return { ...plain, gains: true };
   if (!isKind(current, AuthConfig) && isSwitchedOff(current)) return { ...plain, gains: true };
+  // This annotation changes in order to make Authorino take up a host.
+  const waitingFor = ({ metadata }: KubeObject) => metadata.annotations?.[WAITING_ANNOTATION];
+  if (isKind(wanted, AuthConfig) && waitingFor(current) !== waitingFor(wanted)) return { ...plain, gains: true };
   if (equalJson(withoutServerDefaults(current).spec, wanted.spec)) return { ...plain, gains: false };
   if (isKind(wanted, EnvoyFilter)) {
     const staying = new Set(reachOf(wanted));
