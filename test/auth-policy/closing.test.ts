@@ -9,6 +9,8 @@ const catalog = route("catalog", ["a.com"], [prefix("/p")]);
 const blog = route("blog", ["b.org"]);
 const members = policy("members", catalog);
 const checking = (patterns) => ({ rules: { authorization: { check: { patternMatching: { patterns } } } } });
+const nested = (levels) => (levels === 0 ? { selector: "a", operator: "eq" } : { all: [nested(levels - 1)] });
+const keyRules = (count) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`keys${at}`, API_KEY]));
 
 test.each([
   ["no rule", { rules: {} }, "spec.rules has no rule"],
@@ -20,6 +22,8 @@ test.each([
   ],
   ["an unknown patternRef", checking([{ patternRef: "constructor" }]), 'names "constructor"'],
   ["no patterns to match", checking([]), "patterns is empty"],
+  ["too many levels of conditions", checking([nested(33)]), "more than 32 levels"],
+  ["too many rules", { rules: { authentication: keyRules(15) } }, "at most 14 rules"],
   [
     "an empty named pattern",
     { ...checking([{ patternRef: "none" }]), patterns: { none: [] } },
@@ -41,6 +45,30 @@ test.each([
   expect(Accepted).toStartWith("False Invalid");
   expect(Accepted).toContain(problem);
   expect(Enforced).toBeUndefined();
+});
+
+const selecting = (...matches) => [{ matches }];
+const named = (count, value) => Array.from({ length: count }, (_, at) => ({ name: `n${at}`, value }));
+test.each([
+  ["15", Array(16).fill({})],
+  ["8", selecting(...Array(9).fill(prefix("/p")))],
+  ["1024", selecting(prefix("/".repeat(1025)))],
+  ["16", selecting({ headers: named(17, "a") })],
+  ["4096", selecting({ headers: named(1, "a".repeat(4097)) })],
+  ["1024", selecting({ queryParams: named(1, "a".repeat(1025)) })],
+])("an edit to route selectors past their limit of %s says so, and opens nothing", async (limit, routeSelectors) => {
+  const world = await worldWith(catalog, members);
+  await world.add(policy("members", catalog, { routeSelectors }));
+  expect((await world.conditions(members)).Accepted).toMatch(new RegExp(`^False Invalid.*routeSelectors.*${limit}`));
+  expect(await world.outcome("a.com/p")).not.toBe("open");
+});
+
+test("a Gateway with no room for the annotation is reported, and its policies hold", async () => {
+  const full = gateway();
+  full.metadata.annotations = { a: "x".repeat(256 * 1024 - 1) };
+  const world = await worldWith(full, catalog, members);
+  expect((await world.findings()).map(({ reason }) => reason)).toEqual(["WriteRefused"]);
+  expect(await world.outcome("a.com/p")).toBe("books/members");
 });
 
 test("when a rule's selector stops matching, the route's new paths are denied", async () => {

@@ -54,6 +54,16 @@ test("Authorino is not made to take up a hostname while another policy's denial 
   expect(names.filter((name) => name.includes("-"))).toEqual(["on-edge-using-second-deny", "ap-books-first"]);
 });
 
+test("no hostname is released to a wildcard whose guard was edited away, until that is repaired", async () => {
+  const [api, site] = [guarded("api", ["api.a.com"]), guarded("site", ["*.a.com"])];
+  const world = await plainWorldWith(...api, ...site);
+  await world.patch(await world.config(site[1]), { spec: { authentication: null, authorization: null } });
+  const before = world.writes.length;
+  await world.add(route("api", ["b.org"]));
+  const names = world.writes.slice(before).map(({ name }) => name);
+  expect(names.filter((name) => name.startsWith("ap-")).slice(0, 2)).toEqual(["ap-books-site", "ap-books-api"]);
+});
+
 test("two gateway policies with their own listener hostnames do not collide", async () => {
   const [edge, inner] = [
     gateway("edge", { listeners: [{ hostname: "*.a.com" }] }),

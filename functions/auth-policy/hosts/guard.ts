@@ -99,3 +99,11 @@ export function withoutGuard(stored: unknown): ConfigSpec {
   const kept = rules.filter(([, rule]) => !equalJson(rule, { ...DENY_RULE, when: [guard] }));
   return { ...spec, when: usual.all, authorization: compact(Object.fromEntries(kept)) };
 }
+
+/** Whether someone has taken out the rule that denies what a stored spec's guard lets in. */
+export function hasBrokenGuard(stored: unknown): boolean {
+  const { when, authorization = {} } = storedSpec.safeParse(stored).data ?? {};
+  const guard = guardedWhen.safeParse(when).data?.[0].any[1];
+  const denies = (rule: unknown) => equalJson(rule, DENY_RULE) || equalJson(rule, { ...DENY_RULE, when: [guard] });
+  return guard !== undefined && !Object.values(authorization).some(denies);
+}

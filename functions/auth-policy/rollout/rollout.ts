@@ -1,7 +1,7 @@
 /**
  * Orders the writes so that a request that is protected before and after is protected at every step between.
  *
- * 1. DENY policies widen.
+ * 1. DENY policies widen, and guards that were edited away are restored.
  * 2. AuthConfigs change, in any order: a host that is between two holders meets a guard, or Authorino's 404.
  * 3. CUSTOM policies widen, and then EnvoyFilters change.
  * 4. CUSTOM policies narrow or go, and then AuthConfigs go.
@@ -21,6 +21,7 @@ import { groupBy } from "../../../shared/desired/group.ts";
 import { isSwitchedOff, switchedOn } from "../../../shared/desired/istio.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { hasBrokenGuard } from "../hosts/guard.ts";
 import { FINALIZER } from "../marks.ts";
 import type { Outputs } from "../outputs/outputs.ts";
 import { actionOf } from "../outputs/rule-sets.ts";
@@ -33,7 +34,7 @@ export interface Rollout {
   /** This pass's writes, by the source that they serve. */
   writes: Map<string, Write[]>;
   keep: KubeObject[];
-  /** The sources whose new protection waits for another policy's DENY. */
+  /** The sources whose new protection waits for another policy's DENY or guard. */
   waiting: Set<string>;
 }
 
@@ -92,7 +93,8 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
       finalizer,
     );
     const changesConfig = config.some(({ gains }) => gains);
-    const configWaits = changesConfig && due.denials.overlaps(configHosts, source);
+    const awaitsGuard = changesConfig && !config.some(repairsGuard) && due.guards.overlaps(configHosts);
+    const configWaits = awaitsGuard || (changesConfig && due.denials.overlaps(configHosts, source));
     if (configWaits) hold(config);
     const outdated = changesConfig && !configWaits ? outdatedFilters(outputs, stored) : [];
     const withdrawals = outdated.map((filter) => remove(filter, { after: denied, subject }));
@@ -100,7 +102,7 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
     writes.push(...withdrawals);
     const configured = step(configWaits ? [] : config.map(({ wanted }) => wanted), [...denied, ...withdrawals]);
 
-    if (configWaits && due.writableDenials.overlaps(configHosts, source)) {
+    if (awaitsGuard || (configWaits && due.writableDenials.overlaps(configHosts, source))) {
       hold([...custom, ...filters]);
       rollout.waiting.add(source);
     } else {
@@ -154,6 +156,10 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
   return rollout;
 }
 
+function repairsGuard({ current, wanted }: Transition): boolean {
+  return hasBrokenGuard(current?.spec) && !hasBrokenGuard(wanted.spec);
+}
+
 function isOff(object: KubeObject): boolean {
   return isKind(object, AuthorizationPolicy) && isSwitchedOff(object);
 }
@@ -170,12 +176,14 @@ function outstanding(
   refusalOf: PlanContext["refusalOf"],
 ) {
   const due = {
+    guards: new HostSet(),
     denials: new HostSet(),
     writableDenials: new HostSet(),
     protection: new HostSet(),
     beforeLifting: new HostSet(),
   };
   for (const { outputs, source, deny, config, custom, configHosts } of changes) {
+    if (config.some(repairsGuard)) due.guards.add(configHosts, source);
     const denials = deny.filter(({ gains }) => gains);
     if (denials.length > 0) {
       const hosts = unique(outputs.conflicts.flatMap((conflict) => conflict.hosts));
