@@ -3,7 +3,7 @@ import * as z from "zod";
 import { REWRITE_ANNOTATION } from "../../functions/route/inputs/route.ts";
 import { podPorts, readService, type ServiceSpec } from "../../functions/route/inputs/service.ts";
 import { Service } from "../../shared/cluster/core-kinds.ts";
-import { qualifiedName } from "../../shared/cluster/object.ts";
+import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import type { RouteNode } from "../../shared/gateway-api/topology.ts";
 import { canonicalJson } from "./canonical-json.ts";
 import type { Model, OpenShiftRoute } from "./model.ts";
@@ -91,4 +91,22 @@ export function backendsOfRule(model: Model, route: RouteNode, index: number): B
         rewrite: altering.length > 0 ? canonicalJson(altering) : undefined,
       };
     });
+}
+
+const filtering = z.object({
+  filters,
+  backendRefs: z.array(z.object({ filters })).nullish(),
+  matches: z.unknown().optional(),
+});
+const mirroring = z.looseObject({ rules: z.array(filtering) });
+
+/** Each `RequestMirror` of an HTTPRoute, with what chooses the requests that it copies. */
+export function mirrorsOf(route: KubeObject): string[] {
+  const { parentRefs, hostnames, rules } = mirroring.safeParse(route.spec).data ?? { rules: [] };
+  return rules.flatMap((rule) =>
+    [rule, ...(rule.backendRefs ?? [])]
+      .flatMap((part) => part.filters ?? [])
+      .filter(({ type }) => type === "RequestMirror")
+      .map((mirror) => canonicalJson([parentRefs, hostnames, rule.matches, mirror])),
+  );
 }

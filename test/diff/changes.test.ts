@@ -244,6 +244,8 @@ describe("a way in that changes while no policy does", () => {
       backend: "api",
       filters: [{ type: "URLRewrite", urlRewrite: { path: { type: "ReplacePrefixMatch", replacePrefixMatch } } }],
     });
+  const mirroring = (name, backend = "api") =>
+    site({ backend, filters: [{ type: "RequestMirror", requestMirror: { backendRef: { name, port: 80 } } }] });
   const routed = (annotations, name = "api") => [
     api,
     service("api"),
@@ -270,6 +272,8 @@ describe("a way in that changes while no policy does", () => {
       "now goes",
     ],
     ["another rewrite", rewriting("/public"), rewriting("/admin"), "changes it in another way"],
+    ["a new mirror", site({ backend: "api" }), mirroring("audit"), "a mirror may now get copies"],
+    ["another mirror", mirroring("audit"), mirroring("admin"), "a mirror may now get copies"],
     ["a Route's other Service", routed({}), routed({}, "admin"), "now goes to Service shop/admin"],
     ["a Route's other rewrite", haproxy("rewrite-target", "/a"), haproxy("rewrite-target", "/"), "in another way"],
     ["no list of addresses", haproxy("ip_whitelist", "10.0.0.0/8"), routed({}), "addresses 10.0.0.0/8"],
@@ -281,6 +285,13 @@ describe("a way in that changes while no policy does", () => {
     ["a load balancer for all", balanced("10.0.0.0/8"), balanced(), "outside the cluster"],
   ])("%s cannot be judged", async (_, earlier, later, doubt) => {
     expect(await changes(earlier, later)).toEqual([expect.stringMatching(new RegExp(`^\\? .*${doubt}`))]);
+  });
+
+  test("a mirror that goes, or stays as it is, is not reported", async () => {
+    expect(await changes(mirroring("audit"), site({ backend: "api" }))).toEqual([]);
+    expect(await changes(mirroring("audit"), mirroring("audit", "admin"))).toEqual([
+      expect.stringContaining("now goes"),
+    ]);
   });
 
   test("a backend or a load balancer that goes widens nothing", async () => {

@@ -16,7 +16,7 @@ import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { GATEWAY_GROUP, Gateway, GatewayClass, HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
 import type { ObjectChange } from "../../../shared/offline/changes.ts";
 import { equalJson } from "../../../shared/patch/json.ts";
-import { backendsOfRoute } from "../backends.ts";
+import { backendsOfRoute, mirrorsOf } from "../backends.ts";
 import { WORKLOAD_KINDS } from "../kinds.ts";
 import type { Model } from "../model.ts";
 import { accountOf, readWorkload } from "../workloads.ts";
@@ -55,7 +55,8 @@ export function unmodelledChanges(changes: readonly ObjectChange[], before: Mode
       (earlier && doubtOf(before, earlier)) ??
       (later && doubtOf(after, later)) ??
       (earlier && later && editDoubt(after, earlier, later)) ??
-      exposureDoubt(earlier, later);
+      exposureDoubt(earlier, later) ??
+      mirrorDoubt(earlier, later);
     return doubt ? { name: describeObject(change.object), doubt } : [];
   });
   const moves = movedWorkloads([before, after]).flatMap(({ later }) =>
@@ -98,6 +99,15 @@ function openingsOf(object: KubeObject | undefined): string[] {
   if (!spec || !(spec.type === "LoadBalancer" || spec.type === "NodePort" || spec.externalIPs?.length)) return [];
   const ranges = spec.loadBalancerSourceRanges?.length ? spec.loadBalancerSourceRanges : ["all"];
   return (spec.ports ?? []).flatMap(({ port }) => ranges.map((range) => `${spec.type} ${port} ${range}`));
+}
+
+function mirrorDoubt(earlier: KubeObject | undefined, later: KubeObject | undefined): string | undefined {
+  const [was = [], is = []] = [earlier, later].map((route) =>
+    route && isKind(route, HTTPRoute) ? mirrorsOf(route) : [],
+  );
+  return is.some((mirror) => !was.includes(mirror))
+    ? "a mirror may now get copies of requests that it did not"
+    : undefined;
 }
 
 function doubtOf(model: Model, object: KubeObject): string | undefined {
