@@ -127,14 +127,17 @@ describe("failures are HTTP 500, so that failurePolicy decides", () => {
     expect(logs).toMatchObject([{ problem: "no answer" }]);
   });
 
-  test("a handler that hangs is aborted and answered for just before the caller's timeout", async () => {
+  test.each([
+    ["3s", 2700],
+    ["3600s", 29_700],
+  ])("a handler that hangs is aborted just before the caller's timeout, or 30 s: %s", async (timeout, inTimeMs) => {
     const clock = new ManualClock();
     const started = Promise.withResolvers();
     const hang = (_, { signal }) => new Promise(() => started.resolve(signal));
-    const answer = post(failing(hang, { clock }).app, "/hook/mutate?timeout=3s", reviewOf(configMap()));
+    const answer = post(failing(hang, { clock }).app, `/hook/mutate?timeout=${timeout}`, reviewOf(configMap()));
     const signal = await started.promise;
 
-    await clock.advance(2700);
+    await clock.advance(inTimeMs);
     expect(signal.aborted).toBe(false);
     await clock.advance(100);
     expect(signal.aborted).toBe(true);

@@ -54,6 +54,8 @@ test.each([
   ["8", selecting(...Array(9).fill(prefix("/p")))],
   ["1024", selecting(prefix("/".repeat(1025)))],
   ["16", selecting({ headers: named(17, "a") })],
+  ["253", [{ hostnames: ["a".repeat(254)] }]],
+  ["256", selecting({ headers: [{ name: "a".repeat(257), value: "a" }] })],
   ["4096", selecting({ headers: named(1, "a".repeat(4097)) })],
   ["1024", selecting({ queryParams: named(1, "a".repeat(1025)) })],
 ])("an edit to route selectors past their limit of %s says so, and opens nothing", async (limit, routeSelectors) => {

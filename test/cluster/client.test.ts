@@ -1,5 +1,6 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { KindNotServedError, UnreachableError } from "../../shared/cluster/errors.ts";
+import { Reply } from "../../shared/cluster/live/reply.ts";
 import { ANSWER_DEADLINE_MS } from "../../shared/cluster/live/transport.ts";
 import { ManualClock } from "../support/clock.ts";
 import { failureOf, objectOf, take, until, Widget } from "./fixtures.ts";
@@ -85,6 +86,14 @@ describe("requests", () => {
     expect(await cluster.get(Widget, name)).toEqual(widget);
     await clock.advance(ANSWER_DEADLINE_MS);
     expect(await failure).toBeInstanceOf(UnreachableError);
+  });
+
+  test("an answer or a watch event of more than 256 Mi characters is refused", async () => {
+    const chunks = Array(257).fill(" ".repeat(2 ** 20));
+    const reply = () => new Reply({ statusCode: 200, setEncoding: () => chunks }, undefined);
+    const refused = { ...unexpected, message: expect.stringContaining(`more than ${2 ** 28} characters`) };
+    expect(await failureOf(reply().json())).toMatchObject(refused);
+    expect(await failureOf(reply().jsonLines().next())).toMatchObject(refused);
   });
 
   test("a watch may stay silent for longer", async () => {

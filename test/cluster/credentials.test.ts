@@ -186,6 +186,7 @@ describe("finding the cluster", () => {
   const cluster = { server: "https://cluster.example" };
   test.each([
     ["not valid YAML at line 2", 'users:\n- user: {token: "hunter2" x}\n'],
+    ["Excessive alias count", `a: &a hunter2\nb: [${Array(1001).fill("*a").join(", ")}]\n`],
     ["no current-context is set", { ...kubeconfig(cluster), "current-context": "" }],
     ['there is no context named "gone"', { ...kubeconfig(cluster), "current-context": "gone" }],
     ['there is no user named "test"', { ...kubeconfig(cluster), users: null }],

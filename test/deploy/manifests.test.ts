@@ -104,6 +104,7 @@ test.each([
   ["watches its Secrets", reconciling({ owns: [{ kind: Secret, within: { namespace: "own" } }] }), "all Secrets"],
   ["reads every kind", reconciling({ reads: [EVERY_KIND] }), "wildcard"],
   ["has a name that no Service can have", reconciling({}, "3scale"), "start with a letter"],
+  ["has an overlong name", reconciling({}, "a".repeat(41)), "40 characters at most"],
 ])("a function that %s is refused", (_, meshFunction, cause) => {
   expect(() => installObjects(meshFunction)).toThrow(cause);
 });

@@ -37,7 +37,6 @@ test.each([
   [undefined, 401],
   ["Basic source.token", 401],
   ["Bearer", 401],
-  [`Bearer ${"a".repeat(9000)}`, 401],
   ["Bearer made.up", 401],
   ["Bearer elsewhere.token", 401],
   ["Bearer neighbour.token", 403],
@@ -52,6 +51,15 @@ test.each([
   }
   expect(mesh.calls).toHaveLength(reviews());
   expect(await (await mesh.app.request("/metrics")).text()).toContain(`refused_senders_total{status="${status}"} 3`);
+});
+
+test("a token may have 8,192 characters, and a longer one is not even reviewed", async () => {
+  const { tokens, send, reviews } = verifying();
+  const [longest, overlong] = ["a".repeat(8192), "a".repeat(8193)];
+  tokens[longest] = tokens[overlong] = TOKENS["source.token"];
+  expect((await send(`Bearer ${longest}`)).status).toBe(204);
+  expect((await send(`Bearer ${overlong}`)).status).toBe(401);
+  expect(reviews()).toBe(1);
 });
 
 test("an accepted token is reviewed once a minute, so a revoked one ends within it", async () => {
@@ -76,6 +84,21 @@ test("a token that cannot be checked gets the status that senders retry", async 
   mesh.interceptor = () => Promise.reject(new ApiError(403, "Forbidden", "cannot create tokenreviews"));
   expect((await send("Bearer source.token")).status).toBe(503);
   expect(mesh.logs).toMatchObject([{ level: "error", problem: "cannot create tokenreviews" }]);
+});
+
+test("a token whose review takes more than five seconds gets that status too", async () => {
+  const { mesh, send } = verifying();
+  const asked = Promise.withResolvers();
+  mesh.interceptor = ({ args: [, { signal }] }) =>
+    new Promise((_, reject) => {
+      signal.addEventListener("abort", () => reject(signal.reason));
+      asked.resolve();
+    });
+  const answer = send("Bearer source.token");
+  await asked.promise;
+  await mesh.app.runtime.clock.advance(5000);
+  expect((await answer).status).toBe(503);
+  expect(mesh.logs).toMatchObject([{ problem: "not finished within 5 s" }]);
 });
 
 test("probes need no token", async () => {

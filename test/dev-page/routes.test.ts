@@ -1,7 +1,7 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
-import { object, service, stream } from "../graph/manifests.ts";
+import { object, service, stream, target } from "../graph/manifests.ts";
 import { example } from "../graph/support.ts";
 import { CLI_TIMEOUT_MS, folderWith, servers } from "../support/cli.ts";
 
@@ -81,4 +81,13 @@ test("a mesh too large for one picture is shown by namespace", async () => {
   const cardsAt = async (path) => (await textOf(dev, path)).match(/(?<=data-card=")[^"]+/g);
   expect(await cardsAt("/")).toEqual(["Namespace team-0", "Namespace team-1"]);
   expect(await cardsAt("/?namespace=team-1")).toHaveLength(150);
+});
+
+test("the first 200 inputs are listed, and the rest are counted", async () => {
+  const targets = Array.from({ length: 201 }, (_, index) =>
+    target(`shop/t${index}`, ["shop/web"], { kind: "TCPRoute", name: "none" }),
+  );
+  const page = await textOf(await serve(targets));
+  expect(page.match(/<details class="input"/g)).toHaveLength(200);
+  expect(page).toMatch(/\b1 more/);
 });

@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { RE2JS } from "re2js";
 import { TooComplex } from "../../cli/access/diff/automaton.ts";
 import { cellsOf } from "../../cli/access/diff/cells.ts";
-import { test as testOf } from "../../cli/access/diff/formula.ts";
+import { and, present, test as testOf } from "../../cli/access/diff/formula.ts";
+import { search } from "../../cli/access/diff/search.ts";
 import { normalizePath } from "../../shared/istio/index.ts";
 import { Random } from "../simulation/random.ts";
 
@@ -43,3 +44,13 @@ test("each cell's value matches what it claims, and no short path falls outside 
 test.each(["\\bword", "/é", "(", "a.{20}$"])("the search is given up on %s, rather than left incomplete", (regex) => {
   expect(() => cellsOf("path", [onPath(regex)])).toThrow(TooComplex);
 });
+
+test("the search is given up on rules that make more than 100,000 regions", () => {
+  const side = (last) =>
+    Array.from({ length: 17 }, (_, at) => ({
+      label: `rule ${at}`,
+      formula: and([present(`header a${at}`), present(`header ${last}`)]),
+    }));
+  const sides = { before: side("y"), after: side("z"), isMesh: true };
+  expect(() => search(sides, () => undefined)).toThrow("its rules combine in too many ways");
+}, 60_000);

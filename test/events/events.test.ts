@@ -158,6 +158,7 @@ describe("answers", () => {
     [400, "names no object", post(reference, { apiVersion: "v1", kind: "Pod" })],
     [400, "namespace", post(reference, { apiVersion: "v1", kind: "Pod", name: "a", namespace: "../SECRET" })],
     [400, "no object can have this name", post(reference, { apiVersion: "v1", kind: "Namespace", name: "a/SECRET" })],
+    [400, "1024", post(reference, { apiVersion: "v1", kind: "Namespace", name: "a".repeat(1025) })],
     [400, "bad CloudEvent attributes", post(STRUCTURED, { ...attributes, ...manyFaults })],
     [415, "only the JSON event format", post({ "content-type": "application/cloudevents+avro" }, "")],
     [413, "bytes at most", post(json, " ".repeat(MAX_EVENT_BYTES + 1))],

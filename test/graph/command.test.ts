@@ -1,6 +1,7 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { excessOf } from "../../cli/graph/svg/picture.ts";
 import { CLI_TIMEOUT_MS, folderWith, meshwright, ROOT, RUNTIMES } from "../support/cli.ts";
 import { authPolicy, service, stream } from "./manifests.ts";
 import { example } from "./support.ts";
@@ -32,6 +33,11 @@ test.each([
 ])("%s that matches nothing is refused", async (option, value) => {
   const outcome = await graph(service("shop/api"), option, value);
   expect(outcome).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(value) });
+});
+
+test("a picture holds 500 arrows and no more", () => {
+  expect(excessOf({ cards: [], arrows: Array(500) })).toBeUndefined();
+  expect(excessOf({ cards: [], arrows: Array(501) })).toContain("501 arrows");
 });
 
 test("a graph too large to read is refused, and its overview is not", async () => {

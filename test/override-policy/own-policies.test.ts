@@ -131,6 +131,16 @@ describe("an OverridePolicy is refused at", () => {
     ]);
   });
 
+  const limits = Object.fromEntries(Array.from({ length: 101 }, (_, at) => [`example.com/r${at}`, "1"]));
+  test.each([
+    ["at most 100 steps", add("/a".repeat(101), 1)],
+    ["at most 100 steps", copy(current(`a${".a".repeat(100)}`))],
+    ["at most 100 requests and limits", template("resources", { resources: { limits } })],
+    ["quantity", template("resources", { resources: { limits: { cpu: "1".repeat(41) } } })],
+  ])("a part that is past its limit: %s", async (problem, overriders) => {
+    expect((await open().validate(op("p", [overriders]))).status.message).toContain(problem);
+  });
+
   test("a URL when its namespace, which only the request gives, is not allowed", async () => {
     const policy = { ...op("p", [http({})]), metadata: { name: "p" } };
     expect((await open([], env).validate(policy, { namespace: "shop" })).allowed).toBe(true);

@@ -48,3 +48,11 @@ test.each([
   },
   120_000,
 );
+
+test("one patch may copy 3 MiB and no more", () => {
+  const object = { large: "x".repeat(2 ** 20 - '""'.length), small: 1 };
+  const copies = ["a", "b", "c"].map((key) => ({ op: "copy", from: ["large"], path: [key] }));
+  expect(applyPatch(object, copies, "p").c).toBe(object.large);
+  const oneMore = { op: "copy", from: ["small"], path: ["d"] };
+  expect(() => applyPatch(object, [...copies, oneMore], "p")).toThrow("at most 3 MiB");
+});

@@ -77,11 +77,19 @@ describe("descriptors", () => {
     ["an empty step in a metadata path", metadata("authz", [{ key: "" }])],
     ["half a surrogate pair", fixed("key", "\ud800")],
     ["an overlong value", fixed("key", "v".repeat(1025))],
+    ["33 keys in a metadata path", metadata("authz", Array(33).fill({ key: "id" }))],
     ["two kinds at once", { ...byAddress, ...fixed("key", "value") }],
     ["no kind", {}],
   ])("an action with %s is left out, and its neighbours stay", async (_, action) => {
     const mesh = await shopWith(aPolicy("basic", { rateLimits: preauth(action, byAddress) }), limited());
     expect(await stagesOf(mesh)).toEqual([[0, [byAddress]]]);
+    expect(await reasonsOf(mesh)).toEqual(["RateLimitPolicy basic: InvalidAction"]);
+  });
+
+  test("a policy keeps its first 128 actions", async () => {
+    const actions = Array.from({ length: 129 }, (_, at) => fixed(`key${at}`, "value"));
+    const mesh = await shopWith(aPolicy("basic", { rateLimits: preauth(...actions) }), limited());
+    expect(await stagesOf(mesh)).toEqual([[0, actions.slice(0, 128)]]);
     expect(await reasonsOf(mesh)).toEqual(["RateLimitPolicy basic: InvalidAction"]);
   });
 

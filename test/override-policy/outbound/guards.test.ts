@@ -2,6 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { isIP } from "node:net";
 import { Readable } from "node:stream";
+import { requestOf } from "../../../functions/override-policy/cue/processing.ts";
 import { readAllowList } from "../../../functions/override-policy/outbound/allow-list.ts";
 import { createOutbound } from "../../../functions/override-policy/outbound/guarded.ts";
 import { NotAllowedError, OutboundError } from "../../../functions/override-policy/outbound/outbound.ts";
@@ -99,6 +100,13 @@ describe("addresses", () => {
     await call(CMDB);
     expect(resolved).toEqual(["cmdb.example"]);
     expect(sent[0].addresses.map(({ address }) => address)).toEqual(["10.0.0.7", "2001:db8::7"]);
+  });
+
+  test("a call from CUE has three seconds", async () => {
+    const { call, clock } = setUp({ resolve: () => new Promise(() => {}) });
+    const failure = failureOf(call(CMDB, {}, requestOf({ method: "GET", url: CMDB })));
+    await clock.advance(3000);
+    expect((await failure).message).toBe(`${CMDB} did not answer within 3 s`);
   });
 
   test("a resolver that hangs counts against the second, and its late answer leads to no call", async () => {

@@ -310,6 +310,7 @@ describe("failures", () => {
   test.each([
     ["an empty token", () => ({ token: "" }), "usable token"],
     ["a token with a line break", () => ({ token: `${MARKER}\n${MARKER}` }), "usable token"],
+    ["an overlong token", () => ({ token: "a".repeat(16_385) }), "usable token"],
     ["an expiry in words", () => ({ token: MARKER, expireAt: MARKER }), "usable token"],
     ["an expiry in seconds", () => ({ token: MARKER, expireAt: 1_900_000_000 }), "expireAt is in milliseconds"],
     ["text", (response) => void response.end(`token=${MARKER}`), "JSON object"],
