@@ -6,12 +6,12 @@ import { portable } from "../../../shared/offline/portable.ts";
 import { cloneJson, isJsonObject } from "../../../shared/patch/json.ts";
 import { LAST_APPLIED } from "../../access/diff/objects.ts";
 
-/** It repeats the whole object, credentials and all. */
 /** The fields of an override or validate policy that may hold a credential. */
 const HIDDEN = new Set(["staticToken", "password", "token", "header", "params", "body"]);
 
 export function shownForm(object: KubeObject): KubeObject {
   const [plain = object] = portable([object], []);
+  // It repeats the whole object, credentials and all.
   const { [LAST_APPLIED]: _, ...annotations } = plain.metadata.annotations ?? {};
   return cloneJson({
     ...plain,
