@@ -210,6 +210,14 @@ test("an edit of a policy's rules alone interrupts no route", async () => {
   expect(new Set(seen.map(String))).toEqual(new Set([String(OWNERS)]));
 });
 
+test("a hostname that changes holders is not open while Authorino is ahead of Envoy", async () => {
+  const world = await worldWith(orders, site, fallback);
+  const inEnvoy = (await world.objects()).filter(({ kind }) => kind !== "AuthConfig");
+  await world.add(members);
+  const inAuthorino = (await world.objects()).filter(({ kind }) => kind === "AuthConfig");
+  expect(dataPlane([...inEnvoy, ...inAuthorino]).outcome({ host: "a.com", path: "/" })).toBe("denied");
+});
+
 test("no filter is written until a CUSTOM policy that was switched off has been repaired", async () => {
   const world = await worldWith(orders, admin, members, staff);
   await world.delete(...(await world.list(EnvoyFilter)));

@@ -35,6 +35,8 @@ export interface Keys {
   own?: string;
   /** Whether any policy has one. */
   areInUse: boolean;
+  /** They hold for the requests of the policies that share its hosts. */
+  rivals: readonly Pattern[];
 }
 
 /** Holds for the requests that belong to other policies, if any can reach this one's AuthConfig. */
@@ -52,7 +54,7 @@ export function guardOf(standing: Standing, holders: Holders, keys: Keys): Patte
     if (inside.length === 0) plain.push(host);
     else withHoles.push({ all: [isOneOfHosts([host]), ...inside.map(isNotHost)] });
   }
-  const alternatives = [...(plain.length > 0 ? [isOneOfHosts(plain)] : []), ...withHoles];
+  const alternatives = [...(plain.length > 0 ? [isOneOfHosts(plain)] : []), ...withHoles, ...keys.rivals];
   const hasOutsiders = withHoles.length > 0 || holders.countOthers(standing) > plain.length;
   const isExposed = (own.some(isWildcard) && hasOutsiders) || (own.length > 0 && holders.othersCoverWildcard(standing));
   if (isExposed) alternatives.push(NAME_AS_PORT);

@@ -12,6 +12,7 @@ import { Holders } from "../hosts/holders.ts";
 import type { Observed } from "../observe.ts";
 import type { AuthSettings } from "../settings.ts";
 import { keyObstacle, keyOf } from "../sharing/keys.ts";
+import { rivalRequests } from "../sharing/rivals.ts";
 import { invalidRules, type Rejection, type Standing } from "../standing.ts";
 import type { Stored } from "../stored.ts";
 import { authConfig, denyingSpec, enforcingSpec, frozenConfig, namesOf } from "./auth-config.ts";
@@ -74,14 +75,16 @@ export function outputsOf(
   const isKeyed = (standing: Standing) => keyed.has(standing);
   const istio = (standing: Standing, closed = false) =>
     istioOutputs(standing, { gateways, stored, provider: settings.provider, isKeyed, refusalOf }, closed);
+  const rivals = rivalRequests(standings, holders, gateways);
   const keysOf = (standing: Standing): Keys => ({
     own: isKeyed(standing) && !standing.frozen ? keyOf(standing.policy) : undefined,
     areInUse: keyed.size > 0 || stored.isKeyInUse(),
+    rivals: rivals.get(standing) ?? [],
   });
 
   function waitingFor(standing: Standing, keys: Keys, current: KubeObject | undefined): string | undefined {
-    const rivals = namesOf(standing, holders, keys).flatMap(listing);
-    const names = unique(rivals.filter((rival) => rival !== current).map(({ metadata }) => qualifiedName(metadata)));
+    const claimants = namesOf(standing, holders, keys).flatMap(listing);
+    const names = unique(claimants.filter((rival) => rival !== current).map(({ metadata }) => qualifiedName(metadata)));
     return names.sort().join() || undefined;
   }
 

@@ -37,6 +37,7 @@ export class SharedHosts {
   /** By the policy whose EnvoyFilter has them. */
   readonly #lanes = new Map<Standing, PlacedLane[]>();
   readonly #keyed = new Set<Standing>();
+  readonly #shared = new Set<string>();
   readonly #withOpenLanes = new Set<string>();
   /** The hosts on which some rule has no lane, and those on which some lane is not yet stored. */
   readonly #incomplete = new Set<string>();
@@ -80,6 +81,10 @@ export class SharedHosts {
     return !this.#incomplete.has(host);
   }
 
+  isKeyedThroughout(host: string): boolean {
+    return this.#shared.has(host) && this.isComplete(host);
+  }
+
   isWritten(host: string): boolean {
     return !this.#unwritten.has(host);
   }
@@ -92,6 +97,7 @@ export class SharedHosts {
   }
 
   #share(table: Table): void {
+    this.#shared.add(table.host);
     const policies = policiesIn(table.rules);
     for (const standing of policies) this.#keyed.add(standing);
     const placed = new Set(this.#place(table, lanesOf(table.rules), policies).flatMap(({ rules }) => rules));

@@ -47,7 +47,7 @@ export function sharedHostnameScenarios(rig: Rig): void {
   }
 
   /** Sends requests all through a change, and gives those that passed with a key which was not their route's. */
-  async function breachesDuring(change: () => Promise<void>, paths = PATHS): Promise<string[]> {
+  async function breachesDuring(change: () => Promise<void>, paths = PATHS, owners = OWNERS): Promise<string[]> {
     const breaches = [];
     let isOver = false;
     const changed = change().finally(() => {
@@ -55,7 +55,7 @@ export function sharedHostnameScenarios(rig: Rig): void {
     });
     while (!isOver) {
       for (const [index, keys] of (await admitted(paths)).entries()) {
-        if (keys && keys !== OWNERS[index]) breaches.push(`${paths[index]} with ${keys}`);
+        if (keys && keys !== owners[index]) breaches.push(`${paths[index]} with ${keys}`);
       }
     }
     await changed;
@@ -119,6 +119,14 @@ export function sharedHostnameScenarios(rig: Rig): void {
     expect(await breachesDuring(leave, own)).toEqual([]);
     expect(await admitted()).toEqual(["members", "members", EVERYONE, EVERYONE]);
     expect(await rig.user.list(EnvoyFilter, "shop")).toEqual([]);
+  });
+
+  test("nothing opens when a route's policy takes the hostname from the gateway's, or gives it back", async () => {
+    await enforce([orders, site], policies[2]);
+    const watch = (change) => breachesDuring(change, ["/"], ["edge"]);
+    expect(await watch(() => enforce([], policies[0]))).toEqual([]);
+    expect(await watch(() => rig.user.delete(policies[0]).then(() => enforce([])))).toEqual([]);
+    expect(await admitted(["/orders", "/"])).toEqual(["edge", "edge"]);
   });
 
   test("a policy on / leaves another route's /public open, for as long as that route is there", async () => {
