@@ -235,6 +235,17 @@ test("no filter is written until a CUSTOM policy that was switched off has been 
   expect(repairedFirst).toEqual([true, true]);
 });
 
+test("nor until one that is no longer wanted has gone", async () => {
+  const world = await worldWith(orders, admin, members, fallback);
+  await world.patch(await world.istio("on-edge"), { metadata: { annotations: { "istio.io/dry-run": "true" } } });
+  const before = world.writes.length;
+  await world.add(staff);
+  const writes = world.writes.slice(before).map(({ verb, kind, name }) => `${verb} ${kind.kind} ${name}`);
+  const order = writes.filter((each) => /^create EnvoyFilter|^delete AuthorizationPolicy on-edge$/.test(each));
+  expect(order.map((each) => each.split(" ")[0])).toEqual(["delete", "create"]);
+  expect(await outcomes(world, PATHS.slice(0, 2))).toEqual(OWNERS.slice(0, 2));
+});
+
 test("a key that Authorino does not have is denied by the AuthConfig for any host", async () => {
   const world = await worldWith(route("any", []), route("films/all", [], [prefix("/admin")]), fallback);
   await world.add(policy("films/staff", route("films/all", [])));

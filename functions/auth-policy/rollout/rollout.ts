@@ -65,11 +65,13 @@ export function rollOut(outputs: readonly Outputs[], stored: Stored, refusalOf: 
   });
   const due = outstanding(changes, transitions.leftovers, refusalOf);
   // What Istio does with a CUSTOM policy that is switched off depends on its version, so no denial is lifted beside one.
-  const isRepairing = changes.some(
-    ({ custom, outputs }) =>
-      custom.some(({ current, wanted }) => current && isOff(current) && !refusalOf(ensure(wanted))) ||
-      outputs.kept.some((object) => isOff(object) && !refusalOf(ensure(switchedOn(object)))),
-  );
+  const isRepairing =
+    transitions.leftovers.some((object) => isOff(object) && !refusalOf(remove(object))) ||
+    changes.some(
+      ({ custom, outputs }) =>
+        custom.some(({ current, wanted }) => current && isOff(current) && !refusalOf(ensure(wanted))) ||
+        outputs.kept.some((object) => isOff(object) && !refusalOf(ensure(switchedOn(object)))),
+    );
   const rollout: Rollout = { writes: new Map(), keep: [], waiting: new Set() };
   const withdrawn = new Set<KubeObject>();
   const hold = (held: readonly Transition[]) => rollout.keep.push(...held.flatMap(({ current }) => current ?? []));
