@@ -1,7 +1,6 @@
 /** The policies at a workload. A gateway may have thousands, of which a request meets only those for its host. */
 import { withoutPort } from "../../shared/authorino/host-lookup.ts";
-import { cached, unique } from "../../shared/desired/collections.ts";
-import { append } from "../../shared/desired/group.ts";
+import { append, cached, unique } from "../../shared/collections.ts";
 import { type Authorizer, createAuthorizer, type Enforcer, type Mesh, type Policy } from "../../shared/istio/index.ts";
 import type { Workload } from "./workloads.ts";
 

@@ -1,6 +1,6 @@
 /** Follows one request through a model. */
 import { describeObject } from "../../shared/cluster/object.ts";
-import { unique } from "../../shared/desired/collections.ts";
+import { unique } from "../../shared/collections.ts";
 import type { Verdict } from "../../shared/istio/index.ts";
 import type { Passage, Stage } from "./chain/passage.ts";
 import { withinMesh } from "./chain/pods.ts";

@@ -1,6 +1,5 @@
 /** A gateway's routes as Envoy holds them: by listener and hostname, in the order in which they are tried. */
-import { cached } from "../../shared/desired/collections.ts";
-import { append } from "../../shared/desired/group.ts";
+import { append, cached } from "../../shared/collections.ts";
 import { speaksHttp } from "../../shared/gateway-api/attachment.ts";
 import { byPrecedence, matchesOf, type PlacedMatch } from "../../shared/gateway-api/matches.ts";
 import type { Listener } from "../../shared/gateway-api/schema.ts";

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { accountLabel } from "../../functions/traffic-target/pod-label/label.ts";
 import { describeObject, type KubeObject } from "../../shared/cluster/object.ts";
-import { groupBy } from "../../shared/desired/group.ts";
+import { groupBy } from "../../shared/collections.ts";
 import { ACCOUNT_LABEL } from "../../shared/desired/smi.ts";
 import { isJsonObject } from "../../shared/patch/json.ts";
 import { parse } from "../../shared/schema/parse.ts";

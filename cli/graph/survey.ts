@@ -4,7 +4,7 @@ import type { FunctionFactory, MeshFunction } from "../../shared/app/function.ts
 import type { Cluster } from "../../shared/cluster/cluster.ts";
 import { isKind, resourceName } from "../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { append } from "../../shared/desired/group.ts";
+import { append } from "../../shared/collections.ts";
 import { inApplyOrder } from "../../shared/offline/changes.ts";
 import { byPlace, type Diagnostic, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
 import { quietly, type Simulation } from "../../shared/offline/simulate.ts";

@@ -1,6 +1,6 @@
 /** The annotations that point from targets to policies. They are recomputed whole, and no decision reads them. */
 import { byName, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
-import { append } from "../../shared/desired/group.ts";
+import { append } from "../../shared/collections.ts";
 import type { GatewayObjects } from "../../shared/gateway-api/topology.ts";
 import { type Edit, edit, type Write } from "../../shared/reconcile/plan.ts";
 import { AFFECTED_ANNOTATION, OWNER_ANNOTATION } from "./marks.ts";

@@ -1,5 +1,5 @@
 /** What a policy's author should know, as Events and in the output of commands. */
-import { unique } from "../../shared/desired/collections.ts";
+import { unique } from "../../shared/collections.ts";
 import type { Topology } from "../../shared/gateway-api/topology.ts";
 import { type Finding, invalid, note, warning } from "../../shared/reconcile/plan.ts";
 import { summarize } from "../../shared/schema/parse.ts";

@@ -1,7 +1,7 @@
 /** A policy's conditions. Each message names the object at fault and what to do. */
 import { readinessOf } from "../../shared/authorino/auth-config.ts";
 import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
-import { unique } from "../../shared/desired/collections.ts";
+import { unique } from "../../shared/collections.ts";
 import type { Condition } from "../../shared/desired/conditions.ts";
 import type { GatewayNode } from "../../shared/gateway-api/topology.ts";
 import { summarize } from "../../shared/schema/parse.ts";

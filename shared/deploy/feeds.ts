@@ -1,7 +1,7 @@
 /** Which kinds are watched together. Each group costs a standing pod, which exits if one of its APIs is missing. */
 import type { MeshFunction } from "../app/function.ts";
 import { apiVersionOf, type Kind, resourceName } from "../cluster/kind.ts";
-import { groupBy } from "../desired/group.ts";
+import { groupBy } from "../collections.ts";
 import { fitLabelValue } from "../desired/names.ts";
 import { watchesOf } from "../reconcile/reconciler.ts";
 import { namesOf } from "./names.ts";

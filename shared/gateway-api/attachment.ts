@@ -1,7 +1,7 @@
 /** Whether a route is attached to a gateway, and under which hostnames on which listeners. */
 import { qualifiedName } from "../cluster/object.ts";
 import { matchesSelector } from "../cluster/selector.ts";
-import { append } from "../desired/group.ts";
+import { append } from "../collections.ts";
 import { intersectHosts } from "./hostnames.ts";
 import { GATEWAY_GROUP } from "./kinds.ts";
 import type { Listener, ParentRef } from "./schema.ts";

@@ -1,6 +1,6 @@
 /** Gateways, routes and the attachments between them, as one indexed graph. */
 import { byName, type KubeObject, objectKey, qualifiedName } from "../cluster/object.ts";
-import { unique } from "../desired/collections.ts";
+import { unique } from "../collections.ts";
 import { parse } from "../schema/parse.ts";
 import { type Attachment, type AttachmentContext, attach, gatewayKeyOf } from "./attachment.ts";
 import { type GatewayFields, gatewayClassSchema, gatewaySchema, httpRouteSchema, type RouteFields } from "./schema.ts";

@@ -1,6 +1,6 @@
 /** Finds a workload's policies without looking at those of others. */
 import { byName } from "../cluster/object.ts";
-import { append } from "../desired/group.ts";
+import { append } from "../collections.ts";
 import type { Policy } from "./policy.ts";
 import { GATEWAY_LABEL, type Workload } from "./workload.ts";
 

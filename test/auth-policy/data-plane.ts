@@ -1,6 +1,6 @@
 /** What Istio and Authorino would do with a request. It shares no code with the function. */
 
-import { cached } from "../../shared/desired/collections.ts";
+import { cached } from "../../shared/collections.ts";
 import { createAuthorizer, gatewayWorkload } from "../../shared/istio/index.ts";
 import { envoyFilters, NO_METADATA, router } from "./envoy.ts";
 import { nameOf } from "./objects.ts";

@@ -1,5 +1,5 @@
 /** A way into the cluster for a host, and the last stretch from there to a backend's pods. */
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import type { Limit } from "../../../shared/istio/index.ts";
 import { type Backend, endpointsOf } from "../backends.ts";
 import type { ClientCheck } from "../client-checks.ts";

@@ -1,7 +1,7 @@
 /** A request at one proxy: Istio's decision, and Authorino's where Istio asks for it. */
 import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import type { Decision, Enforcer, Limit, MeshRequest, Policy, RuleMatch } from "../../../shared/istio/index.ts";
 import type { Model } from "../model.ts";
 import { doubtAt, type Workload } from "../workloads.ts";

@@ -1,6 +1,6 @@
 /** What becomes of a request on one stretch of its way, and how stretches combine. */
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import type { Verdict } from "../../../shared/istio/index.ts";
 import type { Backend } from "../backends.ts";
 

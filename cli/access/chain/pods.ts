@@ -1,5 +1,5 @@
 /** A request at the pods that may receive it. */
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { principalOf } from "../../../shared/istio/index.ts";
 import { unmodelledProxy } from "../../../shared/istio/workload.ts";
 import { describePeerModes } from "../authentication.ts";

@@ -1,7 +1,7 @@
 /** A request through OpenShift's router, which enforces nothing itself: the backend's sidecar does. */
 import type { RouteSpec } from "../../../functions/route/inputs/route.ts";
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append } from "../../../shared/collections.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { addressCheck } from "../client-checks.ts";
 import type { Model, OpenShiftRoute } from "../model.ts";

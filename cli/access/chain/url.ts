@@ -1,7 +1,7 @@
 /** A request from outside: which Gateway or Route takes it. */
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import type { Model } from "../model.ts";

@@ -1,6 +1,6 @@
 /** The destinations inside the mesh whose policies differ. */
 import { qualifiedName } from "../../../shared/cluster/object.ts";
-import { cached, unique } from "../../../shared/desired/collections.ts";
+import { cached, unique } from "../../../shared/collections.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
 import type { Policy } from "../../../shared/istio/index.ts";
 import { unmodelledProxy } from "../../../shared/istio/workload.ts";

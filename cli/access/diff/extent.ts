@@ -1,6 +1,5 @@
 /** Names a set of cells by the patterns that the policies' authors wrote. */
-import { unique } from "../../../shared/desired/collections.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append, unique } from "../../../shared/collections.ts";
 import type { Cell } from "./cells.ts";
 import type { Test } from "./formula.ts";
 

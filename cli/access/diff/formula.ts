@@ -1,6 +1,5 @@
 /** Conditions on a request, as boolean formulas that can be decided one field at a time. */
-import { cached, unique } from "../../../shared/desired/collections.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append, cached, unique } from "../../../shared/collections.ts";
 
 /** `source`, `port`, `host`, `method`, `path`, `header NAME` or `query NAME`. */
 export type Field = string;

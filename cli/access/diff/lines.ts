@@ -1,7 +1,6 @@
 /** Merges what the search found into as few lines as say it all. */
 import { compareText } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy, unique } from "../../../shared/collections.ts";
 import { addressOf, type Question } from "../question.ts";
 import type { AccessChange } from "./access.ts";
 import type { Found } from "./search.ts";

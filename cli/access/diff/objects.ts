@@ -1,6 +1,6 @@
 /** The objects that differ between two models. */
 import { describeObject, type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import { changesBetween, type ObjectChange } from "../../../shared/offline/changes.ts";
 import { equalJson, isJsonObject, member } from "../../../shared/patch/json.ts";
 import { fieldPath } from "../../../shared/schema/parse.ts";

@@ -5,8 +5,7 @@
  * as soon as the two sides' signals agree. What remains is one request for each region in which they differ. The
  * signals only say where to look: the caller judges that request for real.
  */
-import { cached } from "../../../shared/desired/collections.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { cached, groupBy } from "../../../shared/collections.ts";
 import { TooComplex } from "./automaton.ts";
 import { type Cell, cellsOf } from "./cells.ts";
 import { type Extent, extentNamer } from "./extent.ts";

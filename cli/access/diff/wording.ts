@@ -1,5 +1,5 @@
 /** A change of access, in a reviewer's words. */
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import type { Extent } from "./extent.ts";
 import { partsOf } from "./fields.ts";
 import type { Field } from "./formula.ts";

@@ -1,7 +1,7 @@
 /** Each input beside what it generated, and each object that a webhook or reconciler changed beside the change. */
 import { html } from "hono/html";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import { describeOrigin } from "../../../shared/offline/input-error.ts";
 import { printYaml } from "../../../shared/offline/yaml/print.ts";
 import { mergePatchBetween } from "../../../shared/patch/merge-patch.ts";

@@ -1,6 +1,6 @@
 /** The findings, and the recent events. */
 import { html } from "hono/html";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
 import { describeOrigin } from "../../../shared/offline/input-error.ts";
 import { entriesOf } from "../../graph/graph.ts";

@@ -1,7 +1,6 @@
 /** Arrows from callers, read from the ALLOW rules that Istio enforces, whoever wrote them. */
 import { describeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append, unique } from "../../../shared/collections.ts";
 import type { Policy } from "../../../shared/istio/policy.ts";
 import type { Limit } from "../../../shared/istio/rule.ts";
 import type { Model } from "../../access/model.ts";

@@ -1,8 +1,7 @@
 /** The cards that traffic passes or reaches: gateways, routes and accounts. */
 import { Route } from "../../../functions/route/kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append, unique } from "../../../shared/collections.ts";
 import { Gateway, HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
 import type { RouteNode } from "../../../shared/gateway-api/topology.ts";
 import { GATEWAY_LABEL } from "../../../shared/istio/workload.ts";

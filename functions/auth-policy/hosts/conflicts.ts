@@ -1,6 +1,5 @@
 /** The requests that a policy covers, but for which Authorino would pick another AuthConfig. */
-import { cached } from "../../../shared/desired/collections.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { cached, groupBy } from "../../../shared/collections.ts";
 import { isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import type { Listener } from "../../../shared/gateway-api/schema.ts";
 import type { Cover, Standing } from "../standing.ts";

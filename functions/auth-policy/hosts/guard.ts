@@ -5,7 +5,7 @@
 import * as z from "zod";
 import { extract, matches, type Pattern } from "../../../shared/authorino/patterns.ts";
 import { KEY_PREFIX, KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import { ANY_HOST, isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import { equalJson, type JsonObject } from "../../../shared/patch/json.ts";

@@ -1,5 +1,5 @@
 /** The matches that share a hostname and a port, indexed by path so that many routes on one host stay cheap. */
-import { append } from "../../../shared/desired/group.ts";
+import { append } from "../../../shared/collections.ts";
 import { byPrecedence, type PlacedMatch, trimPrefix } from "../../../shared/gateway-api/matches.ts";
 import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";
 

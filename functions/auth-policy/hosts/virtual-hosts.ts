@@ -3,8 +3,7 @@
  * so a narrower hostname hides a wildcard's routes, but only on the listeners that serve both.
  */
 
-import { cached, unique } from "../../../shared/desired/collections.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append, cached, unique } from "../../../shared/collections.ts";
 import { type Attachment, speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { isUnder, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
 import { matchesOf } from "../../../shared/gateway-api/matches.ts";

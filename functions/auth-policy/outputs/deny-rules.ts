@@ -1,7 +1,7 @@
 /** The rules that deny a policy's requests on a host that it does not hold, and as few of anyone else's as can be. */
+
+import { groupBy, unique } from "../../../shared/collections.ts";
 import { type Operation, onAnyPort, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
-import { unique } from "../../../shared/desired/collections.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
 import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { ANY_HOST, isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import {

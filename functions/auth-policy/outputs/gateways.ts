@@ -1,7 +1,6 @@
 /** What is worked out once for each gateway, for all the policies on it. */
 import { qualifiedName } from "../../../shared/cluster/object.ts";
-import { cached, unique } from "../../../shared/desired/collections.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append, cached, unique } from "../../../shared/collections.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import { type Conflict, conflictsOf, routedAs } from "../hosts/conflicts.ts";

@@ -4,6 +4,7 @@
  */
 import { configPatches } from "../../../shared/authorino/route-keys.ts";
 import { describeObject, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import {
   authorizationPolicy,
   MAX_RULES,
@@ -12,7 +13,6 @@ import {
   rule,
 } from "../../../shared/desired/authorization-policy.ts";
 import { envoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
 import { fitName, shortHash } from "../../../shared/desired/names.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";

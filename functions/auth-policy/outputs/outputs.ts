@@ -2,8 +2,7 @@
 import { AuthConfig, hostsOf, readinessOf } from "../../../shared/authorino/auth-config.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { cached, unique } from "../../../shared/desired/collections.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append, cached, unique } from "../../../shared/collections.ts";
 import { wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
 import { ensure } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";

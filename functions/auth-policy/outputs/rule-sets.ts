@@ -3,8 +3,8 @@ import * as z from "zod";
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
 import { compareText, type KubeObject } from "../../../shared/cluster/object.ts";
+import { unique } from "../../../shared/collections.ts";
 import { MAX_RULES, type Operation, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
-import { unique } from "../../../shared/desired/collections.ts";
 import { ANY_HOST, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import { equalJson, isJsonObject } from "../../../shared/patch/json.ts";
 

@@ -1,8 +1,8 @@
 /** The pods that serve a gateway, as an AuthorizationPolicy can select them. */
 import * as z from "zod";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { unique } from "../../../shared/collections.ts";
 import type { AuthorizationPolicySpec } from "../../../shared/desired/authorization-policy.ts";
-import { unique } from "../../../shared/desired/collections.ts";
 import { shortHash } from "../../../shared/desired/names.ts";
 import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { GATEWAY_GROUP } from "../../../shared/gateway-api/kinds.ts";

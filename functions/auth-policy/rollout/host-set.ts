@@ -1,4 +1,4 @@
-import { cached } from "../../../shared/desired/collections.ts";
+import { cached } from "../../../shared/collections.ts";
 import { isWildcard, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
 
 /** Hostnames, each added for some policy. A question costs as much as its hostname has labels, whatever the size. */

@@ -3,8 +3,8 @@ import { withoutServerDefaults } from "../../../shared/authorino/auth-config.ts"
 import { type RoutePatch, routePatchesIn } from "../../../shared/authorino/route-keys.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
 import { cloneJson, equalJson } from "../../../shared/patch/json.ts";
 import { withoutGuard } from "../hosts/guard.ts";
 import type { Outputs } from "../outputs/outputs.ts";

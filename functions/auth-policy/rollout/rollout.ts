@@ -14,10 +14,9 @@
 import { AuthConfig, hostsOf } from "../../../shared/authorino/auth-config.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { groupBy, unique } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
-import { unique } from "../../../shared/desired/collections.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
 import { isSwitchedOff, switchedOn } from "../../../shared/desired/istio.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";

@@ -4,7 +4,7 @@ import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { isKey, routePatchesIn } from "../../../shared/authorino/route-keys.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { fallbackName } from "../../../shared/desired/names.ts";

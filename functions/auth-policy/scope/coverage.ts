@@ -1,6 +1,7 @@
 /** Which rules, on which gateways and hosts, the owner of a target covers. */
+
+import { unique } from "../../../shared/collections.ts";
 import { rule } from "../../../shared/desired/authorization-policy.ts";
-import { unique } from "../../../shared/desired/collections.ts";
 import { type Attachment, speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { ANY_HOST, intersectHosts } from "../../../shared/gateway-api/hostnames.ts";
 import { matchesOf } from "../../../shared/gateway-api/matches.ts";

@@ -1,5 +1,5 @@
 /** Route selectors pick whole rules of a route, by comparing declarations and not traffic. */
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import { intersectHosts, isUnder } from "../../../shared/gateway-api/hostnames.ts";
 import { declaresAll } from "../../../shared/gateway-api/matches.ts";
 import type { RouteMatch, RouteRule } from "../../../shared/gateway-api/schema.ts";

@@ -1,5 +1,5 @@
 /** Which Envoy routes of one virtual host can be told apart. */
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { matchesOf } from "../../../shared/gateway-api/matches.ts";
 import { anyOf, type Permission, permissionFor } from "../../../shared/gateway-api/permissions.ts";
 import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";

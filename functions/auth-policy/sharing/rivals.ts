@@ -3,8 +3,7 @@
  * the DENY for them is in force. They would miss its scope and be allowed, so the holder denies them too.
  */
 import type { Pattern } from "../../../shared/authorino/patterns.ts";
-import { cached, unique } from "../../../shared/desired/collections.ts";
-import { append, groupBy } from "../../../shared/desired/group.ts";
+import { append, cached, groupBy, unique } from "../../../shared/collections.ts";
 import { isUnder, overlaps } from "../../../shared/gateway-api/hostnames.ts";
 import { isWhole } from "../hosts/conflicts.ts";
 import type { Holders } from "../hosts/holders.ts";

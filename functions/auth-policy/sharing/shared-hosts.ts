@@ -5,8 +5,7 @@
  * sharing adds to a state that is already closed, and a filter that is missing, late or stale leaves it closed.
  */
 import { byAge } from "../../../shared/cluster/object.ts";
-import { cached, unique } from "../../../shared/desired/collections.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append, cached, unique } from "../../../shared/collections.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import { type Conflict, routedAs } from "../hosts/conflicts.ts";
 import { stemOf } from "../hosts/match-index.ts";

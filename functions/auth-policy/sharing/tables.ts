@@ -1,8 +1,7 @@
 /** A gateway's rules as Envoy holds them, in a virtual host for each hostname and port, and whose each rule is. */
 import { envoyRouteName } from "../../../shared/authorino/route-keys.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { cached, unique } from "../../../shared/desired/collections.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { cached, groupBy, unique } from "../../../shared/collections.ts";
 import type { Attachment } from "../../../shared/gateway-api/attachment.ts";
 import { overlaps } from "../../../shared/gateway-api/hostnames.ts";
 import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";

@@ -5,7 +5,7 @@ import { CustomResourceDefinition } from "../../../shared/cluster/core-kinds.ts"
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import type { Reader } from "../../../shared/cluster/reader.ts";
-import { unique } from "../../../shared/desired/collections.ts";
+import { unique } from "../../../shared/collections.ts";
 import { kindResolver } from "../../../shared/offline/manifests/scope.ts";
 import { type Configuration, readConfigurations } from "../../../shared/operate/doctor/configurations.ts";
 import { broken, type Fault } from "../../../shared/operate/fault.ts";

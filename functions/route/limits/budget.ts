@@ -1,7 +1,7 @@
 /** Shares out the room in Limitador's list, so that no tenant can make it too large to store. */
 
 import { byAge } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { invalid } from "../../../shared/reconcile/plan.ts";
 import type { PolicyEntries } from "./entries.ts";
 

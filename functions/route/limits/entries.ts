@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { compareText, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
 import { summarize } from "../../../shared/schema/parse.ts";
 import { keyOf, type PolicyActions, usableActions } from "../policy/actions.ts";

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ifServed } from "../../../shared/cluster/reader.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { equalJson, hasUnsafeInteger } from "../../../shared/patch/json.ts";
 import { edit, invalid, type Plan } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";

@@ -4,9 +4,9 @@
  * is left unmarked wherever that difference would open something.
  */
 import { describeObject, isTerminating, type KubeObject } from "../../../shared/cluster/object.ts";
+import { append } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { append } from "../../../shared/desired/group.ts";
 import { edit, type Finding, invalid, type Plan, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler, kindsOf } from "../../../shared/reconcile/reconciler.ts";
 import { summarize } from "../../../shared/schema/parse.ts";

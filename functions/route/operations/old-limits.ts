@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { defineKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, isTerminating, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { type Finding, invalid, type Plan, warning } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";

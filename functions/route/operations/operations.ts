@@ -1,6 +1,6 @@
 /** Taking over from Kuadrant's Route controller, checking a cluster, and leaving it. */
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { checkProviders } from "../../../shared/operate/doctor/providers.ts";
 import { finalizerRemover } from "../../../shared/operate/finalizers.ts";
 import type { Operations } from "../../../shared/operate/operations.ts";

@@ -5,7 +5,7 @@
  */
 
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { append } from "../../../shared/desired/group.ts";
+import { append } from "../../../shared/collections.ts";
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { shortHash } from "../../../shared/desired/names.ts";
 import { equalJson } from "../../../shared/patch/json.ts";

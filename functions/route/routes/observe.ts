@@ -3,7 +3,7 @@
 import { EndpointSlice, Service } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject, ObjectName } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import type { Parsed } from "../../../shared/schema/parse.ts";
 import { type FoundLimitador, findLimitador } from "../inputs/limitador.ts";
 import { type RouteSpec, readRoute } from "../inputs/route.ts";

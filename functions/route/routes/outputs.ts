@@ -1,7 +1,7 @@
 /** The per-Route objects of one kind: those that exist, and those that a plan wants. */
 
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { fallbackName, fitName } from "../../../shared/desired/names.ts";
 import type { Finding } from "../../../shared/reconcile/plan.ts";
 import { routeNameOf } from "../marks.ts";

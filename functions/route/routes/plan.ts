@@ -2,9 +2,9 @@
 
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { byName, type KubeObject } from "../../../shared/cluster/object.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { groupBy } from "../../../shared/desired/group.ts";
 import {
   addFinalizer,
   ensure,

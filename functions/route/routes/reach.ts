@@ -1,5 +1,5 @@
 /** Which requests to a backend count as a Route's own. Whatever is in doubt widens the answer. */
-import { groupBy } from "../../../shared/desired/group.ts";
+import { groupBy } from "../../../shared/collections.ts";
 import type { RouteSpec } from "../inputs/route.ts";
 
 // Istio lets Envoy compile 32,768 RE2 instructions, and one character costs at most six.

@@ -1,8 +1,8 @@
 /** Once nothing sets the account label, no target's policy selects a new Pod. This says what each namespace then does. */
 import { objectKey } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
+import { unique } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
-import { unique } from "../../../shared/desired/collections.ts";
 import { createAuthorizer } from "../../../shared/istio/index.ts";
 import type { Removal } from "../../../shared/operate/operations.ts";
 import { sourceOf } from "../authorization-policy/policies.ts";

@@ -1,6 +1,6 @@
 /** What a Go operator has left behind, found by adopting a copy of the cluster. */
 import { describeObject } from "../../cluster/object.ts";
-import { unique } from "../../desired/collections.ts";
+import { unique } from "../../collections.ts";
 import { Snapshot } from "../../offline/snapshot.ts";
 import { summarize } from "../../schema/parse.ts";
 import { type Fault, risky } from "../fault.ts";

@@ -2,7 +2,7 @@
 import { type Kind, resourceName } from "../../cluster/kind.ts";
 import type { KubeObject } from "../../cluster/object.ts";
 import { ifServed, type Reader } from "../../cluster/reader.ts";
-import { cached } from "../../desired/collections.ts";
+import { cached } from "../../collections.ts";
 import type { Deployed } from "../installation.ts";
 
 export interface Patient extends Deployed {

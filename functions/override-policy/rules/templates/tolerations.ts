@@ -1,5 +1,5 @@
 /** The `tolerations` template. */
-import { groupBy } from "../../../../shared/desired/group.ts";
+import { groupBy } from "../../../../shared/collections.ts";
 import { equalJson } from "../../../../shared/patch/json.ts";
 import type { Checks } from "../../policy/checks.ts";
 import type { Operation, Toleration } from "../../policy/schema.ts";

@@ -1,0 +1,26 @@
+/** Small operations on lists and maps that Node 20 lacks. */
+
+/** The items in their order, without repeats. */
+export function unique<Item>(items: Iterable<Item>): Item[] {
+  return [...new Set(items)];
+}
+
+/** The value that the map holds for the key, which is computed the first time. */
+export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, compute: () => Value): Value {
+  const value = cache.get(key) ?? compute();
+  cache.set(key, value);
+  return value;
+}
+
+/** As `Map.groupBy`. */
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) append(groups, keyOf(item), item);
+  return groups;
+}
+
+export function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
+}
