@@ -85,6 +85,15 @@ describe("with 128 MiB of heap", () => {
   );
 });
 
+test(
+  "an idle connection is kept for the time that the manual states",
+  async () => {
+    const { url } = await start(["serve", "route"], capped);
+    expect((await fetch(`${url}/healthz`)).headers.get("keep-alive")).toBe("timeout=120");
+  },
+  CLI_TIMEOUT_MS,
+);
+
 test("reviews past the limit at once get 503, and the server recovers", async () => {
   const gate = Promise.withResolvers();
   const { app } = serve(
