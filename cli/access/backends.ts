@@ -12,6 +12,8 @@ import type { Workload } from "./workloads.ts";
 export interface Backend {
   /** `namespace/name`. */
   service: string;
+  /** The port as the route names it. */
+  port?: number | string;
   /** Empty if the Service is missing or selects nothing by label. A stand-in if no known workload has its labels. */
   workloads: Workload[];
   /** The pod ports, by number or by name. Empty if they are not known. */
@@ -49,7 +51,17 @@ export function endpointsOf({ workloads, ports }: Backend): { workload: Workload
   );
 }
 
-const withHeaders = z.object({ httpHeaders: z.unknown() });
+const withHeaders = z.object({
+  httpHeaders: z.object({ actions: z.object({ request: z.array(z.unknown()).nonempty() }) }),
+});
+const weighted = z.object({ name: z.string(), weight: z.int().nullish() });
+const withWeights = z.object({ to: weighted, alternateBackends: z.array(weighted).nullish() });
+
+/** The Services to which a Route gives a share of its requests. */
+export function servicesInUse(route: KubeObject): string[] {
+  const { to = [], alternateBackends } = withWeights.safeParse(route.spec).data ?? {};
+  return [to, alternateBackends ?? []].flat().flatMap(({ name, weight }) => (weight === 0 ? [] : name));
+}
 
 export function backendsOfRoute(model: Model, { object, spec }: OpenShiftRoute): Backend[] {
   const { namespace = "" } = object.metadata;
@@ -58,11 +70,13 @@ export function backendsOfRoute(model: Model, { object, spec }: OpenShiftRoute):
     const inUse = service.ports.filter(({ name }) => spec.targetPort === undefined || name === spec.targetPort);
     return numbers.length > 0 ? numbers : inUse.map(({ port, targetPort }) => targetPort || port);
   };
-  const rewrite =
-    spec.rewritesPath || spec.rewritesHost
-      ? canonicalJson([object.metadata.annotations?.[REWRITE_ANNOTATION], withHeaders.safeParse(object.spec).data])
-      : undefined;
-  return spec.services.map((name) => ({ ...backendOf(model, { namespace, name }, portsOf), rewrite }));
+  const headers = withHeaders.safeParse(object.spec).data;
+  const path = object.metadata.annotations?.[REWRITE_ANNOTATION];
+  const rewrite = spec.rewritesPath || headers ? canonicalJson([path, headers]) : undefined;
+  const inUse = servicesInUse(object);
+  return spec.services
+    .filter((name) => inUse.length === 0 || inUse.includes(name))
+    .map((name) => ({ ...backendOf(model, { namespace, name }, portsOf), port: spec.targetPort, rewrite }));
 }
 
 const filters = z.array(z.looseObject({ type: z.string() })).nullish();
@@ -81,13 +95,16 @@ const LEAVES_REQUEST_ALONE = new Set(["ResponseHeaderModifier", "RequestMirror",
 export function backendsOfRule(model: Model, route: RouteNode, index: number): Backend[] {
   const rule = ruleSchema.safeParse(withRules.safeParse(route.object.spec).data?.rules[index]).data;
   return (rule?.backendRefs ?? [])
-    .filter(({ kind, weight }) => kind === "Service" && weight > 0)
-    .map(({ namespace = route.namespace, name, port, filters }) => {
+    .filter(({ weight }) => weight > 0)
+    .map(({ kind, namespace = route.namespace, name, port, filters }) => {
       const altering = [rule?.filters ?? [], filters ?? []]
         .flat()
         .filter(({ type }) => !LEAVES_REQUEST_ALONE.has(type));
       return {
-        ...backendOf(model, { namespace, name }, (service) => targetPorts(service, port)),
+        ...(kind === "Service"
+          ? backendOf(model, { namespace, name }, (service) => targetPorts(service, port))
+          : { service: `${namespace}/${name} (${kind})`, workloads: [], ports: [] }),
+        port,
         rewrite: altering.length > 0 ? canonicalJson(altering) : undefined,
       };
     });

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { accountLabel } from "../../functions/traffic-target/pod-label/label.ts";
 import { describeObject, type KubeObject } from "../../shared/cluster/object.ts";
-import { groupBy } from "../../shared/collections.ts";
+import { append, groupBy } from "../../shared/collections.ts";
 import { ACCOUNT_LABEL } from "../../shared/desired/smi.ts";
 import { isJsonObject } from "../../shared/patch/json.ts";
 import { parse } from "../../shared/schema/parse.ts";
@@ -43,7 +43,7 @@ const podSchema = z.object({
     .nullish(),
 });
 
-function templateOf(object: KubeObject): unknown {
+export function templateOf(object: KubeObject): unknown {
   const under = (parent: unknown, key: string) =>
     isJsonObject(parent) && isJsonObject(parent.spec) ? parent.spec[key] : undefined;
   if (object.kind === "Pod") return object;
@@ -70,6 +70,7 @@ export function readWorkload(object: KubeObject): Workload | string {
 }
 
 function doubtOf(annotations: Labels | null | undefined): string | undefined {
+  if (annotations?.["sidecar.istio.io/interceptionMode"] === "NONE") return "its sidecar intercepts nothing";
   return annotations?.["sidecar.istio.io/inject"] === "false" ? "it refuses a sidecar" : undefined;
 }
 
@@ -119,6 +120,7 @@ export class Workloads {
   readonly unreadable: readonly string[];
   readonly #byAccount: Map<string, Workload[]>;
   readonly #byNamespace: Map<string, Workload[]>;
+  readonly #byLabel = new Map<string, Workload[]>();
   readonly #doubts: Map<string, string | undefined>;
 
   constructor(objects: readonly KubeObject[], namespaces: readonly KubeObject[]) {
@@ -128,6 +130,10 @@ export class Workloads {
     this.unreadable = read.filter((each) => typeof each === "string");
     this.#byAccount = groupBy(this.all, accountOf);
     this.#byNamespace = groupBy(this.all, ({ namespace }) => namespace);
+    for (const workload of this.all) {
+      for (const label of Object.entries(workload.labels))
+        append(this.#byLabel, `${workload.namespace} ${label}`, workload);
+    }
   }
 
   /** `namespace/name` of each account that some workload runs as. */
@@ -159,7 +165,10 @@ export class Workloads {
   }
 
   selectedBy(namespace: string, selector: Labels): Workload[] {
-    return (this.#byNamespace.get(namespace) ?? []).filter((workload) => hasLabels(workload, selector));
+    const [fewest = this.#byNamespace.get(namespace) ?? []] = Object.entries(selector)
+      .map((label) => this.#byLabel.get(`${namespace} ${label}`) ?? [])
+      .sort((a, b) => a.length - b.length);
+    return fewest.filter((workload) => hasLabels(workload, selector));
   }
 }
 
