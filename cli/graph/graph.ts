@@ -5,8 +5,14 @@
 import { qualifiedName } from "../../shared/cluster/object.ts";
 
 /** Gravest first. */
-export const MARKS = ["invalid", "denied", "conflict", "unprotected", "warning"] as const;
+export const MARKS = ["invalid", "denied", "conflict", "unprotected", "unknown", "warning"] as const;
 export type Mark = (typeof MARKS)[number];
+
+/** Why something cannot be shown as protected. */
+export interface Exposure {
+  mark: "unprotected" | "unknown";
+  note: string;
+}
 
 export interface Named {
   kind: string;

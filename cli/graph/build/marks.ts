@@ -2,9 +2,12 @@
 import { describeObject } from "../../../shared/cluster/object.ts";
 import { DENIED } from "../../../shared/offline/admit-all.ts";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
-import { unprotectedAccounts, unprotectedRoutes } from "../../access/exposure.ts";
-import { type Entry, idOf, MARKS, type Mark } from "../graph.ts";
+import { WORKLOAD_KINDS } from "../../access/kinds.ts";
+import { readWorkload } from "../../access/workloads.ts";
+import { type Entry, MARKS, type Mark } from "../graph.ts";
 import type { Survey } from "../survey.ts";
+import { openRoutes } from "./open-routes.ts";
+import { exposureOf } from "./open-workloads.ts";
 import { ACCOUNT, namedBy } from "./places.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
 
@@ -18,13 +21,15 @@ function markOf({ severity, reason }: Diagnostic): Mark | undefined {
 }
 
 export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet): void {
-  for (const account of unprotectedAccounts(model)) {
-    const note = "No ALLOW policy selects it, so any caller may reach it.";
-    mark(sheet.find(idOf(namedBy(ACCOUNT, account))), "unprotected", note);
+  for (const account of model.workloads.accounts()) {
+    const card = sheet.findCard(namedBy(ACCOUNT, account));
+    for (const workload of model.workloads.of(account)) {
+      const exposure = exposureOf(model, workload);
+      if (exposure) mark(card, exposure.mark, exposure.note);
+    }
   }
-  for (const route of unprotectedRoutes(model)) {
-    mark(sheet.find(describeObject(route)), "unprotected", "Requests get through it with no authorizer asked.");
-  }
+  for (const [route, exposure] of openRoutes(model))
+    mark(sheet.find(describeObject(route)), exposure.mark, exposure.note);
 
   // An object that is not drawn otherwise gets a card, so that no fault is left out of the picture.
   const objects = new Map([...model.objects, ...refused].map((object) => [describeObject(object), object]));
@@ -41,6 +46,10 @@ export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet)
   for (const [, { object, problem }] of model.topology.unreadable) {
     const entry = entryOf(describeObject(object));
     if (!entry?.marks.includes("invalid")) mark(entry, "invalid", `It cannot be read: ${problem}`);
+  }
+  for (const object of WORKLOAD_KINDS.flatMap(model.ofKind)) {
+    const read = readWorkload(object);
+    if (typeof read === "string") mark(entryOf(describeObject(object)), "unknown", `It is left out, since ${read}`);
   }
   for (const { object, doubt } of model.authorizer.policies) {
     if (doubt) mark(entryOf(describeObject(object)), "warning", `What it does is not known: ${doubt}.`);

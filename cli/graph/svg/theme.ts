@@ -21,7 +21,14 @@ export const LIGHT: Theme = {
   muted: "#5d6b82",
   arrow: "#8795ab",
   tints: ["#4f46e5", "#0a7d6c", "#0b72c4", "#4d7c0f", "#7c3aed", "#b0367a", "#86612f", "#52637d", "#15803d"],
-  marks: { invalid: "#d12a3c", denied: "#d12a3c", conflict: "#a626b8", unprotected: "#c2540a", warning: "#8f6c00" },
+  marks: {
+    invalid: "#d12a3c",
+    denied: "#d12a3c",
+    conflict: "#a626b8",
+    unprotected: "#c2540a",
+    unknown: "#8f6c00",
+    warning: "#8f6c00",
+  },
 };
 
 const DARK: Theme = {
@@ -32,7 +39,14 @@ const DARK: Theme = {
   muted: "#97a5bb",
   arrow: "#61708a",
   tints: ["#a5a2ff", "#45d0b8", "#62b6ff", "#a8d65c", "#c4a5ff", "#f59ac9", "#d9b88a", "#a9b7cd", "#66dc92"],
-  marks: { invalid: "#ff7b87", denied: "#ff7b87", conflict: "#e08cf0", unprotected: "#ffa057", warning: "#e3c25a" },
+  marks: {
+    invalid: "#ff7b87",
+    denied: "#ff7b87",
+    conflict: "#e08cf0",
+    unprotected: "#ffa057",
+    unknown: "#e3c25a",
+    warning: "#e3c25a",
+  },
 };
 
 /** The class that gives a card its namespace's colour. */
