@@ -87,7 +87,7 @@ export function routerSignals(model: Model): Signal[] {
 function waySignal(check: ClientCheck | undefined, backends: readonly Backend[]): Signal {
   return {
     ...TAKEN,
-    label: JSON.stringify([check?.terms, backends.map(({ service, rewrite }) => [service, rewrite])]),
+    label: JSON.stringify([check?.terms, backends.map(({ service, port, rewrite }) => [service, port, rewrite])]),
   };
 }
 
