@@ -29,7 +29,7 @@ export async function graph(options: GraphOptions): Promise<void> {
     tell("There is no gateway, route, workload or policy to draw.");
   }
 
-  const shown = options.overview ? overview(part) : part;
+  const shown = options.overview ? overview(part, whole) : part;
   const excess = output === "svg" && excessOf(shown);
   if (excess) throw new UsageError(`${excess}; narrow it with --namespace, --focus or --overview`);
   printResult(output === "svg" ? toSvg(shown) : toMermaid(shown));

@@ -59,12 +59,13 @@ export function findingsOn(part: Graph, whole: Graph, diagnostics: readonly Diag
   return diagnostics.filter(({ subject = "" }) => here.has(subject) || !anywhere.has(subject));
 }
 
-/** One card for each namespace, with what is wrong in it. Cards outside any namespace stay as they are. */
-export function overview({ cards, arrows }: Graph): Graph {
+/** One card for each namespace of the part, with all that is wrong in it. Cards outside any namespace stay as they are. */
+export function overview({ cards, arrows }: Graph, whole: Graph): Graph {
+  const homes = groupBy(whole.cards, homeOf);
   const places = new Map<string, string>();
   const summaries = [...groupBy(cards, homeOf)].flatMap(([name, members]) => {
     if (name === undefined) return members;
-    const summary = summarize(name, members);
+    const summary = { ...summarize(name, homes.get(name) ?? []), context: members.every(({ context }) => context) };
     for (const { id } of members) places.set(id, summary.id);
     return summary;
   });

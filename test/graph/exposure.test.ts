@@ -76,6 +76,11 @@ describe("a route", () => {
   };
   test.each([
     ["its Gateway is not in the files", [site], "Gateway infra/edge asks for is not known"],
+    [
+      "its parent is of another kind",
+      [withSpec(site, { parentRefs: [{ kind: "ListenerSet", name: "more" }] })],
+      "ListenerSet",
+    ],
     ["its Gateway is not Istio's", [edge, foreign, site, guard("site")], "not by Istio"],
     [
       "only some addresses are denied",

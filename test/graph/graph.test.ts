@@ -62,16 +62,75 @@ describe("arrows", () => {
       edge,
       toApi,
       httpRoute("shop/astray", "infra/edge", "api.elsewhere.org", []),
-      httpRoute("shop/orphan", "infra/gone", "old.example.com", []),
       ...service("shop/api"),
       tcpRoute("shop/tcp", 8080),
       target("shop/api", ["shop/web"], tcp),
     ]);
     expect(arrowsOf(graph).filter((arrow) => arrow.includes("-x"))).toEqual([
       "Gateway infra/edge -x HTTPRoute shop/astray: not attached",
-      "Gateway infra/gone -x HTTPRoute shop/orphan: not attached",
       "HTTPRoute shop/api -x ServiceAccount shop/api: not granted",
     ]);
+  });
+
+  test("are not broken where the gateway, or the identity that it calls with, is not known", async () => {
+    const backend = [toApi, ...service("shop/api"), tcpRoute("shop/tcp", 8080)];
+    const granted = [...backend, target("shop/api", ["infra/edge-istio"], tcp)];
+    expect(arrowsOf(await draw(granted))).toEqual([
+      "Gateway infra/edge -> HTTPRoute shop/api: ?",
+      "HTTPRoute shop/api -> ServiceAccount shop/api",
+      "ServiceAccount infra/edge-istio -> ServiceAccount shop/api: :8080",
+    ]);
+    const addresses = [{ type: "Hostname", value: "ingress.infra.svc.cluster.local" }];
+    for (const gateways of [[{ ...edge, spec: { ...edge.spec, addresses } }], [edge, ...service("infra/edge-istio")]]) {
+      expect(arrowsOf(await draw([...gateways, ...granted]))).toContain(
+        "HTTPRoute shop/api -> ServiceAccount shop/api",
+      );
+    }
+  });
+
+  test("are broken where a DENY rule refuses the caller whatever it sends, and only there", async () => {
+    const from = (...names) => [{ source: { principals: names.map((name) => `cluster.local/ns/${name}`) } }];
+    const graph = await draw([
+      edge,
+      toApi,
+      ...service("shop/api"),
+      tcpRoute("shop/tcp", 8080),
+      target(
+        "shop/api",
+        ["infra/edge-istio", "guests/any", "shop/banned", "shop/reader", "shop/local", "shop/near"],
+        tcp,
+      ),
+      onApi("ban", {
+        action: "DENY",
+        rules: [
+          { from: [...from("shop/sa/banned", "infra/sa/edge-istio"), { source: { namespaces: ["guests"] } }] },
+          { from: from("shop/sa/reader"), to: [{ operation: { notMethods: ["GET"] } }] },
+          { from: from("shop/sa/local"), to: [{ operation: { notPorts: ["8080"] } }] },
+          { from: from("shop/sa/near"), when: [{ key: "source.ip", notValues: ["10.0.0.0/8"] }] },
+        ],
+      }),
+    ]);
+    expect(arrowsOf(graph).slice(1)).toEqual([
+      "HTTPRoute shop/api -x ServiceAccount shop/api: refused",
+      "ServiceAccount guests/any -x ServiceAccount shop/api: refused",
+      "ServiceAccount shop/banned -x ServiceAccount shop/api: refused",
+      "ServiceAccount shop/local -> ServiceAccount shop/api: :8080",
+      "ServiceAccount shop/near -> ServiceAccount shop/api: :8080",
+      "ServiceAccount shop/reader -> ServiceAccount shop/api: :8080",
+    ]);
+  });
+
+  test("stay whole where a DENY rule misses one of the account's workloads", async () => {
+    const [api] = service("shop/api");
+    const template = { ...api.spec.template, metadata: { labels: { app: "canary" } } };
+    const graph = await draw([
+      api,
+      object("apps/v1", "Deployment", "shop/canary", { selector: { matchLabels: { app: "canary" } }, template }),
+      tcpRoute("shop/tcp", 8080),
+      target("shop/api", ["shop/web"], tcp),
+      onApi("ban", { action: "DENY", rules: [{}] }),
+    ]);
+    expect(arrowsOf(graph)).toEqual(["ServiceAccount shop/web -> ServiceAccount shop/api: :8080"]);
   });
 
   test("give way to a line of text when an account may call itself", async () => {
@@ -223,9 +282,16 @@ describe("narrowing", () => {
   });
 
   test("to an overview leaves one card for each namespace, with its marks", async () => {
-    const graph = overview(await graphOfFiles([example("graph")]));
+    const whole = await graphOfFiles([example("graph")]);
+    const graph = overview(whole, whole);
     expect(arrowsOf(graph)).toEqual(["Namespace infra -> Namespace office", "Namespace infra -> Namespace shop"]);
     expect(marksOf(graph)).toEqual({ "Namespace office": "unprotected" });
     expect(graph.cards.at(-1).detail).toBe("1 route, 2 accounts");
+  });
+
+  test("to a part's overview still counts and marks all of each namespace", async () => {
+    const whole = await draw([edge, toApi, ...service("infra/logs")]);
+    const graph = overview(narrow(whole, { namespace: "shop" }), whole);
+    expect(graph.cards[0]).toMatchObject({ context: true, detail: "1 gateway, 1 account", marks: ["unprotected"] });
   });
 });

@@ -19,7 +19,7 @@ export function graphPanel({ whole, part, narrowing }: View): Html {
       <div class="zoom"><button type="button" data-zoom="out" aria-label="Zoom out">−</button><button type="button"
         data-zoom="fit">Fit</button><button type="button" data-zoom="in" aria-label="Zoom in">+</button></div>
     </div>`;
-  return panel("graph", heading, html`${places(whole, narrowing)}${stage(part, narrowing)}`);
+  return panel("graph", heading, html`${places(whole, narrowing)}${stage(part, whole, narrowing)}`);
 }
 
 function places(whole: Graph, { namespace, focus }: Narrowing): Html {
@@ -45,7 +45,7 @@ function pictureOf(graph: Graph): string {
   return picture;
 }
 
-function stage(part: Graph, { namespace, focus }: Narrowing): Html {
+function stage(part: Graph, whole: Graph, { namespace, focus }: Narrowing): Html {
   if (part.cards.length === 0) {
     return empty(
       namespace || focus
@@ -54,7 +54,7 @@ function stage(part: Graph, { namespace, focus }: Narrowing): Html {
     );
   }
   const excess = excessOf(part);
-  const shown = excess ? overview(part) : part;
+  const shown = excess ? overview(part, whole) : part;
   return html`${excess && empty(`${excess}. Choose a namespace, or an input below.`)}
     ${!excessOf(shown) && html`<div class="stage">${raw(pictureOf(shown))}</div>`}`;
 }

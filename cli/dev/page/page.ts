@@ -60,8 +60,8 @@ export function pageRoutes(session: DevSession): Hono {
       return send(c, "text/html", `${await page(session, revision, c.req.query(), view)}`);
     })
     .get("/graph.svg", async (c) => {
-      const { part } = await viewOf(c.req.query());
-      const shown = excessOf(part) ? overview(part) : part;
+      const { part, whole } = await viewOf(c.req.query());
+      const shown = excessOf(part) ? overview(part, whole) : part;
       const excess = excessOf(shown);
       c.header("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
       return excess ? c.text(`${excess}\n`, 422) : send(c, "image/svg+xml", toSvg(shown));

@@ -52,9 +52,12 @@ export function isUnseen({ topology, offline, find }: Model, key: string): boole
 
 /** The routes with requests that the search does not try, and why. */
 function* unsearched(model: Model): Generator<[KubeObject, string]> {
-  for (const { object, parents } of model.topology.routes.values()) {
+  for (const { object, parents, spec } of model.topology.routes.values()) {
     const unseen = parents.find((key) => isUnseen(model, key));
     if (unseen) yield [object, `What its Gateway ${unseen} asks for is not known.`];
+    // A Service as a parent is no way in from outside.
+    const other = spec.parentRefs.find(({ kind }) => kind !== "Gateway" && kind !== "Service");
+    if (other) yield [object, `Its parent is a ${other.kind}, which is not modelled.`];
   }
   for (const gateway of model.topology.gateways.values()) {
     for (const host of crowdedHosts(gateway)) {

@@ -16,7 +16,7 @@ export function exposureOf(model: Model, workload: Workload): Exposure | undefin
   const allows = allowsOn(model, workload);
   if (allows.length === 0) return { mark: "unprotected", note: `No ALLOW policy selects ${name}.` };
 
-  const open = allows.find(({ rules, doubt }) => !doubt && rules.some(admitsEverything));
+  const open = allows.find(({ rules, doubt }) => !doubt && rules.some((rule) => matchesWhere(rule, isVoid)));
   if (open) return { mark: "unprotected", note: `${describeObject(open.object)} lets anyone do anything.` };
 
   const bypass = doubtAt(workload) ?? unmodelledProxy(workload);
@@ -26,10 +26,11 @@ export function exposureOf(model: Model, workload: Workload): Exposure | undefin
   return doubted && { mark: "unknown", note: `What ${describeObject(doubted.object)} allows is not known.` };
 }
 
-function admitsEverything({ sources, operations, conditions }: Rule): boolean {
-  const isVoid = ({ attribute, negated, values }: Limit) =>
-    !negated && /^request\.(?:host|method|path)$/.test(attribute) && values.some((value) => /^\/?\*$/.test(value));
-  return [sources, operations, [conditions]].every((alternatives) =>
-    alternatives.some((limits) => limits.every(isVoid)),
-  );
+/** Whether the rule matches when these of its limits hold, and no others. */
+export function matchesWhere({ sources, operations, conditions }: Rule, holds: (limit: Limit) => boolean): boolean {
+  return [sources, operations, [conditions]].every((ways) => ways.some((limits) => limits.every(holds)));
+}
+
+function isVoid({ attribute, negated, values }: Limit): boolean {
+  return !negated && /^request\.(?:host|method|path)$/.test(attribute) && values.some((value) => /^\/?\*$/.test(value));
 }

@@ -3,12 +3,14 @@ import { Route } from "../../../functions/route/kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { append, unique } from "../../../shared/collections.ts";
 import { Gateway, HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
-import type { RouteNode } from "../../../shared/gateway-api/topology.ts";
+import type { GatewayNode, RouteNode } from "../../../shared/gateway-api/topology.ts";
 import { GATEWAY_LABEL } from "../../../shared/istio/workload.ts";
 import { type Backend, backendsOfRoute, backendsOfRule } from "../../access/backends.ts";
+import { foreignController } from "../../access/gateway-proxies.ts";
 import type { Model } from "../../access/model.ts";
 import { accountOf, type Workload } from "../../access/workloads.ts";
 import type { Arrow, Card, Named } from "../graph.ts";
+import { isUnseen } from "./open-routes.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
 
 export const ACCOUNT = "ServiceAccount";
@@ -18,7 +20,7 @@ export class Places {
   readonly workloads = new Map<Card, readonly Workload[]>();
   /** The routes that each gateway accepts. */
   readonly routes = new Map<Card, Card[]>();
-  /** The arrows from routes to each backend. */
+  /** The arrows to each backend from those routes whose gateways or router have known identities. */
   readonly forwards = new Map<Card, Arrow[]>();
   readonly #model: Model;
   readonly #sheet: Sheet;
@@ -42,7 +44,7 @@ export class Places {
     for (const route of model.routes) {
       const card = sheet.card(namedAs(route.object), "route");
       card.detail = route.spec.hosts.join(", ") + (route.spec.path === "/" ? "" : route.spec.path);
-      this.#addBackends(card, backendsOfRoute(model, route));
+      this.#addBackends(card, backendsOfRoute(model, route), true);
     }
   }
 
@@ -73,23 +75,40 @@ export class Places {
     card.detail = route.spec.hostnames.join(", ");
     for (const key of route.parents) {
       const gateway = this.#sheet.card(namedBy(Gateway.kind, key), "outline");
-      if (gateway.role === "outline") gateway.detail = "not found";
+      if (gateway.role === "outline") gateway.detail = this.#model.offline ? "not in these files" : "not found";
       const arrow = this.#sheet.arrow(gateway, card);
       if (route.attachments.some((attachment) => attachment.gateway.key === key)) append(this.routes, gateway, card);
+      else if (isUnseen(this.#model, key)) arrow.label = "?";
       else Object.assign(arrow, { label: "not attached", broken: true, notes: route.detached });
     }
     const backends = route.spec.rules.flatMap((_, index) => backendsOfRule(this.#model, route, index));
-    this.#addBackends(card, backends);
+    this.#addBackends(card, backends, this.#knowsCallers(route));
   }
 
-  #addBackends(route: Card, backends: readonly Backend[]): void {
+  /** With a parent of another kind, such as a Service, any account may be the caller. */
+  #knowsCallers({ spec, parents, attachments }: RouteNode): boolean {
+    const model = this.#model;
+    const isKnown = (gateway: GatewayNode) => {
+      const accounts = model.gatewayProxies(gateway).map(({ workload }) => accountOf(workload));
+      const areItsOwn = accounts.length > 0 && accounts.every((account) => this.#gatewaysByAccount.has(account));
+      return areItsOwn && !foreignController(model, gateway);
+    };
+    return (
+      attachments.length > 0 &&
+      spec.parentRefs.every(({ kind }) => kind === Gateway.kind) &&
+      attachments.every(({ gateway }) => isKnown(gateway)) &&
+      !parents.some((key) => isUnseen(model, key))
+    );
+  }
+
+  #addBackends(route: Card, backends: readonly Backend[], knowsCallers: boolean): void {
     for (const { service, workloads } of backends) {
       const accounts = unique(workloads.filter(({ account }) => account).map(accountOf));
       const cards = accounts.flatMap((account) => this.ofAccount(account));
       for (const card of cards.length > 0 ? cards : [this.#unknownBackend(service, workloads)]) {
         const arrow = this.#sheet.arrow(route, card);
         arrow.notes.push(`Forwards to Service ${service}`);
-        append(this.forwards, card, arrow);
+        if (knowsCallers) append(this.forwards, card, arrow);
       }
     }
   }

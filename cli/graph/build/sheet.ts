@@ -43,11 +43,13 @@ export class Sheet {
 
   /** In an order that does not depend on that of the objects, and that keeps a namespace together. */
   finish(): Graph {
-    for (const [key, { from, to, label, notes }] of this.#arrows) {
+    for (const [key, { from, to, label, notes, broken }] of this.#arrows) {
       const card = this.#cards.get(from);
       if (!card || from !== to) continue;
       // A line of text is easier to read than a loop.
-      card.detail = [card.detail, `may call itself: ${label}`].filter(Boolean).join("; ");
+      card.detail = [card.detail, broken ? "may not call itself" : `may call itself: ${label}`]
+        .filter(Boolean)
+        .join("; ");
       card.notes.push(...unique(notes));
       this.#arrows.delete(key);
     }
