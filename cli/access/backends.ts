@@ -4,10 +4,11 @@ import { REWRITE_ANNOTATION } from "../../functions/route/inputs/route.ts";
 import { podPorts, readService, type ServiceSpec } from "../../functions/route/inputs/service.ts";
 import { Service } from "../../shared/cluster/core-kinds.ts";
 import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
+import { cached } from "../../shared/collections.ts";
 import type { RouteNode } from "../../shared/gateway-api/topology.ts";
 import { canonicalJson } from "./canonical-json.ts";
 import type { Model, OpenShiftRoute } from "./model.ts";
-import type { Workload } from "./workloads.ts";
+import type { Labels, Workload } from "./workloads.ts";
 
 export interface Backend {
   /** `namespace/name`. */
@@ -16,6 +17,8 @@ export interface Backend {
   port?: number | string;
   /** Empty if the Service is missing or selects nothing by label. A stand-in if no known workload has its labels. */
   workloads: Workload[];
+  /** Absent if there are no workloads. */
+  selector?: Labels;
   /** The pod ports, by number or by name. Empty if they are not known. */
   ports: (number | string)[];
   /** The request may be changed on its way here. Equal for two ways that change it alike. */
@@ -34,7 +37,17 @@ export function backendOf(
   if (!spec?.ok || Object.keys(selector).length === 0) return { service, workloads: [], ports: [] };
   const selected = model.workloads.selectedBy(name.namespace, selector);
   const workloads = selected.length > 0 ? selected : [model.workloads.standIn(name.namespace, undefined, selector)];
-  return { service, workloads, ports: portsOf(spec.value) };
+  return { service, workloads, selector, ports: portsOf(spec.value) };
+}
+
+/** One for each of the Service's ports. */
+export function backendsOfService(model: Model, name: { namespace: string; name: string }): Backend[] {
+  const object = model.find(Service, name.namespace, name.name);
+  const spec = object && readService(object);
+  return (spec?.ok ? spec.value.ports : []).map(({ port }) => ({
+    ...backendOf(model, name, (service) => targetPorts(service, port)),
+    port,
+  }));
 }
 
 export function targetPorts(service: ServiceSpec, port: number | undefined): Backend["ports"] {
@@ -63,7 +76,20 @@ export function servicesInUse(route: KubeObject): string[] {
   return [to, alternateBackends ?? []].flat().flatMap(({ name, weight }) => (weight === 0 ? [] : name));
 }
 
-export function backendsOfRoute(model: Model, { object, spec }: OpenShiftRoute): Backend[] {
+const known = new WeakMap<Model, Map<KubeObject, Backend[][]>>();
+
+/** Every request through a route asks again. `read` gives the backends of each of its rules. */
+function remembered(model: Model, route: KubeObject, read: () => Backend[][]): readonly (readonly Backend[])[] {
+  const byRoute = known.get(model) ?? new Map<KubeObject, Backend[][]>();
+  known.set(model, byRoute);
+  return cached(byRoute, route, read);
+}
+
+export function backendsOfRoute(model: Model, route: OpenShiftRoute): readonly Backend[] {
+  return remembered(model, route.object, () => [readRouteBackends(model, route)])[0] ?? [];
+}
+
+function readRouteBackends(model: Model, { object, spec }: OpenShiftRoute): Backend[] {
   const { namespace = "" } = object.metadata;
   const portsOf = (service: ServiceSpec) => {
     const numbers = podPorts(spec, service, []);
@@ -92,8 +118,14 @@ const ruleSchema = z.object({ filters, backendRefs: z.array(backendRef).nullish(
 const withRules = z.object({ rules: z.array(z.unknown()) });
 const LEAVES_REQUEST_ALONE = new Set(["ResponseHeaderModifier", "RequestMirror", "CORS"]);
 
-export function backendsOfRule(model: Model, route: RouteNode, index: number): Backend[] {
-  const rule = ruleSchema.safeParse(withRules.safeParse(route.object.spec).data?.rules[index]).data;
+export function backendsOfRule(model: Model, route: RouteNode, index: number): readonly Backend[] {
+  const read = () =>
+    withRules.safeParse(route.object.spec).data?.rules.map((rule) => readRuleBackends(model, route, rule));
+  return remembered(model, route.object, () => read() ?? [])[index] ?? [];
+}
+
+function readRuleBackends(model: Model, route: RouteNode, written: unknown): Backend[] {
+  const rule = ruleSchema.safeParse(written).data;
   return (rule?.backendRefs ?? [])
     .filter(({ weight }) => weight > 0)
     .map(({ kind, namespace = route.namespace, name, port, filters }) => {

@@ -120,6 +120,7 @@ export class Workloads {
   readonly unreadable: readonly string[];
   readonly #byAccount: Map<string, Workload[]>;
   readonly #byNamespace: Map<string, Workload[]>;
+  readonly #byName: Map<string, Workload[]>;
   readonly #byLabel = new Map<string, Workload[]>();
   readonly #doubts: Map<string, string | undefined>;
 
@@ -130,6 +131,7 @@ export class Workloads {
     this.unreadable = read.filter((each) => typeof each === "string");
     this.#byAccount = groupBy(this.all, accountOf);
     this.#byNamespace = groupBy(this.all, ({ namespace }) => namespace);
+    this.#byName = groupBy(this.all, ({ namespace, object }) => `${namespace}/${object?.metadata.name}`);
     for (const workload of this.all) {
       for (const label of Object.entries(workload.labels))
         append(this.#byLabel, `${workload.namespace} ${label}`, workload);
@@ -161,7 +163,7 @@ export class Workloads {
   }
 
   named(namespace: string, name: string): Workload[] {
-    return (this.#byNamespace.get(namespace) ?? []).filter(({ object }) => object?.metadata.name === name);
+    return this.#byName.get(`${namespace}/${name}`) ?? [];
   }
 
   selectedBy(namespace: string, selector: Labels): Workload[] {

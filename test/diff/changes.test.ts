@@ -1,5 +1,4 @@
 import { describe, expect, test } from "bun:test";
-import { compareModels } from "../../cli/access/diff/report.ts";
 import {
   ask,
   authPolicy,
@@ -19,18 +18,7 @@ import {
   service,
   to,
 } from "../explain/support.ts";
-
-const MARKS = { widened: "+", unjudged: "?", narrowed: "-" };
-
-/** The lines of the report, each of whose examples `explain` must confirm. */
-async function changes(earlier, later) {
-  const models = [await modelOfObjects(earlier.flat(2)), await modelOfObjects(later.flat(2))];
-  return compareModels(...models).access.map(({ direction, summary, example }) => {
-    if (example)
-      expect(models.map((model) => ask(model, example.request).verdict)).toEqual([example.before, example.after]);
-    return `${MARKS[direction]} ${summary}`;
-  });
-}
+import { changes } from "./support.ts";
 
 const api = deployment("api");
 const orders = (methods = ["GET"], sources = ["web"], name = "api") =>

@@ -1,5 +1,7 @@
 /** The destinations inside the mesh whose policies differ. */
-import { qualifiedName } from "../../../shared/cluster/object.ts";
+import { readRoute } from "../../../functions/route/inputs/route.ts";
+import { Route } from "../../../functions/route/kinds.ts";
+import { isKind } from "../../../shared/cluster/kind.ts";
 import { cached, unique } from "../../../shared/collections.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
 import type { Policy } from "../../../shared/istio/index.ts";
@@ -17,9 +19,24 @@ import { exactly } from "./patterns.ts";
 import type { Values } from "./search.ts";
 import { oneOfPods, type Signal } from "./signal.ts";
 import { headersOf, type Subject, targetOf } from "./subject.ts";
+import { changesAccount, successionsOf } from "./successors.ts";
+import { describePods } from "./wording.ts";
 
 type Sides = readonly [Model, Model];
 type Named = Destination & { name: string };
+
+export interface DestinationSubject extends Subject {
+  /** The hosts of the Routes whose policies select it. */
+  routeHosts: ReadonlySet<string>;
+  /** Why its proxy may have stopped enforcing anything. */
+  lapse?: string;
+  /** The old files have a workload of it, and the new have none. */
+  isGone: boolean;
+}
+
+export function isDestination(subject: Subject): subject is DestinationSubject {
+  return subject.isMesh;
+}
 
 export function destinationsOf(sides: Sides): Subject[] {
   const accounts = unique(sides.flatMap((model) => [...model.workloads.accounts(), ...selectedAccounts(model)])).sort();
@@ -54,21 +71,13 @@ function partsOf(sides: Sides, to: string): Named[] {
 
 const nameOf = ({ object }: Workload) => object?.metadata.name;
 
-/** Workloads that now run as another account, and so have left its policies for those of the new one. */
-export function movedWorkloads([before, after]: Sides): { earlier: Workload; later: Workload }[] {
-  const keyOf = ({ object }: Workload) => object && `${object.kind} ${qualifiedName(object.metadata)}`;
-  const known = new Map(before.workloads.all.map((workload) => [keyOf(workload), workload]));
-  return after.workloads.all.flatMap((later) => {
-    const earlier = known.get(keyOf(later));
-    return earlier && earlier.account !== later.account ? { earlier, later } : [];
-  });
-}
-
 function moved(sides: Sides): Named[] {
-  return movedWorkloads(sides).map(({ later }) => {
-    const [to, workload] = [accountOf(later), nameOf(later)];
-    return { to, workload, name: `${to} (${workload})` };
-  });
+  return successionsOf(...sides)
+    .filter(changesAccount)
+    .map(({ later }) => {
+      const [to, workload] = [accountOf(later), nameOf(later)];
+      return { to, workload, name: `${to} (${workload})` };
+    });
 }
 
 /** Pods that may exist although they are not known here: one for each selector that no known workload answers. */
@@ -88,7 +97,7 @@ function unseen(sides: Sides, accounts: ReadonlySet<string>): Named[] {
       if (!("labels" in scope)) return [];
       const { labels } = scope;
       const isMeshWide = namespace === model.settings.rootNamespace;
-      const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+      const terms = Object.keys(labels);
       if (terms.length === 0) {
         return (isMeshWide ? unique([...namespaces, "any"]) : [namespace]).map((each) => ({
           to: spareIn(each),
@@ -101,7 +110,7 @@ function unseen(sides: Sides, accounts: ReadonlySet<string>): Named[] {
         ? model.workloads.all.filter((each) => hasLabels(each, labels))
         : model.workloads.selectedBy(namespace, labels);
       if (known.length > 0 || (model.sourceOf(policy.object) && isOutward(model, policy))) return [];
-      const name = `pods with ${terms.sort().join(",")}${isMeshWide ? "" : ` in ${namespace}`}`;
+      const name = `${describePods(labels)}${isMeshWide ? "" : ` in ${namespace}`}`;
       return [{ to: accounts.has(account) ? account : spareIn(namespace), labels, name }];
     }),
   );
@@ -118,7 +127,7 @@ function policiesOnWaysIn(model: Model): Set<Policy> {
   return new Set(workloads.flatMap((workload) => model.enforcer(workload).policies));
 }
 
-function subjectOf(sides: Sides, { name, ...destination }: Named): Subject[] {
+function subjectOf(sides: Sides, { name, ...destination }: Named): DestinationSubject[] {
   const [left, right] = [sideOf(sides[0], destination), sideOf(sides[1], destination)];
   if (left.written === right.written && !left.asksAuthorino) return [];
   const gate = left.isClosed === right.isClosed ? undefined : left.isClosed ? "opened" : "closed";
@@ -131,7 +140,12 @@ function subjectOf(sides: Sides, { name, ...destination }: Named): Subject[] {
       method === null ? {} : { method, path: targetOf(values), headers: headersOf(values, values.get("host")) };
     return { from, ...destination, port: Number(values.get("port") ?? port), ...http };
   };
-  return [{ name, isMesh: true, before: left.signals(), after: right.signals(), gate, questionOf }];
+  const facts = {
+    routeHosts: new Set([...left.routeHosts(), ...right.routeHosts()]),
+    lapse: left.lapse ? undefined : right.lapse,
+    isGone: left.isInFiles && !right.isInFiles,
+  };
+  return [{ name, isMesh: true, before: left.signals(), after: right.signals(), gate, questionOf, ...facts }];
 }
 
 const written = new WeakMap<Policy, string>();
@@ -155,9 +169,18 @@ function sideOf(model: Model, destination: Destination) {
         policies[index]?.map(textOf).sort(),
       ]),
     ),
+    routeHosts: () => policies.flat().flatMap((policy) => routeHostsOf(model, policy)),
+    lapse: workloads.map((each) => each.doubt ?? unmodelledProxy(each)).find(Boolean),
+    isInFiles: workloads.some(({ object }) => object),
     asksAuthorino: policies.flat().some(({ provider }) => provider === model.settings.provider),
     isClosed: policies.every((list) => list.some(({ action }) => action === "ALLOW")),
   };
+}
+
+function routeHostsOf(model: Model, { object }: Policy): string[] {
+  const source = model.sourceOf(object);
+  const route = source && isKind(source, Route) ? readRoute(source) : undefined;
+  return route?.ok ? route.value.hosts.map((host) => (route.value.wildcard ? host.replace(/^[^.]*/, "*") : host)) : [];
 }
 
 function peerSignals(modes: PeerModes, workload: Workload): Signal[] {

@@ -3,6 +3,8 @@ import { compareText } from "../../../shared/cluster/object.ts";
 import { groupBy, unique } from "../../../shared/collections.ts";
 import { addressOf, type Question } from "../question.ts";
 import type { AccessChange } from "./access.ts";
+import { isDestination } from "./destinations.ts";
+import { isForRoute, withoutRouteEchoes } from "./route-echoes.ts";
 import type { Found } from "./search.ts";
 import type { Shift } from "./shift.ts";
 import type { Subject } from "./subject.ts";
@@ -13,9 +15,10 @@ export interface Finding extends Found<Shift & { request: Question }> {
 }
 
 export function linesOf(findings: readonly Finding[]): AccessChange[] {
-  const ofGate = groupBy(findings, (finding) => (isFromGate(finding) ? finding.subject.gate : undefined));
+  const { lapses, others } = lapseChanges(withoutRouteEchoes(findings));
+  const ofGate = groupBy(others, (finding) => (isFromGate(finding) ? finding.subject.gate : undefined));
   const rest = groupBy(ofGate.get(undefined) ?? [], ({ subject }) => subject.isMesh);
-  const changes = [...meshChanges(rest.get(true) ?? []), ...urlChanges(rest.get(false) ?? [])];
+  const changes = [...lapses, ...meshChanges(rest.get(true) ?? []), ...urlChanges(rest.get(false) ?? [])];
   changes.sort((a, b) => compareText(a.affects.join(), b.affects.join()) || compareText(a.summary, b.summary));
   return [...gateChange(ofGate.get("opened") ?? []), ...gateChange(ofGate.get("closed") ?? []), ...changes];
 }
@@ -47,6 +50,19 @@ function changeOf([first]: readonly Finding[], affects: string[], summary: (firs
   return [{ direction, summary: summary(first), affects, example: { request, before, after } }];
 }
 
+/** A workload that loses its proxy puts every one of its rules in doubt, for one reason. */
+function lapseChanges(findings: readonly Finding[]): { lapses: AccessChange[]; others: Finding[] } {
+  const lapseOf = ({ subject, result }: Finding) =>
+    isDestination(subject) && result.after === "unknown" ? subject.lapse : undefined;
+  const doubted = findings.filter((each) => lapseOf(each) && each.result.direction === "unjudged");
+  const lapses = [...groupBy(doubted, lapseOf)].flatMap(([reason, alike]) => {
+    const affects = unique(alike.map(({ subject }) => subject.name));
+    return changeOf(alike, affects, () => `the policies of ${list(affects)} may no longer be enforced: ${reason}`);
+  });
+  const told = new Set(doubted.map(({ subject }) => subject));
+  return { lapses, others: findings.filter((each) => !(lapseOf(each) && told.has(each.subject))) };
+}
+
 /** All that a gate opens or closes is one piece of news. */
 function isFromGate({ subject: { gate }, result: { direction, before, after } }: Finding): boolean {
   return gate === "opened" ? direction === "widened" && before === "deny" : gate === "closed" && after === "deny";
@@ -56,11 +72,16 @@ function gateChange(findings: readonly Finding[]): AccessChange[] {
   const affects = unique(findings.map(({ subject }) => subject.name));
   // The best example is the one that needs the least of its caller.
   const plainest = findings.toSorted((a, b) => namesIn(a) - namesIn(b));
-  const [is, it] = affects.length > 1 ? ["are", "them"] : ["is", "it"];
+  const names = unique(
+    findings.map(({ subject }) =>
+      isDestination(subject) && subject.isGone ? `${subject.name} (if any of its pods remain)` : subject.name,
+    ),
+  );
+  const [is, it] = names.length > 1 || names[0]?.startsWith("pods with ") ? ["are", "them"] : ["is", "it"];
   return changeOf(plainest, affects, ({ subject }) =>
     subject.gate === "opened"
-      ? `${list(affects)} ${is} now open to everyone: no ALLOW policy protects ${it} any longer`
-      : `${list(affects)} ${is} now closed, except to what ALLOW policies grant`,
+      ? `${list(names)} ${is} now open to everyone: no ALLOW policy protects ${it} any longer`
+      : `${list(names)} ${is} now closed, except to what ALLOW policies grant`,
   );
 }
 
@@ -68,18 +89,26 @@ function namesIn({ extents }: Finding): number {
   return [...extents.values()].filter(({ only }) => only).length;
 }
 
+/** Each Route has a host of its own, which must not keep the same news about many of them from sharing a line. */
 function meshChanges(findings: readonly Finding[]): AccessChange[] {
-  return [...groupBy(findings, ({ key }) => key).values()].flatMap((alike) => {
-    const affects = alike.map(({ subject }) => subject.name);
-    return changeOf(alike, affects, ({ result, extents }) => inMesh(result, extents, affects));
+  const keyOf = (each: Finding) =>
+    isForRoute(each) ? JSON.stringify([{ ...each.result, request: undefined }, [...hostless(each)]]) : each.key;
+  return [...groupBy(findings, keyOf).values()].flatMap((alike) => {
+    const affects = unique(alike.map(({ subject }) => subject.name));
+    return changeOf(alike, affects, (first) => {
+      if (!isForRoute(first)) return inMesh(first.result, first.extents, affects);
+      const host = affects.length > 1 ? "each under its Route's host" : `as ${list(alike.flatMap(hostsOf), "or")}`;
+      return `bypassing the router, ${inMesh(first.result, hostless(first), affects, `, ${host}`)}`;
+    });
   });
 }
+
+const hostless = ({ extents }: Finding) => new Map([...extents].filter(([field]) => field !== "host"));
 
 /** The same news on several hosts or ports is one line. A gateway is named only where the URL alone does not show it. */
 function urlChanges(findings: readonly Finding[]): AccessChange[] {
   const viaOf = ({ result: { request } }: Finding) => ("url" in request ? request.via : undefined);
-  const newsOf = ({ result, extents }: Finding) =>
-    byUrl(result, new Map([...extents].filter(([field]) => field !== "host")), [], "");
+  const newsOf = (each: Finding) => byUrl(each.result, hostless(each), [], "");
   const told = new Set(
     findings.flatMap((each) => (viaOf(each) ? [] : hostsOf(each).map((host) => host + newsOf(each)))),
   );

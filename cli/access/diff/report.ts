@@ -2,6 +2,7 @@
 import type { Model } from "../model.ts";
 import { type AccessChange, accessChanges, inOrder } from "./access.ts";
 import { type ChangedObject, describeChange, objectChanges } from "./objects.ts";
+import { withOtherPorts } from "./other-ports.ts";
 import { unmodelledChanges } from "./unmodelled.ts";
 
 export interface Report {
@@ -14,7 +15,10 @@ export function compareModels(before: Model, after: Model): Report {
   const objects = changes.map((change) => describeChange(change, before, after));
   return {
     objects: [...objects.filter(({ source }) => !source), ...objects.filter(({ source }) => source)],
-    access: inOrder([...accessChanges(before, after), ...unmodelledChanges(changes, before, after)]),
+    access: inOrder([
+      ...withOtherPorts(accessChanges(before, after), before, after),
+      ...unmodelledChanges(changes, before, after),
+    ]),
   };
 }
 

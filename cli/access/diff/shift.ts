@@ -1,7 +1,9 @@
 /** How one request fares before and after. */
 import type { Verdict } from "../../../shared/istio/index.ts";
+import type { Backend } from "../backends.ts";
 import { ANONYMOUS } from "../chain/authorino.ts";
 import type { Passage } from "../chain/passage.ts";
+import { freshEndpoints } from "./reach.ts";
 import type { Region } from "./search.ts";
 
 export type Direction = "widened" | "unjudged" | "narrowed";
@@ -41,9 +43,19 @@ export function shiftOf(earlier: Passage, later: Passage, { rulesDiffer, variesI
 
 /** With the same verdict, a request may now reach something that it did not. */
 function detourOf({ onward: earlier = [] }: Passage, { onward: later = [] }: Passage): string | undefined {
-  const fresh = later.find((way) => !earlier.some((old) => old.service === way.service && old.rewrite === way.rewrite));
-  if (!fresh) return undefined;
-  return earlier.some(({ service }) => service === fresh.service)
-    ? `the route changes it in another way before Service ${fresh.service} gets it`
-    : `it now goes to Service ${fresh.service}`;
+  for (const way of later) {
+    if (earlier.some((old) => old.service === way.service && old.port === way.port && old.rewrite === way.rewrite))
+      continue;
+    const sentAlike = earlier.filter(({ rewrite }) => rewrite === way.rewrite);
+    // Another name for the same pods and port.
+    if (way.workloads.length > 0 && freshEndpoints(sentAlike, way).length === 0) continue;
+    const isKnown = ({ service }: Backend) => service === way.service;
+    if (sentAlike.some(isKnown)) return `it now goes to ${portOf(way)} of Service ${way.service}`;
+    return earlier.some(isKnown)
+      ? `the route changes it in another way before Service ${way.service} gets it`
+      : `it now goes to Service ${way.service}`;
+  }
+  return undefined;
 }
+
+const portOf = ({ port }: Backend) => (port === undefined ? "any port" : `port ${port}`);

@@ -2,11 +2,12 @@
 import * as z from "zod";
 import { sourceByLabels } from "../../../functions/auth-policy/marks.ts";
 import { AuthPolicy } from "../../../functions/auth-policy/policy/kind.ts";
+import { readRoute } from "../../../functions/route/inputs/route.ts";
 import { Route } from "../../../functions/route/kinds.ts";
 import { routeNameOf } from "../../../functions/route/marks.ts";
 import { SHARED_FILTER_NAME } from "../../../functions/route/routes/shared-filter.ts";
 import { AuthConfig } from "../../../shared/authorino/auth-config.ts";
-import { ConfigMap, Namespace, Secret, Service } from "../../../shared/cluster/core-kinds.ts";
+import { ConfigMap, Namespace, Secret } from "../../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, groupOf, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { groupBy } from "../../../shared/collections.ts";
@@ -19,86 +20,91 @@ import { equalJson } from "../../../shared/patch/json.ts";
 import { backendsOfRoute, mirrorsOf } from "../backends.ts";
 import { WORKLOAD_KINDS } from "../kinds.ts";
 import type { Model } from "../model.ts";
-import { accountOf, readWorkload } from "../workloads.ts";
+import { readWorkload } from "../workloads.ts";
 import type { AccessChange } from "./access.ts";
-import { movedWorkloads } from "./destinations.ts";
+import { isHarmless } from "./harmless.ts";
+import { newcomers } from "./newcomers.ts";
+import { listensMore, openingDoubt } from "./openings.ts";
+import { type RelabellingJudge, relabellingJudge } from "./relabelling.ts";
+import { serviceMoves } from "./service-moves.ts";
+import { successionsOf } from "./successors.ts";
 import { list } from "./wording.ts";
 
 const UNMODELLED_KINDS = new Map([
   ["security.istio.io", ["PeerAuthentication", "RequestAuthentication"]],
-  ["networking.istio.io", ["Gateway", "VirtualService", "Sidecar"]],
+  ["networking.istio.io", ["Gateway", "VirtualService", "Sidecar", "WorkloadEntry", "WorkloadGroup"]],
   ["extensions.istio.io", ["WasmPlugin"]],
   ["rbac.istio.io", ["ServiceRole", "ServiceRoleBinding"]],
   [GATEWAY_GROUP, ["GRPCRoute", "TCPRoute", "TLSRoute", "UDPRoute", "ListenerSet", "ReferenceGrant"]],
   ["networking.k8s.io", ["Ingress", "NetworkPolicy"]],
+  ["policy.networking.k8s.io", ["AdminNetworkPolicy", "BaselineAdminNetworkPolicy", "ClusterNetworkPolicy"]],
+  ["cilium.io", ["CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"]],
+  ["projectcalico.org", ["NetworkPolicy", "GlobalNetworkPolicy"]],
+  ["serving.knative.dev", ["DomainMapping"]],
+  ["install.istio.io", ["IstioOperator"]],
+  ["sailoperator.io", ["Istio"]],
+  ["maistra.io", ["ServiceMeshControlPlane", "ServiceMeshMemberRoll", "ServiceMeshMember"]],
 ]);
-const MESH_LABELS = ["istio-injection", "istio.io/rev", "istio.io/dataplane-mode", "istio.io/use-waypoint"];
 const NOT_IN_FILES = "is not known, so neither is what it protects or exposes";
 
-const exposing = z.object({
-  type: z.string().nullish(),
-  externalIPs: z.array(z.string()).nullish(),
-  loadBalancerSourceRanges: z.array(z.string()).nullish(),
-  ports: z.array(z.object({ port: z.int() })).nullish(),
-});
+const meshConfig = z.object({ data: z.object({ mesh: z.string() }) });
 const responding = z.object({ response: z.object({ success: z.unknown() }) });
 const ofClass = z.object({ gatewayClassName: z.string() });
 const target = z.object({ kind: z.string(), name: z.string() });
 const targeting = z.object({ targetRef: target.nullish(), targetRefs: z.array(target).nullish() });
 
 export function unmodelledChanges(changes: readonly ObjectChange[], before: Model, after: Model): AccessChange[] {
+  if (changes.length === 0) return [];
+  const judge = relabellingJudge(after, after.objects.filter(isUnmodelled));
   const doubts = changes.flatMap((change) => {
+    if (isHarmless(change)) return [];
     const earlier =
       change.action === "changed" ? change.before : change.action === "deleted" ? change.object : undefined;
     const later = change.action === "deleted" ? undefined : change.object;
     const doubt =
       (earlier && doubtOf(before, earlier)) ??
       (later && doubtOf(after, later)) ??
-      (earlier && later && editDoubt(after, earlier, later)) ??
-      exposureDoubt(earlier, later) ??
+      (earlier && later && editDoubt(after, judge, earlier, later)) ??
+      (later && openingDoubt(earlier, later)) ??
       mirrorDoubt(earlier, later);
     return doubt ? { name: describeObject(change.object), doubt } : [];
   });
-  const moves = movedWorkloads([before, after]).flatMap(({ later }) =>
-    later.object
-      ? { name: describeObject(later.object), doubt: `now runs as ${accountOf(later)}, and so has all of its grants` }
-      : [],
-  );
-  return [...groupBy([...doubts, ...moves], ({ doubt }) => doubt)].map(([doubt, alike]) => {
+
+  const successions = successionsOf(before, after);
+  const relabelled = successions.flatMap((each) => {
+    const doubt = judge.ofWorkload(each);
+    return doubt && each.later.object ? { name: describeObject(each.later.object), doubt } : [];
+  });
+  const predecessors = new Map(successions.map(({ earlier, later }) => [later, earlier]));
+  const moves = [...newcomers(before, after, predecessors), ...serviceMoves(before, after, predecessors)];
+  return [...groupBy([...doubts, ...relabelled, ...moves], ({ doubt }) => doubt)].map(([doubt, alike]) => {
     const affects = alike.map(({ name }) => name);
     return { direction: "unjudged", summary: `${list(affects)}: ${doubt}`, affects };
   });
 }
 
-function editDoubt(after: Model, earlier: KubeObject, later: KubeObject): string | undefined {
-  if (isKind(later, Namespace)) {
-    const label = MESH_LABELS.find((key) => earlier.metadata.labels?.[key] !== later.metadata.labels?.[key]);
-    return label && `the label ${label} decides which proxies enforce policies there`;
-  }
+function isUnmodelled(object: KubeObject): boolean {
+  if (!isKind(object, EnvoyFilter))
+    return UNMODELLED_KINDS.get(groupOf(object.apiVersion))?.includes(object.kind) ?? false;
+  return (routeNameOf(object) ?? sourceByLabels(object)) === undefined && object.metadata.name !== SHARED_FILTER_NAME;
+}
+
+const isWorkload = (object: KubeObject) => WORKLOAD_KINDS.some((kind) => isKind(object, kind));
+
+function editDoubt(after: Model, judge: RelabellingJudge, earlier: KubeObject, later: KubeObject): string | undefined {
+  if (isKind(later, Namespace)) return judge.ofNamespace(earlier, later);
   if (isKind(later, AuthConfig)) {
     const [was, is] = [earlier, later].map(({ spec }) => responding.safeParse(spec).data?.response.success);
     return equalJson(was, is) ? undefined : "it tells backends something else about the callers that it lets through";
   }
-  if (!isKind(later, Gateway)) return undefined;
+  if (!isKind(later, Gateway)) return isWorkload(later) ? undefined : judge.ofOtherKind(earlier, later);
+  const hasRoutes = after.topology.gateways.get(qualifiedName(later.metadata))?.attachments.length;
+  if (after.offline && !hasRoutes && listensMore(earlier, later))
+    return "its listeners changed, and none of its routes is in the files";
   const [was, is] = [earlier, later].map(({ spec }) => ofClass.safeParse(spec).data?.gatewayClassName);
   return is && is !== was && !after.find(GatewayClass, undefined, is)
     ? `its new GatewayClass ${is} is not known, so it may not enforce Istio's policies`
     : undefined;
-}
-
-function exposureDoubt(earlier: KubeObject | undefined, later: KubeObject | undefined): string | undefined {
-  const known = new Set(openingsOf(earlier));
-  return openingsOf(later).some((opening) => !known.has(opening))
-    ? "it may now let clients outside the cluster reach its pods, with no gateway between"
-    : undefined;
-}
-
-/** Each port that a Service opens to the outside, with each range of clients. */
-function openingsOf(object: KubeObject | undefined): string[] {
-  const spec = object && isKind(object, Service) ? exposing.safeParse(object.spec).data : undefined;
-  if (!spec || !(spec.type === "LoadBalancer" || spec.type === "NodePort" || spec.externalIPs?.length)) return [];
-  const ranges = spec.loadBalancerSourceRanges?.length ? spec.loadBalancerSourceRanges : ["all"];
-  return (spec.ports ?? []).flatMap(({ port }) => ranges.map((range) => `${spec.type} ${port} ${range}`));
 }
 
 function mirrorDoubt(earlier: KubeObject | undefined, later: KubeObject | undefined): string | undefined {
@@ -111,22 +117,16 @@ function mirrorDoubt(earlier: KubeObject | undefined, later: KubeObject | undefi
 }
 
 function doubtOf(model: Model, object: KubeObject): string | undefined {
-  const { kind, metadata } = object;
+  const { metadata } = object;
   const { topology } = model;
-  const isOurFilter = () =>
-    (routeNameOf(object) ?? sourceByLabels(object)) !== undefined || metadata.name === SHARED_FILTER_NAME;
-  if (
-    UNMODELLED_KINDS.get(groupOf(object.apiVersion))?.includes(kind) ||
-    (isKind(object, EnvoyFilter) && !isOurFilter())
-  ) {
-    return "this kind bears on access, and is not modelled in full";
-  }
-  if (isKind(object, ConfigMap) && qualifiedName(metadata) === `${model.settings.rootNamespace}/istio`)
+  if (isUnmodelled(object)) return "this kind bears on access, and is not modelled in full";
+  // Each revision of istiod has its own, with the revision in its name.
+  const isMeshConfig = metadata.name === "istio" || meshConfig.safeParse(object).success;
+  if (isKind(object, ConfigMap) && metadata.namespace === model.settings.rootNamespace && isMeshConfig)
     return "it holds the mesh's authorizers, trust domain and path normalization";
   if (isKind(object, Secret) && metadata.labels?.["authorino.kuadrant.io/managed-by"])
     return "Authorino takes credentials from it";
-  if (WORKLOAD_KINDS.some((each) => isKind(object, each)) && typeof readWorkload(object) === "string")
-    return "its pods cannot be read";
+  if (isWorkload(object) && typeof readWorkload(object) === "string") return "its pods cannot be read";
 
   if (isKind(object, AuthConfig) && !model.sourceOf(object))
     return "no AuthPolicy made it, so any proxy may be using it";
@@ -142,7 +142,8 @@ function doubtOf(model: Model, object: KubeObject): string | undefined {
         : "listeners other than HTTP are not modelled";
   }
   if (isKind(object, Route)) {
-    const route = model.routes.find((each) => qualifiedName(each.object.metadata) === key);
+    const spec = readRoute(model.find(Route, metadata.namespace, metadata.name) ?? object);
+    const route = spec.ok ? { object, spec: spec.value } : undefined;
     if (!route?.spec.hosts.length) return route ? "it has no host until a router gives it one" : "it cannot be read";
     return backendsOfRoute(model, route).some(({ workloads }) => workloads.length === 0)
       ? `its Service ${NOT_IN_FILES}`

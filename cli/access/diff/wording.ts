@@ -1,5 +1,6 @@
 /** A change of access, in a reviewer's words. */
 import { unique } from "../../../shared/collections.ts";
+import type { Labels } from "../workloads.ts";
 import type { Extent } from "./extent.ts";
 import { partsOf } from "./fields.ts";
 import type { Field } from "./formula.ts";
@@ -15,6 +16,11 @@ export function list(names: readonly string[], conjunction = "and"): string {
   const rest = names.length - (NAMES_SHOWN - 1);
   const shown = names.length > NAMES_SHOWN ? [...names.slice(0, NAMES_SHOWN - 1), `${rest} more`] : names;
   return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} ${conjunction} ${shown.at(-1)}` : shown.join();
+}
+
+export function describePods(labels: Labels): string {
+  const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+  return `pods with ${terms.sort().join(",")}`;
 }
 
 function but(text: string, except: readonly string[]): string {
@@ -62,9 +68,10 @@ export function inMesh(
   { direction, before, after, doubt }: Shift,
   extents: Extents,
   destinations: readonly string[],
+  proviso = "",
 ): string {
   const who = callers(extents.get("source"));
-  const what = `${action(extents)} ${list(destinations)}${ports(extents.get("port"))}${conditions(extents, "")}`;
+  const what = `${action(extents)} ${list(destinations)}${ports(extents.get("port"))}${proviso}${conditions(extents, "")}`;
   if (direction === "unjudged") return `whether ${who} may ${what}: ${doubt}`;
   if (after === "deny") return `${who} may no longer ${what}`;
   if (after === "unknown") return `${who} may now be refused when trying to ${what}`;

@@ -1,0 +1,41 @@
+/** Everyday changes that cannot widen access, even in an object whose effect is not known. */
+import * as z from "zod";
+import { isKind } from "../../../shared/cluster/kind.ts";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
+import type { ObjectChange } from "../../../shared/offline/changes.ts";
+import { equalJson } from "../../../shared/patch/json.ts";
+import { PeerAuthentication } from "../kinds.ts";
+
+/** Every release of a chart changes these on all of its objects. */
+const RELEASE_LABELS = ["helm.sh/chart", "chart", "app.kubernetes.io/version"];
+
+const withRules = z.looseObject({ rules: z.array(z.looseObject({})) });
+const strict = z.strictObject({ selector: z.unknown().optional(), mtls: z.object({ mode: z.literal("STRICT") }) });
+
+export function isHarmless(change: ObjectChange): boolean {
+  const { object } = change;
+  if (change.action === "deleted") return false;
+  if (isKind(object, PeerAuthentication) && strict.safeParse(object.spec).success) {
+    // With another selector it may have left some pods.
+    if (change.action !== "changed" || equalJson(selectorOf(change.before), selectorOf(object))) return true;
+  }
+  return change.action === "changed" && equalJson(substanceOf(change.before), substanceOf(object));
+}
+
+const selecting = z.object({ selector: z.unknown().optional() });
+
+function selectorOf({ metadata, spec }: KubeObject) {
+  return [metadata.labels?.["istio.io/rev"] ?? "", selecting.safeParse(spec).data?.selector ?? {}];
+}
+
+function substanceOf(object: KubeObject) {
+  const labels = Object.entries(object.metadata.labels ?? {}).filter(([key]) => !RELEASE_LABELS.includes(key));
+  const route = isKind(object, HTTPRoute) ? withRules.safeParse(object.spec).data : undefined;
+  const rules = route?.rules.map(({ timeouts: _, retry: __, ...rule }) => rule);
+  return {
+    ...object,
+    metadata: { ...object.metadata, labels: Object.fromEntries(labels) },
+    ...(rules && { spec: { ...route, rules } }),
+  };
+}
