@@ -1,4 +1,5 @@
 /** Dev mode on an in-memory cluster, which is built anew from the files whenever they change. */
+import { resolve } from "node:path";
 import type { FunctionFactory } from "../../shared/app/function.ts";
 import { describeObject } from "../../shared/cluster/object.ts";
 import { DENIED } from "../../shared/offline/admit-all.ts";
@@ -10,7 +11,7 @@ import { type Simulation, simulate } from "../../shared/offline/simulate.ts";
 import { equalJson } from "../../shared/patch/json.ts";
 import { type Logger, messageOf } from "../../shared/runtime/logger.ts";
 import { UsageError } from "../exit.ts";
-import { surveyFiles } from "../graph/survey.ts";
+import { type Survey, surveyFiles } from "../graph/survey.ts";
 import type { FileOptions } from "../options.ts";
 import { formatDiagnostic, formatObjects, tellDiagnostics } from "../report.ts";
 import { plural, printError, printResult, tell } from "../terminal.ts";
@@ -33,6 +34,7 @@ export async function filesSession(
 
   const loaded = await fingerprint(paths);
   let current = await load(await readManifests(paths));
+  let survey: Survey | undefined;
   let faults: string[] = [];
   announce("Loaded", current.changes);
 
@@ -59,12 +61,16 @@ export async function filesSession(
       return;
     }
     current = next;
+    survey = undefined;
     announce("Reloaded", changesBetween(previous.objects, current.objects));
     await previous.app.close();
   }
 
   return {
-    source: paths.length > 0 ? `${paths.join(", ")} in memory, reloaded on each save` : "an empty cluster in memory",
+    source:
+      paths.length > 0
+        ? `${paths.map((path) => resolve(path)).join(", ")} in memory, reloaded on each save`
+        : "an empty cluster in memory",
     get app() {
       return current.app;
     },
@@ -75,7 +81,7 @@ export async function filesSession(
       return faults;
     },
     journal,
-    survey: async () => surveyFiles(current),
+    survey: async () => (survey ??= surveyFiles(current)),
     async follow(signal) {
       for await (const _ of fileChanges(paths, loaded, signal)) {
         await reload().catch((error) => {

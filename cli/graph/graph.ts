@@ -3,6 +3,7 @@
  * its generated objects beneath it, so the picture grows with the services and not with the objects.
  */
 import { qualifiedName } from "../../shared/cluster/object.ts";
+import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 
 /** Gravest first. */
 export const MARKS = ["invalid", "denied", "conflict", "unprotected", "unknown", "warning"] as const;
@@ -27,6 +28,8 @@ export interface Entry extends Named {
   marks: Mark[];
   /** Why it is marked, and whatever else is too long to draw. */
   notes: string[];
+  /** Those of its marks that no diagnostic reports. */
+  exposures?: (Exposure & Pick<Diagnostic, "origin">)[];
 }
 
 export interface Row extends Entry {
@@ -38,7 +41,7 @@ export interface Row extends Entry {
 export interface Card extends Entry {
   /** `outline` stands for something with no object here: a group of callers, or a backend with no known workload. */
   role: "gateway" | "route" | "account" | "policy" | "namespace" | "outline";
-  /** One line: hostnames, or the kinds that a policy selects. */
+  /** One line: hostnames and paths, or the kinds that a policy selects. */
   detail?: string;
   rows: Row[];
   /** The number of its namespace in the whole graph, so that the namespace keeps its colour in any part. */

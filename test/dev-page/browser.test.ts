@@ -90,6 +90,11 @@ browserSuite("the home page in Chromium", (open) => {
     await page.waitForURL("**/?focus=TrafficTarget/payments/ledger");
     expect(await page.locator(".card").count()).toBe(5);
     expect(await page.locator("#inputs").innerText()).toContain("Generated: AuthorizationPolicy payments/smi-ledger");
+
+    await page.setViewportSize({ width: 390, height: 800 });
+    const boxOf = (selector) => page.locator(selector).first().boundingBox();
+    expect((await boxOf("#findings")).y).toBeLessThan((await boxOf("#inputs")).y);
+    expect((await boxOf(".pair pre")).width).toBeGreaterThan(300);
     expect(errors).toEqual([]);
   });
 

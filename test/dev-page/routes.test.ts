@@ -1,7 +1,7 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
-import { object, service, stream, target } from "../graph/manifests.ts";
+import { authPolicy, gateway, httpRoute, object, service, stream, target, tcpRoute } from "../graph/manifests.ts";
 import { example } from "../graph/support.ts";
 import { CLI_TIMEOUT_MS, folderWith, servers } from "../support/cli.ts";
 
@@ -37,6 +37,33 @@ test("a question that cannot be read is answered with the field at fault", async
   const dev = await shop();
   expect(await textOf(dev, "/?from=shop/api&to=shop/db&port=0")).toContain("port: expected a port from 1 to 65535");
   expect(await textOf(dev, "/?way=url&from=shop/api")).toContain("url: expected http://HOST/PATH");
+});
+
+test("what is unprotected is listed with its reason and its line, and is not allowed in green", async () => {
+  const dev = await shop();
+  const page = await textOf(dev, "/?from=shop/api&to=office/admin&port=80");
+  const findings = page.slice(page.indexOf('id="findings"')).replace(/(?:\s|<[^>]*>)+/g, " ");
+  expect(findings).toMatch(
+    /GET http:\/\/admin\.shop\.example\/ gets through[^.]*\. HTTPRoute office\/admin \S*shop\.yaml:27/,
+  );
+  expect(findings).toMatch(/selects Deployment office\/admin\. ServiceAccount office\/admin \S*workloads\.yaml:\d+/);
+  expect(page).toContain('"verdict unprotected"><strong>allow<');
+  expect(await textOf(dev, "/?from=shop/api&to=shop/db&port=5432")).toContain('"verdict allow"');
+});
+
+test("a request to an open route on a shared hostname is not green, and lights up no guarded neighbour", async () => {
+  const dev = await serve([
+    gateway("infra/edge", "*.example.com"),
+    httpRoute("shop/open", "infra/edge", "api.example.com", ["open", "docs"]),
+    ...service("shop/open"),
+    tcpRoute("shop/tcp", 8080),
+    target("shop/open", ["infra/edge-istio"], { kind: "TCPRoute", name: "tcp" }),
+    httpRoute("shop/rest", "infra/edge", "api.example.com", ["rest"]),
+    authPolicy("shop/rest", "HTTPRoute", "rest"),
+  ]);
+  const page = await textOf(dev, "/?url=http://api.example.com/open");
+  expect(page).toMatch(/"verdict unprotected"><strong>allow<.*granted by TrafficTarget.*<h3>route check</s);
+  expect(page).not.toContain('<li data-id="EnvoyFilter');
 });
 
 test("narrowing applies to the inputs and the downloads, and says when nothing matches", async () => {

@@ -169,6 +169,11 @@ describe("on a shared hostname", () => {
     expect(marksOf(graph)).toEqual({ "HTTPRoute shop/public": "unprotected" });
   });
 
+  test("each route's card has its paths", async () => {
+    const details = (await draw(guarded)).cards.filter(({ role }) => role === "route").map(({ detail }) => detail);
+    expect(details).toEqual(["api.example.com/admin", "api.example.com/public", "api.example.com"]);
+  });
+
   test("the gateway's policy covers that route, and has its own EnvoyFilter", async () => {
     const graph = await draw([...guarded, authPolicy("infra/staff", "Gateway", "edge")]);
     expect(rowsOf(graph, "Gateway infra/edge")).toEqual([

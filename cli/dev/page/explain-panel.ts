@@ -1,7 +1,7 @@
 /** The form for `explain`, and its answer. The question is in the address, so each save answers it again. */
 import { html } from "hono/html";
 import { qualifiedName } from "../../../shared/cluster/object.ts";
-import { type Explanation, explain, type Step } from "../../access/explain.ts";
+import { type Explanation, explain, follow, type Step } from "../../access/explain.ts";
 import type { Model } from "../../access/model.ts";
 import { OUTSIDE, parseQuestion } from "../../access/question.ts";
 import type { Graph } from "../../graph/graph.ts";
@@ -56,22 +56,26 @@ function answer(query: Query, model: Model): Html | undefined {
   if (wayOf(query) === "url" && !url) return refusal("url: expected http://HOST/PATH or https://HOST/PATH");
   const fields = wayOf(query) === "url" ? { url } : { from, to, port, path };
   const question = parseQuestion({ ...fields, method, headers: headers?.split(/\r?\n/) });
-  return question.ok ? chain(explain(model, question.value)) : refusal(question.problem);
+  if (!question.ok) return refusal(question.problem);
+  const { unprotected, passesGateway } = follow(model, question.value);
+  return chain(explain(model, question.value), unprotected || passesGateway);
 }
 
 function refusal(problem: string): Html {
   return html`<p class="verdict error" role="alert">${problem}</p>`;
 }
 
-function chain({ verdict, summary, request, steps, notes }: Explanation): Html {
-  return html`<div class="verdict ${verdict}"><strong>${verdict}</strong><p>${summary}</p>
+/** An `allow` that any stranger would get is not shown in green. */
+function chain({ verdict, summary, request, steps, notes }: Explanation, unprotected = false): Html {
+  return html`<div class="verdict ${verdict === "allow" && unprotected ? "unprotected" : verdict}"><strong>${verdict}</strong><p>${summary}</p>
       <code class="muted">${request}</code></div>
     <ol class="steps">${steps.map(step)}</ol>
     ${notes.map((note) => html`<p class="remark">${note}</p>`)}`;
 }
 
 function step({ stage, object, file, line, text, details }: Step): Html {
-  return html`<li data-id="${object}">
+  // An open route's check is in a guarded neighbour's EnvoyFilter, whose card must not light up.
+  return html`<li data-id="${stage === "route check" ? "" : object}">
     <h3>${stage}</h3>
     <p class="line-up">${object && html`<b>${object}</b>`}${file && html`<code class="muted">${file}:${line}</code>`}</p>
     <p>${text}</p>

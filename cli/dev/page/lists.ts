@@ -3,55 +3,48 @@ import { html } from "hono/html";
 import { groupBy } from "../../../shared/collections.ts";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
 import { describeOrigin } from "../../../shared/offline/input-error.ts";
-import { entriesOf } from "../../graph/graph.ts";
+import { entriesOf, type Graph } from "../../graph/graph.ts";
 import { findingsOn, idsOn } from "../../graph/narrow.ts";
 import type { JournalEntry } from "../journal.ts";
 import { empty, type Html, linkTo, MAX_LISTED, panel, rest, tag, type View } from "./view.ts";
 
-type Subject = Pick<Diagnostic, "subject" | "origin">;
+type Finding = Pick<Diagnostic, "subject" | "origin" | "message"> & { severity: string; reason?: string };
 
-const SEVERITIES = ["error", "warning", "note"];
+const GRAVEST_FIRST = ["error", "unprotected", "unknown", "warning", "note"];
 const MAX_SUBJECTS = 6;
 
 export function findingsPanel({ survey, part, whole }: View): Html {
-  const findings = findingsOn(part, whole, survey.diagnostics).toSorted(
-    (a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity),
+  const findings: Finding[] = [...findingsOn(part, whole, survey.diagnostics), ...exposuresOn(part)].sort(
+    (a, b) => GRAVEST_FIRST.indexOf(a.severity) - GRAVEST_FIRST.indexOf(b.severity),
   );
   const drawn = idsOn(whole);
-  const about = ({ subject = "", origin }: Subject) =>
+  const about = ({ subject = "", origin }: Finding) =>
     html`<p class="line-up">
       ${drawn.has(subject) ? html`<a href="${linkTo({ focus: subject.replace(" ", "/") })}">${subject}</a>` : subject}
       ${origin && html`<code class="muted">${describeOrigin(origin)}</code>`}
     </p>`;
-  const item = (heading: Html, subjects: readonly Subject[]) => {
-    const more = subjects.slice(MAX_SUBJECTS);
-    return html`<li>${heading}${subjects.slice(0, MAX_SUBJECTS).map(about)}
+  const item = (group: readonly Finding[]) => {
+    const [[first], more] = [group, group.slice(MAX_SUBJECTS)];
+    return html`<li>
+      ${first && html`<p>${tag(first.severity)} <b>${first.reason}</b></p><p>${first.message}</p>`}
+      ${group.slice(0, MAX_SUBJECTS).map(about)}
       ${more.length > 0 && html`<details><summary>and ${more.length} more</summary>${more.map(about)}</details>`}
     </li>`;
   };
 
   // The same words about many objects are said once.
   const alike = [...groupBy(findings, ({ severity, reason, message }) => `${severity} ${reason} ${message}`).values()];
-  const items = alike.slice(0, MAX_LISTED).flatMap((group) => {
-    const [first] = group;
-    return first ? item(html`<p>${tag(first.severity)} <b>${first.reason}</b></p><p>${first.message}</p>`, group) : [];
-  });
-  const open = entriesOf(part.cards.filter(({ context }) => !context)).filter(({ marks }) =>
-    marks.includes("unprotected"),
-  );
-  if (open.length > 0) {
-    const errors = alike.filter(([first]) => first?.severity === "error").length;
-    const subjects = open.map(({ id }) => ({ subject: id }));
-    items.splice(
-      errors,
-      0,
-      item(html`<p>${tag("unprotected")}</p><p>No policy limits who may reach these.</p>`, subjects),
-    );
-  }
+  const items = alike.slice(0, MAX_LISTED).map(item);
   return panel(
     "findings",
-    html`<h2>Findings</h2>${tag("note", `${findings.length + open.length}`)}`,
+    html`<h2>Findings</h2>${tag("note", `${findings.length}`)}`,
     items.length > 0 ? html`<ul class="list findings">${items}</ul>${rest(alike)}` : empty("Nothing to report."),
+  );
+}
+
+function exposuresOn(part: Graph): Finding[] {
+  return entriesOf(part.cards.filter(({ context }) => !context)).flatMap(({ id, exposures = [] }) =>
+    exposures.map(({ mark, note, origin }) => ({ severity: mark, message: note, subject: id, origin })),
   );
 }
 

@@ -4,8 +4,10 @@ import { html } from "hono/html";
 import { secureHeaders } from "hono/secure-headers";
 import { messageOf } from "../../../shared/runtime/logger.ts";
 import { graphOf } from "../../graph/build/build.ts";
+import type { Graph } from "../../graph/graph.ts";
 import { toMermaid } from "../../graph/mermaid.ts";
 import { narrow, overview } from "../../graph/narrow.ts";
+import type { Survey } from "../../graph/survey.ts";
 import { excessOf, toSvg } from "../../graph/svg/picture.ts";
 import { GRAPH_STYLE } from "../../graph/svg/theme.ts";
 import type { DevSession } from "../session.ts";
@@ -46,9 +48,11 @@ export function pageRoutes(session: DevSession): Hono {
   const send = (c: Context, type: string, body: string) =>
     c.body(body, 200, { "Content-Type": `${type}; charset=utf-8`, "Cache-Control": "no-store" });
 
+  const graphs = new WeakMap<Survey, Graph>();
   async function viewOf({ namespace, focus }: Query): Promise<View> {
     const survey = await session.survey();
-    const [whole, narrowing] = [graphOf(survey), { namespace, focus }];
+    const [whole, narrowing] = [graphs.get(survey) ?? graphOf(survey), { namespace, focus }];
+    graphs.set(survey, whole);
     return { survey, whole, narrowing, part: narrow(whole, narrowing) };
   }
 

@@ -1,10 +1,10 @@
 /** Marks what is unprotected, and what has a finding. */
-import { describeObject } from "../../../shared/cluster/object.ts";
+import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { DENIED } from "../../../shared/offline/admit-all.ts";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
 import { WORKLOAD_KINDS } from "../../access/kinds.ts";
-import { readWorkload } from "../../access/workloads.ts";
-import { type Entry, MARKS, type Mark } from "../graph.ts";
+import { accountOf, readWorkload } from "../../access/workloads.ts";
+import { type Entry, type Exposure, MARKS, type Mark } from "../graph.ts";
 import type { Survey } from "../survey.ts";
 import { openRoutes } from "./open-routes.ts";
 import { exposureOf } from "./open-workloads.ts";
@@ -21,16 +21,6 @@ function markOf({ severity, reason }: Diagnostic): Mark | undefined {
 }
 
 export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet): void {
-  for (const account of model.workloads.accounts()) {
-    const card = sheet.findCard(namedBy(ACCOUNT, account));
-    for (const workload of model.workloads.of(account)) {
-      const exposure = exposureOf(model, workload);
-      if (exposure) mark(card, exposure.mark, exposure.note);
-    }
-  }
-  for (const [route, exposure] of openRoutes(model))
-    mark(sheet.find(describeObject(route)), exposure.mark, exposure.note);
-
   // An object that is not drawn otherwise gets a card, so that no fault is left out of the picture.
   const objects = new Map([...model.objects, ...refused].map((object) => [describeObject(object), object]));
   const entryOf = (id: string) => {
@@ -39,6 +29,25 @@ export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet)
       sheet.find(id) ?? (object && sheet.card(namedAs(object), object.kind === "Namespace" ? "namespace" : "policy"))
     );
   };
+  const expose = (object: KubeObject, exposure: Exposure, entry = entryOf(describeObject(object))) => {
+    if (!entry || entry.notes.includes(exposure.note)) return;
+    entry.exposures = [...(entry.exposures ?? []), { ...exposure, origin: model.originOf(object) }];
+    mark(entry, exposure.mark, exposure.note);
+  };
+
+  for (const workload of model.workloads.all) {
+    // A gateway's own account has no card.
+    const card = sheet.findCard(namedBy(ACCOUNT, accountOf(workload)));
+    const exposure = exposureOf(model, workload);
+    if (card && exposure && workload.object) expose(workload.object, exposure, card);
+  }
+  for (const [route, exposure] of openRoutes(model)) expose(route, exposure);
+  for (const object of WORKLOAD_KINDS.flatMap(model.ofKind)) {
+    const read = readWorkload(object);
+    if (typeof read !== "string") continue;
+    expose(object, { mark: "unknown", note: `It is left out, since ${read}` });
+  }
+
   for (const diagnostic of diagnostics) {
     const which = markOf(diagnostic);
     if (which) mark(entryOf(diagnostic.subject ?? ""), which, diagnostic.message);
@@ -46,10 +55,6 @@ export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet)
   for (const [, { object, problem }] of model.topology.unreadable) {
     const entry = entryOf(describeObject(object));
     if (!entry?.marks.includes("invalid")) mark(entry, "invalid", `It cannot be read: ${problem}`);
-  }
-  for (const object of WORKLOAD_KINDS.flatMap(model.ofKind)) {
-    const read = readWorkload(object);
-    if (typeof read === "string") mark(entryOf(describeObject(object)), "unknown", `It is left out, since ${read}`);
   }
   for (const { object, doubt } of model.authorizer.policies) {
     if (doubt) mark(entryOf(describeObject(object)), "warning", `What it does is not known: ${doubt}.`);

@@ -72,7 +72,9 @@ export class Places {
 
   #addHttpRoute(route: RouteNode): void {
     const card = this.#sheet.card(namedAs(route.object), "route");
-    card.detail = route.spec.hostnames.join(", ");
+    // With its paths, since a policy here says nothing of the other routes of its hostname.
+    const paths = unique(route.spec.rules.flatMap(({ matches }) => matches.map(({ path }) => path.value))).join(", ");
+    card.detail = route.spec.hostnames.join(", ") + (paths === "/" ? "" : paths);
     for (const key of route.parents) {
       const gateway = this.#sheet.card(namedBy(Gateway.kind, key), "outline");
       if (gateway.role === "outline") gateway.detail = this.#model.offline ? "not in these files" : "not found";
