@@ -104,6 +104,20 @@ describe("behind a route", () => {
     expect(await changes([rest, site()], [rest, site("green")])).toEqual([]);
   });
 
+  test("another port of the same Service cannot be judged, unless it is the same port of the pods", async () => {
+    const ports = [8080, 9090, 8080].map((targetPort, index) => ({ name: `p${index}`, port: 80 + index, targetPort }));
+    const onPort = (port) => [
+      [gateway(), api, edited(front, { ports })],
+      edited(site(), { rules: [{ backendRefs: [{ name: "api", port }] }] }),
+      route("site", { host: "r.example", port: { targetPort: `p${port - 80}` } }),
+    ];
+    expect(await changes(onPort(80), onPort(81))).toEqual([
+      "? a.example: it now goes to port 81 of Service shop/api",
+      "? r.example: it now goes to port p1 of Service shop/api",
+    ]);
+    expect(await changes(onPort(80), onPort(82))).toEqual([]);
+  });
+
   test("a backend that is not a Service cannot be judged", async () => {
     const backendRefs = [{ group: "networking.istio.io", kind: "Hostname", name: "db.internal", port: 80 }];
     expect(await changes([gateway(), site()], [gateway(), edited(site(), { rules: [{ backendRefs }] })])).toEqual([

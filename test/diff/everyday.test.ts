@@ -133,6 +133,7 @@ test.each([
     [site],
     [edited(site, { rules: [{ ...site.spec.rules[0], timeouts: { request: "5s" } }] })],
   ],
+  ["a NetworkPolicy's new name", [network], [edited(network, {}, { name: "database" })]],
   ["a label that nothing selects", [network, api], [network, labelled({ version: "2" })]],
   [
     "a sidecar that the namespace gives anyway",
@@ -165,9 +166,10 @@ test.each([
 
 test("requiring mutual TLS only narrows, unless the policy leaves some pods", async () => {
   expect(await changes([api, peers("PERMISSIVE")], [api, peers("STRICT")])).toEqual([
-    "- a caller with no identity may no longer reach shop/api",
+    "- a caller with no identity may no longer reach shop/api and any other workload in shop",
   ]);
   expect(await changes([peers("STRICT")], [peers("STRICT", { selector: { matchLabels: { app: "db" } } })])).toEqual([
+    "+ a caller with no identity may now reach any other workload in shop",
     expect.stringMatching(/^\? PeerAuthentication/),
   ]);
 });

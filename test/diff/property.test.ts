@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { endpointsOf } from "../../cli/access/backends.ts";
 import { compareModels } from "../../cli/access/diff/report.ts";
 import { follow } from "../../cli/access/explain.ts";
 import { parseQuestion } from "../../cli/access/question.ts";
@@ -20,9 +21,16 @@ function concerns({ affects }, { to, url, workload }) {
   );
 }
 
+/** Each account and port that gets the request, with what its route does to it. */
+function endsOf({ onward = [] }) {
+  return onward.flatMap((backend) =>
+    endpointsOf(backend).map(({ workload, port }) => `${workload.account} ${port} ${backend.rewrite}`),
+  );
+}
+
 describe.each(["mesh", "edge"])("between two random %s configurations", (kind) => {
-  test("a request that gains access is reported where it gains it, and every example holds", async () => {
-    const seen = { gains: 0, examples: 0 };
+  test("a request that gains access or reaches other pods is reported where it does, and every example holds", async () => {
+    const seen = { gains: 0, moves: 0, examples: 0 };
     for (let seed = 1; seed <= SEEDS; seed++) {
       const random = new Random(seed);
       const objects = worlds(random, kind);
@@ -42,6 +50,15 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         const question = parseQuestion(request(random, kind)).value;
         const [earlier, later] = [before, after].map((model) => follow(model, question));
         const [was, is] = [earlier.verdict, later.verdict];
+        if (was !== "deny" && is !== "deny" && endsOf(later).some((end) => !endsOf(earlier).includes(end))) {
+          const names = later.onward.map(({ service }) => `Service ${service}`);
+          const told = access.filter(({ direction }) => direction !== "narrowed");
+          const found = told.some(
+            (each) => concerns(each, question) || names.some((name) => each.affects.includes(name)),
+          );
+          expect(found, `seed ${seed}: ${JSON.stringify(question)} now ends at ${endsOf(later)}`).toBe(true);
+          seen.moves++;
+        }
         if (was === is || was === "allow" || is === "deny") continue;
         // Pods of one account that disagree are compared one by one, so ask about each of them instead.
         if (!question.workload && [earlier, later].some(({ summary }) => summary.includes("--workload"))) continue;
@@ -55,6 +72,7 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
       }
     }
     expect(seen.gains).toBeGreaterThan(SEEDS * 5);
+    if (kind === "edge") expect(seen.moves).toBeGreaterThan(SEEDS);
     expect(seen.examples).toBeGreaterThan(SEEDS);
   }, 600_000);
 

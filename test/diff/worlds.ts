@@ -78,6 +78,34 @@ function routeMatch(random: Random) {
   };
 }
 
+function rewrite(random: Random) {
+  const path = { type: "ReplaceFullPath", replaceFullPath: random.pick(["/a", "/b"]) };
+  return { type: "URLRewrite", urlRewrite: random.pick([{ path }, { hostname: "b.example" }]) };
+}
+
+function gateway(random: Random, name) {
+  const others = [
+    { name: "tls", port: 443, protocol: "HTTPS", hostname: random.pick([undefined, "a.example", "*.example"]) },
+    { name: "other", port: 8080, protocol: "HTTP", hostname: random.pick([undefined, "b.example"]) },
+  ];
+  return make.gateway(name, [{ name: "http", port: 80, protocol: "HTTP" }, ...others.filter(() => random.chance(0.3))]);
+}
+
+function service(random: Random, name) {
+  const ports = [
+    { name: "http", port: 80, targetPort: random.pick([8080, 8080, "web", 9090]) },
+    { name: "admin", port: 81, targetPort: 9090 },
+  ];
+  return make.object("v1", "Service", name, { selector: { app: random.pick([name, name, "api", "db"]) }, ports });
+}
+
+function peerAuthentication(random: Random, name) {
+  const mtls = () => ({ mode: random.pick(["STRICT", "STRICT", "PERMISSIVE", "DISABLE", "UNSET"]) });
+  const own = { ...make.selecting("api"), portLevelMtls: maybe(random, 0.5, () => ({ 9090: mtls() })) };
+  const [home, scope] = random.pick([["istio-system"], ["shop"], ["shop", own]]);
+  return make.object("security.istio.io/v1", "PeerAuthentication", `${home}/${name}`, { ...scope, mtls: mtls() });
+}
+
 function httpRoute(random: Random, name) {
   const hosts = random.pick([
     ["a.example"],
@@ -87,8 +115,19 @@ function httpRoute(random: Random, name) {
     ["*.a.example", "b.example"],
     [],
   ]);
-  const matches = [routeMatch(random), ...several(random, 2, () => routeMatch(random))];
-  const route = make.httpRoute(name, hosts, matches, { backend: maybe(random, 0.3, () => "api") });
+  const drawn = [routeMatch(random), ...several(random, 2, () => routeMatch(random))];
+  // Of two equal matches the first wins, so their order would count.
+  const matches = [...new Map(drawn.map((match) => [JSON.stringify(match), match])).values()];
+  const route = make.httpRoute(name, hosts, matches, { filters: maybe(random, 0.15, () => [rewrite(random)]) });
+  const backend = () => ({ name: random.pick(["api", "api", "db"]), port: random.pick([80, 80, 81]) });
+  for (const rule of route.spec.rules) rule.backendRefs = maybe(random, 0.6, () => [backend()]);
+  route.spec.parentRefs = random.pick([
+    [{ name: "edge" }],
+    [{ name: "edge" }],
+    [{ name: "edge", sectionName: "http" }],
+    [{ name: "inner" }],
+    [{ name: "edge" }, { name: "inner" }],
+  ]);
   const narrowing = random.pick([
     {},
     {},
@@ -100,8 +139,14 @@ function httpRoute(random: Random, name) {
 }
 
 function openShiftRoute(random: Random, name) {
-  const spec = { host: random.pick(["r.example", "s.test"]), path: random.pick([undefined, "/a", "/a/b"]) };
-  return make.route(name, spec, random.pick([undefined, "kuadrant-authorization", "other"]));
+  const spec = {
+    host: random.pick(["r.example", "s.test"]),
+    path: random.pick([undefined, "/a", "/a/b"]),
+    to: { kind: "Service", name: random.pick(["api", "api", "db"]) },
+    port: random.pick([undefined, { targetPort: "http" }, { targetPort: "http" }, { targetPort: "admin" }]),
+  };
+  const annotations = maybe(random, 0.1, () => ({ "haproxy.router.openshift.io/rewrite-target": "/b" }));
+  return make.route(name, spec, random.pick([undefined, "kuadrant-authorization", "other"]), annotations);
 }
 
 /** Each slot of a world holds some objects, and can be drawn again by itself. Its objects' names begin with `name`. */
@@ -111,9 +156,15 @@ const SLOTS = {
     (random) => (random.chance(0.5) ? make.deployment("worker", "api", { app: random.pick(["api", "db"]) }) : []),
     (random) => make.namespace("shop", { "access.smi-spec.io/default-deny": String(random.chance(0.2)) }),
     ...[istioPolicy, istioPolicy, istioPolicy, grant, grant].map(optional),
+    (random, name) => (random.chance(0.4) ? peerAuthentication(random, name) : []),
   ],
   edge: [
-    () => [make.gateway(), make.service("api"), make.deployment("api")],
+    () => [make.deployment("api"), make.deployment("db")],
+    (random) => gateway(random, "edge"),
+    (random) => gateway(random, "inner"),
+    (random) => service(random, "api"),
+    (random) => service(random, "db"),
+    (random, name) => (random.chance(0.25) ? peerAuthentication(random, name) : []),
     ...[httpRoute, httpRoute, httpRoute, openShiftRoute, openShiftRoute].map(optional),
     (random, name) => (random.chance(0.3) ? make.authPolicy(name, "edge", {}, "Gateway") : []),
     (random, name) => (random.chance(0.3) ? istioPolicy(random, name) : []),
@@ -179,7 +230,9 @@ export function request(random: Random, kind: keyof typeof SLOTS) {
       "s.test.",
       "else.where",
     ]);
-    return { url: `http://${host}${path}`, method, headers: tier };
+    const origins = [`http://${host}`, `http://${host}`, `https://${host}`, `http://${host}:8080`];
+    const origin = host.includes(":") ? origins[0] : random.pick(origins);
+    return { url: origin + path, method, headers: tier, via: maybe(random, 0.2, () => "shop/edge") };
   }
   const callers = [...ACCOUNTS.map((name) => `shop/${name}`), "shop/x", "lab/web", "shelf/x", "outside"];
   const headers = { ...tier, host: random.pick([...HOSTS, "a.example:80", "api"]) };

@@ -1,4 +1,5 @@
 /** The destinations inside the mesh whose policies differ. */
+import * as z from "zod";
 import { readRoute } from "../../../functions/route/inputs/route.ts";
 import { Route } from "../../../functions/route/kinds.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
@@ -10,9 +11,10 @@ import { describePeerModes, type PeerModes } from "../authentication.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { shortPrincipal } from "../chain/enforce.ts";
 import { alike, workloadsAt } from "../chain/pods.ts";
+import { PeerAuthentication } from "../kinds.ts";
 import type { Model } from "../model.ts";
 import { type Destination, OUTSIDE } from "../question.ts";
-import { accountOf, doubtAt, hasLabels, type Workload } from "../workloads.ts";
+import { accountOf, doubtAt, hasLabels, type Labels, type Workload } from "../workloads.ts";
 import { present, test } from "./formula.ts";
 import { proxySignals } from "./istio-signals.ts";
 import { exactly } from "./patterns.ts";
@@ -92,10 +94,7 @@ function unseen(sides: Sides, accounts: ReadonlySet<string>): Named[] {
   const isOutward = (model: Model, policy: Policy) => cached(outward, model, () => policiesOnWaysIn(model)).has(policy);
 
   return sides.flatMap((model) =>
-    model.authorizer.policies.flatMap((policy): Named[] => {
-      const { namespace, scope } = policy;
-      if (!("labels" in scope)) return [];
-      const { labels } = scope;
+    selectorsOf(model).flatMap(({ namespace, labels, policy }): Named[] => {
       const isMeshWide = namespace === model.settings.rootNamespace;
       const terms = Object.keys(labels);
       if (terms.length === 0) {
@@ -109,11 +108,25 @@ function unseen(sides: Sides, accounts: ReadonlySet<string>): Named[] {
       const known = isMeshWide
         ? model.workloads.all.filter((each) => hasLabels(each, labels))
         : model.workloads.selectedBy(namespace, labels);
-      if (known.length > 0 || (model.sourceOf(policy.object) && isOutward(model, policy))) return [];
+      if (known.length > 0 || (policy && model.sourceOf(policy.object) && isOutward(model, policy))) return [];
       const name = `${describePods(labels)}${isMeshWide ? "" : ` in ${namespace}`}`;
       return [{ to: accounts.has(account) ? account : spareIn(namespace), labels, name }];
     }),
   );
+}
+
+const selecting = z.object({ selector: z.object({ matchLabels: z.record(z.string(), z.string()) }) });
+
+function selectorsOf(model: Model): { namespace: string; labels: Labels; policy?: Policy }[] {
+  return [
+    ...model.authorizer.policies.flatMap((policy) =>
+      "labels" in policy.scope ? { namespace: policy.namespace, labels: policy.scope.labels, policy } : [],
+    ),
+    ...model.ofKind(PeerAuthentication).map(({ metadata: { namespace = "" }, spec }) => ({
+      namespace,
+      labels: selecting.safeParse(spec).data?.selector.matchLabels ?? {},
+    })),
+  ];
 }
 
 /** What is generated for a Gateway or a Route is reported by URL. */

@@ -2,9 +2,11 @@
 import * as z from "zod";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { groupBy, unique } from "../../../shared/collections.ts";
 import { HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
 import type { ObjectChange } from "../../../shared/offline/changes.ts";
 import { equalJson } from "../../../shared/patch/json.ts";
+import { canonicalJson } from "../canonical-json.ts";
 import { PeerAuthentication } from "../kinds.ts";
 
 /** Every release of a chart changes these on all of its objects. */
@@ -13,7 +15,22 @@ const RELEASE_LABELS = ["helm.sh/chart", "chart", "app.kubernetes.io/version"];
 const withRules = z.looseObject({ rules: z.array(z.looseObject({})) });
 const strict = z.strictObject({ selector: z.unknown().optional(), mtls: z.object({ mode: z.literal("STRICT") }) });
 
-export function isHarmless(change: ObjectChange): boolean {
+/** Nothing refers to these by name, as a policy in other files may to a route. */
+const NAMELESS_KINDS = ["PeerAuthentication", "RequestAuthentication", "NetworkPolicy", "ReferenceGrant"];
+
+export function withoutHarmless(changes: readonly ObjectChange[]): ObjectChange[] {
+  const movable = changes.filter(({ action, object }) => action !== "changed" && NAMELESS_KINDS.includes(object.kind));
+  const alike = groupBy(movable, ({ object }) => {
+    const substance = substanceOf(object);
+    return canonicalJson({ ...substance, metadata: { ...substance.metadata, name: "" } });
+  });
+  const renamed = new Set(
+    [...alike.values()].filter((group) => unique(group.map(({ action }) => action)).length > 1).flat(),
+  );
+  return changes.filter((change) => !renamed.has(change) && !isHarmless(change));
+}
+
+function isHarmless(change: ObjectChange): boolean {
   const { object } = change;
   if (change.action === "deleted") return false;
   if (isKind(object, PeerAuthentication) && strict.safeParse(object.spec).success) {

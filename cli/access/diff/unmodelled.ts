@@ -22,7 +22,7 @@ import { WORKLOAD_KINDS } from "../kinds.ts";
 import type { Model } from "../model.ts";
 import { readWorkload } from "../workloads.ts";
 import type { AccessChange } from "./access.ts";
-import { isHarmless } from "./harmless.ts";
+import { withoutHarmless } from "./harmless.ts";
 import { newcomers } from "./newcomers.ts";
 import { listensMore, openingDoubt } from "./openings.ts";
 import { type RelabellingJudge, relabellingJudge } from "./relabelling.ts";
@@ -56,8 +56,7 @@ const targeting = z.object({ targetRef: target.nullish(), targetRefs: z.array(ta
 export function unmodelledChanges(changes: readonly ObjectChange[], before: Model, after: Model): AccessChange[] {
   if (changes.length === 0) return [];
   const judge = relabellingJudge(after, after.objects.filter(isUnmodelled));
-  const doubts = changes.flatMap((change) => {
-    if (isHarmless(change)) return [];
+  const doubts = withoutHarmless(changes).flatMap((change) => {
     const earlier =
       change.action === "changed" ? change.before : change.action === "deleted" ? change.object : undefined;
     const later = change.action === "deleted" ? undefined : change.object;
