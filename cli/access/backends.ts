@@ -25,6 +25,8 @@ export interface Backend {
   rewrite?: string;
 }
 
+const alias = z.object({ type: z.literal("ExternalName") });
+
 export function backendOf(
   model: Model,
   name: { namespace: string; name: string },
@@ -33,7 +35,8 @@ export function backendOf(
   const object = model.find(Service, name.namespace, name.name);
   const spec = object && readService(object);
   const service = qualifiedName(name);
-  const selector = (spec?.ok && spec.value.selector) || {};
+  // Kubernetes ignores the selector of an alias.
+  const selector = (spec?.ok && !alias.safeParse(object?.spec).success && spec.value.selector) || {};
   if (!spec?.ok || Object.keys(selector).length === 0) return { service, workloads: [], ports: [] };
   const selected = model.workloads.selectedBy(name.namespace, selector);
   const workloads = selected.length > 0 ? selected : [model.workloads.standIn(name.namespace, undefined, selector)];
@@ -44,14 +47,16 @@ export function backendOf(
 export function backendsOfService(model: Model, name: { namespace: string; name: string }): Backend[] {
   const object = model.find(Service, name.namespace, name.name);
   const spec = object && readService(object);
-  return (spec?.ok ? spec.value.ports : []).map(({ port }) => ({
-    ...backendOf(model, name, (service) => targetPorts(service, port)),
-    port,
+  return (spec?.ok ? spec.value.ports : []).map(({ port, protocol, targetPort }) => ({
+    ...backendOf(model, name, () => [targetPort || port]),
+    port: protocol === "TCP" ? port : `${port}/${protocol}`,
   }));
 }
 
 export function targetPorts(service: ServiceSpec, port: number | undefined): Backend["ports"] {
-  return service.ports.filter((each) => each.port === port).map((each) => each.targetPort || each.port);
+  return service.ports
+    .filter((each) => each.port === port && each.protocol === "TCP")
+    .map((each) => each.targetPort || each.port);
 }
 
 /** Each pod and port that may get a request. A port is absent where its number is not known. */

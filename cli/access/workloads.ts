@@ -29,8 +29,11 @@ interface Capture {
   ports: readonly string[];
 }
 
+export const INJECT = "sidecar.istio.io/inject";
+
 const textMap = z.record(z.string(), z.string()).nullish();
 const containerPort = z.object({ name: z.string().nullish(), containerPort: z.int() });
+const containers = z.array(z.object({ ports: z.array(containerPort).nullish() })).nullish();
 const podSchema = z.object({
   metadata: z.object({ labels: textMap, annotations: textMap }).nullish(),
   spec: z
@@ -38,7 +41,8 @@ const podSchema = z.object({
       serviceAccountName: z.string().nullish(),
       serviceAccount: z.string().nullish(),
       hostNetwork: z.boolean().nullish(),
-      containers: z.array(z.object({ ports: z.array(containerPort).nullish() })).nullish(),
+      containers,
+      initContainers: containers,
     })
     .nullish(),
 });
@@ -63,15 +67,17 @@ export function readWorkload(object: KubeObject): Workload | string {
     account,
     labels,
     object,
-    ports: spec?.containers?.flatMap(({ ports }) => ports ?? []) ?? [],
-    doubt: spec?.hostNetwork ? "it is on the host's network, where no sidecar runs" : doubtOf(metadata?.annotations),
+    ports: [spec?.containers ?? [], spec?.initContainers ?? []].flat().flatMap(({ ports }) => ports ?? []),
+    doubt: spec?.hostNetwork ? "it is on the host's network, where no sidecar runs" : doubtOf(metadata ?? {}),
     capture: captureOf(metadata?.annotations),
   };
 }
 
-function doubtOf(annotations: Labels | null | undefined): string | undefined {
+function doubtOf({ labels, annotations }: { labels?: Labels | null; annotations?: Labels | null }): string | undefined {
   if (annotations?.["sidecar.istio.io/interceptionMode"] === "NONE") return "its sidecar intercepts nothing";
-  return annotations?.["sidecar.istio.io/inject"] === "false" ? "it refuses a sidecar" : undefined;
+  if (annotations?.[INJECT] === "false") return "it refuses a sidecar";
+  const asked = labels?.[INJECT] ?? annotations?.[INJECT] ?? "";
+  return ["", "true", "false"].includes(asked) ? undefined : `its ${INJECT} is neither true nor false`;
 }
 
 function captureOf(annotations: Labels | null | undefined): Capture | undefined {

@@ -6,7 +6,7 @@ import { append, unique } from "../../../shared/collections.ts";
 import { unmodelledProxy } from "../../../shared/istio/workload.ts";
 import { isJsonObject } from "../../../shared/patch/json.ts";
 import type { Model } from "../model.ts";
-import { accountOf, doubtAt, type Labels, readWorkload, templateOf, type Workload } from "../workloads.ts";
+import { accountOf, doubtAt, INJECT, type Labels, readWorkload, templateOf, type Workload } from "../workloads.ts";
 import { changesAccount, type Succession } from "./successors.ts";
 import { valuesAt } from "./values-at.ts";
 
@@ -82,5 +82,5 @@ function termsOf({ spec }: KubeObject): string[] {
 
 function asksForSidecar({ labels, object }: Workload): boolean {
   const annotations = annotated.safeParse(object && templateOf(object)).data?.metadata.annotations;
-  return "istio.io/rev" in labels || [labels, annotations].some((each) => each?.["sidecar.istio.io/inject"] === "true");
+  return "istio.io/rev" in labels || [labels, annotations].some((each) => each?.[INJECT] === "true");
 }
