@@ -12,6 +12,12 @@ export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, compute: ()
   return value;
 }
 
+/** Computes the value when it is first asked for. */
+export function once<Value>(compute: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => (value ??= compute());
+}
+
 /** As `Map.groupBy`. */
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();

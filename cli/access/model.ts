@@ -5,7 +5,7 @@ import { Route } from "../../functions/route/kinds.ts";
 import { Namespace } from "../../shared/cluster/core-kinds.ts";
 import { type Kind, typeMeta } from "../../shared/cluster/kind.ts";
 import { byAge, groupOf, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { cached, groupBy } from "../../shared/collections.ts";
+import { cached, groupBy, once } from "../../shared/collections.ts";
 import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
 import { type GatewayNode, type Topology, topologyOf } from "../../shared/gateway-api/topology.ts";
 import { type Authorizer, createAuthorizer, type Enforcer } from "../../shared/istio/index.ts";
@@ -13,7 +13,6 @@ import type { OriginOf } from "../../shared/offline/diagnostic.ts";
 import { coreSettings, type Env } from "../../shared/runtime/settings.ts";
 import { type AuthConfigs, indexAuthConfigs } from "./auth-configs.ts";
 import { type PeerModes, peerModesOf, tokenPlacesOf } from "./authentication.ts";
-import { enforcersOf } from "./enforcers.ts";
 import { type GatewayProxy, proxiesOf } from "./gateway-proxies.ts";
 import { WORKLOAD_KINDS } from "./kinds.ts";
 import { sourceFinder } from "./sources.ts";
@@ -40,8 +39,7 @@ export interface Model {
   find(kind: Kind, namespace: string | undefined, name: string): KubeObject | undefined;
   /** The input that a generated object was made for. */
   sourceOf(generated: KubeObject): KubeObject | undefined;
-  /** With a host, only for judging HTTP requests to it. */
-  enforcer(workload: Workload, host?: string): Enforcer;
+  enforcer(workload: Workload): Enforcer;
   gatewayProxies(gateway: GatewayNode): GatewayProxy[];
   peerModes(workload: Workload): PeerModes;
   readonly tokenPlaces: ReturnType<typeof tokenPlacesOf>;
@@ -78,9 +76,9 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
       }),
   );
   const sources = once(() => sourceFinder(model));
-  const enforcers = once(() => enforcersOf(authorizer(), mesh));
   const peerModes = once(() => peerModesOf(model));
   const tokenPlaces = once(() => tokenPlacesOf(model));
+  const enforcers = new Map<Workload, Enforcer>();
   const proxies = new Map<GatewayNode, GatewayProxy[]>();
 
   const model: Model = {
@@ -91,7 +89,7 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
     ofKind,
     find: (kind, namespace, name) => byKey().get(objectKey({ ...typeMeta(kind), metadata: { namespace, name } })),
     sourceOf: (generated) => sources()(generated),
-    enforcer: (workload, host) => enforcers()(workload, host),
+    enforcer: (workload) => cached(enforcers, workload, () => authorizer().at(workload)),
     gatewayProxies: (gateway) => cached(proxies, gateway, () => proxiesOf(model, gateway)),
     peerModes: (workload) => peerModes()(workload),
     get tokenPlaces() {
@@ -114,9 +112,4 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
     },
   };
   return model;
-}
-
-function once<T>(compute: () => T): () => T {
-  let value: T | undefined;
-  return () => (value ??= compute());
 }

@@ -11,12 +11,13 @@
  */
 import { isKind } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
+import { once } from "../collections.ts";
 import { AuthorizationPolicy } from "../desired/authorization-policy.ts";
-import { type Decision, decide } from "./decide.ts";
+import { type Decision, decider } from "./decide.ts";
 import { ISTIO_DEFAULTS, type Mesh } from "./mesh.ts";
 import { type NearMiss, nearestRule } from "./nearest.ts";
 import { observe } from "./observed.ts";
-import { type Action, type Policy, readPolicy } from "./policy.ts";
+import { type Policy, readPolicy } from "./policy.ts";
 import { indexPolicies } from "./policy-index.ts";
 import type { MeshRequest } from "./request.ts";
 import { unmodelledProxy, type Workload } from "./workload.ts";
@@ -46,12 +47,11 @@ export function createAuthorizer(objects: Iterable<KubeObject>, settings: Partia
 }
 
 function createEnforcer(policies: readonly Policy[], unmodelled: string | undefined, mesh: Mesh): Enforcer {
-  const stage = (action: Action) => policies.filter((policy) => policy.action === action);
-  const stages = { CUSTOM: stage("CUSTOM"), DENY: stage("DENY"), ALLOW: stage("ALLOW") };
+  const decide = once(() => decider(policies, mesh));
   return {
     policies,
-    judge: (request) => (unmodelled ? undecided(unmodelled) : decide(stages, observe(request, mesh), mesh)),
-    nearest: (request) => nearestRule(stages.ALLOW, observe(request, mesh)),
+    judge: (request) => (unmodelled ? undecided(unmodelled) : decide()(observe(request, mesh))),
+    nearest: (request) => nearestRule(policies, observe(request, mesh)),
   };
 }
 

@@ -1,20 +1,13 @@
 /** Istio's order of evaluation: CUSTOM, then DENY, then ALLOW. */
-import { describeObject } from "../cluster/object.ts";
+import { once, unique } from "../collections.ts";
 import type { Mesh } from "./mesh.ts";
 import { afterAuthorizer, type Observed } from "./observed.ts";
 import type { Action, Policy } from "./policy.ts";
-import { ruleMatches } from "./rule.ts";
-import { isUnknown } from "./truth.ts";
+import { type Evaluation, type RuleMatch, type Stage, stageOf } from "./stage.ts";
 
 /** `external`: the request passes if, and only if, an external authorizer agrees. */
 export type Outcome = "allow" | "deny" | "external";
 export type Verdict = Outcome | "unknown";
-
-export interface RuleMatch {
-  readonly policy: Policy;
-  /** The index in `spec.rules`. */
-  readonly rule: number;
-}
 
 export interface Decision {
   readonly verdict: Verdict;
@@ -36,80 +29,64 @@ export interface Decision {
   readonly reasons: readonly string[];
 }
 
-export type Stages = Readonly<Record<Action, readonly Policy[]>>;
-
-interface Stage {
-  readonly matches: RuleMatch[];
-  /** Why the stage may match although no rule certainly does. */
-  readonly doubts: string[];
-}
-
-export function decide(stages: Stages, request: Observed, mesh: Mesh): Decision {
+/** Takes all the policies at one workload. */
+export function decider(policies: readonly Policy[], mesh: Mesh): (request: Observed) => Decision {
+  const stage = (action: Action) => stageOf(policies.filter((policy) => policy.action === action));
+  const stages = { CUSTOM: stage("CUSTOM"), DENY: stage("DENY"), ALLOW: stage("ALLOW") };
   const unusable = providerProblem(stages.CUSTOM, mesh);
-  const custom = evaluate(unusable || request.http ? stages.CUSTOM : onTcp(stages.CUSTOM, mesh), request);
-  const later = mayMatch(custom) ? afterAuthorizer(request) : request;
-  const deny = evaluate(stages.DENY, later);
-  const allow = evaluate(stages.ALLOW, later);
-  const matches = [...custom.matches, ...deny.matches, ...allow.matches];
-  const providers = unusable ? [] : providersOf(custom.matches.map(({ policy }) => policy));
-  const decided = (verdict: Outcome, cause: Decision["cause"], reasons: string[] = []): Decision => ({
-    verdict,
-    cause,
-    possible: [verdict],
-    matches,
-    providers,
-    reasons,
-  });
+  const customOnTcp = once(() => stageOf(onTcp(stages.CUSTOM.policies, mesh)));
+  const isClosed = stages.ALLOW.policies.some(({ doubt }) => !doubt);
 
-  if (unusable && custom.matches.length > 0) return decided("deny", "unusable-provider", [unusable]);
-  if (deny.matches.length > 0) return decided("deny", "deny-rule");
-  if (!mayMatch(allow) && stages.ALLOW.some(({ doubt }) => !doubt)) return decided("deny", "no-rule-matched");
+  return (request) => {
+    const custom = (unusable || request.http ? stages.CUSTOM : customOnTcp()).evaluate(request);
+    const later = mayMatch(custom) ? afterAuthorizer(request) : request;
+    const deny = stages.DENY.evaluate(later);
+    const allow = stages.ALLOW.evaluate(later);
+    const decided = (verdict: Verdict, cause: Decision["cause"], reasons: string[], possible: Outcome[]): Decision => ({
+      verdict,
+      cause,
+      possible,
+      get matches() {
+        return [custom, deny, allow].flatMap(({ matches }) => matches());
+      },
+      providers: unusable ? [] : custom.providers,
+      reasons,
+    });
+    const surely = (verdict: Outcome, cause: Decision["cause"], reasons: string[] = []) =>
+      decided(verdict, cause, reasons, [verdict]);
 
-  // Unless an ALLOW rule matches, it also matters whether a doubtful ALLOW policy is in force at all.
-  const inForce = allow.matches.length > 0 ? [] : stages.ALLOW.flatMap((p) => (p.doubt ? [about(p, p.doubt)] : []));
-  const mayDeny = [...deny.doubts, ...allow.doubts, ...inForce];
-  // A doubtful CUSTOM policy may name a second provider, which turns every CUSTOM rule into a denial.
-  if (mayMatch(custom)) mayDeny.push(...stages.CUSTOM.flatMap((p) => (p.doubt ? [about(p, p.doubt)] : [])));
-  if (unusable) mayDeny.push(...custom.doubts);
-  const reasons = [...new Set([...custom.doubts, ...mayDeny])];
-  if (reasons.length === 0) {
-    if (custom.matches.length > 0) return decided("external", "custom-rule");
-    return decided("allow", allow.matches.length > 0 ? "allow-rule" : "no-allow-policy");
-  }
+    if (unusable && custom.matched) return surely("deny", "unusable-provider", [unusable]);
+    if (deny.matched) return surely("deny", "deny-rule");
+    if (!mayMatch(allow) && isClosed) return surely("deny", "no-rule-matched");
 
-  const possible: Outcome[] = [];
-  if (custom.matches.length === 0) possible.push("allow");
-  if (mayDeny.length > 0) possible.push("deny");
-  if (mayMatch(custom) && !unusable) possible.push("external");
-  return { verdict: "unknown", cause: "undecided", possible, matches, providers, reasons };
-}
-
-function evaluate(policies: readonly Policy[], request: Observed): Stage {
-  const matches: RuleMatch[] = [];
-  const doubts: string[] = [];
-  for (const policy of policies) {
-    for (const [index, rule] of policy.rules.entries()) {
-      const truth = ruleMatches(rule, policy.action === "ALLOW", request);
-      if (truth === false) continue;
-      if (policy.doubt) doubts.push(about(policy, policy.doubt));
-      else if (isUnknown(truth)) doubts.push(about(policy, `rules[${index}] may match, but ${truth.unknown}`));
-      else matches.push({ policy, rule: index });
+    const mayDeny = [
+      ...deny.doubts,
+      ...allow.doubts,
+      // Unless an ALLOW rule matches, it also matters whether a doubtful ALLOW policy is in force at all.
+      ...(allow.matched ? [] : stages.ALLOW.doubts),
+      // A doubtful CUSTOM policy may name a second provider, which turns every CUSTOM rule into a denial.
+      ...(mayMatch(custom) ? stages.CUSTOM.doubts : []),
+      ...(unusable ? custom.doubts : []),
+    ];
+    const reasons = unique([...custom.doubts, ...mayDeny]);
+    if (reasons.length === 0) {
+      if (custom.matched) return surely("external", "custom-rule");
+      return surely("allow", allow.matched ? "allow-rule" : "no-allow-policy");
     }
-  }
-  return { matches, doubts: matches.length > 0 ? [] : doubts };
+
+    const possible: Outcome[] = [];
+    if (!custom.matched) possible.push("allow");
+    if (mayDeny.length > 0) possible.push("deny");
+    if (mayMatch(custom) && !unusable) possible.push("external");
+    return decided("unknown", "undecided", reasons, possible);
+  };
 }
 
-const mayMatch = (stage: Stage) => stage.matches.length > 0 || stage.doubts.length > 0;
-const about = (policy: Policy, what: string) => `${describeObject(policy.object)}: ${what}`;
+const mayMatch = ({ matched, doubts }: Evaluation) => matched || doubts.length > 0;
 
-function providersOf(policies: readonly Policy[]): string[] {
-  return [...new Set(policies.flatMap(({ provider }) => provider ?? []))].sort();
-}
-
-function providerProblem(custom: readonly Policy[], mesh: Mesh): string | undefined {
-  const named = providersOf(custom.filter(({ doubt }) => !doubt));
-  if (named.length > 1) return `the workload's CUSTOM policies name several providers: ${named.join(", ")}`;
-  const [provider] = named;
+function providerProblem({ providers }: Stage, mesh: Mesh): string | undefined {
+  if (providers.length > 1) return `the workload's CUSTOM policies name several providers: ${providers.join(", ")}`;
+  const [provider] = providers;
   if (provider && mesh.providers?.has(provider) === false) return `the mesh declares no provider ${provider}`;
   return undefined;
 }

@@ -1,10 +1,11 @@
 export { type Authorizer, createAuthorizer, type Enforcer } from "./authorizer.ts";
-export type { Decision, Outcome, RuleMatch, Verdict } from "./decide.ts";
+export type { Decision, Outcome, Verdict } from "./decide.ts";
 export { ISTIO_DEFAULTS, type Mesh } from "./mesh.ts";
 export type { NearMiss } from "./nearest.ts";
 export { normalizePath } from "./path.ts";
 export type { Action, Policy, Scope } from "./policy.ts";
 export { type HttpFacts, type MeshRequest, principalOf } from "./request.ts";
 export type { Limit, Rule } from "./rule.ts";
+export type { RuleMatch } from "./stage.ts";
 export { isUnknown, type Unknown } from "./truth.ts";
 export { GATEWAY_LABEL, gatewayWorkload, type Workload } from "./workload.ts";

@@ -1,8 +1,9 @@
 /** For a request that no ALLOW rule matches: the rule that came closest, and what it missed. */
-import type { RuleMatch } from "./decide.ts";
+
 import type { Observed } from "./observed.ts";
 import type { Policy } from "./policy.ts";
 import type { Limit, Rule } from "./rule.ts";
+import type { RuleMatch } from "./stage.ts";
 
 export interface NearMiss extends RuleMatch {
   /** The limits that the request fails. On raw TCP, these include the rule's HTTP fields. */
@@ -30,8 +31,9 @@ function missedBy(rule: Rule, request: Observed): readonly Limit[] {
   return missed.length > 0 || request.http ? missed : parts.flat(2).filter((limit) => limit.httpOnly);
 }
 
-export function nearestRule(allow: readonly Policy[], request: Observed): NearMiss | undefined {
-  const misses = allow
+export function nearestRule(policies: readonly Policy[], request: Observed): NearMiss | undefined {
+  const misses = policies
+    .filter(({ action }) => action === "ALLOW")
     .flatMap((policy) => policy.rules.map((rule, index) => ({ policy, rule: index, missed: missedBy(rule, request) })))
     .filter(({ missed }) => missed.length > 0);
   return closest(misses, ({ missed }) => missed);

@@ -22,14 +22,14 @@ export function forwarded(check: ClientCheck | undefined, onward: readonly Backe
   return { ...passage, onward };
 }
 
-/** `isRewritten` picks the limits that test what may have been changed on the way. */
+/** `isRewritten` picks the limits that test what a rewrite may have changed. */
 export function toBackend(
   model: Model,
   backend: Backend,
   arrival: Omit<Arrival, "port">,
-  isRewritten = (limit: Limit) => backend.rewrite !== undefined && limit.httpOnly,
+  isRewritten = (limit: Limit) => limit.httpOnly,
 ): Passage {
-  const limits = backend.workloads
+  const limits = (backend.rewrite === undefined ? [] : backend.workloads)
     .flatMap((workload) => model.enforcer(workload).policies)
     .flatMap(({ rules }) => rules.flatMap((rule) => [...rule.sources, ...rule.operations, rule.conditions].flat()));
   const blind = limits.find(isRewritten);

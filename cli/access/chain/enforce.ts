@@ -14,7 +14,7 @@ export interface Arrival extends MeshRequest {
 }
 
 export function enforce(model: Model, workload: Workload, request: Arrival): Passage {
-  const enforcer = model.enforcer(workload, request.http?.host);
+  const enforcer = model.enforcer(workload);
   const doubt = doubtAt(workload, request.port);
   if (doubt && enforcer.policies.length > 0) {
     return ends("unknown", `the workload's policies may not be enforced: ${doubt}`);
