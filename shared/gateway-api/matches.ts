@@ -29,7 +29,7 @@ export function byPrecedence(a: PlacedMatch, b: PlacedMatch): number {
   return difference ?? (byAge(a.route.object, b.route.object) || a.position - b.position);
 }
 
-function specificity({ path, method, headers, queryParams }: RouteMatch): number[] {
+export function specificity({ path, method, headers, queryParams }: RouteMatch): number[] {
   const { length } = path.type === "PathPrefix" ? trimPrefix(path.value) : path.value;
   return [PATH_TYPES.indexOf(path.type), length, method ? 1 : 0, headers.length, queryParams.length];
 }

@@ -22,8 +22,14 @@ export function anyOf(rules: Permission[]): Permission {
 
 /** At least the requests that fit a match and none of the rivals; exactly those, if every test can be expressed. */
 export function permissionFor(match: RouteMatch, rivals: readonly RouteMatch[]): Permission {
-  const excluded = rivals.map(testsOf).flatMap((tests) => (tests.every(Boolean) ? allOf(tests) : []));
+  const excluded = rivals.flatMap((rival) => exactPermission(rival) ?? []);
   return allOf([...testsOf(match), excluded.length > 0 ? { not_rule: anyOf(excluded) } : ANY]);
+}
+
+/** Nothing if one of the match's tests cannot be expressed. */
+export function exactPermission(match: RouteMatch): Permission | undefined {
+  const tests = testsOf(match);
+  return tests.every(Boolean) ? allOf(tests) : undefined;
 }
 
 function allOf(tests: readonly (Permission | undefined)[]): Permission {
@@ -32,7 +38,7 @@ function allOf(tests: readonly (Permission | undefined)[]): Permission {
 }
 
 /** A test that cannot be expressed is `undefined`. */
-function testsOf({ path, method, headers, queryParams }: RouteMatch): (Permission | undefined)[] {
+export function testsOf({ path, method, headers, queryParams }: RouteMatch): (Permission | undefined)[] {
   const isRepeated = ({ name }: NamedValue) =>
     headers.filter((other) => other.name.toLowerCase() === name.toLowerCase()).length > 1;
   return [

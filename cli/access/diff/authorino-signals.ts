@@ -1,25 +1,29 @@
 /** The AuthConfigs that a proxy may ask about, as signals. */
 import { lookUpHost } from "../../../shared/authorino/host-lookup.ts";
 import { isKey, KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
+import { unique } from "../../../shared/collections.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { indexByPrefix } from "../../../shared/prefix-index.ts";
 import type { Comparison, Condition, Config } from "../auth-configs.ts";
 import { comparesText, readSelector, type Selector } from "../chain/conditions.ts";
 import { re2 } from "../chain/request.ts";
 import type { Model } from "../model.ts";
-import { and, boundsOf, type Field, type Formula, mayOverlap, not, opaque, or, present, test } from "./formula.ts";
+import { and, type Field, type Formula, not, opaque, or, present, test } from "./formula.ts";
 import { exactly } from "./patterns.ts";
+import { stemsOf } from "./reduce.ts";
 import type { Signal } from "./signal.ts";
 
+type Listings = (stem: string) => readonly [host: string, config: Config][];
+
+const listings = new WeakMap<Model, Listings>();
 const built = new WeakMap<Config, Signal[]>();
 
 /** `asked` holds for the requests that reach Authorino. */
 export function authorinoSignals(model: Model, asked: Formula): Signal[] {
-  const bounds = boundsOf(asked, "host");
-  return [...model.authConfigs].flatMap(([host, config]) => {
-    if (isKey(host)) return [];
-    const stem = isWildcard(host) ? "" : host.toLowerCase();
-    if (bounds && !bounds.some((bound) => mayOverlap(bound, { regex: "", stem }))) return [];
+  const listed = listings.get(model) ?? indexListings(model);
+  listings.set(model, listed);
+  return unique(unique(stemsOf([asked], "host")).flatMap(listed)).flatMap(([host, config]) => {
     // Authorino tries every name with the port before it tries any without.
     const [asSent, anyhow] = [listing(host, "$"), listing(host, "(?::|$)")];
     return [
@@ -32,6 +36,11 @@ export function authorinoSignals(model: Model, asked: Formula): Signal[] {
   });
 }
 
+function indexListings({ authConfigs }: Model): Listings {
+  const hosts = [...authConfigs].filter(([host]) => !isKey(host));
+  return indexByPrefix(hosts, ([host]) => stemsOf([listing(host, "$")], "host"));
+}
+
 /** For the requests of a route that names its AuthConfig. */
 export function keyedSignals(model: Model, key: string): Signal[] {
   const config = lookUpHost(model.authConfigs, key);
@@ -40,11 +49,15 @@ export function keyedSignals(model: Model, key: string): Signal[] {
 
 function listing(host: string, end: string): Formula {
   if (!isWildcard(host))
-    return test("host", { regex: `^${escapeRegex(host)}${end}`, name: host, stem: host.toLowerCase() });
+    return test("host", { regex: `^${escapeRegex(host)}${end}`, name: host, literal: { is: "whole", text: host } });
   if (host === "*") return true;
   // Its `*.a.com` also answers for `a.com`.
   return or([
-    test("host", { regex: `^[^:]*${escapeRegex(host.slice(1))}${end}`, name: host }),
+    test("host", {
+      regex: `^[^:]*${escapeRegex(host.slice(1))}${end}`,
+      name: host,
+      literal: { is: "end", text: host.slice(1) },
+    }),
     listing(host.slice(2), end),
   ]);
 }

@@ -1,5 +1,4 @@
 /** The values that each field of a request can take, and the order in which the search fixes the fields. */
-import { compareText } from "../../../shared/cluster/object.ts";
 import type { Field } from "./formula.ts";
 
 export interface Domain {
@@ -52,7 +51,7 @@ export function domainOf(field: Field): Domain {
   return BY_KIND.get(partsOf(field).kind) ?? DOMAINS.header;
 }
 
-/** The path is last, so that by then the conditions on it can be joined. */
-export function inSearchOrder(a: Field, b: Field): number {
-  return ORDER.indexOf(partsOf(a).kind) - ORDER.indexOf(partsOf(b).kind) || compareText(a, b);
+/** Text that sorts as the search goes. The path is last, so that by then the conditions on it can be joined. */
+export function orderOf(field: Field): string {
+  return `${ORDER.indexOf(partsOf(field).kind)} ${field}`;
 }

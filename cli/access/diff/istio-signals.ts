@@ -1,4 +1,5 @@
 /** The policies of one proxy, as signals. */
+import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import {
   ISTIO_DEFAULTS,
@@ -20,7 +21,7 @@ import { exactly, fieldOfHeader, inAnyCase, starred } from "./patterns.ts";
 import { type Signal, within } from "./signal.ts";
 
 /** What is settled when a request comes from a gateway or a router, rather than from any caller to any port. */
-export interface Fixed extends Pick<MeshRequest, "principal" | "port"> {
+export interface Fixed extends Pick<MeshRequest, "principal" | "port" | "metadata"> {
   isHttp: boolean;
 }
 
@@ -59,7 +60,10 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
     ...(enforcer.policies.some(({ action }) => action === "CUSTOM")
       ? [{ label: "http", formula: isHttp, routing: true }]
       : []),
-    ...(asked === false ? [] : within("authorino", isHttp, authorinoSignals(model, asked))),
+    // Under a key it is the route that picks the AuthConfig.
+    ...(asked === false || fixed?.metadata?.[MARK_CONDITION] === "keyed"
+      ? []
+      : within("authorino", isHttp, authorinoSignals(model, asked))),
     ...(unmodelled ? [{ label: `doubt ${unmodelled}`, formula: true }] : []),
     ...(enforcer.policies.length > 0 ? [{ label: "bypassed", formula: bypassed(workload, fixed) }] : []),
   ];
@@ -115,8 +119,8 @@ function matches({ attribute, values }: Limit, namespace: string): Formula {
 
 function path(value: string): Pattern {
   if (!isTemplate(value)) return starred(value === "/*" ? "*" : value, value, "/x");
-  const stem = value.slice(0, value.indexOf("{")).toLowerCase();
-  return { regex: templateRegex(value), name: value, sample: value.replace(/\{\*+\}/g, "1"), stem };
+  const literal = { is: "start", text: value.slice(0, value.indexOf("{")) } as const;
+  return { regex: templateRegex(value), name: value, sample: value.replace(/\{\*+\}/g, "1"), literal };
 }
 
 function principal(value: string): Pattern {

@@ -3,17 +3,20 @@ import { escapeRegex } from "../../../shared/desired/regex.ts";
 import type { Field, Pattern } from "./formula.ts";
 
 export function exactly(value: string, name: string): Pattern {
-  return { regex: `^${escapeRegex(value)}$`, name, sample: value, exact: true, stem: value.toLowerCase() };
+  return { regex: `^${escapeRegex(value)}$`, name, sample: value, exact: true, literal: { is: "whole", text: value } };
 }
 
 /** Istio's: exact, `prefix*` or `*suffix`. `lead` completes a suffix to a value. */
 export function starred(value: string, name: string, lead = "x"): Pattern {
   if (value === "*") return { regex: "" };
-  if (value.startsWith("*")) return { regex: `${escapeRegex(value.slice(1))}$`, name, sample: lead + value.slice(1) };
+  if (value.startsWith("*")) {
+    const suffix = value.slice(1);
+    return { regex: `${escapeRegex(suffix)}$`, name, sample: lead + suffix, literal: { is: "end", text: suffix } };
+  }
   if (!value.endsWith("*")) return exactly(value, name);
   const prefix = value.slice(0, -1);
   const sample = /[/:]$/.test(prefix) ? `${prefix}1` : prefix;
-  return { regex: `^${escapeRegex(prefix)}`, name, sample, stem: prefix.toLowerCase() };
+  return { regex: `^${escapeRegex(prefix)}`, name, sample, literal: { is: "start", text: prefix } };
 }
 
 export function inAnyCase(pattern: Pattern): Pattern {

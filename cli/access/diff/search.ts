@@ -7,24 +7,11 @@
  */
 import { cached, groupBy } from "../../../shared/collections.ts";
 import { TooComplex } from "./automaton.ts";
-import { type Cell, cellsOf } from "./cells.ts";
+import type { Cell } from "./cells.ts";
 import { type Extent, extentNamer } from "./extent.ts";
-import { inSearchOrder } from "./fields.ts";
-import {
-  boundsOf,
-  disagreement,
-  type Field,
-  type Formula,
-  given,
-  indexByBounds,
-  joinNameless,
-  leavesOf,
-  mayOverlap,
-  type Opaque,
-  or,
-  type Test,
-} from "./formula.ts";
+import { type Field, type Formula, firstOf, type Opaque, opaquesIn, or } from "./formula.ts";
 import type { Signal } from "./signal.ts";
+import { differs, formulasOf, type Pair, split } from "./split.ts";
 
 /** A field that is not here can have any value. `null` is an absent one. */
 export type Values = ReadonlyMap<Field, string | null>;
@@ -44,16 +31,7 @@ export interface Found<Result> {
   key: string;
 }
 
-interface Pair {
-  id: number;
-  before: Formula;
-  after: Formula;
-  routing?: boolean;
-}
-
 export const MAX_REGIONS = 100_000;
-/** Up to this many tests a field is split whole, which gives better words than splitting only what changed. */
-const SPLIT_WHOLE = 12;
 
 /** Results with one `kind` are merged, and the first stands for all. Throws `TooComplex` rather than miss a region. */
 export function search<Result extends { kind: string }>(
@@ -63,29 +41,30 @@ export function search<Result extends { kind: string }>(
   let visited = 0;
 
   function explore(open: readonly Pair[], values: Values): Found<Result>[] {
-    if (open.every(({ before, after }) => before === after)) return [];
+    if (!open.some(differs)) return [];
     if (++visited > MAX_REGIONS) throw new TooComplex("its rules combine in too many ways");
-    const rulesDiffer = open.some(({ before, after, routing }) => !routing && before !== after);
-    const leaves = leavesOf(open.flatMap(({ before, after }) => [before, after]));
-    const [field] = [...new Set(leaves.flatMap((leaf) => (leaf.op === "test" ? leaf.field : [])))].sort(inSearchOrder);
+    const formulas = formulasOf(open);
+    const field = firstOf(formulas)?.field;
     if (field === undefined) {
-      const variesIn = new Set(leaves.map((leaf) => (leaf.op === "opaque" ? leaf.decidedBy : undefined)));
+      const rulesDiffer = open.some((pair) => !pair.routing && differs(pair));
+      const variesIn = new Set(formulas.flatMap(opaquesIn).map(({ decidedBy }) => decidedBy));
       const result = judge({ values, rulesDiffer, variesIn });
       return result ? [{ result, extents: new Map(), key: result.kind }] : [];
     }
 
-    const { pairs, cells: all, bounds } = split(open, field);
+    const { branches: all, bounds } = split(open, field);
     // Only inside the mesh is there raw TCP, which has no method.
-    const cells = isMesh || field !== "method" ? all : all.filter(({ value }) => value !== null);
-    const branches = new Map<string, Found<Result>[]>();
+    const branches = isMesh || field !== "method" ? all : all.filter(({ cell }) => cell.value !== null);
+    const explored = new Map<string, Found<Result>[]>();
     const merged = new Map<string, { found: Found<Result>; cells: Set<Cell> }>();
-    const pairsAt = indexByBounds(pairs, ({ before, after }) => boundsOf(or([before, after]), field));
-    for (const cell of cells) {
-      const { rest, key } = narrow(pairsAt(cell.matched), field, cell);
-      for (const found of cached(branches, key, () => explore(rest, new Map(values).set(field, cell.value)))) {
+    for (const { cell, pairs } of branches.filter(({ pairs }) => pairs.some(differs))) {
+      const undecided = pairs.filter(({ before, after }) => before !== true || after !== true);
+      const within = () => explore(undecided, new Map(values).set(field, cell.value));
+      for (const found of cached(explored, identityOf(pairs), within)) {
         cached(merged, found.key, () => ({ found, cells: new Set<Cell>() })).cells.add(cell);
       }
     }
+    const cells = branches.map(({ cell }) => cell);
     const extentOf = merged.size > 0 ? extentNamer(cells, bounds) : undefined;
     return [...merged.values()].map(({ found, cells: chosen }) => {
       if (!extentOf || (!bounds && chosen.size === cells.length)) return found;
@@ -111,35 +90,8 @@ function pairUp(before: readonly Signal[], after: readonly Signal[]): Pair[] {
   });
 }
 
-/** The cells of a field in which the sides may differ. */
-function split(open: readonly Pair[], field: Field) {
-  const pairs = open.map((pair) => ({
-    ...pair,
-    before: joinNameless(pair.before, field),
-    after: joinNameless(pair.after, field),
-  }));
-  const tests = leavesOf(pairs.flatMap(({ before, after }) => [before, after])).filter(
-    (leaf): leaf is Test => leaf.op === "test" && leaf.field === field,
-  );
-  const changed = tests.length > SPLIT_WHOLE && boundsOf(or(pairs.map((p) => disagreement(p.before, p.after))), field);
-  if (!changed || tests.every(({ exact, regex }) => exact || regex === ""))
-    return { pairs, cells: cellsOf(field, tests) };
-  const bounds = new Set(changed);
-  const near = tests.filter((each) => bounds.has(each) || changed.some((bound) => mayOverlap(bound, each)));
-  return { pairs, bounds, cells: cellsOf(field, near, bounds) };
-}
-
-/** The pairs that still matter within a cell, and a key that is equal for cells which leave the same. */
-function narrow(pairs: readonly Pair[], field: Field, { matched }: Cell): { rest: Pair[]; key: string } {
+/** Equal for two cells that leave the same. */
+function identityOf(pairs: readonly Pair[]): string {
   const idOf = (formula: Formula) => (typeof formula === "boolean" ? formula : formula.id);
-  const rest: Pair[] = [];
-  let key = "";
-  for (const pair of pairs) {
-    const before = given(pair.before, field, matched);
-    const after = pair.after === pair.before ? before : given(pair.after, field, matched);
-    if (before === false && after === false) continue;
-    key += `${pair.id}:${idOf(before)},${idOf(after)} `;
-    if (before !== true || after !== true) rest.push({ ...pair, before, after });
-  }
-  return { rest, key };
+  return pairs.map(({ id, before, after }) => `${id}:${idOf(before)},${idOf(after)}`).join(" ");
 }

@@ -1,12 +1,9 @@
 /** The ways in from outside, as signals: the routing of Gateways and Routes, and the policies along each way. */
-import type { RoutePatch } from "../../../shared/authorino/route-keys.ts";
+import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
-import { trimPrefix } from "../../../shared/gateway-api/matches.ts";
-import type { NamedValue, RouteMatch } from "../../../shared/gateway-api/schema.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import { type Backend, backendsOfRoute, backendsOfRule, endpointsOf } from "../backends.ts";
-import { canonicalJson } from "../canonical-json.ts";
 import { principalOfProxy } from "../chain/gateway.ts";
 import { isOpaque, routesByHost } from "../chain/router.ts";
 import { addressCheck, type ClientCheck, certificateCheck } from "../client-checks.ts";
@@ -15,50 +12,61 @@ import type { Model } from "../model.ts";
 import { patchOn } from "../route-patches.ts";
 import { type Socket, tablesOf } from "../route-tables.ts";
 import { keyedSignals } from "./authorino-signals.ts";
-import { and, type Field, type Formula, opaque, test } from "./formula.ts";
+import { and, type Formula, or, test } from "./formula.ts";
 import { type Fixed, proxySignals } from "./istio-signals.ts";
-import { exactly, fieldOfHeader, wholly } from "./patterns.ts";
+import { type MarkedRule, markedRules, underPath } from "./route-rules.ts";
 import { oneOfPods, type Signal, TAKEN, within } from "./signal.ts";
+import type { Literal } from "./stems.ts";
+
+const MARKS = [null, "keyed", "open"] as const;
 
 export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socket): Signal[] {
   const proxies = model.gatewayProxies(gateway).filter(({ listenerPort }) => listenerPort === socket.port);
   const tables = tablesOf(gateway, socket);
   if (tables.length === 0) return [];
 
-  const routing = tables.flatMap(({ serverName, hosts }) => {
-    const served = [...hosts].flatMap(([host, entries]) => {
-      const rules = entries.flatMap((entry, rank) => {
-        const { match, route, rule, listener } = entry;
-        const backends = backendsOfRule(model, route, rule);
-        const behind = proxies.flatMap(({ workload }, index) =>
-          within(
-            `${index}`,
-            true,
-            backendSignals(model, backends, { principal: principalOfProxy(workload), isHttp: true }),
-          ),
-        );
-        const way = waySignal(certificateCheck(gateway, listener), backends);
-        return within(`rule ${rank}`, matching(match), [
-          way,
-          ...patchSignals(model, patchOn(model, gateway, host, entry)),
-          ...behind,
-        ]);
-      });
-      return within(host, onHost(host, ".+", ""), [TAKEN, ...rules]);
-    });
-    return within(serverName, onHost(serverName, ".+", ""), [TAKEN, ...served]);
-  });
-  const own = proxies.flatMap(({ workload, port }, index) =>
-    within(`proxy ${index}`, true, [TAKEN, ...proxySignals(model, workload, { principal: null, port, isHttp: true })]),
+  const hosts = tables.flatMap(({ serverName, hosts }) =>
+    [...hosts].map(([host, entries]) => {
+      const rules = markedRules(entries, (entry) => patchOn(model, gateway, host, entry));
+      const where = and([onHost(serverName, ".+", ""), onHost(host, ".+", "")]);
+      return { scope: `${serverName} ${host}`, where, rules };
+    }),
   );
-  return [...routing, ...own, { label: `foreign ${foreignController(model, gateway)}`, formula: true }];
-}
+  const routing = hosts.flatMap(({ scope, where, rules }) => {
+    const ways = rules.flatMap(({ entry: { route, rule, listener }, place, taken, marks, key }) => {
+      const backends = backendsOfRule(model, route, rule);
+      const behind = proxies.flatMap(({ workload }, index) =>
+        within(
+          `${index}`,
+          true,
+          backendSignals(model, backends, { principal: principalOfProxy(workload), isHttp: true }),
+        ),
+      );
+      return within(place, taken, [
+        waySignal(certificateCheck(gateway, listener), backends),
+        ...[...marks].map(([mark, formula]) => ({ label: `mark ${mark}`, formula, routing: mark === null })),
+        ...(key ? within("keyed", true, keyedSignals(model, key)) : []),
+        ...behind,
+      ]);
+    });
+    return within(scope, where, [TAKEN, ...ways]);
+  });
 
-function patchSignals(model: Model, patch: RoutePatch | undefined): Signal[] {
-  if (!patch) return [];
-  const { check, key, scope } = patch;
-  const mark = { label: `marked ${key ? "keyed" : "open"}`, formula: opaque(canonicalJson([check, scope])) };
-  return [mark, ...(key ? within("keyed", true, keyedSignals(model, key)) : [])];
+  // The gateway's own policies matter only where a route takes the request, and then as they treat its mark.
+  const own = MARKS.flatMap((mark) => {
+    const isMarked = ({ taken, marks }: MarkedRule) => and([taken, marks.get(mark) ?? false]);
+    const marked = or(hosts.map(({ where, rules }) => and([where, or(rules.map(isMarked))])));
+    return (marked === false ? [] : proxies).flatMap(({ workload, port }, index) => {
+      const fixed = { principal: null, port, isHttp: true, metadata: { [MARK_CONDITION]: mark } };
+      return within(`proxy ${index} ${mark}`, marked, [TAKEN, ...proxySignals(model, workload, fixed)]);
+    });
+  });
+  return [
+    ...tables.flatMap(({ serverName }) => within(serverName, onHost(serverName, ".+", ""), [TAKEN])),
+    ...routing,
+    ...own,
+    { label: `foreign ${foreignController(model, gateway)}`, formula: true },
+  ];
 }
 
 export function routerSignals(model: Model): Signal[] {
@@ -105,24 +113,7 @@ function backendSignals(model: Model, backends: readonly Backend[], fixed: Fixed
 function onHost(host: string, labels: string, end: string): Formula {
   if (host === "*") return true;
   const name = isWildcard(host) ? labels + escapeRegex(host.slice(1)) : escapeRegex(host);
-  const [sample, stem] = isWildcard(host) ? [`any${host.slice(1)}`, ""] : [host, host];
-  return test("host", { regex: `(?i)^${name}${end}(?::|$)`, name: host, sample, stem });
-}
-
-/** The path and what is below it. */
-function underPath(path: string): Formula {
-  if (path === "" || path === "/") return true;
-  const regex = `^${escapeRegex(path)}${path.endsWith("/") ? "" : "(?:/|$)"}`;
-  return test("path", { regex, name: path, sample: path, stem: path.toLowerCase() });
-}
-
-function matching({ path, method, headers, queryParams }: RouteMatch): Formula {
-  const comparing = (field: Field, { type, value }: Omit<NamedValue, "name">, name = value) =>
-    test(field, type === "RegularExpression" ? wholly(value) : exactly(value, name));
-  return and([
-    path.type === "PathPrefix" ? underPath(trimPrefix(path.value)) : comparing("path", path, `${path.value} (exactly)`),
-    method === undefined || test("method", exactly(method, method)),
-    ...headers.map((header) => comparing(fieldOfHeader(header.name), header)),
-    ...queryParams.map((parameter) => comparing(`query ${parameter.name}`, parameter)),
-  ]);
+  const sample = host.replace("*", "any");
+  const literal: Literal = isWildcard(host) ? { is: "end", text: host.slice(1) } : { is: "whole", text: host };
+  return test("host", { regex: `(?i)^${name}${end}(?::|$)`, name: host, sample, literal });
 }
