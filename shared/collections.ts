@@ -5,9 +5,16 @@ export function unique<Item>(items: Iterable<Item>): Item[] {
   return [...new Set(items)];
 }
 
+interface Cache<Key, Value> {
+  get(key: Key): Value | undefined;
+  set(key: Key, value: NoInfer<Value>): unknown;
+}
+
 /** The value that the map holds for the key, which is computed the first time. */
-export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, compute: () => Value): Value {
-  const value = cache.get(key) ?? compute();
+export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, compute: () => Value): Value {
+  const known = cache.get(key);
+  if (known !== undefined) return known;
+  const value = compute();
   cache.set(key, value);
   return value;
 }

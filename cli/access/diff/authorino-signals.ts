@@ -1,7 +1,7 @@
 /** The AuthConfigs that a proxy may ask about, as signals. */
 import { lookUpHost } from "../../../shared/authorino/host-lookup.ts";
 import { isKey, KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
-import { unique } from "../../../shared/collections.ts";
+import { cached, unique } from "../../../shared/collections.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import { indexByPrefix } from "../../../shared/prefix-index.ts";
@@ -12,33 +12,33 @@ import type { Model } from "../model.ts";
 import { and, type Field, type Formula, not, opaque, or, present, test } from "./formula.ts";
 import { exactly } from "./patterns.ts";
 import { stemsOf } from "./reduce.ts";
-import type { Signal } from "./signal.ts";
+import { type Signal, within } from "./signal.ts";
 
-type Listings = (stem: string) => readonly [host: string, config: Config][];
-
-const listings = new WeakMap<Model, Listings>();
 const built = new WeakMap<Config, Signal[]>();
+const listings = new WeakMap<Model, ReturnType<typeof listingsOf>>();
 
 /** `asked` holds for the requests that reach Authorino. */
 export function authorinoSignals(model: Model, asked: Formula): Signal[] {
-  const listed = listings.get(model) ?? indexListings(model);
-  listings.set(model, listed);
-  return unique(unique(stemsOf([asked], "host")).flatMap(listed)).flatMap(([host, config]) => {
-    // Authorino tries every name with the port before it tries any without.
-    const [asSent, anyhow] = [listing(host, "$"), listing(host, "(?::|$)")];
-    return [
-      { label: `${host} as sent`, formula: asSent },
-      ...signalsOf(config).map(({ label, formula }) => ({
-        label: `${host} ${label}`,
-        formula: and([anyhow, formula]),
-      })),
-    ];
-  });
+  const { near, portsMatter } = cached(listings, model, () => listingsOf(model));
+  return unique(unique(stemsOf([asked], "host")).flatMap(near)).flatMap(({ host, config, listed }) => [
+    ...(portsMatter ? [{ label: `${host} as sent`, formula: listing(host, "$") }] : []),
+    ...within(
+      host,
+      listed,
+      cached(built, config, () => signalsFor(config, "")),
+    ),
+  ]);
 }
 
-function indexListings({ authConfigs }: Model): Listings {
-  const hosts = [...authConfigs].filter(([host]) => !isKey(host));
-  return indexByPrefix(hosts, ([host]) => stemsOf([listing(host, "$")], "host"));
+function listingsOf({ authConfigs }: Model) {
+  const all = [...authConfigs].flatMap(([host, config]) =>
+    isKey(host) ? [] : { host, config, listed: listing(host, "(?::|$)") },
+  );
+  return {
+    near: indexByPrefix(all, ({ listed }) => stemsOf([listed], "host")),
+    // Authorino tries every name with the port before it tries any without.
+    portsMatter: all.some(({ host }) => host === "*" || host.includes(":")),
+  };
 }
 
 /** For the requests of a route that names its AuthConfig. */
@@ -60,12 +60,6 @@ function listing(host: string, end: string): Formula {
     }),
     listing(host.slice(2), end),
   ]);
-}
-
-function signalsOf(config: Config): Signal[] {
-  const signals = built.get(config) ?? signalsFor(config, "");
-  built.set(config, signals);
-  return signals;
 }
 
 function signalsFor(config: Config, key: string): Signal[] {
@@ -96,8 +90,8 @@ function comparing(comparison: Comparison): Formula {
   const pattern =
     operator === "matches" ? { regex: value } : exactly(value, field === "path" ? `${value} (exactly)` : value);
   // To Authorino, what is absent is empty.
-  const matchesEmpty = re2(pattern.regex)?.matcher("").find() === true;
-  const matches = or([test(field, pattern), matchesEmpty && /^(?:header|query) /.test(field) && not(present(field))]);
+  const matchesAbsence = /^(?:header|query) /.test(field) && re2(pattern.regex)?.matcher("").find() === true;
+  const matches = or([test(field, pattern), matchesAbsence && not(present(field))]);
   return operator === "neq" ? not(matches) : matches;
 }
 

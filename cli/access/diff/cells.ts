@@ -2,17 +2,10 @@
  * Splits a field's values into cells that no test tells apart, with one value from each. It walks the product of the
  * tests' automata, so a cell that has any value is found.
  */
+import { cached } from "../../../shared/collections.ts";
 import { boundedCache } from "../../../shared/runtime/cache.ts";
-import {
-  ALL_CHARACTERS,
-  ALPHABET,
-  automatonOf,
-  BITS,
-  type Characters,
-  placesOf,
-  type State,
-  TooComplex,
-} from "./automaton.ts";
+import { ALPHABET, placesOf, refine } from "./alphabet.ts";
+import { automatonOf, type State, TooComplex } from "./automaton.ts";
 import { domainOf } from "./fields.ts";
 import type { Field, Test } from "./formula.ts";
 
@@ -25,12 +18,11 @@ export interface Cell {
 export const MAX_STATES = 200_000;
 
 interface Position {
-  text: string;
   domain: State;
   /** The tests that can still match. */
-  live: (readonly [Test, State])[];
-  /** By place in the alphabet. Samples share long prefixes, along which many tests are live. */
-  next: Position[];
+  live: { test: Test; state: State }[];
+  /** By place in the alphabet, and `null` where no wanted value goes on. */
+  next: Map<number, Position | null>;
 }
 
 const known = boundedCache<Cell[]>(2000);
@@ -38,12 +30,11 @@ const known = boundedCache<Cell[]>(2000);
 /** With `bounds`, only the cells within one of those tests, which must be among `tests`. */
 export function cellsOf(field: Field, tests: readonly Test[], bounds?: ReadonlySet<Test>): Cell[] {
   const key = `${field} ${tests.map((each) => `${each.id}${bounds?.has(each) ? "!" : ""}`)}`;
-  const cells = known.get(key) ?? [
-    ...((!bounds && listed(field, tests)) || walk(field, tests, bounds)),
+  return cached(known, key, () => [
+    ...(listed(field, tests)?.filter(({ matched }) => !bounds || [...matched].some((each) => bounds.has(each))) ??
+      walk(field, tests, bounds)),
     ...(domainOf(field).optional && !bounds ? [{ value: null, matched: new Set<Test>() }] : []),
-  ];
-  known.set(key, cells);
-  return cells;
+  ]);
 }
 
 /** Where every test is of one value or of presence, the cells are those values and one other. */
@@ -67,68 +58,52 @@ function listed(field: Field, tests: readonly Test[]): Cell[] | undefined {
 
 function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | undefined): Cell[] {
   const { regex, samples, admitsNamed } = domainOf(field);
+  const isWanted = ({ test }: { test: Test }) => !bounds || bounds.has(test);
+  const positions = new Map<string, Position>();
   const start: Position = {
-    text: "",
     domain: automatonOf(regex),
-    live: tests.map((each) => [each, automatonOf(each.regex)]),
-    next: [],
+    live: tests.map((test) => ({ test, state: automatonOf(test.regex) })),
+    next: new Map(),
   };
+
+  function step(from: Position, place: number): Position | null {
+    const domain = from.domain.next(place);
+    const live: Position["live"] = [];
+    let key = `${domain.id}`;
+    for (const { test, state: earlier } of from.live) {
+      const state = earlier.next(place);
+      if (state.final === false) continue;
+      live.push({ test, state });
+      key += ` ${test.id}:${state.id}`;
+    }
+    if (bounds && !live.some(isWanted)) return null;
+    if (positions.size > MAX_STATES) throw new TooComplex(`its patterns for the ${field} combine in too many ways`);
+    return cached(positions, key, () => ({ domain, live, next: new Map() }));
+  }
+  const advance = (from: Position | null, place: number) => from && cached(from.next, place, () => step(from, place));
+
   const cells = new Map<string, Cell>();
-  const note = ({ text, domain, live }: Position) => {
-    if (!domain.accepts && !(admitsNamed && live.some(([each, state]) => each.exact && state.accepts))) return;
-    const matched = live.filter(([, state]) => state.accepts).map(([each]) => each);
-    const key = matched.map(({ id }) => id).join();
-    if (cells.has(key) || (bounds && !matched.some((each) => bounds.has(each)))) return;
-    cells.set(key, { value: text, matched: new Set(matched) });
-  };
+  function note({ domain, live }: Position, value: string): void {
+    if (!domain.accepts && !(admitsNamed && live.some(({ test, state }) => test.exact && state.accepts))) return;
+    const matched = live.filter(({ state }) => state.accepts);
+    if (bounds && !matched.some(isWanted)) return;
+    const key = matched.map(({ test }) => test.id).join();
+    if (!cells.has(key)) cells.set(key, { value, matched: new Set(matched.map(({ test }) => test)) });
+  }
 
   for (const sample of [...samples, ...[...(bounds ?? tests)].flatMap((each) => each.sample ?? [])]) {
-    note(placesOf(sample)?.reduce(advance, start) ?? start);
+    const end = placesOf(sample)?.reduce(advance, start);
+    if (end) note(end, sample);
   }
   // A Map's iterator also visits what is added meanwhile, so this is a breadth-first search.
-  const positions = new Map([["", start]]);
-  for (const position of positions.values()) {
-    note(position);
-    for (const place of distinctCharacters(position)) {
-      if (position.domain.next(place).final === false) continue;
-      const next = position.next[place] ?? stepFrom(position, place);
-      if (bounds && !next.live.some(([each]) => bounds.has(each))) continue;
-      const key = `${next.domain.id} ${next.live.map(([{ id }, state]) => `${id}:${state.id}`)}`;
-      if (!positions.has(key)) positions.set(key, next);
+  const reached = new Map([[start, ""]]);
+  for (const [position, text] of reached) {
+    note(position, text);
+    const { domain, live } = position;
+    for (const place of live.reduce((classes, { state }) => refine(classes, state.classes), domain.classes).leaders) {
+      const next = domain.next(place).final !== false && advance(position, place);
+      if (next && !reached.has(next)) reached.set(next, text + ALPHABET[place]);
     }
-    if (positions.size > MAX_STATES) throw new TooComplex(`its patterns for the ${field} combine in too many ways`);
   }
   return [...cells.values()];
-}
-
-function advance(position: Position, place: number): Position {
-  position.next[place] ??= stepFrom(position, place);
-  return position.next[place];
-}
-
-function stepFrom({ text, domain, live }: Position, place: number): Position {
-  const surviving: Position["live"] = [];
-  for (const entry of live) {
-    const state = entry[1].next(place);
-    if (state.final !== false) surviving.push([entry[0], state]);
-  }
-  return { text: text + ALPHABET[place], domain: domain.next(place), live: surviving, next: [] };
-}
-
-const classes = boundedCache<number[]>(5000);
-
-/** The place of one character from each class that the automata treat alike here. */
-function distinctCharacters({ domain, live }: Position): number[] {
-  const distinctions = new Set(domain.distinctions);
-  for (const [, state] of live) for (const set of state.distinctions) distinctions.add(set);
-  const key = [...distinctions].map((set) => set.toString(32)).join();
-  const places = classes.get(key) ?? representatives(distinctions);
-  classes.set(key, places);
-  return places;
-}
-
-function representatives(distinctions: Iterable<Characters>): number[] {
-  let sets = [ALL_CHARACTERS];
-  for (const by of distinctions) sets = sets.flatMap((set) => [set & by, set & ~by]).filter(Boolean);
-  return sets.map((set) => BITS.indexOf(set & -set)).sort((a, b) => a - b);
 }

@@ -17,8 +17,8 @@ import type { Model } from "../model.ts";
 import { doubtAt, type Workload } from "../workloads.ts";
 import { authorinoSignals } from "./authorino-signals.ts";
 import { and, type Formula, not, opaque, or, type Pattern, present, test } from "./formula.ts";
-import { exactly, fieldOfHeader, inAnyCase, starred } from "./patterns.ts";
-import { type Signal, within } from "./signal.ts";
+import { exactly, fieldOfHeader, hostname, inAnyCase, starred } from "./patterns.ts";
+import { byLabel, type Signal, within } from "./signal.ts";
 
 /** What is settled when a request comes from a gateway or a router, rather than from any caller to any port. */
 export interface Fixed extends Pick<MeshRequest, "principal" | "port" | "metadata"> {
@@ -55,7 +55,7 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
   );
   const unmodelled = unmodelledProxy(workload);
   return [
-    ...signals,
+    ...byLabel(signals).values(),
     // Whether a CUSTOM policy applies to raw TCP is another question than whether it applies to HTTP.
     ...(enforcer.policies.some(({ action }) => action === "CUSTOM")
       ? [{ label: "http", formula: isHttp, routing: true }]
@@ -104,7 +104,7 @@ function matches({ attribute, values }: Limit, namespace: string): Formula {
     case "request.method":
       return anyOf("method", (value) => starred(value, value, "X"));
     case "request.host":
-      return anyOf("host", (value) => inAnyCase(starred(value, value.replace(/\.?(?::\*)?$/, ""))));
+      return or(hostPatterns(values).map((pattern) => test("host", pattern)));
     case "request.path":
       return anyOf("path", path);
     default: {
@@ -115,6 +115,16 @@ function matches({ attribute, values }: Limit, namespace: string): Formula {
       return attribute.startsWith("request.auth.") ? and([present("header authorization"), unknown]) : unknown;
     }
   }
+}
+
+/** A name beside itself with any port is the one test that a route makes too. */
+function hostPatterns(values: readonly string[]): Pattern[] {
+  const listed = new Set(values);
+  return values.map((value) => {
+    const name = value.replace(/:\*$/, "");
+    if (/^[a-z0-9.-]*[a-z0-9]$/.test(name) && listed.has(name) && listed.has(`${name}:*`)) return hostname(name);
+    return inAnyCase(starred(value, name.replace(/\.$/, "")));
+  });
 }
 
 function path(value: string): Pattern {

@@ -1,5 +1,6 @@
 /** The forms of value that policies and routes use, as patterns. */
 import { escapeRegex } from "../../../shared/desired/regex.ts";
+import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import type { Field, Pattern } from "./formula.ts";
 
 export function exactly(value: string, name: string): Pattern {
@@ -17,6 +18,13 @@ export function starred(value: string, name: string, lead = "x"): Pattern {
   const prefix = value.slice(0, -1);
   const sample = /[/:]$/.test(prefix) ? `${prefix}1` : prefix;
   return { regex: `^${escapeRegex(prefix)}`, name, sample, literal: { is: "start", text: prefix } };
+}
+
+/** In any case and on any port. `labels` is what a wildcard spans, and `end` what may follow the name. */
+export function hostname(name: string, labels = ".+", end = ""): Pattern {
+  const text = name.replace(/^\*/, "");
+  const regex = `(?i)^${isWildcard(name) ? labels : ""}${escapeRegex(text)}${end}(?::|$)`;
+  return { regex, name, sample: name.replace("*", "any"), literal: { is: isWildcard(name) ? "end" : "whole", text } };
 }
 
 export function inAnyCase(pattern: Pattern): Pattern {

@@ -5,12 +5,12 @@
  * as soon as the two sides' signals agree. What remains is one request for each region in which they differ. The
  * signals only say where to look: the caller judges that request for real.
  */
-import { cached, groupBy } from "../../../shared/collections.ts";
+import { cached } from "../../../shared/collections.ts";
 import { TooComplex } from "./automaton.ts";
 import type { Cell } from "./cells.ts";
 import { type Extent, extentNamer } from "./extent.ts";
-import { type Field, type Formula, firstOf, type Opaque, opaquesIn, or } from "./formula.ts";
-import type { Signal } from "./signal.ts";
+import { type Field, type Formula, firstOf, type Opaque, opaquesIn } from "./formula.ts";
+import { byLabel, type Signal } from "./signal.ts";
 import { differs, formulasOf, type Pair, split } from "./split.ts";
 
 /** A field that is not here can have any value. `null` is an absent one. */
@@ -81,13 +81,13 @@ export function search<Result extends { kind: string }>(
 }
 
 function pairUp(before: readonly Signal[], after: readonly Signal[]): Pair[] {
-  const sides = [before, after].map((signals) => groupBy(signals, ({ label }) => label));
-  const labels = new Set(sides.flatMap((side) => [...side.keys()]));
-  return [...labels].map((label, id) => {
-    const [left = [], right = []] = sides.map((side) => side.get(label));
-    const any = (signals: readonly Signal[]) => or(signals.map(({ formula }) => formula));
-    return { id, before: any(left), after: any(right), routing: (left[0] ?? right[0])?.routing };
-  });
+  const [left, right] = [byLabel(before), byLabel(after)];
+  return [...new Map([...left, ...right])].map(([label, { routing }], id) => ({
+    id,
+    before: left.get(label)?.formula ?? false,
+    after: right.get(label)?.formula ?? false,
+    routing,
+  }));
 }
 
 /** Equal for two cells that leave the same. */

@@ -1,6 +1,7 @@
 /** A configuration as labelled formulas, such that the labels which hold for a request decide what becomes of it. */
 import { compareText } from "../../../shared/cluster/object.ts";
-import { and, type Formula } from "./formula.ts";
+import { groupBy } from "../../../shared/collections.ts";
+import { and, type Formula, or } from "./formula.ts";
 
 export interface Signal {
   /** Free of objects' names, so that renaming one changes no signal. */
@@ -19,6 +20,14 @@ export function within(scope: string, where: Formula, signals: readonly Signal[]
     label: `${scope} ${signal.label}`,
     formula: and([where, signal.formula]),
   }));
+}
+
+/** One signal for each label, which holds where any of that label's does. */
+export function byLabel(signals: readonly Signal[]): Map<string, Signal> {
+  const merged = new Map<string, Signal>();
+  for (const [label, alike] of groupBy(signals, (signal) => signal.label))
+    merged.set(label, { label, formula: or(alike.map(({ formula }) => formula)), routing: alike[0]?.routing });
+  return merged;
 }
 
 /** For a request that any of these pods may get. Their number and order do not count. */

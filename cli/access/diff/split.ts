@@ -26,17 +26,17 @@ export interface Split {
   bounds?: ReadonlySet<Test>;
 }
 
-/** Up to this many tests a field is split whole, which gives better words than splitting only what changed. */
-const SPLIT_WHOLE = 12;
+/** Up to this many tests, a change is put in terms of them all. That gives better words than only those that changed. */
+const FEW_TESTS = 12;
 
 export function split(open: readonly Pair[], field: Field): Split {
   const pairs = reduced(open, (formula) => joinNameless(formula, field));
-  const isLarge = testsIn(formulasOf(pairs), field, SPLIT_WHOLE + 1).length > SPLIT_WHOLE;
-  const changed = isLarge && boundsOf(or(pairs.map(({ before, after }) => disagreement(before, after))), field);
+  const changed = boundsOf(or(pairs.map(({ before, after }) => disagreement(before, after))), field);
   if (!changed) return { branches: branchesOf(pairs, field) };
+  const tests = testsIn(formulasOf(pairs), field, FEW_TESTS + 1);
+  const bounds = new Set([...changed, ...tests.filter(({ name }) => name && tests.length <= FEW_TESTS)]);
 
   // Each cluster meets few of the tests, so that a thousand edits cost no more than a thousand times one.
-  const bounds = new Set(changed);
   const pairsNear = indexPairs(pairs, field);
   const branches = [...clustersOf(bounds)].flatMap(([stem, within]) => {
     const near = reduced(pairsNear(stem), underStem(field, stem));

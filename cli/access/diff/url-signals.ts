@@ -1,7 +1,6 @@
 /** The ways in from outside, as signals: the routing of Gateways and Routes, and the policies along each way. */
 import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
-import { escapeRegex } from "../../../shared/desired/regex.ts";
-import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { ANY_HOST } from "../../../shared/gateway-api/hostnames.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import { type Backend, backendsOfRoute, backendsOfRule, endpointsOf } from "../backends.ts";
 import { principalOfProxy } from "../chain/gateway.ts";
@@ -14,9 +13,9 @@ import { type Socket, tablesOf } from "../route-tables.ts";
 import { keyedSignals } from "./authorino-signals.ts";
 import { and, type Formula, or, test } from "./formula.ts";
 import { type Fixed, proxySignals } from "./istio-signals.ts";
+import { hostname } from "./patterns.ts";
 import { type MarkedRule, markedRules, underPath } from "./route-rules.ts";
 import { oneOfPods, type Signal, TAKEN, within } from "./signal.ts";
-import type { Literal } from "./stems.ts";
 
 const MARKS = [null, "keyed", "open"] as const;
 
@@ -28,7 +27,7 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
   const hosts = tables.flatMap(({ serverName, hosts }) =>
     [...hosts].map(([host, entries]) => {
       const rules = markedRules(entries, (entry) => patchOn(model, gateway, host, entry));
-      const where = and([onHost(serverName, ".+", ""), onHost(host, ".+", "")]);
+      const where = and([onHost(serverName), onHost(host)]);
       return { scope: `${serverName} ${host}`, where, rules };
     }),
   );
@@ -62,7 +61,7 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
     });
   });
   return [
-    ...tables.flatMap(({ serverName }) => within(serverName, onHost(serverName, ".+", ""), [TAKEN])),
+    ...tables.flatMap(({ serverName }) => within(serverName, onHost(serverName), [TAKEN])),
     ...routing,
     ...own,
     { label: `foreign ${foreignController(model, gateway)}`, formula: true },
@@ -109,11 +108,6 @@ function backendSignals(model: Model, backends: readonly Backend[], fixed: Fixed
   return oneOfPods(pods);
 }
 
-/** In any case and on any port. `labels` is what a wildcard spans, and `end` what may follow the name. */
-function onHost(host: string, labels: string, end: string): Formula {
-  if (host === "*") return true;
-  const name = isWildcard(host) ? labels + escapeRegex(host.slice(1)) : escapeRegex(host);
-  const sample = host.replace("*", "any");
-  const literal: Literal = isWildcard(host) ? { is: "end", text: host.slice(1) } : { is: "whole", text: host };
-  return test("host", { regex: `(?i)^${name}${end}(?::|$)`, name: host, sample, literal });
+function onHost(host: string, labels?: string, end?: string): Formula {
+  return host === ANY_HOST || test("host", hostname(host, labels, end));
 }

@@ -1,0 +1,42 @@
+/** The characters that the search tries, each known by its place, and the ways to sort them into classes. */
+import { cached } from "../../../shared/collections.ts";
+
+/** Printable ASCII, with the characters that read best first. */
+export const ALPHABET = [
+  ..."xabcdefghijklmnopqrstuvwyz1234567890/-._XABCDEFGHIJKLMNOPQRSTUVWYZ:~!$&'()+,;=@*[]%?#\"<>\\^`{|} ",
+];
+
+const PLACES = new Map(ALPHABET.map((character, place) => [character, place]));
+
+/** Nothing for a text with a character outside the alphabet. */
+export function placesOf(text: string): number[] | undefined {
+  const places = [...text].map((character) => PLACES.get(character) ?? -1);
+  return places.includes(-1) ? undefined : places;
+}
+
+/** Equal partitions are one object. */
+export interface Partition {
+  /** For each place, the first of its class. */
+  readonly leaderOf: readonly number[];
+  readonly leaders: readonly number[];
+  readonly refinements: Map<Partition, Partition>;
+}
+
+const partitions = new Map<string, Partition>();
+
+export function partitionBy(traitOf: (place: number) => unknown): Partition {
+  const leaders = new Map<unknown, number>();
+  const leaderOf = ALPHABET.map((_, place) => cached(leaders, traitOf(place), () => place));
+  return cached(partitions, leaderOf.join(), () => ({
+    leaderOf,
+    leaders: [...leaders.values()],
+    refinements: new Map(),
+  }));
+}
+
+export const ALL_ALIKE = partitionBy(() => true);
+
+/** Tells two characters apart if either does. */
+export function refine(a: Partition, b: Partition): Partition {
+  return cached(a.refinements, b, () => partitionBy((place) => `${a.leaderOf[place]} ${b.leaderOf[place]}`));
+}
