@@ -7,8 +7,10 @@ import {
   httpRoute,
   namespace,
   object,
+  policy,
   prefix,
   route,
+  selecting,
   service,
 } from "../explain/support.ts";
 import { changes, edited, running } from "./support.ts";
@@ -228,4 +230,36 @@ describe("the authorizer of Routes whose pods are in the files", () => {
       expect.stringMatching(/^\+ bypassing the router, anyone in the mesh may now/),
     ]);
   });
+});
+
+test("a Route that STRICT no longer refuses is told by its URL", async () => {
+  const routed = [api, service("api"), route("site", { host: "r.example" })];
+  expect(await changes([routed, peers("STRICT")], [routed])).toContain(
+    "+ r.example is now reachable, with no authentication",
+  );
+});
+
+test("a new authorizer may set the header that a grant asks for", async () => {
+  const gold = grant("api", "api", ["web"], [{ pathRegex: "/orders/.*", headers: [{ "x-tier": "gold" }] }]);
+  const asking = policy("ask", { ...selecting("api"), action: "CUSTOM", provider: { name: "other" }, rules: [{}] });
+  expect(await changes([api, gold], [api, gold, asking])).toContainEqual(
+    expect.stringMatching(/^\? .*may set the header x-tier/),
+  );
+});
+
+test("deleting a rule leaves no doubt on those after it", async () => {
+  const tokens = policy("own", { ...selecting("api"), rules: [{ from: [{ source: { requestPrincipals: ["*"] } }] }] });
+  const serving = (...paths) => [
+    gateway(),
+    api,
+    service("api"),
+    tokens,
+    httpRoute(
+      "site",
+      ["a.example"],
+      paths.map((path) => prefix(path)),
+      { backend: "api" },
+    ),
+  ];
+  expect((await changes(serving("/older", "/new"), serving("/new"))).map(([mark]) => mark)).toEqual(["-"]);
 });

@@ -6,6 +6,7 @@ import {
   gateway,
   httpRoute,
   modelOfObjects,
+  object,
   policy,
   prefix,
   route,
@@ -49,4 +50,35 @@ test.each([
   ],
 ])("with %s, the verdict is %s", async (_, verdict, objects) => {
   expect(ask(await modelOfObjects(objects.flat()), { url: "http://a.example/" }).verdict).toBe(verdict);
+});
+
+test.each([
+  object("networking.k8s.io/v1", "Ingress", "site", { rules: [{ host: "a.example" }] }),
+  object("networking.istio.io/v1", "VirtualService", "site", { hosts: ["*.example"], gateways: ["edge"] }),
+])("a host that only a $kind serves is not called closed", async (door) => {
+  const model = await modelOfObjects(door);
+  expect(["a.example", "b.test"].map((host) => ask(model, { url: `http://${host}/` }).verdict)).toEqual([
+    "unknown",
+    "deny",
+  ]);
+});
+
+test("a header that a Route sets is not taken to be the caller's", async () => {
+  const request = [{ name: "X-Role", action: { type: "Set", set: { value: "admin" } } }];
+  const admins = policy("own", {
+    ...selecting("api"),
+    rules: [{ when: [{ key: "request.headers[x-role]", values: ["admin"] }] }],
+  });
+  const model = await modelOfObjects(
+    api,
+    service("api"),
+    admins,
+    route("site", { host: "a.example", httpHeaders: { actions: { request } } }),
+  );
+  expect(ask(model, { url: "http://a.example/" }).verdict).toBe("unknown");
+});
+
+test("pods that are known only by their Service's selector get a note", async () => {
+  const { notes } = ask(await modelOfObjects(site, service("api")), { url: "http://a.example/" });
+  expect(notes).toEqual([expect.stringContaining("No workload is known behind Service shop/api")]);
 });

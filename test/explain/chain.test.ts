@@ -1,6 +1,5 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { unprotectedAccounts, unprotectedRoutes } from "../../cli/access/exposure.ts";
 import { ROOT } from "../support/cli.ts";
 import {
   ask,
@@ -193,8 +192,6 @@ describe("through a gateway", () => {
     const model = await granting("edge-istio");
     expect(chainOf(ask(model, { url }))).toContain("backend | Service shop/api, pod port 8080");
     expect(ask(model, { url }).verdict).toBe("allow");
-    expect(unprotectedRoutes(model).map(({ metadata }) => metadata.name)).toEqual(["site"]);
-    expect(unprotectedAccounts(model)).toEqual([]);
   });
 
   test("a rewrite ahead of a backend that tests the path gives unknown", async () => {

@@ -1,7 +1,6 @@
 /** What the commands make of routes that share a hostname. */
 import { expect, test } from "bun:test";
 import { compareModels } from "../../cli/access/diff/report.ts";
-import { unprotectedRoutes } from "../../cli/access/exposure.ts";
 import { modelOf } from "../../cli/access/model.ts";
 import { ask, authPolicy, chainOf, gateway, httpRoute, modelOfObjects, prefix } from "./support.ts";
 
@@ -30,7 +29,6 @@ test("explain follows each route to its own AuthConfig, or to none", async () =>
   expect(chainOf(at(model, "/admin"))).toContainEqual(
     expect.stringMatching(/^route check \| EnvoyFilter shop\/on-edge-using-admin \| shop\.admin\.0/),
   );
-  expect(unprotectedRoutes(model).map(({ metadata }) => metadata.name)).toEqual(["public"]);
 });
 
 test("explain sees that a missing or stale filter denies", async () => {

@@ -5,7 +5,7 @@ import { type Backend, endpointsOf } from "../backends.ts";
 import type { ClientCheck } from "../client-checks.ts";
 import type { Model } from "../model.ts";
 import type { Arrival } from "./enforce.ts";
-import { ends, inSeries, type Link, oneOf, type Passage, preceded } from "./passage.ts";
+import { ends, inSeries, type Link, noted, oneOf, type Passage, preceded } from "./passage.ts";
 import { atPods } from "./pods.ts";
 
 export interface Door {
@@ -32,14 +32,22 @@ export function toBackend(
   const limits = (backend.rewrite === undefined ? [] : backend.workloads)
     .flatMap((workload) => model.enforcer(workload).policies)
     .flatMap(({ rules }) => rules.flatMap((rule) => [...rule.sources, ...rule.operations, rule.conditions].flat()));
-  const blind = limits.find(isRewritten);
+  const [blind] = limits
+    .filter(isRewritten)
+    .map(({ attribute }) => attribute)
+    .sort();
 
   const ways = [...groupBy(endpointsOf(backend), ({ port }) => port)].map(([port, endpoints]) => {
     const link: Link = { stage: "backend", text: `Service ${backend.service}${port ? `, pod port ${port}` : ""}` };
-    if (blind)
-      return ends("unknown", `the route may rewrite ${blind.attribute}, which its backend's policies test`, [link]);
+    if (blind) return ends("unknown", `the route may rewrite ${blind}, which its backend's policies test`, [link]);
     const workloads = endpoints.map(({ workload }) => workload);
     return preceded(() => [link], oneOf(atPods(model, workloads, { ...arrival, port }), "the pod that gets it"));
   });
-  return oneOf(ways, "the port that gets it");
+  const passage = oneOf(ways, "the port that gets it");
+  return backend.workloads.every(({ object }) => object)
+    ? passage
+    : noted(
+        passage,
+        `No workload is known behind Service ${backend.service}, so only policies that select its labels are applied.`,
+      );
 }

@@ -57,8 +57,11 @@ function onRoute(model: Model, route: OpenShiftRoute, http: Http): Passage {
   const ways = backends.map((backend) =>
     backend.workloads.length === 0
       ? ends("unknown", `the pods of Service ${backend.service} are not known`)
-      : toBackend(model, backend, { principal: null, http: opaque ? undefined : http }, ({ attribute }) =>
-          rewritten.includes(attribute),
+      : toBackend(
+          model,
+          backend,
+          { principal: null, http: opaque ? undefined : http },
+          ({ attribute }) => rewritten.includes(attribute) || attribute.startsWith("request.headers["),
         ),
   );
   return preceded(() => [link], forwarded(addressCheck(route), backends, oneOf(ways, "the backend")));

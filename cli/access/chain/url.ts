@@ -7,6 +7,7 @@ import { isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
 import type { Model } from "../model.ts";
 import { type Address, addressOf, type UrlQuestion } from "../question.ts";
 import { socketOf } from "../route-tables.ts";
+import { unfollowedRoute } from "../unfollowed-routes.ts";
 import type { Door } from "./door.ts";
 import { gatewayDoor } from "./gateway.ts";
 import { ends, noted, oneOf, type Passage } from "./passage.ts";
@@ -39,6 +40,8 @@ function unserved(model: Model, address: Address, http: Http): Passage {
   if (stranded && model.offline) {
     return ends("unknown", `the Gateway of ${describeObject(stranded.object)} is not in these files`);
   }
+  const other = unfollowedRoute(model, host);
+  if (other) return ends("unknown", `${describeObject(other)} may serve ${host}, and its kind is not followed`);
   const [broken] = unreadable.values();
   if (broken) return ends("unknown", `${describeObject(broken.object)} cannot be read: ${broken.problem}`);
 

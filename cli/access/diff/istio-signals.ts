@@ -53,9 +53,18 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
   const asked = or(
     signals.flatMap(({ label, formula }) => (label.startsWith(`CUSTOM ${model.settings.provider} `) ? formula : [])),
   );
+  // An authorizer may set any header, so behind one a rule may hold whatever the caller sent.
+  const custom = or(signals.flatMap(({ label, formula }) => (label.startsWith("CUSTOM ") ? formula : [])));
+  const headerless = enforcer.policies.flatMap((policy) =>
+    (custom === false || policy.action === "CUSTOM" ? [] : policy.rules.flatMap(withoutHeaders)).map((rule) => ({
+      label: policy.action,
+      formula: ruleHolds(rule, policy),
+    })),
+  );
   const unmodelled = unmodelledProxy(workload);
   return [
     ...byLabel(signals).values(),
+    ...within("with any headers", custom, [...byLabel(headerless).values()]),
     // Whether a CUSTOM policy applies to raw TCP is another question than whether it applies to HTTP.
     ...(enforcer.policies.some(({ action }) => action === "CUSTOM")
       ? [{ label: "http", formula: isHttp, routing: true }]
@@ -67,6 +76,12 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
     ...(unmodelled ? [{ label: `doubt ${unmodelled}`, formula: true }] : []),
     ...(enforcer.policies.length > 0 ? [{ label: "bypassed", formula: bypassed(workload, fixed) }] : []),
   ];
+}
+
+/** Nothing for a rule that tests no header. */
+function withoutHeaders(rule: Rule): Rule[] {
+  const conditions = rule.conditions.filter(({ attribute }) => !/^request\.headers\[(?!:|host\])/i.test(attribute));
+  return conditions.length < rule.conditions.length ? [{ ...rule, conditions }] : [];
 }
 
 /** The requests that the sidecar may not see. */

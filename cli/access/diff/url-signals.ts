@@ -2,6 +2,7 @@
 import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
 import { ANY_HOST } from "../../../shared/gateway-api/hostnames.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
+import { describePeerModes } from "../authentication.ts";
 import { type Backend, backendsOfRoute, backendsOfRule, endpointsOf } from "../backends.ts";
 import { principalOfProxy } from "../chain/gateway.ts";
 import { isOpaque, routesByHost } from "../chain/router.ts";
@@ -102,7 +103,17 @@ function backendSignals(model: Model, backends: readonly Backend[], fixed: Fixed
   const pods = backends.flatMap((backend) =>
     endpointsOf(backend).map(({ workload, port }) => {
       const signals = proxySignals(model, workload, { ...fixed, port });
-      return backend.rewrite && signals.length > 0 ? [...signals, { label: "rewritten", formula: true }] : signals;
+      const peers = describePeerModes(model.peerModes(workload));
+      // Where mutual TLS is disabled, the policies see a gateway as a caller with no identity.
+      const plain = peers?.includes("DISABLE")
+        ? proxySignals(model, workload, { ...fixed, port, principal: null })
+        : [];
+      return [
+        ...signals,
+        ...(backend.rewrite && signals.length > 0 ? [{ label: "rewritten", formula: true }] : []),
+        ...(peers ? [{ label: `peers ${peers} on ${port}`, formula: true }] : []),
+        ...within("plain", true, plain),
+      ];
     }),
   );
   return oneOfPods(pods);
