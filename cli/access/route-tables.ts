@@ -1,9 +1,10 @@
 /** A gateway's routes as Envoy holds them: by listener and hostname, in the order in which they are tried. */
 import { append, cached } from "../../shared/collections.ts";
 import { speaksHttp } from "../../shared/gateway-api/attachment.ts";
-import { byPrecedence, matchesOf, type PlacedMatch } from "../../shared/gateway-api/matches.ts";
+import { byPrecedence, matchesOf, type PlacedMatch, trimPrefix } from "../../shared/gateway-api/matches.ts";
 import type { Listener } from "../../shared/gateway-api/schema.ts";
 import type { GatewayNode } from "../../shared/gateway-api/topology.ts";
+import { indexByPrefix } from "../../shared/prefix-index.ts";
 import type { Address } from "./question.ts";
 
 export type Socket = Pick<Address, "scheme" | "port">;
@@ -27,8 +28,7 @@ export function socketOf({ protocol, port }: Listener): Socket {
 }
 
 export function tablesOf(gateway: GatewayNode, { scheme, port }: Socket): RouteTable[] {
-  const bySocket = built.get(gateway) ?? new Map<string, RouteTable[]>();
-  built.set(gateway, bySocket);
+  const bySocket = cached(built, gateway, () => new Map<string, RouteTable[]>());
   return cached(bySocket, `${scheme} ${port}`, () => {
     const listeners = gateway.spec.listeners.filter(
       (listener) => speaksHttp(listener) && listener.port === port && socketOf(listener).scheme === scheme,
@@ -36,6 +36,16 @@ export function tablesOf(gateway: GatewayNode, { scheme, port }: Socket): RouteT
     if (scheme === "http") return listeners.length > 0 ? [tableOf(gateway, "*", listeners)] : [];
     return listeners.map((listener) => tableOf(gateway, listener.hostname, [listener]));
   });
+}
+
+const indexes = new WeakMap<readonly RouteEntry[], (path: string) => readonly RouteEntry[]>();
+
+/** At least those of one hostname's entries that the path fits, in their order. */
+export function entriesFor(entries: readonly RouteEntry[], path: string): readonly RouteEntry[] {
+  const startOf = ({ match: { path } }: RouteEntry) => [
+    path.type === "RegularExpression" ? "" : trimPrefix(path.value),
+  ];
+  return cached(indexes, entries, () => indexByPrefix(entries, startOf))(`${path}\n`);
 }
 
 function tableOf({ attachments }: GatewayNode, serverName: string, listeners: readonly Listener[]): RouteTable {

@@ -1,5 +1,6 @@
 /** Authorino's conditions, as far as the request alone decides them. */
 import { KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
+import { cached } from "../../../shared/collections.ts";
 import { every, isUnknown, some, type Truth, type Unknown, unknown } from "../../../shared/istio/truth.ts";
 import type { Comparison, Condition } from "../auth-configs.ts";
 import { type Http, headerOf, queryOf, re2, targetOf } from "./request.ts";
@@ -24,27 +25,31 @@ export function readSelector(selector: string): Selector | undefined {
 }
 
 export function holds(condition: Condition, http: Http): Truth {
-  if ("all" in condition) return every(condition.all, (part) => holds(part, http));
-  if ("any" in condition) return some(condition.any, (part) => holds(part, http));
-  return "unread" in condition ? unknown(condition.unread) : compares(condition, http);
+  // A gateway's policy has a comparison for each of its routes, on a few selectors.
+  const selected = new Map<string, { text?: string }>();
+  const truthOf = (part: Condition): Truth => {
+    if ("all" in part) return every(part.all, truthOf);
+    if ("any" in part) return some(part.any, truthOf);
+    if ("unread" in part) return unknown(part.unread);
+    const { selector, operator, value } = part;
+    const { text } = cached(selected, selector, () => ({ text: select(selector, http) }));
+    return (text === undefined ? undefined : comparesText(part, text)) ?? unknown(`${selector} ${operator} ${value}`);
+  };
+  return truthOf(condition);
 }
 
-function compares(comparison: Comparison, http: Http): Truth {
-  const { selector, operator, value } = comparison;
-  if (selector === KEY_SELECTOR)
-    return comparesText(comparison, http.lookupKey ?? "") ?? unknown(`${selector} ${operator}`);
-  const undecided = unknown(`${selector} ${operator} ${value}`);
+function select(selector: string, http: Http): string | undefined {
+  if (selector === KEY_SELECTOR) return http.lookupKey ?? "";
   const read = readSelector(selector);
   const whole = read && fieldOf(read.field, http);
-  if (!read || whole === undefined || isUnknown(whole)) return undecided;
-  const actual = read.cuts.reduce((text, { separator, position }) => text.split(separator)[position] ?? "", whole);
-  return comparesText(comparison, actual) ?? undecided;
+  if (!read || typeof whole !== "string") return undefined;
+  return read.cuts.reduce((text, { separator, position }) => text.split(separator)[position] ?? "", whole);
 }
 
 /** Nothing for an operator that is not modelled. */
 export function comparesText({ operator, value }: Comparison, actual: string): boolean | undefined {
   if (operator === "eq" || operator === "neq") return (actual === value) === (operator === "eq");
-  return operator === "matches" ? re2(value)?.matcher(actual).find() : undefined;
+  return operator === "matches" ? re2(value)?.test(actual) : undefined;
 }
 
 function fieldOf(field: string, http: Http): string | Unknown | undefined {

@@ -13,7 +13,7 @@ import { foreignController } from "../gateway-proxies.ts";
 import type { Model } from "../model.ts";
 import type { Address } from "../question.ts";
 import { patchOn } from "../route-patches.ts";
-import { type RouteEntry, tablesOf } from "../route-tables.ts";
+import { entriesFor, type RouteEntry, tablesOf } from "../route-tables.ts";
 import type { Workload } from "../workloads.ts";
 import { type Door, forwarded, toBackend } from "./door.ts";
 import { ends, inSeries, type Link, noted, oneOf, type Passage, preceded } from "./passage.ts";
@@ -35,7 +35,7 @@ export function gatewayDoor(model: Model, gateway: GatewayNode, address: Address
   if (!host || !first) return undefined;
 
   const path = normalizePath(http.path);
-  const entry = isUnknown(path) ? undefined : entries.find(({ match }) => fits(match, path, http));
+  const entry = isUnknown(path) ? undefined : entriesFor(entries, path).find(({ match }) => fits(match, path, http));
   const { name, protocol, port } = (entry ?? first).listener;
   const link: Link = { stage: "gateway", object: gateway.object, text: `listener ${name} (${protocol} ${port})` };
   const follow = () => {

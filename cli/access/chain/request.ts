@@ -1,5 +1,6 @@
 /** An HTTP request, in the forms that the proxies on its way read. */
 import { RE2JS } from "re2js";
+import { cached } from "../../../shared/collections.ts";
 import { type HttpFacts, normalizePath, type Unknown } from "../../../shared/istio/index.ts";
 import { boundedCache } from "../../../shared/runtime/cache.ts";
 import type { Model } from "../model.ts";
@@ -45,9 +46,7 @@ const compiled = boundedCache<{ regex?: RE2JS }>(10_000);
 
 /** Nothing for an expression that RE2 refuses. */
 export function re2(source: string): RE2JS | undefined {
-  const entry = compiled.get(source) ?? compile(source);
-  compiled.set(source, entry);
-  return entry.regex;
+  return cached(compiled, source, () => compile(source)).regex;
 }
 
 function compile(source: string): { regex?: RE2JS } {

@@ -90,7 +90,7 @@ function comparing(comparison: Comparison): Formula {
   const pattern =
     operator === "matches" ? { regex: value } : exactly(value, field === "path" ? `${value} (exactly)` : value);
   // To Authorino, what is absent is empty.
-  const matchesAbsence = /^(?:header|query) /.test(field) && re2(pattern.regex)?.matcher("").find() === true;
+  const matchesAbsence = /^(?:header|query) /.test(field) && re2(pattern.regex)?.test("") === true;
   const matches = or([test(field, pattern), matchesAbsence && not(present(field))]);
   return operator === "neq" ? not(matches) : matches;
 }

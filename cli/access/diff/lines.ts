@@ -1,4 +1,5 @@
 /** Merges what the search found into as few lines as say it all. */
+import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { compareText } from "../../../shared/cluster/object.ts";
 import { groupBy, unique } from "../../../shared/collections.ts";
 import { addressOf, type Question } from "../question.ts";
@@ -23,7 +24,11 @@ export function linesOf(findings: readonly Finding[]): AccessChange[] {
   return [...gateChange(ofGate.get("opened") ?? []), ...gateChange(ofGate.get("closed") ?? []), ...changes];
 }
 
-const hostsOf = ({ extents }: Finding) => extents.get("host")?.only ?? ["any host"];
+/** A name with a port adds nothing beside the name alone. */
+function hostsOf({ extents }: Finding): string[] {
+  const hosts = new Set(extents.get("host")?.only ?? ["any host"]);
+  return [...hosts].filter((host) => host === withoutPort(host) || !hosts.has(withoutPort(host)));
+}
 
 /** The example's host, if no plainer spelling of it shows the same. */
 function oddSpelling({ result: { request } }: Finding): string | undefined {
