@@ -32,8 +32,14 @@ export function formatDiagnostic({ origin, severity, subject, message, reason }:
   return `${[origin && describeOrigin(origin), severity, subject, message].filter(Boolean).join(": ")} [${reason}]`;
 }
 
+/** Said of every route in a repository, since none has a status there. So many would bury the errors. */
+const ROUTINE = { reason: "AssumedAttached", shown: 3 };
+
 export function tellDiagnostics(diagnostics: readonly Diagnostic[]): void {
-  for (const line of new Set(diagnostics.map(formatDiagnostic))) tell(line);
+  const { reason, shown } = ROUTINE;
+  const folded = new Set(diagnostics.filter((each) => each.reason === reason).slice(shown));
+  for (const line of new Set(diagnostics.filter((each) => !folded.has(each)).map(formatDiagnostic))) tell(line);
+  if (folded.size > 0) tell(formatDiagnostic({ severity: "note", reason, message: `and ${folded.size} more alike` }));
 }
 
 /** Shows the diagnostics, and fails the command if one is an error. */

@@ -2,7 +2,6 @@
 import type { MeshFunction } from "../app/function.ts";
 import { compareText, type KubeObject } from "../cluster/object.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import type { Env } from "../runtime/settings.ts";
 import type { Surroundings } from "./context.ts";
 import { beforeTimeout } from "./deadline.ts";
 import { Denial } from "./denial.ts";
@@ -20,8 +19,8 @@ export interface Admittee extends SimulatedWrite {
 }
 
 export interface AdmitOptions {
-  /** Where the excluded namespaces are looked up. */
-  env?: Env;
+  /** From `excludedNamespaces(env)`. By default, those that are always excluded. */
+  excludedNamespaces?: readonly string[];
   /** Disregards the configurations' selectors. The excluded namespaces stay excluded. */
   ungated?: boolean;
   trace?: boolean;
@@ -73,7 +72,7 @@ class AdmissionRun {
     this.#write = write;
     this.#options = options;
     this.#gate = {
-      excludedNamespaces: excludedNamespaces(options.env ?? {}, runtime.settings),
+      excludedNamespaces: options.excludedNamespaces ?? excludedNamespaces({}, runtime.settings),
       namespaceLabels: write.namespaceLabels,
     };
   }

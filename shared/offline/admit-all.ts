@@ -1,5 +1,6 @@
 /** Takes each object of the files through the webhooks, as the API server would when they are applied. */
 import { type Admission, type Admittee, admit } from "../admission/admit.ts";
+import { excludedNamespaces } from "../admission/gate.ts";
 import type { MeshFunction } from "../app/function.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
 import { isKind } from "../cluster/kind.ts";
@@ -44,6 +45,7 @@ export async function admitAll(
   options: AdmissionOptions,
 ): Promise<Admitted> {
   const { env = process.env, ungated, onTrace } = options;
+  const admitting = { excludedNamespaces: excludedNamespaces(env, runtime.settings), ungated, trace: !!onTrace };
   const outcome: Admitted = { stored: [], leftOut: new Set(), diagnostics: [] };
   const policyKinds = functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
   const readKinds = [Namespace, ...functions.flatMap(({ webhook }) => webhook?.reads ?? [])];
@@ -53,12 +55,7 @@ export async function admitAll(
   async function write(item: Item, request: Admittee): Promise<KubeObject | undefined> {
     const { namespace } = item.object.metadata;
     const namespaceLabels = namespace ? (await stage.get(Namespace, { name: namespace }))?.metadata.labels : undefined;
-    const admission = await admit(
-      functions,
-      runtime,
-      { ...request, namespaceLabels },
-      { env, ungated, trace: !!onTrace },
-    );
+    const admission = await admit(functions, runtime, { ...request, namespaceLabels }, admitting);
     if (admission.trace.length > 0) onTrace?.(item.object, admission.trace);
     else if (policies.length > 0 && !isPolicy(item)) onTrace?.(item.object, [ungated ? UNSEEN : UNSEEN + GATE_HINT]);
     outcome.diagnostics.push(...diagnosticsOf(admission, item, isPolicy(item) ? "InvalidPolicy" : DENIED));

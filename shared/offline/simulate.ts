@@ -4,6 +4,7 @@ import type { FunctionFactory, MeshFunction } from "../app/function.ts";
 import type { Kind } from "../cluster/kind.ts";
 import { MemoryCluster } from "../cluster/memory/memory-cluster.ts";
 import { type KubeObject, objectKey } from "../cluster/object.ts";
+import { once } from "../collections.ts";
 import { kindsOf } from "../reconcile/reconciler.ts";
 import { settle } from "../reconcile/settle.ts";
 import { createLogger, type Logger } from "../runtime/logger.ts";
@@ -34,7 +35,7 @@ export interface Simulation {
   /** Every object, portable and in apply order. */
   objects: KubeObject[];
   /** Against the files. Denied objects are not among them. */
-  changes: ObjectChange[];
+  readonly changes: ObjectChange[];
   diagnostics: Diagnostic[];
 }
 
@@ -67,6 +68,7 @@ export async function simulate(
   const originOf: OriginOf = (object) => items.get(objectKey(object))?.origin;
   const given = [...items].filter(([key]) => !admission.leftOut.has(key)).map(([, { object }]) => object);
   const objects = portable(cluster.objects(), given).sort(inApplyOrder);
+  const changes = once(() => changesBetween(portable(given, given), objects));
   const diagnostics = [inventory, old, admission].flatMap((step) => step?.diagnostics ?? []);
   return {
     app,
@@ -74,7 +76,9 @@ export async function simulate(
     items,
     originOf,
     objects,
-    changes: changesBetween(portable(given, given), objects),
+    get changes() {
+      return changes();
+    },
     diagnostics: [...diagnostics, ...diagnosticsOf(report, originOf)].sort(byPlace),
   };
 }

@@ -33,6 +33,20 @@ test("without a status or a class, attachment is worked out and the assumptions 
   expect(said).toContain("assumed to be attached to Gateway books/edge for a.com");
 });
 
+test(
+  "a command states that assumption for three routes, and counts the rest",
+  async () => {
+    const routes = ["a", "b", "c", "d", "e"].map((name) => withoutStatus(route(`films/${name}`, [`${name}.com`])));
+    const policies = routes.map((each) => policy(`films/${each.metadata.name}`, each));
+    const { stderr } = await meshwright(["render", "-f", "-"], {
+      stdin: asYaml([allowing(ALL), ...routes, ...policies]),
+    });
+    expect(stderr.match(/assumed to be attached/g)).toHaveLength(3);
+    expect(stderr).toEndWith("note: and 2 more alike [AssumedAttached]\n");
+  },
+  CLI_TIMEOUT_MS,
+);
+
 test.each([
   ["only its own namespace", allowing(undefined), "do not admit it"],
   ["another kind", allowing({ ...ALL, kinds: [{ kind: "GRPCRoute" }] }), "do not admit it"],

@@ -16,8 +16,9 @@ export function placesOf(text: string): number[] | undefined {
 
 /** Equal partitions are one object. */
 export interface Partition {
-  /** For each place, the first of its class. */
-  readonly leaderOf: readonly number[];
+  /** By place. */
+  readonly classOf: readonly number[];
+  /** The first place of each class. */
   readonly leaders: readonly number[];
   readonly refinements: Map<Partition, Partition>;
 }
@@ -25,11 +26,11 @@ export interface Partition {
 const partitions = new Map<string, Partition>();
 
 export function partitionBy(traitOf: (place: number) => unknown): Partition {
-  const leaders = new Map<unknown, number>();
-  const leaderOf = ALPHABET.map((_, place) => cached(leaders, traitOf(place), () => place));
-  return cached(partitions, leaderOf.join(), () => ({
-    leaderOf,
-    leaders: [...leaders.values()],
+  const classes = new Map<unknown, number>();
+  const classOf = ALPHABET.map((_, place) => cached(classes, traitOf(place), () => classes.size));
+  return cached(partitions, classOf.join(), () => ({
+    classOf,
+    leaders: [...classes.values()].map((each) => classOf.indexOf(each)),
     refinements: new Map(),
   }));
 }
@@ -38,5 +39,5 @@ export const ALL_ALIKE = partitionBy(() => true);
 
 /** Tells two characters apart if either does. */
 export function refine(a: Partition, b: Partition): Partition {
-  return cached(a.refinements, b, () => partitionBy((place) => `${a.leaderOf[place]} ${b.leaderOf[place]}`));
+  return cached(a.refinements, b, () => partitionBy((place) => `${a.classOf[place]} ${b.classOf[place]}`));
 }

@@ -110,12 +110,12 @@ function determinize(regex: string): State {
     }
     const classes = moves.reduce((partition, { on }) => refine(partition, on.classes), ALL_ALIKE);
     const targets = (place: number) => moves.filter(({ on }) => on.has[place]).map(({ to }) => to);
-    const successors = new Map<number | undefined, State>();
+    const successors: State[] = [];
     return {
       id: states.size + 2,
       accepts: moves.length < waiting.length && closure([...waiting], position | AT.end) === true,
       classes,
-      next: (place) => cached(successors, classes.leaderOf[place], () => stateOf(targets(place), 0)),
+      next: (place) => (successors[classes.classOf[place] ?? 0] ??= stateOf(targets(place), 0)),
     };
   }
 

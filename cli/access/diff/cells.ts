@@ -67,6 +67,7 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
   };
 
   function step(from: Position, place: number): Position | null {
+    if (bounds && !from.live.some((each) => isWanted(each) && each.state.next(place).final !== false)) return null;
     const domain = from.domain.next(place);
     const live: Position["live"] = [];
     let key = `${domain.id}`;
@@ -76,19 +77,18 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
       live.push({ test, state });
       key += ` ${test.id}:${state.id}`;
     }
-    if (bounds && !live.some(isWanted)) return null;
     if (positions.size > MAX_STATES) throw new TooComplex(`its patterns for the ${field} combine in too many ways`);
     return cached(positions, key, () => ({ domain, live, next: new Map() }));
   }
   const advance = (from: Position | null, place: number) => from && cached(from.next, place, () => step(from, place));
 
   const cells = new Map<string, Cell>();
+  const keyOf = (matched: Position["live"]) => matched.map(({ test }) => test.id).join();
   function note({ domain, live }: Position, value: string): void {
     if (!domain.accepts && !(admitsNamed && live.some(({ test, state }) => test.exact && state.accepts))) return;
     const matched = live.filter(({ state }) => state.accepts);
     if (bounds && !matched.some(isWanted)) return;
-    const key = matched.map(({ test }) => test.id).join();
-    if (!cells.has(key)) cells.set(key, { value, matched: new Set(matched.map(({ test }) => test)) });
+    cached(cells, keyOf(matched), () => ({ value, matched: new Set(matched.map(({ test }) => test)) }));
   }
 
   for (const sample of [...samples, ...[...(bounds ?? tests)].flatMap((each) => each.sample ?? [])]) {
@@ -100,6 +100,8 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
   for (const [position, text] of reached) {
     note(position, text);
     const { domain, live } = position;
+    // No longer text can change what matches, so one value is enough.
+    if (live.every(({ state }) => state.final) && cells.has(keyOf(live))) continue;
     for (const place of live.reduce((classes, { state }) => refine(classes, state.classes), domain.classes).leaders) {
       const next = domain.next(place).final !== false && advance(position, place);
       if (next && !reached.has(next)) reached.set(next, text + ALPHABET[place]);

@@ -1,5 +1,6 @@
 /** A live cluster before and after some files are applied to it. Every write goes to a copy in memory. */
 import { admit } from "../../../shared/admission/admit.ts";
+import { excludedNamespaces } from "../../../shared/admission/gate.ts";
 import { createApp, type MeshApp } from "../../../shared/app/app.ts";
 import type { FunctionFactory } from "../../../shared/app/function.ts";
 import type { Cluster } from "../../../shared/cluster/cluster.ts";
@@ -85,7 +86,8 @@ async function apply(app: MeshApp, cluster: Cluster, item: Item, ungated?: boole
   const object = oldObject ? applied(item.object, oldObject) : item.object;
   const namespaceLabels = namespace ? (await cluster.get(Namespace, { name: namespace }))?.metadata.labels : undefined;
   const write = { object, namespaceLabels, ...(oldObject && ({ operation: "UPDATE", oldObject } as const)) };
-  const admission = await admit(app.functions, quietly(app.runtime), write, { env: process.env, ungated });
+  const admitting = { excludedNamespaces: excludedNamespaces(process.env, app.runtime.settings), ungated };
+  const admission = await admit(app.functions, quietly(app.runtime), write, admitting);
   if (!admission.allowed) {
     const { webhook, message } = admission.denial;
     return [{ ...about, severity: "error", reason: "Denied", message: `denied by ${webhook}: ${message}` }];
