@@ -8,6 +8,7 @@ import { ALPHABET, placesOf, refine } from "./alphabet.ts";
 import { automatonOf, type State, TooComplex } from "./automaton.ts";
 import { domainOf } from "./fields.ts";
 import type { Field, Test } from "./formula.ts";
+import { clustersOf, keyOf } from "./stems.ts";
 
 export interface Cell {
   /** `null` for the field's absence. */
@@ -37,23 +38,25 @@ export function cellsOf(field: Field, tests: readonly Test[], bounds?: ReadonlyS
   ]);
 }
 
-/** Where every test is of one value or of presence, the cells are those values and one other. */
+/** Where no two tests share a value, bar those of presence, the cells are their samples and one other. */
 function listed(field: Field, tests: readonly Test[]): Cell[] | undefined {
   const { regex, samples, admitsNamed } = domainOf(field);
   const anyValue = tests.filter((each) => each.regex === "");
-  const exact = tests.filter((each) => each.exact);
-  const values = new Set(exact.map(({ sample = "" }) => sample));
-  const other = samples.find((sample) => !values.has(sample));
-  if (anyValue.length + exact.length < tests.length || values.size < exact.length || other === undefined)
-    return undefined;
+  const valued = tests.filter((each) => each.regex !== "");
+  const other = samples.find((sample) => !valued.some(({ stem }) => keyOf(field, sample).startsWith(stem)));
+  if (other === undefined || clustersOf(valued).size < valued.length) return undefined;
 
   const domain = automatonOf(regex);
-  const isPossible = ({ sample = "" }: Test) =>
-    admitsNamed || (placesOf(sample)?.reduce((state, place) => state.next(place), domain).accepts ?? true);
-  return [
-    { value: other, matched: new Set(anyValue) },
-    ...exact.filter(isPossible).map((each) => ({ value: each.sample ?? "", matched: new Set([each, ...anyValue]) })),
-  ];
+  const isPossible = (value: string) => placesOf(value)?.reduce((state, place) => state.next(place), domain).accepts;
+  const cells: Cell[] = [{ value: other, matched: new Set(anyValue) }];
+  for (const each of valued) {
+    const { sample, exact } = each;
+    if (sample === undefined) return undefined;
+    if (exact ? admitsNamed || isPossible(sample) !== false : isPossible(sample))
+      cells.push({ value: sample, matched: new Set([each, ...anyValue]) });
+    else if (!exact) return undefined;
+  }
+  return cells;
 }
 
 function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | undefined): Cell[] {
@@ -83,12 +86,12 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
   const advance = (from: Position | null, place: number) => from && cached(from.next, place, () => step(from, place));
 
   const cells = new Map<string, Cell>();
-  const keyOf = (matched: Position["live"]) => matched.map(({ test }) => test.id).join();
+  const cellKey = (matched: Position["live"]) => matched.map(({ test }) => test.id).join();
   function note({ domain, live }: Position, value: string): void {
     if (!domain.accepts && !(admitsNamed && live.some(({ test, state }) => test.exact && state.accepts))) return;
     const matched = live.filter(({ state }) => state.accepts);
     if (bounds && !matched.some(isWanted)) return;
-    cached(cells, keyOf(matched), () => ({ value, matched: new Set(matched.map(({ test }) => test)) }));
+    cached(cells, cellKey(matched), () => ({ value, matched: new Set(matched.map(({ test }) => test)) }));
   }
 
   for (const sample of [...samples, ...[...(bounds ?? tests)].flatMap((each) => each.sample ?? [])]) {
@@ -101,7 +104,7 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
     note(position, text);
     const { domain, live } = position;
     // No longer text can change what matches, so one value is enough.
-    if (live.every(({ state }) => state.final) && cells.has(keyOf(live))) continue;
+    if (live.every(({ state }) => state.final) && cells.has(cellKey(live))) continue;
     for (const place of live.reduce((classes, { state }) => refine(classes, state.classes), domain.classes).leaders) {
       const next = domain.next(place).final !== false && advance(position, place);
       if (next && !reached.has(next)) reached.set(next, text + ALPHABET[place]);

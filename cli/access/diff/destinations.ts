@@ -16,7 +16,7 @@ import type { Model } from "../model.ts";
 import { type Destination, OUTSIDE } from "../question.ts";
 import { accountOf, doubtAt, hasLabels, type Labels, type Workload } from "../workloads.ts";
 import { present, test } from "./formula.ts";
-import { proxySignals } from "./istio-signals.ts";
+import { plaintextSignals, proxySignals } from "./istio-signals.ts";
 import { exactly } from "./patterns.ts";
 import type { Values } from "./search.ts";
 import { oneOfPods, type Signal } from "./signal.ts";
@@ -166,15 +166,16 @@ const written = new WeakMap<Policy, string>();
 function sideOf(model: Model, destination: Destination) {
   const workloads = alike(model, workloadsAt(model, destination)).flatMap((group) => group.slice(0, 1));
   const policies = workloads.map((workload) => model.enforcer(workload).policies);
-  const textOf = (policy: Policy) => {
-    const text = written.get(policy) ?? JSON.stringify([policy.namespace, policy.doubt, policy.object.spec]);
-    written.set(policy, text);
-    return text;
-  };
+  const textOf = (policy: Policy) =>
+    cached(written, policy, () => JSON.stringify([policy.namespace, policy.doubt, policy.object.spec]));
+  const signalsOf = (workload: Workload) => [
+    ...peerSignals(model.peerModes(workload), workload),
+    ...proxySignals(model, workload),
+    ...plaintextSignals(model, workload),
+  ];
   return {
     workloads,
-    signals: () =>
-      oneOfPods(workloads.map((each) => [...peerSignals(model.peerModes(each), each), ...proxySignals(model, each)])),
+    signals: () => oneOfPods(workloads.map(signalsOf)),
     written: JSON.stringify(
       workloads.map((each, index) => [
         doubtAt(each) ?? unmodelledProxy(each),

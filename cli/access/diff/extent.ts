@@ -20,6 +20,8 @@ export function extentNamer(cells: readonly Cell[], bounds?: ReadonlySet<Test>):
   for (const cell of valued) for (const test of namesOf(cell)) append(cellsOf, test, cell);
   const size = (test: Test) => cellsOf.get(test)?.length ?? 0;
   const broadestFirst = (a: Test, b: Test) => size(b) - size(a) || (b.name ?? "").length - (a.name ?? "").length;
+  const narrowestFirst = (a: Test, b: Test) =>
+    Number(isSingle(b)) - Number(isSingle(a)) || size(a) - size(b) || broadestFirst(a, b);
   // The cell of the values that nobody has written down.
   const [rest] = valued.filter((cell) => namesOf(cell).length === 0).sort((a, b) => a.matched.size - b.matched.size);
 
@@ -51,10 +53,11 @@ export function extentNamer(cells: readonly Cell[], bounds?: ReadonlySet<Test>):
     const { names: only, left } = cover(inside, bounds);
     const except: string[] = [];
     for (const cell of left) {
-      const narrowest = namesOf(cell).sort((a, b) => size(a) - size(b) || broadestFirst(a, b))[0];
+      const narrowest = namesOf(cell).sort(narrowestFirst)[0];
       const own = (narrowest && cellsOf.get(narrowest)) ?? [];
       only.push(narrowest?.name ?? `some like ${cell.value}`);
-      except.push(...outsideOf(own).names);
+      const outside = outsideOf(own);
+      except.push(...outside.names, ...outside.left.flatMap((each) => singleNames(each, narrowest)));
       for (const covered of own) left.delete(covered);
     }
     return {
@@ -69,4 +72,11 @@ export function extentNamer(cells: readonly Cell[], bounds?: ReadonlySet<Test>):
 
 function namesOf({ matched }: Cell): Test[] {
   return [...matched].filter(({ name }) => name !== undefined);
+}
+
+/** A hostname is one value to a reader, although its spellings may fall into several cells. */
+const isSingle = ({ literal }: Test) => literal?.is === "whole";
+
+function singleNames(cell: Cell, within: Test | undefined): string[] {
+  return within && isSingle(within) ? [] : namesOf(cell).flatMap((test) => (isSingle(test) && test.name) || []);
 }

@@ -12,17 +12,18 @@ import {
 import { observe } from "../../../shared/istio/observed.ts";
 import { isTemplate, templateRegex } from "../../../shared/istio/path.ts";
 import { unmodelledProxy } from "../../../shared/istio/workload.ts";
+import { describePeerModes } from "../authentication.ts";
 import { shortPrincipal } from "../chain/enforce.ts";
 import type { Model } from "../model.ts";
 import { doubtAt, type Workload } from "../workloads.ts";
 import { authorinoSignals } from "./authorino-signals.ts";
 import { and, type Formula, not, opaque, or, type Pattern, present, test } from "./formula.ts";
-import { exactly, fieldOfHeader, hostname, inAnyCase, starred } from "./patterns.ts";
+import { exactly, fieldOfHeader, hostname, inAnyCase, routerHostname, starred } from "./patterns.ts";
 import { byLabel, type Signal, within } from "./signal.ts";
 
 /** What is settled when a request comes from a gateway or a router, rather than from any caller to any port. */
 export interface Fixed extends Pick<MeshRequest, "principal" | "port" | "metadata"> {
-  isHttp: boolean;
+  isHttp?: boolean;
 }
 
 const DOMAIN = ISTIO_DEFAULTS.trustDomain;
@@ -42,19 +43,20 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
     return and([...parts, needsHttp && policy.action === "ALLOW" ? isHttp : true]);
   };
 
-  const signals = enforcer.policies.flatMap((policy): Signal[] => {
+  const policies = enforcer.policies.map((policy) => ({
+    ...policy,
     // What a doubtful policy does is not known, so any edit of it may matter.
-    const label = [policy.action, policy.provider, policy.doubt && JSON.stringify(policy.object.spec)].join(" ");
-    const rules = or(policy.rules.map((rule) => ruleHolds(rule, policy)));
-    // One ALLOW policy closes all that none grants, and a second provider fails every CUSTOM rule.
-    const inForce = policy.action === "DENY" ? [] : [{ label: `in force ${label}`, formula: true }];
-    return [{ label, formula: rules }, ...inForce];
-  });
-  const asked = or(
-    signals.flatMap(({ label, formula }) => (label.startsWith(`CUSTOM ${model.settings.provider} `) ? formula : [])),
+    label: [policy.action, policy.provider, policy.doubt && JSON.stringify(policy.object.spec)].join(" "),
+    formula: or(policy.rules.map((rule) => ruleHolds(rule, policy))),
+  }));
+  const authorizers = policies.filter(({ action }) => action === "CUSTOM");
+  const custom = or(authorizers.map(({ doubt, formula }) => doubt !== undefined || formula));
+  const asked = or(authorizers.map(({ provider, formula }) => provider === model.settings.provider && formula));
+  // One ALLOW policy closes all that none grants, and a second provider fails every CUSTOM rule.
+  const inForce = policies.flatMap(({ action, label }) =>
+    action === "DENY" ? [] : { label: `in force ${label}`, formula: action === "ALLOW" || custom },
   );
   // An authorizer may set any header, so behind one a rule may hold whatever the caller sent.
-  const custom = or(signals.flatMap(({ label, formula }) => (label.startsWith("CUSTOM ") ? formula : [])));
   const headerless = enforcer.policies.flatMap((policy) =>
     (custom === false || policy.action === "CUSTOM" ? [] : policy.rules.flatMap(withoutHeaders)).map((rule) => ({
       label: policy.action,
@@ -63,12 +65,10 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
   );
   const unmodelled = unmodelledProxy(workload);
   return [
-    ...byLabel(signals).values(),
+    ...byLabel([...policies, ...inForce]).values(),
     ...within("with any headers", custom, [...byLabel(headerless).values()]),
     // Whether a CUSTOM policy applies to raw TCP is another question than whether it applies to HTTP.
-    ...(enforcer.policies.some(({ action }) => action === "CUSTOM")
-      ? [{ label: "http", formula: isHttp, routing: true }]
-      : []),
+    ...(custom === false ? [] : [{ label: "http", formula: and([custom, isHttp]), routing: true }]),
     // Under a key it is the route that picks the AuthConfig.
     ...(asked === false || fixed?.metadata?.[MARK_CONDITION] === "keyed"
       ? []
@@ -76,6 +76,12 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
     ...(unmodelled ? [{ label: `doubt ${unmodelled}`, formula: true }] : []),
     ...(enforcer.policies.length > 0 ? [{ label: "bypassed", formula: bypassed(workload, fixed) }] : []),
   ];
+}
+
+/** Where mutual TLS is disabled, the policies see every caller as one with no identity. */
+export function plaintextSignals(model: Model, workload: Workload, fixed?: Fixed): Signal[] {
+  if (!describePeerModes(model.peerModes(workload))?.includes("DISABLE")) return [];
+  return within("plain", true, proxySignals(model, workload, { ...fixed, principal: null }));
 }
 
 /** Nothing for a rule that tests no header. */
@@ -132,13 +138,15 @@ function matches({ attribute, values }: Limit, namespace: string): Formula {
   }
 }
 
-/** A name beside itself with any port is the one test that a route makes too. */
+/** A name on any port is the one test that a gateway makes too, and with a final dot as well, that of a router. */
 function hostPatterns(values: readonly string[]): Pattern[] {
   const listed = new Set(values);
+  const onAnyPort = (name: string) => listed.has(name) && listed.has(`${name}:*`);
   return values.map((value) => {
-    const name = value.replace(/:\*$/, "");
-    if (/^[a-z0-9.-]*[a-z0-9]$/.test(name) && listed.has(name) && listed.has(`${name}:*`)) return hostname(name);
-    return inAnyCase(starred(value, name.replace(/\.$/, "")));
+    const name = value.replace(/\.?(?::\*)?$/, "");
+    const isName = /^[a-z0-9.-]*[a-z0-9]$/.test(name) && onAnyPort(name);
+    if (isName && onAnyPort(`${name}.`)) return routerHostname(name);
+    return isName && !value.startsWith(`${name}.`) ? hostname(name) : inAnyCase(starred(value, name));
   });
 }
 

@@ -19,7 +19,8 @@ export function linesOf(findings: readonly Finding[]): AccessChange[] {
   const { lapses, others } = lapseChanges(withoutRouteEchoes(findings));
   const ofGate = groupBy(others, (finding) => (isFromGate(finding) ? finding.subject.gate : undefined));
   const rest = groupBy(ofGate.get(undefined) ?? [], ({ subject }) => subject.isMesh);
-  const changes = [...lapses, ...meshChanges(rest.get(true) ?? []), ...urlChanges(rest.get(false) ?? [])];
+  const worded = [...lapses, ...meshChanges(rest.get(true) ?? []), ...urlChanges(rest.get(false) ?? [])];
+  const changes = [...new Map(worded.toReversed().map((each) => [each.summary + each.affects, each])).values()];
   changes.sort((a, b) => compareText(a.affects.join(), b.affects.join()) || compareText(a.summary, b.summary));
   return [...gateChange(ofGate.get("opened") ?? []), ...gateChange(ofGate.get("closed") ?? []), ...changes];
 }

@@ -27,6 +27,11 @@ export function hostname(name: string, labels = ".+", end = ""): Pattern {
   return { regex, name, sample: name.replace("*", "any"), literal: { is: isWildcard(name) ? "end" : "whole", text } };
 }
 
+/** As OpenShift's router reads a name: a wildcard is one label, and a final dot is ignored. */
+export function routerHostname(name: string): Pattern {
+  return hostname(name, "[^.]*", "\\.?");
+}
+
 export function inAnyCase(pattern: Pattern): Pattern {
   return pattern.regex === "" ? pattern : { ...pattern, regex: `(?i)${pattern.regex}`, exact: false };
 }

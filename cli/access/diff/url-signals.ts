@@ -12,9 +12,9 @@ import type { Model } from "../model.ts";
 import { patchOn } from "../route-patches.ts";
 import { type Socket, tablesOf } from "../route-tables.ts";
 import { keyedSignals } from "./authorino-signals.ts";
-import { and, type Formula, or, test } from "./formula.ts";
-import { type Fixed, proxySignals } from "./istio-signals.ts";
-import { hostname } from "./patterns.ts";
+import { and, type Formula, or, type Pattern, test } from "./formula.ts";
+import { type Fixed, plaintextSignals, proxySignals } from "./istio-signals.ts";
+import { hostname, routerHostname } from "./patterns.ts";
 import { type MarkedRule, markedRules, underPath } from "./route-rules.ts";
 import { oneOfPods, type Signal, TAKEN, within } from "./signal.ts";
 
@@ -88,7 +88,7 @@ export function routerSignals(model: Model): Signal[] {
         ...behind,
       ]);
     });
-    return within(`router ${host}`, onHost(host, "[^.]*", "\\.?"), [TAKEN, ...rules]);
+    return within(`router ${host}`, onHost(host, routerHostname), [TAKEN, ...rules]);
   });
 }
 
@@ -104,21 +104,17 @@ function backendSignals(model: Model, backends: readonly Backend[], fixed: Fixed
     endpointsOf(backend).map(({ workload, port }) => {
       const signals = proxySignals(model, workload, { ...fixed, port });
       const peers = describePeerModes(model.peerModes(workload));
-      // Where mutual TLS is disabled, the policies see a gateway as a caller with no identity.
-      const plain = peers?.includes("DISABLE")
-        ? proxySignals(model, workload, { ...fixed, port, principal: null })
-        : [];
       return [
         ...signals,
         ...(backend.rewrite && signals.length > 0 ? [{ label: "rewritten", formula: true }] : []),
         ...(peers ? [{ label: `peers ${peers} on ${port}`, formula: true }] : []),
-        ...within("plain", true, plain),
+        ...plaintextSignals(model, workload, { ...fixed, port }),
       ];
     }),
   );
   return oneOfPods(pods);
 }
 
-function onHost(host: string, labels?: string, end?: string): Formula {
-  return host === ANY_HOST || test("host", hostname(host, labels, end));
+function onHost(host: string, patternOf: (name: string) => Pattern = hostname): Formula {
+  return host === ANY_HOST || test("host", patternOf(host));
 }

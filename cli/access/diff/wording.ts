@@ -45,10 +45,12 @@ function callers({ only, except, absent }: Extent = ANY): string {
   return but(absent ? "anyone" : "anyone in the mesh", except);
 }
 
+const isRawTcp = (extents: Extents) => extents.get("method")?.only?.length === 0;
+
 function action(extents: Extents): string {
   const [method = ANY, path] = [extents.get("method"), extents.get("path")];
   const paths = path && but(path.only ? list(path.only) : "any path", path.except);
-  if (method.only?.length === 0) return "open raw TCP connections to";
+  if (isRawTcp(extents)) return "open raw TCP connections to";
   if (method.only)
     return `${but(list(method.only), method.except)} ${paths ?? "any path"}${method.absent ? ", and open raw TCP," : ""} on`;
   if (paths) return `${but("send any request", method.except)} for ${paths} to`;
@@ -71,7 +73,8 @@ export function inMesh(
   proviso = "",
 ): string {
   const who = callers(extents.get("source"));
-  const what = `${action(extents)} ${list(destinations)}${ports(extents.get("port"))}${proviso}${conditions(extents, "")}`;
+  const provisos = proviso + (isRawTcp(extents) ? "" : conditions(extents, ""));
+  const what = `${action(extents)} ${list(destinations)}${ports(extents.get("port"))}${provisos}`;
   if (direction === "unjudged") return `whether ${who} may ${what}: ${doubt}`;
   if (after === "deny") return `${who} may no longer ${what}`;
   if (after === "unknown") return `${who} may now be refused when trying to ${what}`;
