@@ -43,7 +43,7 @@ export function inOrder(changes: readonly AccessChange[]): AccessChange[] {
   return changes.toSorted((a, b) => DIRECTIONS.indexOf(a.direction) - DIRECTIONS.indexOf(b.direction));
 }
 
-function compare(subject: Subject, before: Model, after: Model): Finding[] {
+export function compare(subject: Subject, before: Model, after: Model): Finding[] {
   const found = search(subject, (region) => {
     const request = subject.questionOf(region.values);
     const shift = shiftOf(follow(before, request), follow(after, request), region);

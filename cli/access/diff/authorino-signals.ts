@@ -10,7 +10,7 @@ import { comparesText, readSelector, type Selector } from "../chain/conditions.t
 import { re2 } from "../chain/request.ts";
 import type { Model } from "../model.ts";
 import { and, type Field, type Formula, not, opaque, or, present, test } from "./formula.ts";
-import { exactly } from "./patterns.ts";
+import { exactly, exactPath } from "./patterns.ts";
 import { stemsOf } from "./reduce.ts";
 import { type Signal, within } from "./signal.ts";
 
@@ -50,7 +50,8 @@ export function keyedSignals(model: Model, key: string): Signal[] {
 function listing(host: string, end: string): Formula {
   if (!isWildcard(host))
     return test("host", { regex: `^${escapeRegex(host)}${end}`, name: host, literal: { is: "whole", text: host } });
-  if (host === "*") return true;
+  // `explain` picks no AuthConfig for a request without a host.
+  if (host === "*") return present("host");
   // Its `*.a.com` also answers for `a.com`.
   return or([
     test("host", {
@@ -88,7 +89,7 @@ function comparing(comparison: Comparison): Formula {
   if (!field) return opaque(JSON.stringify(comparison), "authorino");
 
   const pattern =
-    operator === "matches" ? { regex: value } : exactly(value, field === "path" ? `${value} (exactly)` : value);
+    operator === "matches" ? { regex: value } : field === "path" ? exactPath(value) : exactly(value, value);
   // To Authorino, what is absent is empty.
   const matchesAbsence = /^(?:header|query) /.test(field) && re2(pattern.regex)?.test("") === true;
   const matches = or([test(field, pattern), matchesAbsence && not(present(field))]);

@@ -33,34 +33,60 @@ export function cellsOf(field: Field, tests: readonly Test[], bounds?: ReadonlyS
   const key = `${field} ${tests.map((each) => `${each.id}${bounds?.has(each) ? "!" : ""}`)}`;
   return cached(known, key, () => [
     ...(listed(field, tests)?.filter(({ matched }) => !bounds || [...matched].some((each) => bounds.has(each))) ??
-      walk(field, tests, bounds)),
+      walk(field, tests, bounds, new Set(domainOf(field).admitsNamed ? tests.filter(isUnusual) : []))),
     ...(domainOf(field).optional && !bounds ? [{ value: null, matched: new Set<Test>() }] : []),
   ]);
 }
 
+/** Whether every value that the one test matches, the other does. */
+export function isWithin(inner: Test, outer: Test): boolean {
+  return (
+    inner === outer || cellsOf(inner.field, [inner, outer], new Set([inner])).every(({ matched }) => matched.has(outer))
+  );
+}
+
 /** Where no two tests share a value, bar those of presence, the cells are their samples and one other. */
 function listed(field: Field, tests: readonly Test[]): Cell[] | undefined {
-  const { regex, samples, admitsNamed } = domainOf(field);
+  const { samples, admitsNamed } = domainOf(field);
   const anyValue = tests.filter((each) => each.regex === "");
   const valued = tests.filter((each) => each.regex !== "");
   const other = samples.find((sample) => !valued.some(({ stem }) => keyOf(field, sample).startsWith(stem)));
   if (other === undefined || clustersOf(valued).size < valued.length) return undefined;
 
-  const domain = automatonOf(regex);
-  const isPossible = (value: string) => placesOf(value)?.reduce((state, place) => state.next(place), domain).accepts;
   const cells: Cell[] = [{ value: other, matched: new Set(anyValue) }];
   for (const each of valued) {
     const { sample, exact } = each;
     if (sample === undefined) return undefined;
-    if (exact ? admitsNamed || isPossible(sample) !== false : isPossible(sample))
+    if (exact ? admitsNamed || isUsual(field, sample) !== false : isUsual(field, sample))
       cells.push({ value: sample, matched: new Set([each, ...anyValue]) });
     else if (!exact) return undefined;
   }
   return cells;
 }
 
-function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | undefined): Cell[] {
-  const { regex, samples, admitsNamed } = domainOf(field);
+/** Whether the field's domain has the value. Nothing for one outside the alphabet. */
+function isUsual(field: Field, value: string): boolean | undefined {
+  return placesOf(value)?.reduce((state, place) => state.next(place), automatonOf(domainOf(field).regex)).accepts;
+}
+
+const unusual = new Map<Test, boolean>();
+
+/** It matches no value of its field's domain, so its author knows of values of another form. */
+function isUnusual(test: Test): boolean {
+  const { field, sample = "", exact } = test;
+  const hasUsual = () =>
+    isUsual(field, sample) || (!exact && walk(field, [test], new Set([test]), new Set()).length > 0);
+  return cached(unusual, test, () => !hasUsual());
+}
+
+/** What the `admitted` tests match counts as a value, although the domain lacks it. */
+function walk(
+  field: Field,
+  tests: readonly Test[],
+  bounds: ReadonlySet<Test> | undefined,
+  admitted: ReadonlySet<Test>,
+): Cell[] {
+  const { regex, samples } = domainOf(field);
   const isWanted = ({ test }: { test: Test }) => !bounds || bounds.has(test);
   const positions = new Map<string, Position>();
   const start: Position = {
@@ -88,7 +114,7 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
   const cells = new Map<string, Cell>();
   const cellKey = (matched: Position["live"]) => matched.map(({ test }) => test.id).join();
   function note({ domain, live }: Position, value: string): void {
-    if (!domain.accepts && !(admitsNamed && live.some(({ test, state }) => test.exact && state.accepts))) return;
+    if (!domain.accepts && !live.some(({ test, state }) => admitted.has(test) && state.accepts)) return;
     const matched = live.filter(({ state }) => state.accepts);
     if (bounds && !matched.some(isWanted)) return;
     cached(cells, cellKey(matched), () => ({ value, matched: new Set(matched.map(({ test }) => test)) }));
@@ -105,8 +131,12 @@ function walk(field: Field, tests: readonly Test[], bounds: ReadonlySet<Test> | 
     const { domain, live } = position;
     // No longer text can change what matches, so one value is enough.
     if (live.every(({ state }) => state.final) && cells.has(cellKey(live))) continue;
+    // Outside the domain one caller could be in any set of namespaces, and each set would be a cell.
+    const named = admitted.size > 0 && !text.includes("/ns/") ? live.filter(({ test }) => admitted.has(test)) : [];
     for (const place of live.reduce((classes, { state }) => refine(classes, state.classes), domain.classes).leaders) {
-      const next = domain.next(place).final !== false && advance(position, place);
+      const next =
+        (domain.next(place).final !== false || named.some(({ state }) => state.next(place).final !== false)) &&
+        advance(position, place);
       if (next && !reached.has(next)) reached.set(next, text + ALPHABET[place]);
     }
   }

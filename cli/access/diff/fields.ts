@@ -7,7 +7,7 @@ export interface Domain {
   samples: readonly string[];
   /** The field can be absent: no identity, no method (raw TCP), no such header. */
   optional: boolean;
-  /** A value of another form can occur too, if a policy names it. */
+  /** A value of another form can occur too, if a pattern matches no other. */
   admitsNamed?: boolean;
 }
 
@@ -51,7 +51,12 @@ export function domainOf(field: Field): Domain {
   return BY_KIND.get(partsOf(field).kind) ?? DOMAINS.header;
 }
 
-/** Text that sorts as the search goes. The path is last, so that by then the conditions on it can be joined. */
+/** In lower case, with no port and no final dot. */
+export function isPlainHost(host: string | null): boolean {
+  return !/[A-Z:]|\.$/.test(host ?? "");
+}
+
+/** Text that sorts as the search goes. The path is usually last, so that by then the conditions on it can be joined. */
 export function orderOf(field: Field): string {
   return `${ORDER.indexOf(partsOf(field).kind)} ${field}`;
 }

@@ -72,6 +72,12 @@ export function test(field: Field, pattern: Pattern): Node {
   }));
 }
 
+/** The same test, for a search that fixes its field after the path. */
+export function postponed(early: Test): Node {
+  const first = { field: early.field, order: `${orderOf("path")} ${orderOf(early.field)}` };
+  return intern(`postponed ${early.id}`, (id) => ({ ...early, id, first }));
+}
+
 export function present(field: Field): Node {
   return test(field, { regex: "" });
 }

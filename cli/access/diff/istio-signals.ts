@@ -18,7 +18,7 @@ import type { Model } from "../model.ts";
 import { doubtAt, type Workload } from "../workloads.ts";
 import { authorinoSignals } from "./authorino-signals.ts";
 import { and, type Formula, not, opaque, or, type Pattern, present, test } from "./formula.ts";
-import { exactly, fieldOfHeader, hostname, inAnyCase, routerHostname, starred } from "./patterns.ts";
+import { exactly, exactPath, fieldOfHeader, hostname, inAnyCase, routerHostname, starred } from "./patterns.ts";
 import { byLabel, type Signal, within } from "./signal.ts";
 
 /** What is settled when a request comes from a gateway or a router, rather than from any caller to any port. */
@@ -32,8 +32,8 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
   const enforcer = model.enforcer(workload);
   const isHttp = fixed?.isHttp ?? present("method");
   const holds = (limit: Limit, { namespace }: Policy): Formula => {
-    const formula =
-      fixedTruth(limit, fixed) ?? (limit.negated ? not(matches(limit, namespace)) : matches(limit, namespace));
+    const anyValue = () => matches(limit, namespace, fixed?.isHttp !== undefined);
+    const formula = fixedTruth(limit, fixed) ?? (limit.negated ? not(anyValue()) : anyValue());
     return limit.httpOnly ? or([not(isHttp), formula]) : formula;
   };
   const ruleHolds = ({ sources, operations, conditions, needsHttp }: Rule, policy: Policy): Formula => {
@@ -104,7 +104,7 @@ function fixedTruth(limit: Limit, fixed: Fixed | undefined): boolean | undefined
   return isUnknown(truth) ? undefined : truth;
 }
 
-function matches({ attribute, values }: Limit, namespace: string): Formula {
+function matches({ attribute, values }: Limit, namespace: string, isByUrl: boolean): Formula {
   const anyOf = (field: string, pattern: (value: string) => Pattern) =>
     or(values.map((value) => test(field, pattern(value))));
   const [, header] = /^request\.headers\[(.*)\]$/.exec(attribute) ?? [];
@@ -127,7 +127,7 @@ function matches({ attribute, values }: Limit, namespace: string): Formula {
     case "request.host":
       return or(hostPatterns(values).map((pattern) => test("host", pattern)));
     case "request.path":
-      return anyOf("path", path);
+      return anyOf("path", (value) => path(value, isByUrl));
     default: {
       // `:path` holds the query too, so `explain` decides it although the search cannot.
       const unknown = or(
@@ -146,12 +146,16 @@ function hostPatterns(values: readonly string[]): Pattern[] {
     const name = value.replace(/\.?(?::\*)?$/, "");
     const isName = /^[a-z0-9.-]*[a-z0-9]$/.test(name) && onAnyPort(name);
     if (isName && onAnyPort(`${name}.`)) return routerHostname(name);
-    return isName && !value.startsWith(`${name}.`) ? hostname(name) : inAnyCase(starred(value, name));
+    if (isName && !value.startsWith(`${name}.`)) return hostname(name);
+    return inAnyCase(starred(value.toLowerCase(), listed.has(name) ? name : value));
   });
 }
 
-function path(value: string): Pattern {
-  if (!isTemplate(value)) return starred(value === "/*" ? "*" : value, value, "/x");
+function path(value: string, isByUrl: boolean): Pattern {
+  if (!isTemplate(value)) {
+    const pattern = starred(value === "/*" ? "*" : value, value, "/x");
+    return isByUrl && pattern.exact ? exactPath(value) : pattern;
+  }
   const literal = { is: "start", text: value.slice(0, value.indexOf("{")) } as const;
   return { regex: templateRegex(value), name: value, sample: value.replace(/\{\*+\}/g, "1"), literal };
 }

@@ -7,6 +7,11 @@ export function exactly(value: string, name: string): Pattern {
   return { regex: `^${escapeRegex(value)}$`, name, sample: value, exact: true, literal: { is: "whole", text: value } };
 }
 
+/** In a URL, a path by itself stands for what is below it too. */
+export function exactPath(path: string): Pattern {
+  return exactly(path, `${path} (exactly)`);
+}
+
 /** Istio's: exact, `prefix*` or `*suffix`. `lead` completes a suffix to a value. */
 export function starred(value: string, name: string, lead = "x"): Pattern {
   if (value === "*") return { regex: "" };

@@ -8,7 +8,7 @@ import type { NamedValue, RouteMatch } from "../../../shared/gateway-api/schema.
 import { canonicalJson } from "../canonical-json.ts";
 import type { RouteEntry } from "../route-tables.ts";
 import { and, type Field, type Formula, not, opaque, or, test } from "./formula.ts";
-import { exactly, fieldOfHeader, wholly } from "./patterns.ts";
+import { exactly, exactPath, fieldOfHeader, wholly } from "./patterns.ts";
 
 export interface MarkedRule {
   entry: RouteEntry;
@@ -85,10 +85,13 @@ function matching(match: RouteMatch): Formula {
 
 /** In the order of `testsOf`. */
 function conditionsOf({ path, method, headers, queryParams }: RouteMatch): Formula[] {
-  const comparing = (field: Field, { type, value }: Omit<NamedValue, "name">, name = value) =>
-    test(field, type === "RegularExpression" ? wholly(value) : exactly(value, name));
+  const comparing = (field: Field, { type, value }: Omit<NamedValue, "name">) =>
+    test(
+      field,
+      type === "RegularExpression" ? wholly(value) : field === "path" ? exactPath(value) : exactly(value, value),
+    );
   return [
-    path.type === "PathPrefix" ? underPath(trimPrefix(path.value)) : comparing("path", path, `${path.value} (exactly)`),
+    path.type === "PathPrefix" ? underPath(trimPrefix(path.value)) : comparing("path", path),
     method === undefined || test("method", exactly(method, method)),
     ...headers.map((header) => comparing(fieldOfHeader(header.name), header)),
     ...queryParams.map((parameter) => comparing(`query ${parameter.name}`, parameter)),

@@ -9,7 +9,9 @@ import { cached } from "../../../shared/collections.ts";
 import { TooComplex } from "./automaton.ts";
 import type { Cell } from "./cells.ts";
 import { type Extent, extentNamer } from "./extent.ts";
+import { isPlainHost } from "./fields.ts";
 import { type Field, type Formula, firstOf, type Opaque, opaquesIn } from "./formula.ts";
+import { withPathFirst } from "./postpone.ts";
 import { byLabel, type Signal } from "./signal.ts";
 import { differs, formulasOf, type Pair, split } from "./split.ts";
 
@@ -40,9 +42,10 @@ export function search<Result extends { kind: string }>(
 ): Found<Result>[] {
   let visited = 0;
 
-  function explore(open: readonly Pair[], values: Values): Found<Result>[] {
-    if (!open.some(differs)) return [];
+  function explore(given: readonly Pair[], values: Values): Found<Result>[] {
+    if (!given.some(differs)) return [];
     if (++visited > MAX_REGIONS) throw new TooComplex("its rules combine in too many ways");
+    const open = withPathFirst(given);
     const formulas = formulasOf(open);
     const field = firstOf(formulas)?.field;
     if (field === undefined) {
@@ -55,6 +58,9 @@ export function search<Result extends { kind: string }>(
     const { branches: all, bounds } = split(open, field);
     // Only inside the mesh is there raw TCP, which has no method.
     const branches = isMesh || field !== "method" ? all : all.filter(({ cell }) => cell.value !== null);
+    // The first cell gives the example, whose spelling the line then goes by.
+    if (field === "host")
+      branches.sort((a, b) => Number(isPlainHost(b.cell.value)) - Number(isPlainHost(a.cell.value)));
     const explored = new Map<string, Found<Result>[]>();
     const merged = new Map<string, { found: Found<Result>; cells: Set<Cell> }>();
     for (const { cell, pairs } of branches.filter(({ pairs }) => pairs.some(differs))) {

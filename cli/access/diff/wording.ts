@@ -83,6 +83,17 @@ export function inMesh(
   return `${who} may now ${what}${before === "external" ? ", with no authentication" : ""}`;
 }
 
+/** As in a route, a path in a URL stands for what is below it too, so a policy's `/a` and `/a/*` are one name. */
+function asPrefixes(paths: readonly string[]): string[] {
+  const given = new Set(paths);
+  return unique(
+    paths.map((name) => {
+      const path = name.replace(/(?:\/\*| \(exactly\))$/, "");
+      return given.has(path) || (given.has(`${path}/*`) && given.has(`${path} (exactly)`)) ? path : name;
+    }),
+  );
+}
+
 export function byUrl(
   { direction, before, after, doubt }: Shift,
   extents: Extents,
@@ -90,12 +101,15 @@ export function byUrl(
   place: string,
 ): string {
   const [method, path] = [extents.get("method"), extents.get("path")];
-  // As in a route, a path here stands for what is below it too.
-  const paths = path?.only?.filter((name, _, all) => !all.includes(name.replace(/\/\*$/, "")) || !name.endsWith("/*"));
+  const paths = path?.only && asPrefixes(path.only);
   const isJoined = hosts.length === 1 && extents.get("host")?.only && paths?.length === 1 && paths[0]?.startsWith("/");
   const named = !paths ? list(hosts) : isJoined ? `${hosts}${paths}` : `${list(paths)} on ${list(hosts)}`;
   const methods = method?.only ? `${list(method.only)} ` : "";
-  const exceptions = unique([extents.get("host"), method, path].flatMap((extent) => extent?.except ?? []));
+  const exceptions = unique([
+    ...(extents.get("host")?.except ?? []),
+    ...(method?.except ?? []),
+    ...asPrefixes(path?.except ?? []),
+  ]);
   const provisos = conditions(extents, "host");
   const what = `${but(methods + named, exceptions)}${place}${provisos && `${provisos},`}`;
   if (direction === "unjudged") return `${what.replace(/,$/, "")}: ${doubt}`;
