@@ -56,6 +56,32 @@ test("an AuthConfig for every host is compared with a request that has one", asy
   );
 });
 
+test("behind an authorizer, rules that cover every value of a header do not hide one that tests none", async () => {
+  const asking = make.policy("ask", {
+    ...make.selecting("api"),
+    action: "CUSTOM",
+    provider: { name: "other" },
+    rules: [{}],
+  });
+  const byTier = ["values", "notValues"].map((list) => ({
+    when: [{ key: "request.headers[x-tier]", [list]: ["gold"] }],
+  }));
+  const granting = (...rules) => [API, asking, atApi("ALLOW", ...byTier, ...rules)];
+  expect(await changes(granting(), granting(paths("/docs")))).toEqual([
+    expect.stringMatching(/^\? whether anyone may send any request for \/docs to shop\/api: /),
+  ]);
+});
+
+test("a host under a wildcard is not excepted because another spelling of it is", async () => {
+  const site = [API, make.service("api"), make.gateway()];
+  const route = make.httpRoute("site", ["*.a.test"], [make.prefix("/")], { backend: "api" });
+  const closed = make.to({ hosts: ["x.a.test:*"] });
+  const open = make.to({ hosts: ["x.a.test", "x.a.test:*"], paths: ["/open"] });
+  const granting = (...rules) => [site, route, atApi("DENY", closed), atApi("ALLOW", open, ...rules)];
+  const lines = await changes(granting(), granting(paths("/docs/*")));
+  expect(lines).toContain("+ *.a.test/docs/* (except x.a.test:*) is now reachable, with no authentication");
+});
+
 test.each([
   ["headers", "x-7 on"],
   ["queryParams", "?x-7 on"],

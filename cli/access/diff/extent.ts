@@ -83,10 +83,13 @@ export function extentNamer(cells: readonly Cell[], bounds?: ReadonlySet<Test>):
   return (chosen) => {
     const absent = absence && chosen.has(absence);
     const inside = new Set([...chosen].filter(({ value }) => value !== null));
+    // A name is no exception if only its other spellings are.
+    const values = new Set([...inside].map(({ value }) => value));
     if (!bounds && rest && inside.has(rest)) {
       const { names, left } = cover(valued.filter((cell) => !inside.has(cell)));
       const partial = [...left].flatMap((cell) => namesOf(cell).sort(broadestFirst).at(-1)?.name ?? cell.value ?? []);
-      return { except: unique([...names.sort(), ...partial.map((name) => `some like ${name}`)]), absent };
+      const whole = names.filter((name) => !values.has(name)).sort();
+      return { except: unique([...whole, ...partial.map((name) => `some like ${name}`)]), absent };
     }
 
     const isInside = (test: Test) => bounds?.has(test) !== false && cellsOf(test).every((cell) => inside.has(cell));
@@ -103,7 +106,7 @@ export function extentNamer(cells: readonly Cell[], bounds?: ReadonlySet<Test>):
     return {
       only: unique(only).sort(),
       except: unique(except)
-        .filter((name) => !only.includes(name))
+        .filter((name) => !only.includes(name) && !values.has(name))
         .sort(),
       absent,
     };

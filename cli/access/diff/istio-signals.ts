@@ -56,13 +56,16 @@ export function proxySignals(model: Model, workload: Workload, fixed?: Fixed): S
   const inForce = policies.flatMap(({ action, label }) =>
     action === "DENY" ? [] : { label: `in force ${label}`, formula: action === "ALLOW" || custom },
   );
-  // An authorizer may set any header, so behind one a rule may hold whatever the caller sent.
-  const headerless = enforcer.policies.flatMap((policy) =>
-    (custom === false || policy.action === "CUSTOM" ? [] : policy.rules.flatMap(withoutHeaders)).map((rule) => ({
-      label: policy.action,
-      formula: ruleHolds(rule, policy),
-    })),
-  );
+  // An authorizer may set any header, so behind one only a rule that tests none surely holds, and any other may.
+  const behind = enforcer.policies.filter(({ action }) => custom !== false && action !== "CUSTOM");
+  const headerless = behind.some(({ rules }) => rules.some(testsHeaders))
+    ? behind.flatMap((policy) =>
+        policy.rules.map((rule) => ({
+          label: `${policy.action} ${testsHeaders(rule) ? "may hold" : "holds"}`,
+          formula: ruleHolds(withoutHeaders(rule), policy),
+        })),
+      )
+    : [];
   const unmodelled = unmodelledProxy(workload);
   return [
     ...byLabel([...policies, ...inForce]).values(),
@@ -84,10 +87,11 @@ export function plaintextSignals(model: Model, workload: Workload, fixed?: Fixed
   return within("plain", true, proxySignals(model, workload, { ...fixed, principal: null }));
 }
 
-/** Nothing for a rule that tests no header. */
-function withoutHeaders(rule: Rule): Rule[] {
-  const conditions = rule.conditions.filter(({ attribute }) => !/^request\.headers\[(?!:|host\])/i.test(attribute));
-  return conditions.length < rule.conditions.length ? [{ ...rule, conditions }] : [];
+const isOnHeader = ({ attribute }: Limit) => /^request\.headers\[(?!:|host\])/i.test(attribute);
+const testsHeaders = ({ conditions }: Rule) => conditions.some(isOnHeader);
+
+function withoutHeaders(rule: Rule): Rule {
+  return { ...rule, conditions: rule.conditions.filter((limit) => !isOnHeader(limit)) };
 }
 
 /** The requests that the sidecar may not see. */

@@ -21,7 +21,7 @@ export function starred(value: string, name: string, lead = "x"): Pattern {
   }
   if (!value.endsWith("*")) return exactly(value, name);
   const prefix = value.slice(0, -1);
-  const sample = /[/:]$/.test(prefix) ? `${prefix}1` : prefix;
+  const sample = /[/:.]$/.test(prefix) ? `${prefix}1` : prefix;
   return { regex: `^${escapeRegex(prefix)}`, name, sample, literal: { is: "start", text: prefix } };
 }
 
