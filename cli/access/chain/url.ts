@@ -1,9 +1,10 @@
 /** A request from outside: which Gateway or Route takes it. */
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/collections.ts";
+import { append, cached, unique } from "../../../shared/collections.ts";
 import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
-import { isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { isWildcard, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
+import type { RouteNode, Topology } from "../../../shared/gateway-api/topology.ts";
 import type { Model } from "../model.ts";
 import { type Address, addressOf, type UrlQuestion } from "../question.ts";
 import { socketOf } from "../route-tables.ts";
@@ -32,10 +33,21 @@ export function fromOutside(model: Model, { url, method, headers, via }: UrlQues
   return oneOf(ways, "where its name leads; --via picks a Gateway");
 }
 
+const claims = new WeakMap<Topology, Map<string, RouteNode[]>>();
+
+function routesNaming(topology: Topology, host: string): RouteNode[] {
+  const byName = cached(claims, topology, () => {
+    const routes = new Map<string, RouteNode[]>();
+    for (const route of topology.routes.values()) for (const name of route.spec.hostnames) append(routes, name, route);
+    return routes;
+  });
+  return unique([host, ...wildcardsOver(host)].flatMap((name) => byName.get(name) ?? []));
+}
+
 function unserved(model: Model, address: Address, http: Http): Passage {
   const host = withoutPort(http.host ?? "").toLowerCase();
-  const { routes, gateways, unreadable } = model.topology;
-  const claimants = [...routes.values()].filter(({ spec }) => spec.hostnames.some((name) => isUnder(host, name)));
+  const { gateways, unreadable } = model.topology;
+  const claimants = routesNaming(model.topology, host);
   const stranded = claimants.find(({ parents }) => parents.some((key) => !gateways.has(key)));
   if (stranded && model.offline) {
     return ends("unknown", `the Gateway of ${describeObject(stranded.object)} is not in these files`);

@@ -10,6 +10,7 @@ import { comparesText, readSelector, type Selector } from "../chain/conditions.t
 import { re2 } from "../chain/request.ts";
 import type { Model } from "../model.ts";
 import { and, type Field, type Formula, not, opaque, or, present, test } from "./formula.ts";
+import { onListedHost } from "./host-lists.ts";
 import { exactly, exactPath } from "./patterns.ts";
 import { stemsOf } from "./reduce.ts";
 import { type Signal, within } from "./signal.ts";
@@ -87,6 +88,8 @@ function comparing(comparison: Comparison): Formula {
   if (!selector || !isEvaluated) return opaque(JSON.stringify(comparison));
   const field = fieldOf(selector, comparison);
   if (!field) return opaque(JSON.stringify(comparison), "authorino");
+  const listed = field === "host" && operator === "matches" ? onListedHost(value) : undefined;
+  if (listed !== undefined) return listed;
 
   const pattern =
     operator === "matches" ? { regex: value } : field === "path" ? exactPath(value) : exactly(value, value);

@@ -14,7 +14,7 @@ import {
   type Test,
   test,
 } from "./formula.ts";
-import { keyOf, mayOverlap } from "./stems.ts";
+import { clustersOf, keyOf, mayOverlap } from "./stems.ts";
 
 export type Reduction = (formula: Formula) => Formula;
 
@@ -26,6 +26,23 @@ export function givenValue(field: Field, value: string | null, matched: Readonly
 /** What is left for the values under a stem. */
 export function underStem(field: Field, stem: string): Reduction {
   return reduction(field, stem, (each) => mayOverlap(each.stem, stem) && each);
+}
+
+/** What is left for the values under a stem that pass no test but some of these. */
+export function withOnly(field: Field, stem: string, tests: ReadonlySet<Test>): Reduction {
+  return reduction(field, stem, (each) => tests.has(each) && each);
+}
+
+/** Past this many, a formula is better left whole than repeated for each. */
+const FEW_BOUNDS = 12;
+
+/** The same formula, without the tests that cannot hold where it does: a route's paths beside a thousand rules. */
+export function withinOwnBounds(field: Field): Reduction {
+  return (formula) => {
+    const bounds = isAbout(formula, field) && formula.op === "and" ? boundsOf(formula, field) : undefined;
+    if (!bounds || bounds.length > FEW_BOUNDS) return formula;
+    return or([...clustersOf(bounds).keys()].map((stem) => underStem(field, stem)(formula)));
+  };
 }
 
 function reduction(field: Field, stem: string, replace: (each: Test) => Formula): Reduction {

@@ -1,9 +1,10 @@
 /** Splits a field into the cells in which two configurations may differ, and says what each leaves open. */
 import { indexByPrefix } from "../../../shared/prefix-index.ts";
 import { boundsOf, disagreement } from "./bounds.ts";
-import { type Cell, cellsOf } from "./cells.ts";
+import type { Cell } from "./cells.ts";
 import { type Field, type Formula, or, type Test, testsIn } from "./formula.ts";
-import { givenValue, joinNameless, type Reduction, stemsOf, underStem } from "./reduce.ts";
+import { cellsIn } from "./layers.ts";
+import { givenValue, joinNameless, type Reduction, stemsOf, underStem, withinOwnBounds } from "./reduce.ts";
 import { clustersOf, keyOf } from "./stems.ts";
 
 /** One label's formula on each side. */
@@ -32,7 +33,7 @@ const FEW_TESTS = 12;
 export function split(open: readonly Pair[], field: Field): Split {
   const pairs = reduced(open, (formula) => joinNameless(formula, field));
   const changed = boundsOf(or(pairs.map(({ before, after }) => disagreement(before, after))), field);
-  if (!changed) return { branches: branchesOf(pairs, field) };
+  if (!changed) return { branches: branchesOf(reduced(pairs, withinOwnBounds(field)), field) };
   const tests = testsIn(formulasOf(pairs), field, FEW_TESTS + 1);
   const bounds = new Set([...changed, ...tests.filter(({ name }) => name && tests.length <= FEW_TESTS)]);
 
@@ -47,7 +48,7 @@ export function split(open: readonly Pair[], field: Field): Split {
 
 function branchesOf(pairs: readonly Pair[], field: Field, bounds?: ReadonlySet<Test>): Branch[] {
   const pairsNear = indexPairs(pairs, field);
-  return cellsOf(field, testsIn([...formulasOf(pairs), ...(bounds ?? [])], field), bounds).map((cell) => ({
+  return cellsIn(formulasOf(pairs), field, bounds).map((cell) => ({
     cell,
     pairs: reduced(pairsNear(keyOf(field, cell.value ?? "")), givenValue(field, cell.value, cell.matched)),
   }));

@@ -1,6 +1,7 @@
 /** The ways in from outside, as signals: the routing of Gateways and Routes, and the policies along each way. */
 import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
-import { ANY_HOST } from "../../../shared/gateway-api/hostnames.ts";
+import { groupBy } from "../../../shared/collections.ts";
+import { ANY_HOST, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import { describePeerModes } from "../authentication.ts";
 import { type Backend, backendsOfRoute, backendsOfRule, endpointsOf } from "../backends.ts";
@@ -12,7 +13,7 @@ import type { Model } from "../model.ts";
 import { patchOn } from "../route-patches.ts";
 import { type Socket, tablesOf } from "../route-tables.ts";
 import { keyedSignals } from "./authorino-signals.ts";
-import { and, type Formula, or, type Pattern, test } from "./formula.ts";
+import { and, type Formula, not, or, type Pattern, test } from "./formula.ts";
 import { type Fixed, plaintextSignals, proxySignals } from "./istio-signals.ts";
 import { hostname, routerHostname } from "./patterns.ts";
 import { type MarkedRule, markedRules, underPath } from "./route-rules.ts";
@@ -25,13 +26,15 @@ export function gatewaySignals(model: Model, gateway: GatewayNode, socket: Socke
   const tables = tablesOf(gateway, socket);
   if (tables.length === 0) return [];
 
-  const hosts = tables.flatMap(({ serverName, hosts }) =>
-    [...hosts].map(([host, entries]) => {
+  const hosts = tables.flatMap(({ serverName, hosts }) => {
+    const nearer = groupBy(hosts.keys(), (host) => wildcardsOver(host).find((wider) => hosts.has(wider)));
+    return [...hosts].map(([host, entries]) => {
       const rules = markedRules(entries, (entry) => patchOn(model, gateway, host, entry));
-      const where = and([onHost(serverName), onHost(host)]);
+      const isTakenFirst = or((nearer.get(host) ?? []).map((each) => onHost(each)));
+      const where = and([onHost(serverName), onHost(host), not(isTakenFirst)]);
       return { scope: `${serverName} ${host}`, where, rules };
-    }),
-  );
+    });
+  });
   const routing = hosts.flatMap(({ scope, where, rules }) => {
     const ways = rules.flatMap(({ entry: { route, rule, listener }, place, taken, marks, key }) => {
       const backends = backendsOfRule(model, route, rule);
