@@ -171,3 +171,22 @@ describe("a line claims no more than what widened", () => {
     ]);
   });
 });
+
+test("where mutual TLS is disabled, a caller gains what a caller without an identity does", async () => {
+  const plaintext = {
+    apiVersion: "security.istio.io/v1",
+    kind: "PeerAuthentication",
+    metadata: { name: "default", namespace: "shop" },
+    spec: { mtls: { mode: "DISABLE" } },
+  };
+  const web = "cluster.local/ns/shop/sa/web";
+  const closed = atApi("DENY", { ...make.from({ notPrincipals: [web] }), ...paths("/b") });
+  expect(await changes([API, plaintext, closed], [API, plaintext])).toEqual([
+    "+ anyone may now open raw TCP connections to shop/api",
+    "+ anyone may now send any request for /b to shop/api",
+  ]);
+  const opening = (...open) => [API, plaintext, atApi("ALLOW", callers(web), paths(...open))];
+  expect(await changes(opening("/a"), opening("/a", "/b"))).toEqual([
+    "+ anyone may now send any request for /b to shop/api",
+  ]);
+});
