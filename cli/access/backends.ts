@@ -23,6 +23,8 @@ export interface Backend {
   ports: (number | string)[];
   /** The request may be changed on its way here. Equal for two ways that change it alike. */
   rewrite?: string;
+  /** How the attributes that a rewrite may change begin. Absent if it may change all of HTTP. */
+  rewritten?: string[];
 }
 
 const alias = z.object({ type: z.literal("ExternalName") });
@@ -69,6 +71,16 @@ export function endpointsOf({ workloads, ports }: Backend): { workload: Workload
   );
 }
 
+/** An attribute that the backend's policies test, and that its route may have changed by then. */
+export function blindSpotOf(model: Model, { rewrite, rewritten, workloads }: Backend): string | undefined {
+  return (rewrite === undefined ? [] : workloads)
+    .flatMap((workload) => model.enforcer(workload).policies)
+    .flatMap(({ rules }) => rules.flatMap((rule) => [...rule.sources, ...rule.operations, rule.conditions].flat()))
+    .filter(({ attribute, httpOnly }) => rewritten?.some((start) => attribute.startsWith(start)) ?? httpOnly)
+    .map(({ attribute }) => attribute)
+    .sort()[0];
+}
+
 const withHeaders = z.object({
   httpHeaders: z.object({ actions: z.object({ request: z.array(z.unknown()).nonempty() }) }),
 });
@@ -104,10 +116,15 @@ function readRouteBackends(model: Model, { object, spec }: OpenShiftRoute): Back
   const headers = withHeaders.safeParse(object.spec).data;
   const path = object.metadata.annotations?.[REWRITE_ANNOTATION];
   const rewrite = spec.rewritesPath || headers ? canonicalJson([path, headers]) : undefined;
+  const rewritten = [
+    "request.headers[",
+    ...(spec.rewritesPath ? ["request.path"] : []),
+    ...(spec.rewritesHost ? ["request.host"] : []),
+  ];
   const inUse = servicesInUse(object);
   return spec.services
     .filter((name) => inUse.length === 0 || inUse.includes(name))
-    .map((name) => ({ ...backendOf(model, { namespace, name }, portsOf), port: spec.targetPort, rewrite }));
+    .map((name) => ({ ...backendOf(model, { namespace, name }, portsOf), port: spec.targetPort, rewrite, rewritten }));
 }
 
 const filters = z.array(z.looseObject({ type: z.string() })).nullish();

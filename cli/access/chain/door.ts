@@ -1,7 +1,6 @@
 /** A way into the cluster for a host, and the last stretch from there to a backend's pods. */
 import { groupBy } from "../../../shared/collections.ts";
-import type { Limit } from "../../../shared/istio/index.ts";
-import { type Backend, endpointsOf } from "../backends.ts";
+import { type Backend, blindSpotOf, endpointsOf } from "../backends.ts";
 import type { ClientCheck } from "../client-checks.ts";
 import type { Model } from "../model.ts";
 import type { Arrival } from "./enforce.ts";
@@ -22,21 +21,8 @@ export function forwarded(check: ClientCheck | undefined, onward: readonly Backe
   return { ...passage, onward };
 }
 
-/** `isRewritten` picks the limits that test what a rewrite may have changed. */
-export function toBackend(
-  model: Model,
-  backend: Backend,
-  arrival: Omit<Arrival, "port">,
-  isRewritten = (limit: Limit) => limit.httpOnly,
-): Passage {
-  const limits = (backend.rewrite === undefined ? [] : backend.workloads)
-    .flatMap((workload) => model.enforcer(workload).policies)
-    .flatMap(({ rules }) => rules.flatMap((rule) => [...rule.sources, ...rule.operations, rule.conditions].flat()));
-  const [blind] = limits
-    .filter(isRewritten)
-    .map(({ attribute }) => attribute)
-    .sort();
-
+export function toBackend(model: Model, backend: Backend, arrival: Omit<Arrival, "port">): Passage {
+  const blind = blindSpotOf(model, backend);
   const ways = [...groupBy(endpointsOf(backend), ({ port }) => port)].map(([port, endpoints]) => {
     const link: Link = { stage: "backend", text: `Service ${backend.service}${port ? `, pod port ${port}` : ""}` };
     if (blind) return ends("unknown", `the route may rewrite ${blind}, which its backend's policies test`, [link]);

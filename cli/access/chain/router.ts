@@ -52,17 +52,11 @@ function onRoute(model: Model, route: OpenShiftRoute, http: Http): Passage {
   const opaque = isOpaque(spec);
   const text = opaque ? `${spec.tlsTermination} TLS, which the sidecar sees as raw TCP` : `path ${spec.path}`;
   const link: Link = { stage: "route", object, text };
-  const rewritten = [spec.rewritesPath && "request.path", spec.rewritesHost && "request.host"];
   const backends = backendsOfRoute(model, route);
   const ways = backends.map((backend) =>
     backend.workloads.length === 0
       ? ends("unknown", `the pods of Service ${backend.service} are not known`)
-      : toBackend(
-          model,
-          backend,
-          { principal: null, http: opaque ? undefined : http },
-          ({ attribute }) => rewritten.includes(attribute) || attribute.startsWith("request.headers["),
-        ),
+      : toBackend(model, backend, { principal: null, http: opaque ? undefined : http }),
   );
   return preceded(() => [link], forwarded(addressCheck(route), backends, oneOf(ways, "the backend")));
 }

@@ -1,6 +1,6 @@
 /** The rules of one virtual host as formulas: which requests each takes, and how its EnvoyFilter marks them. */
 import type { Mark, RoutePatch } from "../../../shared/authorino/route-keys.ts";
-import { once } from "../../../shared/collections.ts";
+import { append, once } from "../../../shared/collections.ts";
 import { escapeRegex } from "../../../shared/desired/regex.ts";
 import { specificity, trimPrefix } from "../../../shared/gateway-api/matches.ts";
 import { exactPermission, type Permission, testsOf } from "../../../shared/gateway-api/permissions.ts";
@@ -12,7 +12,7 @@ import { exactly, exactPath, fieldOfHeader, wholly } from "./patterns.ts";
 
 export interface MarkedRule {
   entry: RouteEntry;
-  /** Of two rules that fit one request, their places alone say which wins. A rule for other paths moves neither. */
+  /** Of two rules that fit one request, their places alone say which wins. A rule for other requests moves neither. */
   place: string;
   taken: Formula;
   /** For the requests that it wins. One that gets no mark, not even `null`, is refused. */
@@ -26,15 +26,31 @@ export function markedRules(
   patchOn: (entry: RouteEntry) => RoutePatch | undefined,
 ): MarkedRule[] {
   const readerFor = once(() => permissionReader(entries.map(({ match }) => match)));
-  const ties = new Map<string, number>();
+  const ties = new Map<string, { match: RouteMatch; turn: number }[]>();
   return entries.map((entry, rank) => {
     const { match } = entry;
     const peers = `${specificity(match)} ${match.path.type === "RegularExpression" ? "" : trimPrefix(match.path.value)}`;
-    ties.set(peers, (ties.get(peers) ?? 0) + 1);
+    const turn =
+      1 +
+      (ties.get(peers) ?? []).reduce(
+        (last, peer) => (peer.turn > last && !areApart(peer.match, match) ? peer.turn : last),
+        0,
+      );
+    append(ties, peers, { match, turn });
     const patch = patchOn(entry);
     const marks = patch ? marksOf(patch, readerFor()(match, rank)) : new Map([[null, true]]);
-    return { entry, place: `rule ${peers} ${ties.get(peers)}`, taken: matching(match), marks, key: patch?.key };
+    return { entry, place: `rule ${peers} ${turn}`, taken: matching(match), marks, key: patch?.key };
   });
+}
+
+/** No request has both rules' method, headers and query parameters. */
+function areApart(one: RouteMatch, other: RouteMatch): boolean {
+  const clash = (a: NamedValue, b: NamedValue) => a.type === "Exact" && b.type === "Exact" && a.value !== b.value;
+  return (
+    (one.method !== undefined && other.method !== undefined && one.method !== other.method) ||
+    one.headers.some((a) => other.headers.some((b) => a.name.toLowerCase() === b.name.toLowerCase() && clash(a, b))) ||
+    one.queryParams.some((a) => other.queryParams.some((b) => a.name === b.name && clash(a, b)))
+  );
 }
 
 type Reader = (permission: Permission) => Formula;

@@ -4,7 +4,7 @@ import { groupBy } from "../../../shared/collections.ts";
 import { ANY_HOST, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import { describePeerModes } from "../authentication.ts";
-import { type Backend, backendsOfRoute, backendsOfRule, endpointsOf } from "../backends.ts";
+import { type Backend, backendsOfRoute, backendsOfRule, blindSpotOf, endpointsOf } from "../backends.ts";
 import { principalOfProxy } from "../chain/gateway.ts";
 import { isOpaque, routesByHost } from "../chain/router.ts";
 import { addressCheck, type ClientCheck, certificateCheck } from "../client-checks.ts";
@@ -103,18 +103,19 @@ function waySignal(check: ClientCheck | undefined, backends: readonly Backend[])
 }
 
 function backendSignals(model: Model, backends: readonly Backend[], fixed: Fixed): Signal[] {
-  const pods = backends.flatMap((backend) =>
-    endpointsOf(backend).map(({ workload, port }) => {
+  const pods = backends.flatMap((backend) => {
+    const blind = blindSpotOf(model, backend);
+    return endpointsOf(backend).map(({ workload, port }) => {
       const signals = proxySignals(model, workload, { ...fixed, port });
       const peers = describePeerModes(model.peerModes(workload));
       return [
         ...signals,
-        ...(backend.rewrite && signals.length > 0 ? [{ label: "rewritten", formula: true }] : []),
+        ...(backend.rewrite && signals.length > 0 ? [{ label: `rewritten ${blind}`, formula: true }] : []),
         ...(peers ? [{ label: `peers ${peers} on ${port}`, formula: true }] : []),
         ...plaintextSignals(model, workload, { ...fixed, port }),
       ];
-    }),
-  );
+    });
+  });
   return oneOfPods(pods);
 }
 
