@@ -1,6 +1,6 @@
 /** A configuration as labelled formulas, such that the labels which hold for a request decide what becomes of it. */
 import { compareText } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/collections.ts";
+import { groupBy, unique } from "../../../shared/collections.ts";
 import { and, type Formula, or } from "./formula.ts";
 
 export interface Signal {
@@ -26,7 +26,7 @@ export function within(scope: string, where: Formula, signals: readonly Signal[]
 export function byLabel(signals: readonly Signal[]): Map<string, Signal> {
   const merged = new Map<string, Signal>();
   for (const [label, alike] of groupBy(signals, (signal) => signal.label))
-    merged.set(label, { label, formula: or(alike.map(({ formula }) => formula)), routing: alike[0]?.routing });
+    merged.set(label, { label, formula: or(unique(alike.map(({ formula }) => formula))), routing: alike[0]?.routing });
   return merged;
 }
 
