@@ -1,5 +1,6 @@
 /** The requests from outside, port by port. */
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
+import { unique } from "../../../shared/collections.ts";
 import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import type { Model } from "../model.ts";
 import { type Socket, socketOf } from "../route-tables.ts";
@@ -20,11 +21,11 @@ export function entrancesOf(before: Model, after: Model): Subject[] {
       [...side.values()].flatMap((signals, index) => within(`${index}`, true, signals));
     const byName = subject(socket, [...all(left), ...routers.before], [...all(right), ...routers.after]);
     // A caller can also send any Host to any gateway, wherever the name itself leads.
-    const rivals = Math.max(left.size, right.size) + Math.sign(before.routes.length + after.routes.length) > 1;
-    const byGateway = [...(rivals ? left : [])].flatMap(([key, signals]) => {
-      const later = right.get(key);
-      return later ? subject(socket, signals, later, key) : [];
-    });
+    const listening = unique([...left.keys(), ...right.keys()]);
+    const rivals = listening.length + Math.sign(before.routes.length + after.routes.length) > 1;
+    const byGateway = (rivals ? listening : [])
+      .filter((key) => before.topology.gateways.has(key) && after.topology.gateways.has(key))
+      .map((key) => subject(socket, left.get(key) ?? [], right.get(key) ?? [], key));
     return [byName, ...byGateway];
   });
 }

@@ -26,6 +26,7 @@ import { withoutHarmless } from "./harmless.ts";
 import { newcomers } from "./newcomers.ts";
 import { listensMore, openingDoubt } from "./openings.ts";
 import { type RelabellingJudge, relabellingJudge } from "./relabelling.ts";
+import { secondDoors } from "./second-doors.ts";
 import { serviceMoves } from "./service-moves.ts";
 import { successionsOf } from "./successors.ts";
 import { list } from "./wording.ts";
@@ -75,7 +76,11 @@ export function unmodelledChanges(changes: readonly ObjectChange[], before: Mode
     return doubt && each.later.object ? { name: describeObject(each.later.object), doubt } : [];
   });
   const predecessors = new Map(successions.map(({ earlier, later }) => [later, earlier]));
-  const moves = [...newcomers(before, after, predecessors), ...serviceMoves(before, after, predecessors)];
+  const moves = [
+    ...newcomers(before, after, predecessors),
+    ...serviceMoves(before, after, predecessors),
+    ...secondDoors(before, after),
+  ];
   return [...groupBy([...doubts, ...relabelled, ...moves], ({ doubt }) => doubt)].map(([doubt, alike]) => {
     const affects = alike.map(({ name }) => name);
     return { direction: "unjudged", summary: `${list(affects)}: ${doubt}`, affects };
