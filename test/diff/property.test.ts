@@ -13,12 +13,12 @@ const OPENNESS = { deny: 0, external: 1, allow: 2 };
 
 /** Whether the change speaks of the request's destination or host. */
 function concerns({ affects }, { to, url, workload }) {
-  if (workload) return affects.some((name) => name.startsWith("shop/"));
-  if (to) return affects.some((name) => name.startsWith(to) || name.startsWith("any other workload"));
+  const start = workload ? "shop/" : to;
+  if (to) return affects.some((name) => name.startsWith(start) || name.startsWith("any other workload"));
   const host = new URL(url).hostname.replace(/\.$/, "");
-  return affects.some(
-    (name) => name === "any host" || name === host || (name[0] === "*" && host.endsWith(name.slice(1))),
-  );
+  return affects
+    .map((name) => name.replace(/^some like (.*):\d+$/, "$1"))
+    .some((name) => name === "any host" || name === host || (name[0] === "*" && host.endsWith(name.slice(1))));
 }
 
 /** Each account and port that gets the request, with what its route does to it. */
