@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { RE2JS } from "re2js";
-import { TooComplex } from "../../cli/access/diff/automaton.ts";
+import { placesOf } from "../../cli/access/diff/alphabet.ts";
+import { automatonOf, TooComplex } from "../../cli/access/diff/automaton.ts";
 import { cellsOf } from "../../cli/access/diff/cells.ts";
 import { and, present, test as testOf } from "../../cli/access/diff/formula.ts";
 import { search } from "../../cli/access/diff/search.ts";
@@ -38,6 +39,18 @@ test("each cell's value matches what it claims, and no short path falls outside 
       paths.filter((path) => !found.has(signatureOf(path))),
       `seed ${seed}`,
     ).toEqual([]);
+  }
+});
+
+test("a pattern that begins with plain text matches what RE2 says it does", () => {
+  const texts = [...pathsUpTo(5), "/a:", "/a.b:1", "/a+"];
+  const ends = ["", "$", "(?:/|$)", "(?::|$)", "(?:/|b)", "*", "?$", "|b", "(?:/|$)?", "(?:^|b)"];
+  for (const start of ["^/a", "(?i)^/b", "^/B/", "(?i)^/a\\.B", "^/a\\+", "^/\\w"]) {
+    for (const regex of ends.map((end) => start + end)) {
+      const compiled = RE2JS.compile(regex);
+      const accepts = (text) => placesOf(text).reduce((state, place) => state.next(place), automatonOf(regex)).accepts;
+      expect(texts.filter(accepts), regex).toEqual(texts.filter((text) => compiled.matcher(text).find()));
+    }
   }
 });
 

@@ -40,7 +40,23 @@ const [NEVER, ALWAYS] = [settled(0, false), settled(1, true)];
 const automata = boundedCache<State>(20_000);
 
 export function automatonOf(regex: string): State {
-  return cached(automata, regex, () => determinize(regex));
+  return cached(automata, regex, () => spelledOut(regex) ?? determinize(regex));
+}
+
+/** Flags, plain text at the start, and an end that no quantifier or alternative ties to that text. */
+const TEXT_FIRST = /^(\(\?i\))?\^((?:[\w/~%:-]|\\[!-/:-@[-^])+)(\$?|\(\?:[\w/:|$]+\))$/;
+
+/** Most patterns are a name or a path with one of a few ends, and then only the end needs compiling, once. */
+function spelledOut(regex: string): State | undefined {
+  const [, flags = "", text, end] = TEXT_FIRST.exec(regex) ?? [];
+  if (text === undefined) return undefined;
+  return [...text.replace(/\\(.)/g, "$1")].reduceRight(
+    (rest: State, character, at): State => {
+      const { has, classes } = oneOf(flags ? character.toLowerCase() + character.toUpperCase() : character);
+      return { id: -1 - at, accepts: false, classes, next: (place) => (has[place] ? rest : NEVER) };
+    },
+    automatonOf(`${flags}^${end}`),
+  );
 }
 
 interface Characters {
@@ -57,6 +73,13 @@ function charactersOf(instruction: Instruction): Characters {
   return cached(characterSets, key, () => {
     const has = ALPHABET.map((character) => instruction.matchRune(character.charCodeAt(0)));
     if (!has.includes(true)) throw new TooComplex("a pattern has a character outside printable ASCII");
+    return { has, classes: partitionBy((place) => has[place]) };
+  });
+}
+
+function oneOf(characters: string): Characters {
+  return cached(characterSets, `of ${characters}`, () => {
+    const has = ALPHABET.map((character) => characters.includes(character));
     return { has, classes: partitionBy((place) => has[place]) };
   });
 }
