@@ -21,6 +21,11 @@ function concerns({ affects }, { to, url, workload }) {
     .some((name) => name === "any host" || name === host || (name[0] === "*" && host.endsWith(name.slice(1))));
 }
 
+/** `..`, or a port that is not the router's own. Those are not searched, but the review must fail all the same. */
+function isOddAtRouter({ url = "" }) {
+  return /\/\/(?:r\.example|s\.test)(?:\.?:8080|.*\/\.\.\/)/.test(url);
+}
+
 /** Each account and port that gets the request, with what its route does to it. */
 function endsOf({ onward = [] }) {
   return onward.flatMap((backend) =>
@@ -66,9 +71,8 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         const reported = access.filter(({ direction }) =>
           isGain ? direction === "widened" : direction !== "narrowed",
         );
-        // The router matches `..` as it was sent, which is not searched. The review must fail all the same.
-        const isUnsearched = /\/\/(?:r\.example|s\.test).*\/\.\.\//.test(question.url);
-        const found = isUnsearched ? mayWiden({ access }) : reported.some((change) => concerns(change, question));
+        const found =
+          reported.some((change) => concerns(change, question)) || (isOddAtRouter(question) && mayWiden({ access }));
         expect(found, `seed ${seed}: ${JSON.stringify(question)} goes from ${was} to ${is}`).toBe(true);
         seen.gains += Number(isGain);
       }
