@@ -61,3 +61,9 @@ test("a listener on a port where only another Gateway served the host is a widen
     "+ a.example at Gateway shop/edge is now reachable, with no authentication (at http://a.example it already was)",
   ]);
 });
+
+test("a Route that serves over HTTPS what a Gateway served over HTTP is a widening", async () => {
+  expect(await changes(INSIDE, [INSIDE, ROUTE])).toContain(
+    "+ a.example is now reachable, with no authentication (at http://a.example it already was)",
+  );
+});

@@ -8,11 +8,16 @@ import { type Signal, within } from "./signal.ts";
 import { headersOf, type Subject, targetOf } from "./subject.ts";
 import { gatewaySignals, routerSignals } from "./url-signals.ts";
 
-const ROUTER: Socket = { scheme: "http", port: 80 };
+const ROUTER: readonly Socket[] = [
+  { scheme: "http", port: 80 },
+  { scheme: "https", port: 443 },
+];
 
 export function entrancesOf(before: Model, after: Model): Subject[] {
   const gateways = [before, after].flatMap(({ topology }) => [...topology.gateways.values()]);
-  const sockets = [ROUTER, ...gateways.flatMap(({ spec }) => spec.listeners.filter(speaksHttp).map(socketOf))];
+  const listened = gateways.flatMap(({ spec }) => spec.listeners.filter(speaksHttp).map(socketOf));
+  // The router treats its two ports alike, so the second matters only where a Gateway shares the first.
+  const sockets = [...(listened.some(({ port }) => port === 80) ? ROUTER : ROUTER.slice(0, 1)), ...listened];
   const routers = { before: routerSignals(before), after: routerSignals(after) };
 
   return [...new Map(sockets.map((socket) => [JSON.stringify(socket), socket])).values()].flatMap((socket) => {
