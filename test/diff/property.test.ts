@@ -67,6 +67,9 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         if (was === is || was === "allow" || is === "deny") continue;
         // Pods of one account that disagree are compared one by one, so ask about each of them instead.
         if (!question.workload && [earlier, later].some(({ summary }) => summary.includes("--workload"))) continue;
+        // Another spelling of a path that was as open already.
+        const plain = isOddAtRouter(question) && { ...question, url: question.url.replace("/x/..", "") };
+        if (plain && OPENNESS[follow(before, plain).verdict] >= OPENNESS[is]) continue;
         const isGain = OPENNESS[is] > OPENNESS[was];
         const reported = access.filter(({ direction }) =>
           isGain ? direction === "widened" : direction !== "narrowed",
