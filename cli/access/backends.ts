@@ -97,8 +97,7 @@ const known = new WeakMap<Model, Map<KubeObject, Backend[][]>>();
 
 /** Every request through a route asks again. `read` gives the backends of each of its rules. */
 function remembered(model: Model, route: KubeObject, read: () => Backend[][]): readonly (readonly Backend[])[] {
-  const byRoute = known.get(model) ?? new Map<KubeObject, Backend[][]>();
-  known.set(model, byRoute);
+  const byRoute = cached(known, model, () => new Map<KubeObject, Backend[][]>());
   return cached(byRoute, route, read);
 }
 

@@ -31,7 +31,11 @@ export function follow(model: Model, question: Question): Passage {
 }
 
 export function explain(model: Model, question: Question): Explanation {
-  const { verdict, summary, links, notes = [] } = follow(model, question);
+  return explanationOf(model, question, follow(model, question));
+}
+
+export function explanationOf(model: Model, question: Question, passage: Passage): Explanation {
+  const { verdict, summary, links, notes = [] } = passage;
   const steps = links().map(({ stage, object, text, details = [] }) => ({
     stage,
     object: object && describeObject(object),

@@ -5,9 +5,7 @@ import { byPrecedence, matchesOf, type PlacedMatch, trimPrefix } from "../../sha
 import type { Listener } from "../../shared/gateway-api/schema.ts";
 import type { GatewayNode } from "../../shared/gateway-api/topology.ts";
 import { indexByPrefix } from "../../shared/prefix-index.ts";
-import type { Address } from "./question.ts";
-
-export type Socket = Pick<Address, "scheme" | "port">;
+import { type Socket, socketOf } from "./sockets.ts";
 
 export interface RouteEntry extends PlacedMatch {
   listener: Listener;
@@ -22,10 +20,6 @@ export interface RouteTable {
 }
 
 const built = new WeakMap<GatewayNode, Map<string, RouteTable[]>>();
-
-export function socketOf({ protocol, port }: Listener): Socket {
-  return { scheme: protocol === "HTTPS" ? "https" : "http", port };
-}
 
 export function tablesOf(gateway: GatewayNode, { scheme, port }: Socket): RouteTable[] {
   const bySocket = cached(built, gateway, () => new Map<string, RouteTable[]>());

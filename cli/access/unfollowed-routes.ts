@@ -1,6 +1,7 @@
 /** Ways in from outside that `explain` does not follow, and so must not call closed. */
 import * as z from "zod";
 import type { KubeObject } from "../../shared/cluster/object.ts";
+import { cached } from "../../shared/collections.ts";
 import { wildcardsOver } from "../../shared/gateway-api/hostnames.ts";
 import type { Model } from "./model.ts";
 
@@ -24,8 +25,10 @@ function hostsOf({ kind, spec }: KubeObject): string[] {
 const built = new WeakMap<Model, Map<string, KubeObject>>();
 
 export function unfollowedRoute(model: Model, host: string): KubeObject | undefined {
-  const byHost =
-    built.get(model) ?? new Map(model.objects.flatMap((object) => hostsOf(object).map((name) => [name, object])));
-  built.set(model, byHost);
-  return [host, ...wildcardsOver(host), "*"].map((name) => byHost.get(name)).find(Boolean);
+  const byHost = cached(
+    built,
+    model,
+    () => new Map(model.objects.flatMap((object) => hostsOf(object).map((name) => [name, object]))),
+  );
+  return [host, ...wildcardsOver(host)].map((name) => byHost.get(name)).find(Boolean);
 }

@@ -6,6 +6,8 @@ import { changes } from "./support.ts";
 const API = make.deployment("api");
 const times = (count, one) => Array.from({ length: count }, (_, index) => one(index));
 const atApi = (action, ...rules) => make.policy(action.toLowerCase(), { ...make.selecting("api"), action, rules });
+const askingAt = (name) =>
+  make.policy("ask", { ...make.selecting("api"), action: "CUSTOM", provider: { name }, rules: [{}] });
 const callers = (...principals) => make.from({ principals });
 const paths = (...values) => make.to({ paths: values });
 
@@ -42,12 +44,7 @@ describe("a caller whose identity is not a Kubernetes account's", () => {
 });
 
 test("an AuthConfig for every host is compared with a request that has one", async () => {
-  const asking = make.policy("ask", {
-    ...make.selecting("api"),
-    action: "CUSTOM",
-    provider: { name: "kuadrant-authorization" },
-    rules: [{}],
-  });
+  const asking = askingAt("kuadrant-authorization");
   const config = (when) =>
     make.object("authorino.kuadrant.io/v1beta2", "AuthConfig", "all", { hosts: ["*"], when, authentication: make.JWT });
   const spared = [{ selector: "request.method", operator: "neq", value: "GET" }];
@@ -57,12 +54,7 @@ test("an AuthConfig for every host is compared with a request that has one", asy
 });
 
 test("behind an authorizer, rules that cover every value of a header do not hide one that tests none", async () => {
-  const asking = make.policy("ask", {
-    ...make.selecting("api"),
-    action: "CUSTOM",
-    provider: { name: "other" },
-    rules: [{}],
-  });
+  const asking = askingAt("other");
   const byTier = ["values", "notValues"].map((list) => ({
     when: [{ key: "request.headers[x-tier]", [list]: ["gold"] }],
   }));

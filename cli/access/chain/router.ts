@@ -1,7 +1,7 @@
 /** A request through OpenShift's router, which enforces nothing itself: the backend's sidecar does. */
 import type { RouteSpec } from "../../../functions/route/inputs/route.ts";
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
-import { append } from "../../../shared/collections.ts";
+import { append, cached } from "../../../shared/collections.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { addressCheck } from "../client-checks.ts";
 import type { Model, OpenShiftRoute } from "../model.ts";
@@ -13,14 +13,13 @@ const built = new WeakMap<Model, Map<string, OpenShiftRoute[]>>();
 
 /** By host, or by `*.domain` for one label under it. The longest path comes first, and then the oldest Route. */
 export function routesByHost(model: Model): ReadonlyMap<string, readonly OpenShiftRoute[]> {
-  const known = built.get(model);
-  if (known) return known;
-  const index = new Map<string, OpenShiftRoute[]>();
-  for (const route of model.routes.toSorted((a, b) => b.spec.path.length - a.spec.path.length)) {
-    for (const host of route.spec.hosts) append(index, route.spec.wildcard ? wildcardOf(host) : host, route);
-  }
-  built.set(model, index);
-  return index;
+  return cached(built, model, () => {
+    const index = new Map<string, OpenShiftRoute[]>();
+    for (const route of model.routes.toSorted((a, b) => b.spec.path.length - a.spec.path.length)) {
+      for (const host of route.spec.hosts) append(index, route.spec.wildcard ? wildcardOf(host) : host, route);
+    }
+    return index;
+  });
 }
 
 const wildcardOf = (host: string) => host.replace(/^[^.]*\./, "*.");

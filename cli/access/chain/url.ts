@@ -2,12 +2,11 @@
 import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
 import { append, cached, unique } from "../../../shared/collections.ts";
-import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { isWildcard, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
 import type { RouteNode, Topology } from "../../../shared/gateway-api/topology.ts";
 import type { Model } from "../model.ts";
 import { type Address, addressOf, type UrlQuestion } from "../question.ts";
-import { socketOf } from "../route-tables.ts";
+import { socketsOf } from "../sockets.ts";
 import { unfollowedRoute } from "../unfollowed-routes.ts";
 import type { Door } from "./door.ts";
 import { gatewayDoor } from "./gateway.ts";
@@ -58,9 +57,7 @@ function unserved(model: Model, address: Address, http: Http): Passage {
   if (broken) return ends("unknown", `${describeObject(broken.object)} cannot be read: ${broken.problem}`);
 
   const elsewhere = [...gateways.values()].flatMap((gateway) =>
-    gateway.spec.listeners
-      .filter(speaksHttp)
-      .map(socketOf)
+    socketsOf([gateway])
       .filter((socket) => gatewayDoor(model, gateway, { ...address, ...socket }, http))
       .map(({ scheme, port }) => `Gateway ${gateway.key} serves ${host} over ${scheme} on port ${port}.`),
   );

@@ -70,16 +70,17 @@ const characterSets = new Map<string | number, Characters>();
 function charactersOf(instruction: Instruction): Characters {
   const { arg, runes } = instruction;
   const key = runes.length === 1 ? (runes[0] ?? 0) * 2 + (arg & 1) : Array.from(runes).join();
-  return cached(characterSets, key, () => {
-    const has = ALPHABET.map((character) => instruction.matchRune(character.charCodeAt(0)));
-    if (!has.includes(true)) throw new TooComplex("a pattern has a character outside printable ASCII");
-    return { has, classes: partitionBy((place) => has[place]) };
-  });
+  return charactersWhere(key, (character) => instruction.matchRune(character.charCodeAt(0)));
 }
 
 function oneOf(characters: string): Characters {
-  return cached(characterSets, `of ${characters}`, () => {
-    const has = ALPHABET.map((character) => characters.includes(character));
+  return charactersWhere(`of ${characters}`, (character) => characters.includes(character));
+}
+
+function charactersWhere(key: string | number, fits: (character: string) => boolean): Characters {
+  return cached(characterSets, key, () => {
+    const has = ALPHABET.map(fits);
+    if (!has.includes(true)) throw new TooComplex("a pattern has a character outside printable ASCII");
     return { has, classes: partitionBy((place) => has[place]) };
   });
 }

@@ -1,9 +1,7 @@
 /** The requests from outside, port by port. */
-import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import { unique } from "../../../shared/collections.ts";
-import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import type { Model } from "../model.ts";
-import { type Socket, socketOf } from "../route-tables.ts";
+import { authorityAt, type Socket, socketsOf, uniqueSockets } from "../sockets.ts";
 import { type Signal, within } from "./signal.ts";
 import { headersOf, type Subject, targetOf } from "./subject.ts";
 import { gatewaySignals, routerSignals } from "./url-signals.ts";
@@ -15,12 +13,12 @@ const ROUTER: readonly Socket[] = [
 
 export function entrancesOf(before: Model, after: Model): Subject[] {
   const gateways = [before, after].flatMap(({ topology }) => [...topology.gateways.values()]);
-  const listened = gateways.flatMap(({ spec }) => spec.listeners.filter(speaksHttp).map(socketOf));
+  const listened = socketsOf(gateways);
   // The router treats its two ports alike, so the second matters only where a Gateway shares the first.
   const sockets = [...(listened.some(({ port }) => port === 80) ? ROUTER : ROUTER.slice(0, 1)), ...listened];
   const routers = { before: routerSignals(before), after: routerSignals(after) };
 
-  return [...new Map(sockets.map((socket) => [JSON.stringify(socket), socket])).values()].flatMap((socket) => {
+  return uniqueSockets(sockets).flatMap((socket) => {
     const [left, right] = [signalsByGateway(before, socket), signalsByGateway(after, socket)];
     const all = (side: Map<string, Signal[]>) =>
       [...side.values()].flatMap((signals, index) => within(`${index}`, true, signals));
@@ -42,8 +40,8 @@ function signalsByGateway(model: Model, socket: Socket): Map<string, Signal[]> {
   return new Map(entries.filter(([, signals]) => signals.length > 0));
 }
 
-function subject({ scheme, port }: Socket, before: Signal[], after: Signal[], via?: string): Subject {
-  const suffix = port === (scheme === "https" ? 443 : 80) ? "" : `:${port}`;
+function subject(socket: Socket, before: Signal[], after: Signal[], via?: string): Subject {
+  const { scheme, port } = socket;
   return {
     name: `${scheme} port ${port}${via ? ` of Gateway ${via}` : ""}`,
     isMesh: false,
@@ -51,7 +49,7 @@ function subject({ scheme, port }: Socket, before: Signal[], after: Signal[], vi
     after,
     questionOf(values) {
       const host = values.get("host") ?? "other.example";
-      const authority = withoutPort(host) + suffix;
+      const authority = authorityAt(socket, host);
       const headers = headersOf(values, authority === host ? undefined : host);
       return {
         url: `${scheme}://${authority}${targetOf(values)}`,

@@ -2,7 +2,7 @@
 import { append, unique } from "../../../shared/collections.ts";
 import { type Cell, isWithin } from "./cells.ts";
 import { isPlainHost } from "./fields.ts";
-import type { Test } from "./formula.ts";
+import type { Field, Test } from "./formula.ts";
 
 /** The values of one field for which something holds. */
 export interface Extent {
@@ -12,6 +12,10 @@ export interface Extent {
   /** It holds when the field is absent. Not set for a field that cannot be. */
   absent?: boolean;
 }
+
+export type Extents = ReadonlyMap<Field, Extent>;
+
+export const isRawTcp = (extents: Extents) => extents.get("method")?.only?.length === 0;
 
 /** One pattern, less its exceptions. */
 interface Term {

@@ -1,14 +1,12 @@
 /** A URL that opens or closes on one port reads like a whole site that does, unless its other ports are named. */
-import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
-import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import { follow } from "../explain.ts";
 import type { Model } from "../model.ts";
 import { addressOf } from "../question.ts";
-import { type Socket, socketOf } from "../route-tables.ts";
+import { authorityAt, socketsOf } from "../sockets.ts";
 import type { AccessChange } from "./access.ts";
 
 export function withOtherPorts(changes: readonly AccessChange[], before: Model, after: Model): AccessChange[] {
-  const [earlier, later] = [socketsOf(before), socketsOf(after)];
+  const [earlier, later] = [socketsOf(before.topology.gateways.values()), socketsOf(after.topology.gateways.values())];
   return changes.map((change) => {
     const { example, summary, direction } = change;
     if (!example || !("url" in example.request) || direction === "unjudged") return change;
@@ -18,19 +16,8 @@ export function withOtherPorts(changes: readonly AccessChange[], before: Model, 
       example.before === "deny" ? [before, earlier, "already was"] : [after, later, "still is"];
     const { authority, path } = addressOf(request.url);
     const origin = sockets
-      .map((socket) => originOf(withoutPort(authority), socket))
+      .map((socket) => `${socket.scheme}://${authorityAt(socket, authority)}`)
       .find((each) => follow(model, { ...request, url: each + path }).verdict !== "deny");
     return origin ? { ...change, summary: `${summary} (at ${origin} it ${tense})` } : change;
   });
-}
-
-function socketsOf({ topology }: Model): Socket[] {
-  const sockets = [...topology.gateways.values()].flatMap(({ spec }) =>
-    spec.listeners.filter(speaksHttp).map(socketOf),
-  );
-  return [...new Map(sockets.map((socket) => [originOf("", socket), socket])).values()];
-}
-
-function originOf(host: string, { scheme, port }: Socket): string {
-  return `${scheme}://${host}${port === (scheme === "https" ? 443 : 80) ? "" : `:${port}`}`;
 }

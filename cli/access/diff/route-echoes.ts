@@ -1,10 +1,10 @@
 /** A Route's policy is enforced at its pods, so one edit shows both at its URL and inside the mesh. */
 import { groupBy } from "../../../shared/collections.ts";
 import { isDestination } from "./destinations.ts";
+import { isRawTcp } from "./extent.ts";
 import type { Finding } from "./lines.ts";
 
 const hostsOf = ({ extents }: Finding) => extents.get("host")?.only ?? [];
-const isRawTcp = ({ extents }: Finding) => extents.get("method")?.only?.length === 0;
 
 const isAuthorizers = ({ result }: Finding) => result.before === "external" || result.after === "external";
 
@@ -40,7 +40,7 @@ export function withoutRouteEchoes(findings: readonly Finding[]): Finding[] {
     if (!isDestination(subject) || subject.routeHosts.size === 0) return own;
     const told = new Set(own.filter((each) => isForRoute(each) && isAuthorizers(each)).map(tcpTwinOf));
     return own.filter((each) =>
-      isRawTcp(each)
+      isRawTcp(each.extents)
         ? !told.has(portAndVerdicts(each, each.result.before, each.result.after))
         : !(isForRoute(each) && hostsOf(each).every((host) => isToldAt(host, each))),
     );

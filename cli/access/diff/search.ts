@@ -8,7 +8,7 @@
 import { cached } from "../../../shared/collections.ts";
 import { TooComplex } from "./automaton.ts";
 import type { Cell } from "./cells.ts";
-import { type Extent, extentNamer } from "./extent.ts";
+import { type Extents, extentNamer } from "./extent.ts";
 import { isPlainHost } from "./fields.ts";
 import { type Field, type Formula, firstOf, type Opaque, opaquesIn } from "./formula.ts";
 import { withPathFirst } from "./postpone.ts";
@@ -29,7 +29,7 @@ export interface Region {
 export interface Found<Result> {
   result: Result;
   /** A field that is not here does not matter. */
-  extents: ReadonlyMap<Field, Extent>;
+  extents: Extents;
   key: string;
 }
 

@@ -11,7 +11,8 @@ import { addressCheck, type ClientCheck, certificateCheck } from "../client-chec
 import { foreignController } from "../gateway-proxies.ts";
 import type { Model } from "../model.ts";
 import { patchOn } from "../route-patches.ts";
-import { type Socket, tablesOf } from "../route-tables.ts";
+import { tablesOf } from "../route-tables.ts";
+import type { Socket } from "../sockets.ts";
 import { keyedSignals } from "./authorino-signals.ts";
 import { and, type Formula, not, or, type Pattern, test } from "./formula.ts";
 import { type Fixed, plaintextSignals, proxySignals } from "./istio-signals.ts";

@@ -1,12 +1,9 @@
 /** A change of access, in a reviewer's words. */
 import { unique } from "../../../shared/collections.ts";
 import type { Labels } from "../workloads.ts";
-import type { Extent } from "./extent.ts";
+import { type Extent, type Extents, isRawTcp } from "./extent.ts";
 import { partsOf } from "./fields.ts";
-import type { Field } from "./formula.ts";
 import type { Shift } from "./shift.ts";
-
-type Extents = ReadonlyMap<Field, Extent>;
 
 const NAMES_SHOWN = 4;
 const ANY: Extent = { except: [], absent: true };
@@ -44,8 +41,6 @@ function callers({ only, except, absent }: Extent = ANY): string {
   if (only) return but(list([...only, ...(absent ? ["a caller with no identity"] : [])]), except);
   return but(absent ? "anyone" : "anyone in the mesh", except);
 }
-
-const isRawTcp = (extents: Extents) => extents.get("method")?.only?.length === 0;
 
 function action(extents: Extents): string {
   const [method = ANY, path] = [extents.get("method"), extents.get("path")];

@@ -1,7 +1,7 @@
 /** The form for `explain`, and its answer. The question is in the address, so each save answers it again. */
 import { html } from "hono/html";
 import { qualifiedName } from "../../../shared/cluster/object.ts";
-import { type Explanation, explain, follow, type Step } from "../../access/explain.ts";
+import { type Explanation, explanationOf, follow, type Step } from "../../access/explain.ts";
 import type { Model } from "../../access/model.ts";
 import { OUTSIDE, parseQuestion } from "../../access/question.ts";
 import type { Graph } from "../../graph/graph.ts";
@@ -57,8 +57,8 @@ function answer(query: Query, model: Model): Html | undefined {
   const fields = wayOf(query) === "url" ? { url } : { from, to, port, path };
   const question = parseQuestion({ ...fields, method, headers: headers?.split(/\r?\n/) });
   if (!question.ok) return refusal(question.problem);
-  const { unprotected, passesGateway } = follow(model, question.value);
-  return chain(explain(model, question.value), unprotected || passesGateway);
+  const passage = follow(model, question.value);
+  return chain(explanationOf(model, question.value, passage), passage.unprotected || passage.passesGateway);
 }
 
 function refusal(problem: string): Html {

@@ -2,6 +2,7 @@
 import { type Context, Hono } from "hono";
 import { html } from "hono/html";
 import { secureHeaders } from "hono/secure-headers";
+import { cached } from "../../../shared/collections.ts";
 import { messageOf } from "../../../shared/runtime/logger.ts";
 import { graphOf } from "../../graph/build/build.ts";
 import type { Graph } from "../../graph/graph.ts";
@@ -51,8 +52,7 @@ export function pageRoutes(session: DevSession): Hono {
   const graphs = new WeakMap<Survey, Graph>();
   async function viewOf({ namespace, focus }: Query): Promise<View> {
     const survey = await session.survey();
-    const [whole, narrowing] = [graphs.get(survey) ?? graphOf(survey), { namespace, focus }];
-    graphs.set(survey, whole);
+    const [whole, narrowing] = [cached(graphs, survey, () => graphOf(survey)), { namespace, focus }];
     return { survey, whole, narrowing, part: narrow(whole, narrowing) };
   }
 

@@ -2,7 +2,6 @@
 import { Service } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { cached } from "../../../shared/collections.ts";
-import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
 import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
 import type { AuthConfigs } from "../../access/auth-configs.ts";
 import type { Door } from "../../access/chain/door.ts";
@@ -13,7 +12,7 @@ import type { Signal } from "../../access/diff/signal.ts";
 import { gatewaySignals, routerSignals } from "../../access/diff/url-signals.ts";
 import type { Model } from "../../access/model.ts";
 import type { Address } from "../../access/question.ts";
-import { type Socket, socketOf } from "../../access/route-tables.ts";
+import { type Socket, socketsOf } from "../../access/sockets.ts";
 
 /** A port of a gateway, or OpenShift's router. */
 export interface Entrance {
@@ -34,17 +33,16 @@ export function entrancesOf(model: Model): Entrance[] {
     { ...model, find },
     { ...model, find, authConfigs },
   ];
-  const ports = [...model.topology.gateways.values()].flatMap((gateway) => {
-    const sockets = gateway.spec.listeners.filter(speaksHttp).map(socketOf);
-    return [...new Map(sockets.map((socket) => [JSON.stringify(socket), socket])).values()].map(
+  const ports = [...model.topology.gateways.values()].flatMap((gateway) =>
+    socketsOf([gateway]).map(
       (socket): Entrance => ({
         socket,
         routes: gateway.attachments.map(({ route }) => route.object),
         signals: gatewaySignals(searched, withoutHosts(gateway, crowdedHosts(gateway)), socket),
         door: (address, http) => gatewayDoor(judged, gateway, address, http),
       }),
-    );
-  });
+    ),
+  );
   const router: Entrance = {
     socket: { scheme: "http", port: 80 },
     routes: model.routes.map(({ object }) => object),

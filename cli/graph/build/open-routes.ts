@@ -2,7 +2,6 @@
  * The routes that a stranger's request gets through, or may. A route with no mark reads as protected, so one request
  * of every kind that the rules tell apart is tried, by the search that `diff` uses.
  */
-import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { Gateway } from "../../../shared/gateway-api/kinds.ts";
 import { ANONYMOUS } from "../../access/chain/authorino.ts";
@@ -13,7 +12,7 @@ import { type Region, search } from "../../access/diff/search.ts";
 import { headersOf, targetOf } from "../../access/diff/subject.ts";
 import type { Model } from "../../access/model.ts";
 import { describeQuestion } from "../../access/question.ts";
-import type { Socket } from "../../access/route-tables.ts";
+import { authorityAt, type Socket } from "../../access/sockets.ts";
 import type { Exposure } from "../graph.ts";
 import { crowdedHosts, entrancesOf, MAX_NAMES } from "./entrances.ts";
 
@@ -70,15 +69,15 @@ function* unsearched(model: Model): Generator<[KubeObject, string]> {
   }
 }
 
-function requestIn(model: Model, { scheme, port }: Socket, { values }: Region) {
+function requestIn(model: Model, socket: Socket, { values }: Region) {
   const [host, method, path] = [values.get("host") ?? "other.example", values.get("method") ?? "GET", targetOf(values)];
-  const authority = withoutPort(host) + (port === (scheme === "https" ? 443 : 80) ? "" : `:${port}`);
+  const authority = authorityAt(socket, host);
   const headers = headersOf(values, authority === host ? undefined : host);
   return {
-    address: { scheme, port, authority, path },
+    address: { ...socket, authority, path },
     // A stranger has no valid token.
     http: { ...httpOf(model, method, path, headers, host), claims: null },
-    request: describeQuestion({ url: `${scheme}://${authority}${path}`, method, headers }),
+    request: describeQuestion({ url: `${socket.scheme}://${authority}${path}`, method, headers }),
   };
 }
 
