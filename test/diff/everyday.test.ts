@@ -214,6 +214,13 @@ describe("the authorizer of Routes whose pods are in the files", () => {
     expect(await changes(routes(["a", "b"], earlier), routes(["a", "b"], later))).toEqual([line]);
   });
 
+  test("is one line too where the router ignores a wildcard policy, on a host with no parent domain", async () => {
+    const spec = { host: "intranet", wildcardPolicy: "Subdomain" };
+    expect(await changes(routes(["a"], "authz", spec), routes(["a"], undefined, spec))).toEqual([
+      "+ intranet is no longer authenticated",
+    ]);
+  });
+
   test("going with its Route leaves the pods open to callers in the cluster", async () => {
     expect(await changes(routes(["a"], "authz"), pods(["a"]))).toEqual([
       "+ bypassing the router, anyone may now send any HTTP request to shop/a, port 8080, as a.example, with no authentication",

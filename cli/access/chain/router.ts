@@ -16,12 +16,15 @@ export function routesByHost(model: Model): ReadonlyMap<string, readonly OpenShi
   return cached(built, model, () => {
     const index = new Map<string, OpenShiftRoute[]>();
     for (const route of model.routes.toSorted((a, b) => b.spec.path.length - a.spec.path.length)) {
-      for (const host of route.spec.hosts) append(index, route.spec.wildcard ? wildcardOf(host) : host, route);
+      for (const host of servedHosts(route.spec)) append(index, host, route);
     }
     return index;
   });
 }
 
+export const servedHosts = ({ hosts, wildcard }: RouteSpec) => (wildcard ? hosts.map(wildcardOf) : hosts);
+
+/** A host with no parent domain stands for itself alone. */
 const wildcardOf = (host: string) => host.replace(/^[^.]*\./, "*.");
 
 export function isOpaque({ tlsTermination }: RouteSpec): boolean {

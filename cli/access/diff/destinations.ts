@@ -11,6 +11,7 @@ import { describePeerModes, type PeerModes } from "../authentication.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { shortPrincipal } from "../chain/enforce.ts";
 import { alike, workloadsAt } from "../chain/pods.ts";
+import { servedHosts } from "../chain/router.ts";
 import { PeerAuthentication } from "../kinds.ts";
 import type { Model } from "../model.ts";
 import { type Destination, OUTSIDE } from "../question.ts";
@@ -194,7 +195,7 @@ function sideOf(model: Model, destination: Destination) {
 function routeHostsOf(model: Model, { object }: Policy): string[] {
   const source = model.sourceOf(object);
   const route = source && isKind(source, Route) ? readRoute(source) : undefined;
-  return route?.ok ? route.value.hosts.map((host) => (route.value.wildcard ? host.replace(/^[^.]*/, "*") : host)) : [];
+  return route?.ok ? servedHosts(route.value) : [];
 }
 
 function peerSignals(modes: PeerModes, workload: Workload): Signal[] {
