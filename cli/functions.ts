@@ -4,10 +4,10 @@ import { UsageError } from "./exit.ts";
 
 /** Each is imported only when it is asked for, so that a server with one function pays for one. */
 const BUILT_IN = new Map<string, () => Promise<FunctionFactory>>([
-  ["traffic-target", async () => (await import("../functions/traffic-target/function.ts")).trafficTarget],
-  ["auth-policy", async () => (await import("../functions/auth-policy/function.ts")).authPolicy],
-  ["route", async () => (await import("../functions/route/function.ts")).route],
-  ["override-policy", async () => (await import("../functions/override-policy/function.ts")).overridePolicy],
+  ["traffic-target", async () => (await import("../functions/traffic-target/index.ts")).trafficTarget],
+  ["auth-policy", async () => (await import("../functions/auth-policy/index.ts")).authPolicy],
+  ["route", async () => (await import("../functions/route/index.ts")).route],
+  ["override-policy", async () => (await import("../functions/override-policy/index.ts")).overridePolicy],
 ]);
 
 export const FUNCTION_NAMES = [...BUILT_IN.keys()];

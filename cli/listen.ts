@@ -1,8 +1,8 @@
 /** Running a server for as long as the process lives, on whichever runtime this is. */
 import * as z from "zod";
+import { IDLE_SECONDS, type Listen, urlOf } from "../shared/app/server/listen.ts";
 import { messageOf } from "../shared/runtime/logger.ts";
 import { readSettings, SettingsError } from "../shared/runtime/settings.ts";
-import { IDLE_SECONDS, type Listen, urlOf } from "../shared/server/listen.ts";
 import { DEFAULT_PORT, MAX_PORT } from "./options.ts";
 
 /** The longest that Bun can wait, and more than the longest sweep. */
@@ -14,7 +14,7 @@ const MAX_HANDLER_SECONDS = 255;
  */
 export const listen: Listen = async (fetch, options) => {
   const start =
-    process.versions.bun && !options.tls ? serveWithBun : (await import("../shared/server/server.ts")).startServer;
+    process.versions.bun && !options.tls ? serveWithBun : (await import("../shared/app/server/server.ts")).startServer;
   return start(fetch, { ...options, replaceGlobals: true }).catch((error) => {
     if (error instanceof SettingsError) throw error;
     const problem = error.code === "EADDRINUSE" ? "the port is in use; choose another with --port" : messageOf(error);

@@ -4,10 +4,10 @@ import { pathToFileURL } from "node:url";
 import * as z from "zod";
 import type { FunctionFactory } from "../shared/app/function.ts";
 import { MemoryCluster } from "../shared/cluster/memory/memory-cluster.ts";
+import { createRuntime } from "../shared/cluster/runtime.ts";
 import { InputError } from "../shared/offline/input-error.ts";
+import { dnsLabel } from "../shared/runtime/dns-names.ts";
 import { messageOf } from "../shared/runtime/logger.ts";
-import { createRuntime } from "../shared/runtime/runtime.ts";
-import { dnsLabel } from "../shared/schema/names.ts";
 
 const factory = z.custom<FunctionFactory>((value) => typeof value === "function");
 const factories = z.array(factory).min(1);

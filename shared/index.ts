@@ -11,10 +11,15 @@ export {
 export { webhookConfigurations } from "./admission/configuration.ts";
 export { Denial } from "./admission/denial.ts";
 export { excludedNamespaces } from "./admission/gate.ts";
+export { anyVersion, EVERY_KIND, type Predicate } from "./admission/handler.ts";
 export type { ReviewContext, ReviewedObject } from "./admission/request.ts";
-export { anyVersion, EVERY_KIND, type Predicate, type Webhook } from "./admission/webhook.ts";
+export type { Webhook } from "./admission/webhook.ts";
 export { createApp, type MeshApp } from "./app/app.ts";
+export type { Fault } from "./app/fault.ts";
 export type { FunctionFactory, MeshFunction } from "./app/function.ts";
+export type { Operations } from "./app/operations.ts";
+export type { RunningServer, ServerOptions } from "./app/server/listen.ts";
+export { startServer } from "./app/server/server.ts";
 export type { Cluster, Selection } from "./cluster/cluster.ts";
 export {
   ConfigMap,
@@ -34,13 +39,12 @@ export { defineKind, type Kind, typeMeta } from "./cluster/kind.ts";
 export { createListCache, type ListCache } from "./cluster/list-cache.ts";
 export { MemoryCluster } from "./cluster/memory/memory-cluster.ts";
 export type { KubeObject, ObjectMeta, ObjectName } from "./cluster/object.ts";
+export { controllerReference } from "./cluster/ownership.ts";
 export { ifServed, type Reader } from "./cluster/reader.ts";
-export { controllerReference } from "./desired/ownership.ts";
+export type { Runtime, RuntimeOptions } from "./cluster/runtime.ts";
 export type { CloudEvent } from "./events/cloud-event.ts";
 export { apiServerEvent, pingEvent } from "./events/knative.ts";
 export { toHttp } from "./events/write.ts";
-export type { Fault } from "./operate/fault.ts";
-export type { Operations } from "./operate/operations.ts";
 export {
   addFinalizer,
   edit,
@@ -64,7 +68,4 @@ export {
 } from "./reconcile/reconciler.ts";
 export type { Clock } from "./runtime/clock.ts";
 export type { Logger } from "./runtime/logger.ts";
-export type { Runtime, RuntimeOptions } from "./runtime/runtime.ts";
 export { type Env, readSettings } from "./runtime/settings.ts";
-export type { RunningServer, ServerOptions } from "./server/listen.ts";
-export { startServer } from "./server/server.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { indexByPrefix } from "../shared/prefix-index.ts";
+import { indexByPrefix } from "../shared/runtime/prefix-index.ts";
 
 const text = fc.string({ unit: fc.constantFrom("a", "b", "/", "\n"), maxLength: 4 });
 

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { authPolicy } from "../functions/auth-policy/function.ts";
 import { route } from "../functions/route/function.ts";
 import { trafficTarget } from "../functions/traffic-target/function.ts";
+import { fallbackName } from "../shared/cluster/generated-names.ts";
 import { AuthorizationPolicy } from "../shared/desired/authorization-policy.ts";
-import { fallbackName } from "../shared/desired/names.ts";
 import { Harness, readObjects } from "./support/harness.ts";
 import { liveSuite } from "./support/live.ts";
 

@@ -1,16 +1,16 @@
+import type { Preview } from "../../shared/analysis/diff/preview.ts";
+import { compareModels, mayWiden } from "../../shared/analysis/diff/report.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
 import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
-import type { Preview } from "../access/diff/preview.ts";
-import { compareModels, mayWiden } from "../access/diff/report.ts";
-import { loadModel } from "../access/load.ts";
-import { formatData } from "../access/print/data.ts";
-import { formatMarkdown } from "../access/print/markdown.ts";
-import { formatReport } from "../access/print/report.ts";
-import { painter } from "../access/print/style.ts";
 import { ExitCode, UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
+import { loadModel } from "../load-model.ts";
 import type { FileOptions, ObjectFormat } from "../options.ts";
+import { formatData } from "../print/data.ts";
+import { formatMarkdown } from "../print/markdown.ts";
+import { formatReport } from "../print/report.ts";
+import { painter } from "../print/style.ts";
 import { conclude } from "../report.ts";
 import { printResult } from "../terminal.ts";
 
@@ -41,7 +41,7 @@ async function betweenFiles(base: string[], options: DiffOptions): Promise<Previ
 }
 
 async function againstCluster(options: DiffOptions): Promise<Preview> {
-  const { preview } = await import("../access/diff/preview.ts");
+  const { preview } = await import("../../shared/analysis/diff/preview.ts");
   const input = await readManifests(options.file);
   return preview(connectCluster(), await allFunctions(options.module), input, options);
 }

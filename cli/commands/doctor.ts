@@ -1,11 +1,11 @@
 import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
 import { printYaml } from "../../shared/offline/yaml/print.ts";
-import { examine, type Section } from "../../shared/operate/doctor/doctor.ts";
-import { locateFunctions } from "../../shared/operate/installation.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
 import { coreSettings } from "../../shared/runtime/settings.ts";
 import { ExitCode } from "../exit.ts";
 import { selectFunctions } from "../functions.ts";
+import { examine, type Section } from "../operate/doctor/doctor.ts";
+import { locateFunctions } from "../operate/installation.ts";
 import type { ObjectFormat } from "../options.ts";
 import { plural, printLines, printResult, tell } from "../terminal.ts";
 

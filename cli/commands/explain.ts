@@ -1,15 +1,15 @@
+import { explain as explainRequest } from "../../shared/analysis/explain.ts";
+import { parseQuestion } from "../../shared/analysis/question.ts";
 import { describeOrigin } from "../../shared/offline/input-error.ts";
 import { STDIN } from "../../shared/offline/manifests/files.ts";
-import { explain as explainRequest } from "../access/explain.ts";
-import { loadModel } from "../access/load.ts";
-import { formatData } from "../access/print/data.ts";
-import { formatExplanation } from "../access/print/explanation.ts";
-import { painter } from "../access/print/style.ts";
-import { parseQuestion } from "../access/question.ts";
-import { readTable } from "../access/table.ts";
 import { ExitCode, UsageError } from "../exit.ts";
+import { loadModel } from "../load-model.ts";
 import type { FileOptions, ObjectFormat } from "../options.ts";
+import { formatData } from "../print/data.ts";
+import { formatExplanation } from "../print/explanation.ts";
+import { painter } from "../print/style.ts";
 import { conclude } from "../report.ts";
+import { readTable } from "../request-table.ts";
 import { plural, printResult } from "../terminal.ts";
 
 type RequestOptions = Partial<Record<"from" | "to" | "port" | "method" | "path" | "url" | "via" | "workload", string>>;

@@ -1,6 +1,6 @@
 import { createApp } from "../../shared/app/app.ts";
+import type { TlsFiles } from "../../shared/app/server/tls.ts";
 import { checkClusterConfig } from "../../shared/cluster/live/connect.ts";
-import type { TlsFiles } from "../../shared/server/tls.ts";
 import { UsageError } from "../exit.ts";
 import { selectFunctions } from "../functions.ts";
 import { listen, portFromEnvironment, shutdownSignal, untilAborted } from "../listen.ts";

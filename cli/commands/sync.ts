@@ -4,14 +4,14 @@ import { changesBetween, type ObjectChange, resultsOf } from "../../shared/offli
 import { byPlace, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
 import { portable } from "../../shared/offline/portable.ts";
 import { Snapshot } from "../../shared/offline/snapshot.ts";
-import { adopt, obstaclesTo } from "../../shared/operate/adopt.ts";
-import { type Deployed, locateFunctions } from "../../shared/operate/installation.ts";
 import { mergePatchBetween } from "../../shared/patch/merge-patch.ts";
 import { merged, type SweepReport, sweepAll } from "../../shared/reconcile/settle.ts";
 import type { SweepOptions } from "../../shared/reconcile/sweep.ts";
 import type { AppliedChange } from "../../shared/reconcile/writer.ts";
 import { SettingsError } from "../../shared/runtime/settings.ts";
 import { selectFunctions } from "../functions.ts";
+import { adopt, obstaclesTo } from "../operate/adopt.ts";
+import { type Deployed, locateFunctions } from "../operate/installation.ts";
 import type { ObjectFormat } from "../options.ts";
 import { conclude, printObjects, tellDiagnostics } from "../report.ts";
 import { plural, printResult, tell } from "../terminal.ts";

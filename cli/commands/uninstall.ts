@@ -3,14 +3,14 @@ import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/co
 import { describeObject, type KubeObject } from "../../shared/cluster/object.ts";
 import { createReader } from "../../shared/cluster/reader.ts";
 import { diagnosticsOf } from "../../shared/offline/diagnostic.ts";
-import { locateFunctions } from "../../shared/operate/installation.ts";
-import { isComplete } from "../../shared/operate/run-once.ts";
-import { carryOut } from "../../shared/operate/uninstall/carry-out.ts";
-import { type Part, planUninstall, type UninstallPlan } from "../../shared/operate/uninstall/plan.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
 import { coreSettings } from "../../shared/runtime/settings.ts";
 import { UsageError } from "../exit.ts";
 import { selectFunctions } from "../functions.ts";
+import { locateFunctions } from "../operate/installation.ts";
+import { isComplete } from "../operate/run-once.ts";
+import { carryOut } from "../operate/uninstall/carry-out.ts";
+import { type Part, planUninstall, type UninstallPlan } from "../operate/uninstall/plan.ts";
 import { conclude } from "../report.ts";
 import { printLines, tell } from "../terminal.ts";
 
@@ -37,7 +37,7 @@ export async function uninstall(names: string[], options: UninstallOptions): Pro
   const steps = stepsOf(plan);
   if (steps.length === 0) return tell(`Nothing to remove from ${server}`);
   const staying = `CRDs, policies${deleteGenerated ? "" : ", generated objects"} and the namespace ${namespace} stay.`;
-  printLines([`On ${server}:`, ...steps, "Afterwards:", ...[staying, ...plan.aftermath].map(indented)]);
+  printLines([`On ${server}:`, ...steps, "Afterwards:", ...[staying, ...plan.uninstallWarnings].map(indented)]);
   if (options.dryRun) return;
   if (!options.yes) await confirm();
 

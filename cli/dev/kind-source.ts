@@ -1,11 +1,11 @@
 /** One kind's changes as the events that an ApiServerSource in Resource mode would send, one at a time. */
 import { hasStatus, KindNotServedError } from "../../shared/cluster/errors.ts";
 import { type Kind, resourceName } from "../../shared/cluster/kind.ts";
+import type { Runtime } from "../../shared/cluster/runtime.ts";
 import type { CloudEvent } from "../../shared/events/cloud-event.ts";
 import { apiServerEvent, pingEvent } from "../../shared/events/knative.ts";
 import { sleep, withDeadline } from "../../shared/runtime/clock.ts";
 import { messageOf } from "../../shared/runtime/logger.ts";
-import type { Runtime } from "../../shared/runtime/runtime.ts";
 
 const ACTIONS = { ADDED: "add", MODIFIED: "update", DELETED: "delete" } as const;
 const LIST_DEADLINE_MS = 30_000;

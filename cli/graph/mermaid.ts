@@ -1,5 +1,5 @@
 /** A graph as a Mermaid flowchart, which GitHub and GitLab draw in Markdown. */
-import { groupBy } from "../../shared/collections.ts";
+import { groupBy } from "../../shared/runtime/collections.ts";
 import { borderOf, type Card, type Entry, type Graph, homeOf, MARKS, printable } from "./graph.ts";
 import { LIGHT } from "./svg/theme.ts";
 

@@ -1,7 +1,7 @@
 /** Less of a graph: one namespace, one object, or one card for each namespace. */
 import { qualifiedName } from "../../shared/cluster/object.ts";
-import { groupBy } from "../../shared/collections.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
+import { groupBy } from "../../shared/runtime/collections.ts";
 import { plural } from "../terminal.ts";
 import { type Arrow, type Card, countMarks, entriesOf, type Graph, homeOf, idOf } from "./graph.ts";
 

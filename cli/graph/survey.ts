@@ -1,38 +1,44 @@
 /** What a graph is drawn from: the model of access, the findings, and which objects were generated for which. */
+
+import { listModelKinds } from "../../shared/analysis/kinds.ts";
+import { listAll, modelFromSimulation } from "../../shared/analysis/load.ts";
+import { type Model, modelOf } from "../../shared/analysis/model.ts";
+import { listReconcilers } from "../../shared/analysis/sources.ts";
 import { createApp } from "../../shared/app/app.ts";
 import type { FunctionFactory, MeshFunction } from "../../shared/app/function.ts";
 import type { Cluster } from "../../shared/cluster/cluster.ts";
-import { isKind, resourceName } from "../../shared/cluster/kind.ts";
+import { type Kind, resourceName } from "../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { append } from "../../shared/collections.ts";
 import { inApplyOrder } from "../../shared/offline/changes.ts";
 import { byPlace, type Diagnostic, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
 import { quietly, type Simulation } from "../../shared/offline/simulate.ts";
 import { Snapshot } from "../../shared/offline/snapshot.ts";
-import { type Reconciler, watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { watchesOf } from "../../shared/reconcile/reconciler.ts";
 import { sweepAll } from "../../shared/reconcile/settle.ts";
-import { MODEL_KINDS } from "../access/kinds.ts";
-import { listAll } from "../access/load.ts";
-import { type Model, modelOf } from "../access/model.ts";
+import { append } from "../../shared/runtime/collections.ts";
 
 export interface Survey {
   model: Model;
   diagnostics: Diagnostic[];
   /** Each generated object, with the inputs that it was made for. It has none when they are gone, or are not named. */
   generated: Map<KubeObject, KubeObject[]>;
+  /** The kinds that hold the webhooks' rules. */
+  admissionPolicyKinds: Kind[];
   /** The files' objects that admission refused. */
   refused: KubeObject[];
   /** Each object of the files that was then changed, with what the files hold. */
   written: Map<KubeObject, KubeObject>;
 }
 
-export function surveyFiles({ app, cluster, objects, changes, items, originOf, diagnostics }: Simulation): Survey {
-  const model = modelOf(objects, { offline: true, originOf });
+export function surveyFiles(simulation: Simulation): Survey {
+  const { app, cluster, objects, changes, items, diagnostics } = simulation;
+  const model = modelFromSimulation(simulation);
   const admitted = new Set(objects.map(objectKey));
   return {
     model,
     diagnostics,
-    generated: generatedIn(model, cluster.objects(), reconcilersOf(app.functions)),
+    generated: generatedIn(model, cluster.objects()),
+    admissionPolicyKinds: listAdmissionPolicyKinds(app.functions),
     written: new Map(
       changes.flatMap((change) => (change.action === "changed" ? [[change.object, change.before]] : [])),
     ),
@@ -45,33 +51,39 @@ export async function surveyCluster(factories: readonly FunctionFactory[], live:
   const copy = new Snapshot(live);
   const app = createApp(factories, { cluster: copy, dryRun: true });
   try {
-    const reconcilers = reconcilersOf(app.functions);
+    const reconcilers = listReconcilers(app.functions);
+    const admissionPolicyKinds = listAdmissionPolicyKinds(app.functions);
     const kinds = [
-      ...MODEL_KINDS,
+      ...listModelKinds(app.functions),
       ...reconcilers.flatMap(watchesOf).map(({ kind }) => kind),
-      ...app.functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []),
+      ...admissionPolicyKinds,
     ];
     const objects = await listAll(copy, [...new Map(kinds.map((kind) => [resourceName(kind), kind])).values()]);
-    const model = modelOf(objects.sort(inApplyOrder), { offline: false });
+    const model = modelOf(objects.sort(inApplyOrder), { offline: false, functions: app.functions });
     const report = await sweepAll([{ reconcilers }], quietly(app.runtime));
     const diagnostics = diagnosticsOf({ ...report, unserved: [] }).sort(byPlace);
-    return { model, diagnostics, generated: generatedIn(model, objects, reconcilers), refused: [], written: new Map() };
+    return {
+      model,
+      diagnostics,
+      generated: generatedIn(model, objects),
+      admissionPolicyKinds,
+      refused: [],
+      written: new Map(),
+    };
   } finally {
     await app.close();
   }
 }
 
-/** Not those that handle Secrets, which a picture has no business reading. */
-function reconcilersOf(functions: readonly MeshFunction[]): Reconciler[] {
-  return functions.flatMap(({ reconcilers = [] }) => reconcilers).filter(({ sensitive }) => !sensitive);
+function listAdmissionPolicyKinds(functions: readonly MeshFunction[]): Kind[] {
+  return functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
 }
 
 /**
- * An object is generated if a reconciler finds its own mark on it, whatever its kind. `stored` is the objects with
- * their uids and owners, which those of a model of files lack.
+ * A reconciler that does not declare its inputs may still name them as owners. `stored` is the objects with their uids
+ * and owners, which those of a model of files lack.
  */
-function generatedIn(model: Model, stored: readonly KubeObject[], reconcilers: readonly Reconciler[]) {
-  const owned = reconcilers.flatMap(({ owns = [] }) => owns);
+function generatedIn(model: Model, stored: readonly KubeObject[]) {
   const storedByKey = new Map(stored.map((object) => [objectKey(object), object]));
   const asStored = (object: KubeObject) => storedByKey.get(objectKey(object)) ?? object;
   const byUid = new Map(model.objects.map((object) => [asStored(object).metadata.uid, object]));
@@ -79,7 +91,7 @@ function generatedIn(model: Model, stored: readonly KubeObject[], reconcilers: r
   const generated = new Map<KubeObject, KubeObject[]>();
   for (const object of model.objects) {
     const marked = asStored(object);
-    if (!owned.some(({ kind, sourceOf }) => isKind(marked, kind) && sourceOf(marked) !== undefined)) continue;
+    if (!model.isGenerated(object)) continue;
     const source = model.sourceOf(object);
     const owners = marked.metadata.ownerReferences?.flatMap(({ uid }) => byUid.get(uid) ?? []) ?? [];
     generated.set(object, source ? [source] : owners);

@@ -1,8 +1,8 @@
 /** The annotations that point from targets to policies. They are recomputed whole, and no decision reads them. */
 import { byName, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
-import { append } from "../../shared/collections.ts";
-import type { GatewayObjects } from "../../shared/gateway-api/topology.ts";
+import type { GatewayObjects } from "../../shared/mesh/routing/topology.ts";
 import { type Edit, edit, type Write } from "../../shared/reconcile/plan.ts";
+import { append } from "../../shared/runtime/collections.ts";
 import { AFFECTED_ANNOTATION, OWNER_ANNOTATION } from "./marks.ts";
 import type { Standing } from "./standing.ts";
 

@@ -1,4 +1,4 @@
-import { crdOf } from "../../shared/schema/crd.ts";
+import { crdOf } from "../../shared/cluster/crd.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import { authPolicySchema } from "./policy/schema.ts";
 

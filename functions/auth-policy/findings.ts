@@ -1,8 +1,9 @@
 /** What a policy's author should know, as Events and in the output of commands. */
-import { unique } from "../../shared/collections.ts";
-import type { Topology } from "../../shared/gateway-api/topology.ts";
+
+import type { Topology } from "../../shared/mesh/routing/nodes.ts";
 import { type Finding, invalid, note, warning } from "../../shared/reconcile/plan.ts";
-import { summarize } from "../../shared/schema/parse.ts";
+import { unique } from "../../shared/runtime/collections.ts";
+import { summarize } from "../../shared/runtime/parse.ts";
 import { isWhole } from "./hosts/conflicts.ts";
 import type { Outputs } from "./outputs/outputs.ts";
 import type { Standing } from "./standing.ts";

@@ -1,6 +1,7 @@
 /** The names, labels and annotations that Kuadrant's controller also uses. They are stored, so they never change. */
+
+import { fitLabelValue } from "../../shared/cluster/generated-names.ts";
 import { groupOf, type KubeObject, type ObjectName } from "../../shared/cluster/object.ts";
-import { fitLabelValue } from "../../shared/desired/names.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 
 export const FINALIZER = "authpolicy.kuadrant.io/finalizer";

@@ -1,14 +1,15 @@
-import { AuthConfig } from "../../shared/authorino/auth-config.ts";
 import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import type { Reader } from "../../shared/cluster/reader.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
-import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
-import { gatewaySchema } from "../../shared/gateway-api/schema.ts";
-import type { GatewayObjects } from "../../shared/gateway-api/topology.ts";
+import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
+import { servicesInAddresses } from "../../shared/mesh/routing/gateway-pods.ts";
+import { Gateway, GatewayClass, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
+import { gatewaySchema } from "../../shared/mesh/routing/schema.ts";
+import type { GatewayObjects } from "../../shared/mesh/routing/topology.ts";
 import type { ObserveContext } from "../../shared/reconcile/reconciler.ts";
-import { mayUseService, servicesOf } from "./outputs/workload.ts";
+import { mayUseService } from "./outputs/workload.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
 
@@ -39,7 +40,7 @@ export async function observe(
     return spec ? { spec, namespace: object.metadata.namespace ?? "" } : [];
   });
   const serviceNames = inUse.flatMap((gateway) =>
-    servicesOf(gateway).filter((service) => mayUseService(gateway, service, settings)),
+    servicesInAddresses(gateway).filter((service) => mayUseService(gateway, service, settings)),
   );
   const distinctNames = new Map(serviceNames.map((name) => [qualifiedName(name), name]));
   const selectsNamespaces = inUse.some(({ spec }) =>

@@ -1,7 +1,8 @@
 /** kuadrant-operator used the same marks and finalizer, so any sweep takes its objects over. */
+
+import type { Operations } from "../../shared/app/operations.ts";
 import { ifServed, type Reader } from "../../shared/cluster/reader.ts";
-import { checkProviders } from "../../shared/operate/doctor/providers.ts";
-import type { Operations } from "../../shared/operate/operations.ts";
+import { checkProviders } from "../../shared/mesh/istio/providers.ts";
 import { FINALIZER } from "./marks.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
@@ -25,7 +26,7 @@ export function authOperations({ provider, manages }: AuthSettings, istioRootNam
         checkProviders(reader, istioRootNamespace, new Map([[provider, await policiesOf(reader)]])),
       sharing: checkSharing,
     },
-    async aftermath(reader, { deleted }) {
+    async uninstallWarnings(reader, { deleted }) {
       const count = (await policiesOf(reader)).length;
       if (count === 0) return [];
       if (deleted.length > 0)

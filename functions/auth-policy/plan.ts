@@ -1,10 +1,10 @@
 /** The whole cluster's plan: who owns what, what each should have, and which of those writes are safe to make now. */
 import { describeObject, isTerminating, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
-import { append } from "../../shared/collections.ts";
 import { stampConditions } from "../../shared/desired/conditions.ts";
-import { topologyOf } from "../../shared/gateway-api/topology.ts";
+import { topologyOf } from "../../shared/mesh/routing/topology.ts";
 import { editStatus, type Plan, removeFinalizer, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
+import { append } from "../../shared/runtime/collections.ts";
 import { backReferences, policiesNamedOn } from "./back-references.ts";
 import { policyFindings, topologyFindings } from "./findings.ts";
 import { FINALIZER, labelKey, OWNER_ANNOTATION } from "./marks.ts";

@@ -1,14 +1,17 @@
-import { AuthConfig, withoutServerDefaults } from "../../shared/authorino/auth-config.ts";
+import * as z from "zod";
 import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
 import { ownedAuthorizationPolicies } from "../../shared/desired/authorization-policy.ts";
 import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
-import { Gateway, GatewayClass, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
+import { AuthConfig, withoutServerDefaults } from "../../shared/mesh/authorino/auth-config.ts";
+import { Gateway, GatewayClass, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
-import { sourceByLabels, sourceByOwner, WAITING_ANNOTATION } from "./marks.ts";
+import { labelKey, sourceByLabels, sourceByOwner, WAITING_ANNOTATION } from "./marks.ts";
 import { type Observed, observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
+
+const withTarget = z.object({ targetRef: z.object({ kind: z.string(), name: z.string() }) });
 
 export function authReconciler(settings: AuthSettings) {
   return defineReconciler<Observed>({
@@ -17,6 +20,13 @@ export function authReconciler(settings: AuthSettings) {
     scope: "cluster",
     watches: [{ kind: AuthPolicy, seeds: true }, { kind: Gateway }, { kind: HTTPRoute }],
     reads: [GatewayClass, Namespace, Service],
+    inputs: [
+      {
+        kind: AuthPolicy,
+        mark: (policy) => labelKey(policy.metadata),
+        targets: ({ spec }) => [withTarget.safeParse(spec).data?.targetRef ?? []].flat(),
+      },
+    ],
     owns: [
       { ...ownedEnvoyFilters(sourceByLabels), optional: "resource" },
       ownedAuthorizationPolicies(sourceByLabels),

@@ -1,20 +1,14 @@
-import * as z from "zod";
+import { meshSettings } from "../../shared/mesh/settings.ts";
+import { dnsLabel } from "../../shared/runtime/dns-names.ts";
 import { type CoreSettings, commaList, type Env, isManaged, readSettings } from "../../shared/runtime/settings.ts";
-import { dnsLabel } from "../../shared/schema/names.ts";
 
 export function authSettings(env: Env, core: CoreSettings) {
   const values = readSettings(env, {
-    AUTH_PROVIDER: z.string().default("kuadrant-authorization"),
-    MESHWRIGHT_GATEWAY_CONTROLLERS: commaList(z.string(), "istio.io/gateway-controller").refine(
-      (names) => names.length > 0,
-      "expected at least one controller name",
-    ),
     MESHWRIGHT_GATEWAY_SERVICE_NAMESPACES: commaList(dnsLabel),
   });
   return {
     manages: (namespace?: string) => isManaged(core, namespace),
-    provider: values.AUTH_PROVIDER,
-    controllers: values.MESHWRIGHT_GATEWAY_CONTROLLERS,
+    ...meshSettings(env),
     serviceNamespaces: values.MESHWRIGHT_GATEWAY_SERVICE_NAMESPACES,
   };
 }

@@ -1,8 +1,7 @@
 /** Where a policy stands: whether it owns its target, and which requests it has to cover. */
 import type { KubeObject } from "../../shared/cluster/object.ts";
-import type { Attachment } from "../../shared/gateway-api/attachment.ts";
-import type { RouteMatch } from "../../shared/gateway-api/schema.ts";
-import type { GatewayNode } from "../../shared/gateway-api/topology.ts";
+import type { Attachment, GatewayNode } from "../../shared/mesh/routing/nodes.ts";
+import type { RouteMatch } from "../../shared/mesh/routing/schema.ts";
 import type { Policy } from "./policy/read.ts";
 import type { AuthRule } from "./policy/rules-schema.ts";
 import type { PickedRule } from "./scope/selectors.ts";

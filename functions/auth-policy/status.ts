@@ -1,10 +1,11 @@
 /** A policy's conditions. Each message names the object at fault and what to do. */
-import { readinessOf } from "../../shared/authorino/auth-config.ts";
+
 import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
-import { unique } from "../../shared/collections.ts";
 import type { Condition } from "../../shared/desired/conditions.ts";
-import type { GatewayNode } from "../../shared/gateway-api/topology.ts";
-import { summarize } from "../../shared/schema/parse.ts";
+import { readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
+import type { GatewayNode } from "../../shared/mesh/routing/nodes.ts";
+import { unique } from "../../shared/runtime/collections.ts";
+import { summarize } from "../../shared/runtime/parse.ts";
 import { isWhole } from "./hosts/conflicts.ts";
 import type { Outputs } from "./outputs/outputs.ts";
 

@@ -1,11 +1,12 @@
 /** Our generated objects as they were read, indexed by the policy that each was made for. */
-import { AuthConfig } from "../../shared/authorino/auth-config.ts";
-import { routePatchesIn } from "../../shared/authorino/route-keys.ts";
+
 import { isKind } from "../../shared/cluster/kind.ts";
 import { byName, type KubeObject } from "../../shared/cluster/object.ts";
-import { groupBy } from "../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
+import { routePatchesIn } from "../../shared/mesh/authorino/route-keys.ts";
+import { groupBy } from "../../shared/runtime/collections.ts";
 import { gatewayByLabels, labelKey, sourceByLabels, sourceByOwner } from "./marks.ts";
 import type { AuthSettings } from "./settings.ts";
 

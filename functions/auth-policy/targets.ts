@@ -1,8 +1,8 @@
 /** Gives each target to its oldest policy, and each route without a working policy to its gateways' policies. */
 import { typeMeta } from "../../shared/cluster/kind.ts";
 import { byAge, describeObject, isTerminating, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { Gateway, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
-import type { GatewayNode, Topology } from "../../shared/gateway-api/topology.ts";
+import { Gateway, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
+import type { GatewayNode, Topology } from "../../shared/mesh/routing/nodes.ts";
 import { type Policy, readPolicy } from "./policy/read.ts";
 import { NO_SELECTORS_ON_GATEWAY } from "./policy/schema.ts";
 import { type CoverageContext, gatewayStanding, routeStanding } from "./scope/coverage.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { crdOf } from "../../shared/schema/crd.ts";
+import { crdOf } from "../../shared/cluster/crd.ts";
 import { ClusterOverridePolicy, ClusterValidatePolicy, OverridePolicy } from "./policy/kinds.ts";
 import { overrideSpec, validateSpec } from "./policy/schema.ts";
 

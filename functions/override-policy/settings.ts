@@ -1,7 +1,7 @@
 import { typeName } from "../../shared/admission/existing.ts";
 import { Secret } from "../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../shared/cluster/kind.ts";
-import { kindResolver } from "../../shared/offline/manifests/scope.ts";
+import { kindResolver } from "../../shared/cluster/kind-resolver.ts";
 import { commaList, type Env, flag, readSettings } from "../../shared/runtime/settings.ts";
 import { DEFAULT_READABLE } from "./references/readable.ts";
 

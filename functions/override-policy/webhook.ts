@@ -1,7 +1,8 @@
 import { webhookBuilder } from "../../shared/admission/builder.ts";
+import { EVERY_KIND, type Predicate } from "../../shared/admission/handler.ts";
 import type { ReviewContext } from "../../shared/admission/request.ts";
-import { EVERY_KIND, type Predicate, type Webhook } from "../../shared/admission/webhook.ts";
-import type { Runtime } from "../../shared/runtime/runtime.ts";
+import type { Webhook } from "../../shared/admission/webhook.ts";
+import type { Runtime } from "../../shared/cluster/runtime.ts";
 import type { Outbound } from "./outbound/outbound.ts";
 import { isPolicy, POLICY_KINDS } from "./policy/kinds.ts";
 import type { PolicyStores } from "./policy/store.ts";

@@ -1,5 +1,5 @@
-import { crdOf } from "../../shared/schema/crd.ts";
-import { RateLimitPolicy } from "./kinds.ts";
+import { crdOf } from "../../shared/cluster/crd.ts";
+import { RateLimitPolicy } from "../../shared/mesh/limitador/kinds.ts";
 import { rateLimitPolicySchema } from "./policy/schema.ts";
 
 export const crds = [crdOf({ kind: RateLimitPolicy, schema: rateLimitPolicySchema })];

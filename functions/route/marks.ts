@@ -1,7 +1,8 @@
 /** The label and annotations by which a Route asks for protection, and the marks on what is generated for it. */
+
+import { fitName } from "../../shared/cluster/generated-names.ts";
 import { isTerminating, type KubeObject, type ObjectMeta } from "../../shared/cluster/object.ts";
-import { fitName } from "../../shared/desired/names.ts";
-import { controllerReference } from "../../shared/desired/ownership.ts";
+import { controllerReference } from "../../shared/cluster/ownership.ts";
 
 export const MANAGED_LABEL = "kuadrant.io/managed";
 export const PROVIDER_ANNOTATION = "kuadrant.io/auth-provider";

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { ObjectName } from "../../shared/cluster/object.ts";
-import type { Runtime } from "../../shared/runtime/runtime.ts";
+import type { Runtime } from "../../shared/cluster/runtime.ts";
+import { dnsLabel, dnsSubdomain } from "../../shared/runtime/dns-names.ts";
 import { type CoreSettings, type Env, readSettings } from "../../shared/runtime/settings.ts";
-import { dnsLabel, dnsSubdomain } from "../../shared/schema/names.ts";
 
 export interface RouteSettings extends CoreSettings {
   limitador: Required<ObjectName>;

@@ -1,6 +1,6 @@
 /** The labels and annotations that this function reads and sets. They are stored in clusters, so they never change. */
 import type { KubeObject, ObjectMeta } from "../../shared/cluster/object.ts";
-import { controllerReference } from "../../shared/desired/ownership.ts";
+import { controllerReference } from "../../shared/cluster/ownership.ts";
 
 /** On a Namespace, as `"true"`: close whatever no target opens. */
 export const DEFAULT_DENY_LABEL = "access.smi-spec.io/default-deny";

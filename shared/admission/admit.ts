@@ -1,7 +1,6 @@
 /** Admission without an API server, for `render` and `dev`: what one would do, given the webhooks' configurations. */
-import type { MeshFunction } from "../app/function.ts";
 import { compareText, type KubeObject } from "../cluster/object.ts";
-import type { Runtime } from "../runtime/runtime.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import type { Surroundings } from "./context.ts";
 import { beforeTimeout } from "./deadline.ts";
 import { Denial } from "./denial.ts";
@@ -41,7 +40,7 @@ export type Admission = Notes &
 
 /** Every mutating webhook in order of name, and then every validating one. The given objects are not changed. */
 export async function admit(
-  functions: readonly Pick<MeshFunction, "name" | "webhook">[],
+  functions: readonly { name: string; webhook?: Webhook }[],
   runtime: Runtime,
   write: Admittee,
   options: AdmitOptions = {},

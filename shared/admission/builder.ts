@@ -1,9 +1,10 @@
 /** Collects mutators, validators and predicates into a `Webhook`. */
 import type * as z from "zod";
 import { type Kind, resourceName } from "../cluster/kind.ts";
+import { EVERY_KIND, type Handler, type Predicate } from "./handler.ts";
 import { type Registration, type RegistrationOptions, type Rule, registrationsFor } from "./registration.ts";
 import type { Operation, Phase, ReviewContext, ReviewedObject } from "./request.ts";
-import { EVERY_KIND, type Handler, type Predicate, type Webhook } from "./webhook.ts";
+import type { Webhook } from "./webhook.ts";
 
 /** Which requests a handler takes. */
 export interface Match<Shape = unknown> {

@@ -1,6 +1,6 @@
 import { createReader } from "../cluster/reader.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import type { LogFields } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import type { ReviewContext, ReviewRequest } from "./request.ts";
 
 /** What a trigger lends to one review. */

@@ -1,5 +1,5 @@
 import type { LogFields } from "../runtime/logger.ts";
-import { summarize } from "../schema/parse.ts";
+import { summarize } from "../runtime/parse.ts";
 
 export interface Cause {
   /** As the API server writes it: `spec.rules[0].name`. */

@@ -1,8 +1,9 @@
 /** Which handlers a request goes to. */
 import type { Kind } from "../cluster/kind.ts";
+import { EVERY_KIND, type Handler } from "./handler.ts";
 import type { Rule } from "./registration.ts";
 import type { Phase, ReviewRequest } from "./request.ts";
-import { EVERY_KIND, type Handler, type Webhook } from "./webhook.ts";
+import type { Webhook } from "./webhook.ts";
 
 type Target = Pick<ReviewRequest, "operation" | "kind" | "resource" | "subresource">;
 

@@ -2,14 +2,14 @@
 import * as z from "zod";
 import type { Selection } from "../cluster/cluster.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
+import { fitLabelValue } from "../cluster/generated-names.ts";
 import { type Kind, resourceName } from "../cluster/kind.ts";
+import { kindResolver } from "../cluster/kind-resolver.ts";
 import { isTerminating, type KubeObject } from "../cluster/object.ts";
-import { fitLabelValue } from "../desired/names.ts";
-import { kindResolver } from "../offline/manifests/scope.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { equalJson } from "../patch/json.ts";
 import { edit, invalid, type Plan } from "../reconcile/plan.ts";
 import { defineReconciler, type Reconciler } from "../reconcile/reconciler.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import { commaList, type Env, readSettings } from "../runtime/settings.ts";
 import { ruleCovers } from "./dispatch.ts";
 import { excludedNamespaces } from "./gate.ts";

@@ -2,8 +2,8 @@
 import { Namespace } from "../cluster/core-kinds.ts";
 import { isKind } from "../cluster/kind.ts";
 import { matchesSelector } from "../cluster/selector.ts";
+import { dnsLabel } from "../runtime/dns-names.ts";
 import { commaList, coreSettings, type Env, readSettings } from "../runtime/settings.ts";
-import { dnsLabel } from "../schema/names.ts";
 import { ruleCovers } from "./dispatch.ts";
 import type { Registration } from "./registration.ts";
 import type { ReviewRequest } from "./request.ts";

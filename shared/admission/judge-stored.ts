@@ -1,9 +1,9 @@
 /** What a webhook makes of a stored object, which it is shown as an UPDATE that changes nothing. */
 import type { KubeObject } from "../cluster/object.ts";
 import type { Reader } from "../cluster/reader.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { hasUnsafeInteger } from "../patch/json.ts";
 import { type MergePatch, mergePatchBetween } from "../patch/merge-patch.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import { logFieldsOf } from "./context.ts";
 import { beforeTimeout } from "./deadline.ts";
 import type { Denial } from "./denial.ts";

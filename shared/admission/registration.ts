@@ -1,8 +1,8 @@
 /** Which writes the API server sends to a webhook, as data. */
 import type { Kind } from "../cluster/kind.ts";
 import type { LabelSelector } from "../cluster/selector.ts";
+import { EVERY_KIND, type Handler } from "./handler.ts";
 import { OPERATIONS, type Operation, PHASES, type Phase } from "./request.ts";
-import { EVERY_KIND, type Handler } from "./webhook.ts";
 
 export interface Rule {
   readonly kind: Kind;

@@ -1,13 +1,14 @@
 /** One phase of one review: the only place where handlers run, whichever trigger asks. */
 import { cloneJson } from "../patch/json.ts";
 import { inexactPath, type JsonPatch, jsonPatchBetween } from "../patch/json-patch.ts";
-import { parse } from "../schema/parse.ts";
+import { parse } from "../runtime/parse.ts";
 import { createContext, type Remarks, type Surroundings } from "./context.ts";
 import { Denial } from "./denial.ts";
 import { handlersFor, knowsKind } from "./dispatch.ts";
 import { WebhookFailure } from "./failure.ts";
+import type { Handler } from "./handler.ts";
 import type { Phase, ReviewContext, ReviewedObject, ReviewRequest } from "./request.ts";
-import type { Handler, Webhook } from "./webhook.ts";
+import type { Webhook } from "./webhook.ts";
 
 export interface Mutation {
   /** It may share parts with the request, and with whatever a rewriter holds. */

@@ -2,10 +2,10 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import * as z from "zod";
-import { senderSettings } from "../app/senders.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { BadEventError } from "../events/cloud-event.ts";
+import { senderSettings } from "../events/senders.ts";
 import type { LogFields } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import { type Env, flag, readSettings } from "../runtime/settings.ts";
 import { logFieldsOf } from "./context.ts";
 import { beforeTimeout, timeoutSecondsOf } from "./deadline.ts";

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
 import { HTTPException } from "hono/http-exception";
-import { intake } from "../app/intake.ts";
+import { intake } from "../events/intake.ts";
 import { eventMode, readEvents } from "../events/read.ts";
 import { toHttp } from "../events/write.ts";
 

@@ -1,7 +1,7 @@
 /** AdmissionReview v1, in and out. */
 import * as z from "zod";
 import { isJsonObject } from "../patch/json.ts";
-import { parse } from "../schema/parse.ts";
+import { parse } from "../runtime/parse.ts";
 import { Denial } from "./denial.ts";
 import { OPERATIONS, type ReviewedObject, type ReviewRequest } from "./request.ts";
 import type { Verdict } from "./review.ts";

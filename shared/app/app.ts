@@ -2,12 +2,12 @@
 import { Hono } from "hono";
 import { existingObjectReconcilers } from "../admission/existing.ts";
 import { reviewRoutes } from "../admission/routes.ts";
-import { createRuntime, type Runtime, type RuntimeOptions } from "../runtime/runtime.ts";
+import { createRuntime, type Runtime, type RuntimeOptions } from "../cluster/runtime.ts";
+import { senderSettings, verifySenders } from "../events/senders.ts";
+import { dnsLabel } from "../runtime/dns-names.ts";
 import type { Env } from "../runtime/settings.ts";
-import { dnsLabel } from "../schema/names.ts";
 import { eventRoutes } from "./event-routes.ts";
 import type { FunctionFactory, MeshFunction } from "./function.ts";
-import { senderSettings, verifySenders } from "./senders.ts";
 
 export interface MeshApp extends Hono {
   /** What it was made from, so that a command can make it again on a cluster of its own. */

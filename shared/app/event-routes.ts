@@ -1,15 +1,15 @@
 /** The route that takes a function's CloudEvents. */
 import { Hono } from "hono";
+import type { Runtime } from "../cluster/runtime.ts";
 import { BadEventError, type CloudEvent } from "../events/cloud-event.ts";
+import { intake } from "../events/intake.ts";
 import { type Hint, hintOf, PING } from "../events/knative.ts";
 import { readEvents } from "../events/read.ts";
 import { Engine } from "../reconcile/engine.ts";
 import { scopeKey } from "../reconcile/scope.ts";
 import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import type { MeshFunction } from "./function.ts";
-import { intake } from "./intake.ts";
 
 /** An object is 3 MiB at most, and more once the API server has escaped it as JSON. */
 export const MAX_EVENT_BYTES = 8 * 1024 * 1024;

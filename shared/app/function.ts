@@ -1,8 +1,8 @@
 import type { Webhook } from "../admission/webhook.ts";
-import type { Operations } from "../operate/operations.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import type { Reconciler } from "../reconcile/reconciler.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import type { Env } from "../runtime/settings.ts";
+import type { Operations } from "./operations.ts";
 
 /** One unit of deployment: what is served under `/<name>`. */
 export interface MeshFunction {

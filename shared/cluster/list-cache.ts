@@ -4,12 +4,12 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { unlessAborted } from "../runtime/abort.ts";
 import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import type { WatchEvent } from "./cluster.ts";
 import { hasStatus } from "./errors.ts";
 import { type Kind, resourceName } from "./kind.ts";
 import { byName, type KubeObject, qualifiedName } from "./object.ts";
 import { listAll } from "./reader.ts";
+import type { Runtime } from "./runtime.ts";
 
 /** A quiet watch cannot be told from a dead one, so after this long a read has the list checked in the background. */
 export const RECHECK_AFTER_MS = 30_000;

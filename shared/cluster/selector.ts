@@ -1,7 +1,7 @@
 /** Label selectors, in the form that manifests use and in the string syntax of the API server. */
 import * as z from "zod";
 import { isJsonObject } from "../patch/json.ts";
-import { dnsSubdomain } from "../schema/names.ts";
+import { dnsSubdomain } from "../runtime/dns-names.ts";
 
 const LABEL_NAME = /^[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$/;
 

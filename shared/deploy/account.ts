@@ -1,7 +1,7 @@
 /** A ServiceAccount, and the roles that give it exactly a list of rights. */
 import { typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
-import { groupBy } from "../collections.ts";
+import { groupBy } from "../runtime/collections.ts";
 import { ClusterRole, ClusterRoleBinding, Role, RoleBinding, ServiceAccount } from "./kinds.ts";
 import { labelsOf, metadataOf, roleNameOf, type Site } from "./names.ts";
 import type { Right } from "./rights.ts";

@@ -1,9 +1,9 @@
 /** Which kinds are watched together. Each group costs a standing pod, which exits if one of its APIs is missing. */
 import type { MeshFunction } from "../app/function.ts";
+import { fitLabelValue } from "../cluster/generated-names.ts";
 import { apiVersionOf, type Kind, resourceName } from "../cluster/kind.ts";
-import { groupBy } from "../collections.ts";
-import { fitLabelValue } from "../desired/names.ts";
 import { watchesOf } from "../reconcile/reconciler.ts";
+import { groupBy } from "../runtime/collections.ts";
 import { namesOf } from "./names.ts";
 
 export interface Feed {

@@ -2,16 +2,16 @@
 import { webhookConfigurations } from "../admission/configuration.ts";
 import { excludedNamespaces, INFRASTRUCTURE } from "../admission/gate.ts";
 import type { MeshFunction } from "../app/function.ts";
-import { senderSettings } from "../app/senders.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
 import { typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
+import { senderSettings, TokenReview } from "../events/senders.ts";
 import { coreSettings, SettingsError } from "../runtime/settings.ts";
 import { account } from "./account.ts";
 import { caInjection, certificates } from "./certificate.ts";
 import { requireDeployable } from "./deployable.ts";
 import { feedsOf } from "./feeds.ts";
-import { ServiceAccount, TokenReview } from "./kinds.ts";
+import { ServiceAccount } from "./kinds.ts";
 import { INSTALL_LABELS, labelsOf, namesOf, type Site } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
 import { functionRights, right, sourceRights, webhookRights } from "./rights.ts";

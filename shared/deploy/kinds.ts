@@ -17,7 +17,6 @@ export const Role = v1(RBAC, "Role", "roles");
 export const RoleBinding = v1(RBAC, "RoleBinding", "rolebindings");
 export const ClusterRole = v1(RBAC, "ClusterRole", "clusterroles", false);
 export const ClusterRoleBinding = v1(RBAC, "ClusterRoleBinding", "clusterrolebindings", false);
-export const TokenReview = v1("authentication.k8s.io", "TokenReview", "tokenreviews", false);
 
 export const NetworkPolicy = v1("networking.k8s.io", "NetworkPolicy", "networkpolicies");
 export const PodDisruptionBudget = v1("policy", "PodDisruptionBudget", "poddisruptionbudgets");

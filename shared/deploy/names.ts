@@ -39,9 +39,6 @@ export function namesOf(functionName: string) {
 /** An account's ClusterRole and Roles, and their bindings. */
 export const roleNameOf = (account: string) => `meshwright-${account}`;
 
-/** What senders ask their tokens to be made out to. */
-export const audienceOf = (namespace: string) => `meshwright.io/${namespace}`;
-
 /** The function that an object is made for, and the namespace of the install. */
 export interface Site {
   name: string;

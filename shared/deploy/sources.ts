@@ -3,10 +3,11 @@
 import { Deployment } from "../cluster/core-kinds.ts";
 import { type Kind, typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
+import { audienceOf } from "../events/senders.ts";
 import { ADAPTER_IMAGE, envOf, resourcesOf, SECURITY_CONTEXT } from "./container.ts";
 import type { Feed } from "./feeds.ts";
 import { ApiServerSource, KnativeService, PingSource } from "./kinds.ts";
-import { audienceOf, labelsOf, metadataOf, namesOf, type Site } from "./names.ts";
+import { labelsOf, metadataOf, namesOf, type Site } from "./names.ts";
 import { clusterLocalHost } from "./service.ts";
 
 /** Whole objects carry their versions, by which a function skips the events that it has already seen the effect of. */

@@ -1,6 +1,7 @@
 /** The forms in which a host or a path prefix reaches a sidecar: as values of an Istio rule, and as RE2 for Envoy. */
+
+import { escapeRegex } from "../runtime/regex.ts";
 import { onAnyPort } from "./authorization-policy.ts";
-import { escapeRegex } from "./regex.ts";
 
 /** The host with and without the root's dot, each on any port. */
 export function hostSpellings(host: string): string[] {

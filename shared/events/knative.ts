@@ -3,8 +3,8 @@ import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { isPathSegment } from "../cluster/address.ts";
 import type { KubeObject, ObjectName } from "../cluster/object.ts";
-import { dnsLabel } from "../schema/names.ts";
-import { parse } from "../schema/parse.ts";
+import { dnsLabel } from "../runtime/dns-names.ts";
+import { parse } from "../runtime/parse.ts";
 import { BadEventError, type CloudEvent } from "./cloud-event.ts";
 
 export const PING = "dev.knative.sources.ping";

@@ -1,7 +1,7 @@
 /** CloudEvents from HTTP, in the binary, structured and batch modes. */
 import * as z from "zod";
 import { isJsonObject } from "../patch/json.ts";
-import { parse } from "../schema/parse.ts";
+import { parse } from "../runtime/parse.ts";
 import { BadEventError, type CloudEvent } from "./cloud-event.ts";
 import { decodeHeaderValue } from "./header-value.ts";
 

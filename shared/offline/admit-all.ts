@@ -6,7 +6,7 @@ import { Namespace } from "../cluster/core-kinds.ts";
 import { isKind } from "../cluster/kind.ts";
 import type { MemoryCluster } from "../cluster/memory/memory-cluster.ts";
 import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
-import type { Runtime } from "../runtime/runtime.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import type { Env } from "../runtime/settings.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Item } from "./manifests/inventory.ts";

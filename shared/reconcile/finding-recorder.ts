@@ -3,14 +3,14 @@
 import pLimit from "p-limit";
 import { Event } from "../cluster/core-kinds.ts";
 import { hasStatus } from "../cluster/errors.ts";
+import { sha256 } from "../cluster/generated-names.ts";
 import { typeMeta } from "../cluster/kind.ts";
 import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
 import { listAll } from "../cluster/reader.ts";
-import { sha256 } from "../desired/names.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { boundedCache } from "../runtime/cache.ts";
 import { timestamp } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import type { Finding } from "./plan.ts";
 import type { Scope } from "./reconciler.ts";
 

@@ -3,8 +3,8 @@
  * being the last, and with that keep its whole scope from settling.
  */
 
+import { sha256 } from "../cluster/generated-names.ts";
 import { objectKey } from "../cluster/object.ts";
-import { sha256 } from "../desired/names.ts";
 import { boundedCache } from "../runtime/cache.ts";
 import type { Write } from "./plan.ts";
 import type { Refusal } from "./reconciler.ts";

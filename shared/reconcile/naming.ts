@@ -1,6 +1,7 @@
 /** Gives each wanted object a name that is free or already ours. Someone else's object is never touched. */
+
+import { fallbackName } from "../cluster/generated-names.ts";
 import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
-import { fallbackName } from "../desired/names.ts";
 import type { Occupant } from "./observation.ts";
 import { type Ensure, type Finding, invalid, warning } from "./plan.ts";
 

@@ -53,6 +53,23 @@ export interface Owned {
   normalize?(object: KubeObject): KubeObject;
 }
 
+/** Another object in an input's own namespace. */
+export interface LocalReference {
+  kind: string;
+  name: string;
+}
+
+/** A kind that users write for the reconciler. With this, `explain`, `diff` and `graph` can name and place it. */
+export interface InputKind {
+  kind: Kind;
+  /** The mark that the objects generated for this input carry, as `Owned.sourceOf` reads it. */
+  mark?(input: KubeObject): string;
+  /** What the input protects, if that is not the input itself. */
+  targets?(input: KubeObject): LocalReference[];
+  /** The other inputs that it refers to. */
+  uses?(input: KubeObject): LocalReference[];
+}
+
 /** A kind that others own and the reconciler patches. */
 export interface Edited {
   kind: Kind;
@@ -99,6 +116,7 @@ export interface Reconciler<Observed = unknown, Request = unknown, Answer = unkn
   watches: readonly Watch[];
   /** Kinds that `observe` reads although no event announces them. Reading an undeclared kind is an error. */
   reads?: readonly Kind[];
+  inputs?: readonly InputKind[];
   owns?: readonly Owned[];
   edits?: readonly Edited[];
   /** Its writes may hold secrets, so neither their content nor the API server's replies are logged or reported. */

@@ -1,9 +1,9 @@
 /** One run: passes over a scope until one has nothing to write. */
 import { randomUUID } from "node:crypto";
 import { describeObject } from "../cluster/object.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { sleep } from "../runtime/clock.ts";
 import { type Logger, messageOf } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import { Ledger, type WriteHistory } from "./ledger.ts";
 import { observeScope } from "./observation.ts";
 import type { Pacer } from "./pacing.ts";

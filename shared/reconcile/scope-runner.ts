@@ -1,8 +1,8 @@
 /** One run at a time for each scope, shared by every request that needs it. */
 
 import type { Kind } from "../cluster/kind.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { boundedCache } from "../runtime/cache.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import { FindingRecorder } from "./finding-recorder.ts";
 import { WriteHistory } from "./ledger.ts";
 import { Pacer } from "./pacing.ts";

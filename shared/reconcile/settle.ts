@@ -1,8 +1,8 @@
 /** Whole-cluster reconciliation for commands, which have no events and no time limit. */
 import { isKind, type Kind } from "../cluster/kind.ts";
 import { compareText } from "../cluster/object.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { messageOf } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import { Engine } from "./engine.ts";
 import type { Finding } from "./plan.ts";
 import type { Reconciler, Scope } from "./reconciler.ts";

@@ -2,9 +2,9 @@
 import { Lease } from "../cluster/core-kinds.ts";
 import { typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { timestamp, withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 
 // Clusters store these keys, so they must never change.
 const RESUME_AT = "meshwright.io/resume-at";

@@ -1,9 +1,9 @@
 /** A sweep visits every scope, and so covers what events miss: older objects, lost events and used-up retries. */
 import pLimit from "p-limit";
 import { type Kind, resourceName } from "../cluster/kind.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import { isManaged } from "../runtime/settings.ts";
 import { allScopes } from "./all-scopes.ts";
 import type { Reconciler, Scope } from "./reconciler.ts";

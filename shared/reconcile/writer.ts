@@ -1,7 +1,7 @@
 /** The writes of one pass. */
 import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import type { Logger } from "../runtime/logger.ts";
-import type { Runtime } from "../runtime/runtime.ts";
 import type { Change } from "./change.ts";
 import type { Ledger, Outcome, Setback } from "./ledger.ts";
 import type { Reconciler } from "./reconciler.ts";

@@ -1,6 +1,6 @@
 /** Settings are environment variables, each checked by a schema at start-up. */
 import * as z from "zod";
-import { dnsLabel } from "../schema/names.ts";
+import { dnsLabel } from "./dns-names.ts";
 import { LOG_LEVELS } from "./logger.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import * as z from "zod";
 import { webhookBuilder } from "../../shared/admission/builder.ts";
 import { Denial } from "../../shared/admission/denial.ts";
-import { anyVersion, EVERY_KIND } from "../../shared/admission/webhook.ts";
+import { anyVersion, EVERY_KIND } from "../../shared/admission/handler.ts";
 import { ConfigMap, Namespace, Pod } from "../../shared/cluster/core-kinds.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { configMap, patched, recorded, reviewOf, serve, setLabel, Widget } from "./support.ts";

@@ -6,7 +6,7 @@ import { Denial } from "../../shared/admission/denial.ts";
 import { excludedNamespaces } from "../../shared/admission/gate.ts";
 import { ConfigMap, Deployment, Pod } from "../../shared/cluster/core-kinds.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
-import { createRuntime } from "../../shared/runtime/runtime.ts";
+import { createRuntime } from "../../shared/cluster/runtime.ts";
 import { configMap, setLabel } from "./support.ts";
 
 const pass = () => {};

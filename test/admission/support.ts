@@ -9,8 +9,8 @@ import { createApp } from "../../shared/app/app.ts";
 import { defineKind } from "../../shared/cluster/kind.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { groupOf, versionOf } from "../../shared/cluster/object.ts";
+import type { RuntimeOptions } from "../../shared/cluster/runtime.ts";
 import { createLogger } from "../../shared/runtime/logger.ts";
-import type { RuntimeOptions } from "../../shared/runtime/runtime.ts";
 
 const FIXTURES = join(import.meta.dirname, "../fixtures/admission");
 

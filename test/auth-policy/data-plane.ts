@@ -1,7 +1,7 @@
 /** What Istio and Authorino would do with a request. It shares no code with the function. */
 
-import { cached } from "../../shared/collections.ts";
-import { createAuthorizer, gatewayWorkload } from "../../shared/istio/index.ts";
+import { createAuthorizer, gatewayWorkload } from "../../shared/mesh/istio/index.ts";
+import { cached } from "../../shared/runtime/collections.ts";
 import { envoyFilters, NO_METADATA, router } from "./envoy.ts";
 import { nameOf } from "./objects.ts";
 

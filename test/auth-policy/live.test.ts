@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test } from "bun:test";
 import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
-import { Gateway, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
+import { Gateway, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
 import { casesOf, clearCase, expectCase } from "../support/cases.ts";
 import { liveSuite } from "../support/live.ts";
 import { API_KEY, GENERATED, gateway, gatewayClass, policy, prefix, route } from "./objects.ts";

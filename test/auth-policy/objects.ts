@@ -1,7 +1,8 @@
 /** Builders for inputs. Names are `namespace/name`, or a bare name in `books`. */
-import { AuthConfig } from "../../shared/authorino/auth-config.ts";
+
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
 
 export const GENERATED = [AuthorizationPolicy, AuthConfig, EnvoyFilter];
 

@@ -2,11 +2,11 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { checkSharing } from "../../functions/auth-policy/sharing/diagnosis.ts";
-import { routePatchesIn } from "../../shared/authorino/route-keys.ts";
 import { createReader } from "../../shared/cluster/reader.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { isSwitchedOff } from "../../shared/desired/istio.ts";
-import { permissionFor } from "../../shared/gateway-api/permissions.ts";
+import { routePatchesIn } from "../../shared/mesh/authorino/route-keys.ts";
+import { permissionFor } from "../../shared/mesh/routing/permissions.ts";
 import { idle } from "../support/clock.ts";
 import { isWrite } from "../support/intercept.ts";
 import { dataPlane } from "./data-plane.ts";

@@ -1,11 +1,11 @@
 import { authPolicy } from "../../functions/auth-policy/function.ts";
-import { AuthConfig } from "../../shared/authorino/auth-config.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { ifServed } from "../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
-import { Gateway, HTTPRoute } from "../../shared/gateway-api/kinds.ts";
+import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
+import { Gateway, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
 import { ManualClock } from "../support/clock.ts";
 import { Harness } from "../support/harness.ts";
 import { isWrite } from "../support/intercept.ts";

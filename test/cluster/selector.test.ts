@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { labelSelector, matchesSelector, parseSelector, SelectorError } from "../../shared/cluster/selector.ts";
-import { parse } from "../../shared/schema/parse.ts";
+import { parse } from "../../shared/runtime/parse.ts";
 
 test("the string syntax becomes the form that manifests use", () => {
   expect(parseSelector("a=1, b notin (2, 3),!c,login").matchExpressions).toEqual([

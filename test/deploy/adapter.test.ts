@@ -1,14 +1,14 @@
 /** Knative's own ApiServerSource adapter drives the functions. No ping is ever sent, so every effect is an event's. */
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { overridePolicy } from "../../functions/override-policy/function.ts";
-import { Limitador } from "../../functions/route/kinds.ts";
-import { AuthConfig } from "../../shared/authorino/auth-config.ts";
 import { ConfigMap } from "../../shared/cluster/core-kinds.ts";
 import { groupOf, versionOf } from "../../shared/cluster/object.ts";
 import { account } from "../../shared/deploy/account.ts";
 import { guessedPlural } from "../../shared/deploy/feeds.ts";
 import { ServiceAccount } from "../../shared/deploy/kinds.ts";
 import { right } from "../../shared/deploy/rights.ts";
+import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
+import { Limitador } from "../../shared/mesh/limitador/kinds.ts";
 import { configMap } from "../admission/support.ts";
 import { gateway, gatewayClass, policy, route } from "../auth-policy/objects.ts";
 import { annotate, cop, OPT_IN } from "../override-policy/support.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { EVERY_KIND } from "../../shared/admission/webhook.ts";
+import { EVERY_KIND } from "../../shared/admission/handler.ts";
 import { ConfigMap, Secret } from "../../shared/cluster/core-kinds.ts";
 import { defineKind } from "../../shared/cluster/kind.ts";
 import { installObjects } from "../../shared/deploy/install.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { trafficTarget } from "../../functions/traffic-target/function.ts";
-import { REMEMBER_MS } from "../../shared/app/senders.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
+import { REMEMBER_MS } from "../../shared/events/senders.ts";
 import { toHttp } from "../../shared/events/write.ts";
 import { post, reviewOf } from "../admission/support.ts";
 import { pod } from "../override-policy/support.ts";

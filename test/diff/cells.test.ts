@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import { RE2JS } from "re2js";
-import { placesOf } from "../../cli/access/diff/alphabet.ts";
-import { automatonOf, TooComplex } from "../../cli/access/diff/automaton.ts";
-import { cellsOf } from "../../cli/access/diff/cells.ts";
-import { and, present, test as testOf } from "../../cli/access/diff/formula.ts";
-import { search } from "../../cli/access/diff/search.ts";
-import { normalizePath } from "../../shared/istio/index.ts";
+import { placesOf } from "../../shared/analysis/diff/alphabet.ts";
+import { automatonOf, TooComplex } from "../../shared/analysis/diff/automaton.ts";
+import { cellsOf } from "../../shared/analysis/diff/cells.ts";
+import { and, present, test as testOf } from "../../shared/analysis/diff/formula.ts";
+import { search } from "../../shared/analysis/diff/search.ts";
+import { normalizePath } from "../../shared/mesh/istio/index.ts";
 import { Random } from "../simulation/random.ts";
 
 const PIECES = ["a", "b", "/", "a*", "[^/]+", ".*", "(a|/b)", "(?i:B)", "b?", "\\.", "(?:/|$)"];

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { formatMarkdown } from "../../cli/access/print/markdown.ts";
+import { formatMarkdown } from "../../cli/print/markdown.ts";
 import { deployment, from, grant, object, policy, stream, to } from "../explain/support.ts";
 import { Child, commandLine, folderWith, meshwright } from "../support/cli.ts";
 

@@ -1,13 +1,13 @@
 /** One small edit of a large configuration, so that no other finding hides a request that the search misses. */
+
 import { expect, test } from "bun:test";
-import { compare } from "../../cli/access/diff/access.ts";
-import { destinationsOf } from "../../cli/access/diff/destinations.ts";
-import { entrancesOf } from "../../cli/access/diff/entrances.ts";
-import { isPlainHost } from "../../cli/access/diff/fields.ts";
-import { follow } from "../../cli/access/explain.ts";
-import { modelOf } from "../../cli/access/model.ts";
-import { addressOf } from "../../cli/access/question.ts";
-import { ask, modelOfObjects } from "../explain/support.ts";
+import { compare } from "../../shared/analysis/diff/access.ts";
+import { destinationsOf } from "../../shared/analysis/diff/destinations.ts";
+import { entrancesOf } from "../../shared/analysis/diff/entrances.ts";
+import { isPlainHost } from "../../shared/analysis/diff/fields.ts";
+import { follow } from "../../shared/analysis/explain.ts";
+import { addressOf } from "../../shared/analysis/question.ts";
+import { ask, modelAsItIs, modelOfObjects } from "../explain/support.ts";
 import { Random } from "../simulation/random.ts";
 import { edited, request, world } from "./crowds.ts";
 import { NO, speaksOf, YES } from "./reading.ts";
@@ -23,7 +23,7 @@ const subjectOf = ({ to, url }) => to ?? (url.startsWith("https:") ? "https port
 function withRoutesOf(later, earlier) {
   const isRoute = ({ kind }) => kind === "HTTPRoute";
   const objects = [...earlier.objects.filter((each) => !isRoute(each)), ...later.objects.filter(isRoute)];
-  return modelOf(objects, { offline: true, env: {} });
+  return modelAsItIs(objects);
 }
 
 /** What the findings get wrong about the questions, and how many of those gain access. */

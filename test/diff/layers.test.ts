@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 import { RE2JS } from "re2js";
-import { cellsOf } from "../../cli/access/diff/cells.ts";
-import { test as testOf } from "../../cli/access/diff/formula.ts";
-import { onListedHost } from "../../cli/access/diff/host-lists.ts";
-import { cellsIn } from "../../cli/access/diff/layers.ts";
-import { hostname, starred, wholly } from "../../cli/access/diff/patterns.ts";
-import { underPath } from "../../cli/access/diff/route-rules.ts";
 import { isOneOfHosts } from "../../functions/auth-policy/scope/tight-condition.ts";
+import { cellsOf } from "../../shared/analysis/diff/cells.ts";
+import { test as testOf } from "../../shared/analysis/diff/formula.ts";
+import { onListedHost } from "../../shared/analysis/diff/host-lists.ts";
+import { cellsIn } from "../../shared/analysis/diff/layers.ts";
+import { hostname, starred, wholly } from "../../shared/analysis/diff/patterns.ts";
+import { underPath } from "../../shared/analysis/diff/route-rules.ts";
 import { authPolicy, gateway, httpRoute, prefix } from "../explain/support.ts";
 import { Random } from "../simulation/random.ts";
 import { changes } from "./support.ts";

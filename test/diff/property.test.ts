@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
-import { endpointsOf } from "../../cli/access/backends.ts";
-import { compareModels, mayWiden } from "../../cli/access/diff/report.ts";
-import { follow } from "../../cli/access/explain.ts";
-import { parseQuestion } from "../../cli/access/question.ts";
+import { endpointsOf } from "../../shared/analysis/backends.ts";
+import { compareModels, mayWiden } from "../../shared/analysis/diff/report.ts";
+import { follow } from "../../shared/analysis/explain.ts";
+import { parseQuestion } from "../../shared/analysis/question.ts";
 import { ask, modelOfObjects } from "../explain/support.ts";
 import { Random } from "../simulation/random.ts";
 import { disguised, request, worlds } from "./worlds.ts";

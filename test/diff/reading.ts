@@ -1,8 +1,8 @@
 /** Reads the names in a finding as a reviewer would, apart from the search's own patterns. */
-import { isPlainHost } from "../../cli/access/diff/fields.ts";
-import { addressOf } from "../../cli/access/question.ts";
-import { templateRegex } from "../../shared/istio/path.ts";
-import { namespaceMatcher, textMatcher } from "../../shared/istio/patterns.ts";
+import { isPlainHost } from "../../shared/analysis/diff/fields.ts";
+import { addressOf } from "../../shared/analysis/question.ts";
+import { templateRegex } from "../../shared/mesh/istio/path.ts";
+import { namespaceMatcher, textMatcher } from "../../shared/mesh/istio/patterns.ts";
 
 /** Ordered, so that `Math.min` is "and" and `Math.max` is "or". */
 export const [NO, PERHAPS, YES] = [0, 1, 2];

@@ -1,10 +1,10 @@
 /** The search skips a pattern for every value whose key does not begin with its stem, and trusts its sample. */
 import { expect, test } from "bun:test";
 import { RE2JS } from "re2js";
-import { test as testOf } from "../../cli/access/diff/formula.ts";
-import { exactly, hostname, inAnyCase, routerHostname, starred } from "../../cli/access/diff/patterns.ts";
-import { underPath } from "../../cli/access/diff/route-rules.ts";
-import { clustersOf, keyOf } from "../../cli/access/diff/stems.ts";
+import { test as testOf } from "../../shared/analysis/diff/formula.ts";
+import { exactly, hostname, inAnyCase, routerHostname, starred } from "../../shared/analysis/diff/patterns.ts";
+import { underPath } from "../../shared/analysis/diff/route-rules.ts";
+import { clustersOf, keyOf } from "../../shared/analysis/diff/stems.ts";
 
 function* spellings(text: string, endings: string[], length: number): Generator<string> {
   yield text;

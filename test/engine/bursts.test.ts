@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { EVENT_DEADLINE_MS } from "../../shared/app/event-routes.ts";
-import { MAX_REQUESTS_AT_ONCE } from "../../shared/app/intake.ts";
+import { MAX_REQUESTS_AT_ONCE } from "../../shared/events/intake.ts";
 import { apiServerEvent, toHttp } from "../../shared/index.ts";
 import { Pacer } from "../../shared/reconcile/pacing.ts";
 import { idle } from "../support/clock.ts";

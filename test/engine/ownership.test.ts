@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { fallbackName } from "../../shared/desired/names.ts";
+import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { apiServerEvent, ConfigMap, edit, ensure, remove, typeMeta } from "../../shared/index.ts";
 import { Gadget, gadget, gadgetFor, MARK, namesOf, ownedGadgetFor, widget, widgetMesh, writesOf } from "./widgets.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { compareModels } from "../../cli/access/diff/report.ts";
+import { compareModels } from "../../shared/analysis/diff/report.ts";
 import {
   ask,
   chainOf,

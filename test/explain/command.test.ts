@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { parseQuestion } from "../../cli/access/question.ts";
+import { parseQuestion } from "../../shared/analysis/question.ts";
 import { folderWith, meshwright } from "../support/cli.ts";
 import { deployment, grant, stream } from "./support.ts";
 

@@ -1,8 +1,8 @@
 /** What the commands make of routes that share a hostname. */
+
 import { expect, test } from "bun:test";
-import { compareModels } from "../../cli/access/diff/report.ts";
-import { modelOf } from "../../cli/access/model.ts";
-import { ask, authPolicy, chainOf, gateway, httpRoute, modelOfObjects, prefix } from "./support.ts";
+import { compareModels } from "../../shared/analysis/diff/report.ts";
+import { ask, authPolicy, chainOf, gateway, httpRoute, modelAsItIs, modelOfObjects, prefix } from "./support.ts";
 
 const HOSTS = ["api.example.com"];
 const network = [
@@ -15,7 +15,7 @@ const members = authPolicy("members", "site");
 const staff = (authentication = { keys: { apiKey: { selector: {} } } }) =>
   authPolicy("staff", "admin", { rules: { authentication } });
 const at = (model, path: string) => ask(model, { url: `http://api.example.com${path}` });
-const edited = (model, edit) => modelOf(model.objects.flatMap(edit), { offline: true, env: {} });
+const edited = (model, edit) => modelAsItIs(model.objects.flatMap(edit));
 
 test("explain follows each route to its own AuthConfig, or to none", async () => {
   const model = await modelOfObjects(network, members, staff());

@@ -1,19 +1,28 @@
 /** Builders of small configurations, and the way from them to a model. */
-import { explain } from "../../cli/access/explain.ts";
-import { modelOf } from "../../cli/access/model.ts";
-import { parseQuestion } from "../../cli/access/question.ts";
+
 import { authPolicy as authFunction } from "../../functions/auth-policy/function.ts";
 import { route as routeFunction } from "../../functions/route/function.ts";
 import { trafficTarget } from "../../functions/traffic-target/function.ts";
+import { explain } from "../../shared/analysis/explain.ts";
+import { modelFromSimulation } from "../../shared/analysis/load.ts";
+import { modelOf } from "../../shared/analysis/model.ts";
+import { parseQuestion } from "../../shared/analysis/question.ts";
+import { createApp } from "../../shared/app/app.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { simulate } from "../../shared/offline/simulate.ts";
 
 const GATEWAY_API = "gateway.networking.k8s.io";
 
+const FACTORIES = [trafficTarget, authFunction, routeFunction];
+const { functions } = createApp(FACTORIES, { env: { MESHWRIGHT_CLUSTER: "memory" } });
+
+/** For objects that are taken as they are, with no function run on them. */
+export const modelAsItIs = (objects) => modelOf(objects, { offline: true, functions, env: {} });
+
 async function settle(input) {
-  const { app, objects, originOf } = await simulate([trafficTarget, authFunction, routeFunction], input, { env: {} });
-  await app.close();
-  return modelOf(objects, { offline: true, originOf, env: {} });
+  const simulation = await simulate(FACTORIES, input, { env: {} });
+  await simulation.app.close();
+  return modelFromSimulation(simulation, {});
 }
 
 export const modelOfFiles = async (...paths) => settle(await readManifests(paths));

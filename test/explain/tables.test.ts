@@ -1,11 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { explain } from "../../cli/access/explain.ts";
-import { modelOf } from "../../cli/access/model.ts";
-import { readTable } from "../../cli/access/table.ts";
+import { readTable } from "../../cli/request-table.ts";
+import { explain } from "../../shared/analysis/explain.ts";
 import { casesOf } from "../support/cases.ts";
 import { recordedScenarios } from "../traffic/recording.ts";
-import { ask, gateway, httpRoute, modelOfFiles, object, prefix } from "./support.ts";
+import { ask, gateway, httpRoute, modelAsItIs, modelOfFiles, object, prefix } from "./support.ts";
 
 describe.each(["traffic-target", "auth-policy", "route"])("the request tables of %s", (name) => {
   const cases = casesOf(name).filter(({ path }) => existsSync(`${path}.requests.yaml`));
@@ -56,7 +55,7 @@ test("explain never contradicts the verdicts recorded from a real Envoy, and dec
     const pods = workload.gateway
       ? openGateway(workload, calls)
       : [object("v1", "Pod", `${namespace}/pod`, { serviceAccountName: account }, { labels })];
-    const model = modelOf([...policies, ...pods], { offline: true, env: {} });
+    const model = modelAsItIs([...policies, ...pods]);
     for (const call of calls.filter(({ http }) => (http ? !/[\s#]/.test(http.path) : !workload.gateway))) {
       const { verdict } = ask(model, questionOf(workload, call));
       if (verdict !== "unknown") expect(verdict, `${name}: ${JSON.stringify(call)}`).toBe(call.verdict);

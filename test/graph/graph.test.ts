@@ -1,9 +1,9 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { narrow, overview } from "../../cli/graph/narrow.ts";
 import { defineKind } from "../../shared/cluster/kind.ts";
+import { ownerReference } from "../../shared/cluster/ownership.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
-import { ownerReference } from "../../shared/desired/ownership.ts";
-import { Gateway } from "../../shared/gateway-api/kinds.ts";
+import { Gateway } from "../../shared/mesh/routing/kinds.ts";
 import { ensure } from "../../shared/reconcile/plan.ts";
 import { CLI_TIMEOUT_MS } from "../support/cli.ts";
 import { authPolicy, gateway, httpRoute, istioPolicy, object, service, target, tcpRoute } from "./manifests.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { createAuthorizer, gatewayWorkload, normalizePath } from "../../shared/istio/index.ts";
+import { createAuthorizer, gatewayWorkload, normalizePath } from "../../shared/mesh/istio/index.ts";
 import { API, allow, caller, custom, deny, from, http, judge, policy, tcp, to, verdict } from "./support.ts";
 
 const when = (key, values) => ({ when: [{ key, values }] });

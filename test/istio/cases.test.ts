@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { createAuthorizer } from "../../shared/istio/index.ts";
+import { createAuthorizer } from "../../shared/mesh/istio/index.ts";
 import { casesOf } from "../support/cases.ts";
 import { podsOf, requestOf, tableOf } from "./tables.ts";
 

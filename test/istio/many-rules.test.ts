@@ -1,6 +1,6 @@
 /** Past a few rules, the evaluator looks them up by host, path or caller. */
 import { expect, test } from "bun:test";
-import { createAuthorizer } from "../../shared/istio/index.ts";
+import { createAuthorizer } from "../../shared/mesh/istio/index.ts";
 import { Random } from "../simulation/random.ts";
 import { API, caller, deny, http, tcp } from "./support.ts";
 

@@ -1,4 +1,4 @@
-import { createAuthorizer, principalOf } from "../../shared/istio/index.ts";
+import { createAuthorizer, principalOf } from "../../shared/mesh/istio/index.ts";
 
 export const API = { namespace: "shop", labels: { app: "api" } };
 

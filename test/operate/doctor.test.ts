@@ -1,9 +1,9 @@
 import { beforeAll, describe, expect, test } from "bun:test";
+import { certificateFaults } from "../../cli/operate/doctor/certificate.ts";
+import { examine } from "../../cli/operate/doctor/doctor.ts";
+import { locateFunctions } from "../../cli/operate/installation.ts";
 import { CustomResourceDefinition, Lease } from "../../shared/cluster/core-kinds.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
-import { certificateFaults } from "../../shared/operate/doctor/certificate.ts";
-import { examine } from "../../shared/operate/doctor/doctor.ts";
-import { locateFunctions } from "../../shared/operate/installation.ts";
 import * as gateways from "../auth-policy/objects.ts";
 import { build, buildWith, ofKind } from "../deploy/support.ts";
 import { add, condition, cop, current, cvp, op } from "../override-policy/support.ts";

@@ -1,19 +1,19 @@
 import { beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
+import { locateFunctions } from "../../cli/operate/installation.ts";
+import { carryOut } from "../../cli/operate/uninstall/carry-out.ts";
+import { planUninstall } from "../../cli/operate/uninstall/plan.ts";
 import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
 import { POLICY_UID_LABEL } from "../../functions/override-policy/tokens/stored.ts";
-import { Route } from "../../functions/route/kinds.ts";
-import { AuthConfig } from "../../shared/authorino/auth-config.ts";
 import { Pod, Secret } from "../../shared/cluster/core-kinds.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
 import { createReader } from "../../shared/cluster/reader.ts";
 import { INSTALL_SELECTOR } from "../../shared/deploy/names.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
-import { locateFunctions } from "../../shared/operate/installation.ts";
-import { carryOut } from "../../shared/operate/uninstall/carry-out.ts";
-import { planUninstall } from "../../shared/operate/uninstall/plan.ts";
+import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
+import { Route } from "../../shared/mesh/routing/openshift-route.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
 import * as gateways from "../auth-policy/objects.ts";
 import { build, buildWith, containerOf, ofKind, workload } from "../deploy/support.ts";
@@ -190,7 +190,7 @@ liveSuite("uninstall", { crds: [...MESH_CRDS, "knative"], only: "project" }, (li
     expect((await mesh.get(store)).metadata.finalizers).toEqual(["example.com/keep"]);
     expect(await mesh.get(theirs)).toEqual(theirs);
     expect(await generated()).toEqual(objects);
-    expect(plan.aftermath[0]).toContain("not deleted, since kuadrant-controller runs");
+    expect(plan.uninstallWarnings[0]).toContain("not deleted, since kuadrant-controller runs");
 
     await mesh.delete(rival);
     await applyAll(live, tree);

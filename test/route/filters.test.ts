@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { route } from "../../functions/route/function.ts";
-import { Limitador, RateLimitPolicy } from "../../functions/route/kinds.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
+import { Limitador, RateLimitPolicy } from "../../shared/mesh/limitador/kinds.ts";
 import { Harness } from "../support/harness.ts";
 import {
   aLimitador,

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
-import { Route } from "../../functions/route/kinds.ts";
 import { EndpointSlice } from "../../shared/cluster/core-kinds.ts";
+import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
-import { fallbackName } from "../../shared/desired/names.ts";
+import { Route } from "../../shared/mesh/routing/openshift-route.ts";
 import { isWrite } from "../support/intercept.ts";
 import {
   aLimitador,

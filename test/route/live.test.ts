@@ -1,11 +1,12 @@
 import { afterEach, expect, test } from "bun:test";
 import { route } from "../../functions/route/function.ts";
-import { Limitador, RateLimitPolicy, Route } from "../../functions/route/kinds.ts";
 import { CustomResourceDefinition } from "../../shared/cluster/core-kinds.ts";
 import { hasStatus } from "../../shared/cluster/errors.ts";
 import { resourceName } from "../../shared/cluster/kind.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { Limitador, RateLimitPolicy } from "../../shared/mesh/limitador/kinds.ts";
+import { Route } from "../../shared/mesh/routing/openshift-route.ts";
 import { installCrds } from "../support/api-server/crds.ts";
 import { casesOf, clearCase, expectCase } from "../support/cases.ts";
 import { Harness, readObjects } from "../support/harness.ts";

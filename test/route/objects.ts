@@ -1,9 +1,9 @@
 /** Inputs in the namespace `shop`, and short readings of what is generated for them. */
 import { route } from "../../functions/route/function.ts";
-import { Limitador } from "../../functions/route/kinds.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { Limitador } from "../../shared/mesh/limitador/kinds.ts";
 import { Harness } from "../support/harness.ts";
 
 export const SHARED = "kuadrant-ratelimit-http-filter";

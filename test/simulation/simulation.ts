@@ -1,7 +1,8 @@
 /** Plays one history on an in-memory cluster, and makes the four checks. */
+
+import { kindResolver } from "../../shared/cluster/kind-resolver.ts";
 import { describeObject, isTerminating, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { MemoryCluster } from "../../shared/index.ts";
-import { kindResolver } from "../../shared/offline/manifests/scope.ts";
 import { equalJson } from "../../shared/patch/json.ts";
 import { kindsOf } from "../../shared/reconcile/reconciler.ts";
 import { ManualClock } from "../support/clock.ts";

@@ -1,10 +1,10 @@
 /** Runs an app on a real API server under the roles that are generated for its functions, and no other rights. */
 import type { MeshApp } from "../../shared/app/app.ts";
 import type { Cluster } from "../../shared/cluster/cluster.ts";
+import { sha256 } from "../../shared/cluster/generated-names.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
 import { account } from "../../shared/deploy/account.ts";
 import { functionRights, type Right } from "../../shared/deploy/rights.ts";
-import { sha256 } from "../../shared/desired/names.ts";
 import { eventually } from "./cli.ts";
 import type { Live } from "./live.ts";
 

@@ -4,9 +4,9 @@ import { CONFIGURATION_KINDS, webhookConfigurations } from "../../shared/admissi
 import { excludedNamespaces } from "../../shared/admission/gate.ts";
 import { PHASES } from "../../shared/admission/request.ts";
 import type { MeshFunction } from "../../shared/app/function.ts";
+import type { Fetch } from "../../shared/app/server/listen.ts";
 import { isKind, typeMeta } from "../../shared/cluster/kind.ts";
 import type { Env } from "../../shared/runtime/settings.ts";
-import type { Fetch } from "../../shared/server/listen.ts";
 import type { Live } from "./live.ts";
 import { createAuthority } from "./tls.ts";
 

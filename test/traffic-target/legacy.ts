@@ -1,7 +1,7 @@
 /** v1alpha1 targets and the ServiceRole output. It runs in memory and on a real API server. */
 import { describe, expect, test } from "bun:test";
 import { ServiceRole, ServiceRoleBinding } from "../../functions/traffic-target/service-role/roles.ts";
-import { fallbackName } from "../../shared/desired/names.ts";
+import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import type { Env } from "../../shared/runtime/settings.ts";
 import { account, httpRule, type Shop } from "./shop.ts";
 

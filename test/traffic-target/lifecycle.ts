@@ -1,6 +1,6 @@
 /** What a user sees as inputs and outputs change. It runs in memory and on a real API server. */
 import { describe, expect, test } from "bun:test";
-import { fallbackName } from "../../shared/desired/names.ts";
+import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { account, closedFor, httpRule, LABEL, MARK, READ, type Shop, tcpRule } from "./shop.ts";
 
 const POST = { method: "POST" };

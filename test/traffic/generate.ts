@@ -1,6 +1,6 @@
 /** Seeded policies and requests, drawn from vocabularies small enough for the two to meet. */
 import fc from "fast-check";
-import { negativeOf } from "../../shared/istio/schema.ts";
+import { negativeOf } from "../../shared/mesh/istio/schema.ts";
 import { ADDRESS } from "./rig/network.ts";
 
 export const SEED = Number(process.env.MESHWRIGHT_TEST_SEED ?? 1);

@@ -11,7 +11,7 @@
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createAuthorizer, gatewayWorkload, principalOf } from "../../shared/istio/index.ts";
+import { createAuthorizer, gatewayWorkload, principalOf } from "../../shared/mesh/istio/index.ts";
 import { policy } from "../istio/support.ts";
 import { ADDRESS } from "./rig/network.ts";
 

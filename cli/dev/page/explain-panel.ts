@@ -1,9 +1,9 @@
 /** The form for `explain`, and its answer. The question is in the address, so each save answers it again. */
 import { html } from "hono/html";
+import { type Explanation, explanationOf, follow, type Step } from "../../../shared/analysis/explain.ts";
+import type { Model } from "../../../shared/analysis/model.ts";
+import { OUTSIDE, parseQuestion } from "../../../shared/analysis/question.ts";
 import { qualifiedName } from "../../../shared/cluster/object.ts";
-import { type Explanation, explanationOf, follow, type Step } from "../../access/explain.ts";
-import type { Model } from "../../access/model.ts";
-import { OUTSIDE, parseQuestion } from "../../access/question.ts";
 import type { Graph } from "../../graph/graph.ts";
 import type { Html } from "./view.ts";
 

@@ -1,10 +1,10 @@
 /** Each input beside what it generated, and each object that a webhook or reconciler changed beside the change. */
 import { html } from "hono/html";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/collections.ts";
 import { describeOrigin } from "../../../shared/offline/input-error.ts";
 import { printYaml } from "../../../shared/offline/yaml/print.ts";
 import { mergePatchBetween } from "../../../shared/patch/merge-patch.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
 import { type Entry, entriesOf, homeOf } from "../../graph/graph.ts";
 import { idsOn } from "../../graph/narrow.ts";
 import { outputsOf } from "../../graph/survey.ts";
@@ -60,10 +60,11 @@ function inputsOf({ survey, part, whole, narrowing: { namespace, focus } }: View
 function item({ object, written, outputs, entry }: Input, { survey }: View, open: boolean): Html {
   const id = describeObject(object);
   const origin = survey.model.originOf(object);
-  const patch = (written && mergePatchBetween(shownForm(written), shownForm(object))) ?? {};
+  const shown = (each: KubeObject) => shownForm(each, survey.admissionPolicyKinds);
+  const patch = (written && mergePatchBetween(shown(written), shown(object))) ?? {};
   const changed = Object.keys(patch).length > 0;
   const results = [
-    ...outputs.map((output) => listing(`Generated: ${describeObject(output)}`, shownForm(output))),
+    ...outputs.map((output) => listing(`Generated: ${describeObject(output)}`, shown(output))),
     ...(changed ? [listing("Changed, as a merge patch", patch)] : []),
   ];
   const effect = outputs.length > 0 ? unique(outputs.map(({ kind }) => kind)).join(", ") : changed && "changed";
@@ -75,7 +76,7 @@ function item({ object, written, outputs, entry }: Input, { survey }: View, open
       ${origin && html`<code class="muted">${describeOrigin(origin)}</code>`}
     </summary>
     <div class="pair">
-      <div>${listing(html`Input${entry && html` · <a href="${linkToEntry(entry)}">show in the graph</a>`}`, shownForm(written ?? object))}</div>
+      <div>${listing(html`Input${entry && html` · <a href="${linkToEntry(entry)}">show in the graph</a>`}`, shown(written ?? object))}</div>
       <div>${results.length > 0 ? results : empty("It generates nothing of its own.")}</div>
     </div>
   </details>`;

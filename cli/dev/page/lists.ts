@@ -1,8 +1,8 @@
 /** The findings, and the recent events. */
 import { html } from "hono/html";
-import { groupBy } from "../../../shared/collections.ts";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
 import { describeOrigin } from "../../../shared/offline/input-error.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import { entriesOf, type Graph } from "../../graph/graph.ts";
 import { findingsOn, idsOn } from "../../graph/narrow.ts";
 import type { JournalEntry } from "../journal.ts";

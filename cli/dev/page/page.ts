@@ -2,7 +2,7 @@
 import { type Context, Hono } from "hono";
 import { html } from "hono/html";
 import { secureHeaders } from "hono/secure-headers";
-import { cached } from "../../../shared/collections.ts";
+import { cached } from "../../../shared/runtime/collections.ts";
 import { messageOf } from "../../../shared/runtime/logger.ts";
 import { graphOf } from "../../graph/build/build.ts";
 import type { Graph } from "../../graph/graph.ts";

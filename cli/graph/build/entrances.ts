@@ -1,18 +1,19 @@
 /** The ways in from outside, each with the tests that tell its requests apart. */
+
+import type { AuthConfigs } from "../../../shared/analysis/auth-configs.ts";
+import type { Door } from "../../../shared/analysis/chain/door.ts";
+import { gatewayDoor } from "../../../shared/analysis/chain/gateway.ts";
+import type { Http } from "../../../shared/analysis/chain/request.ts";
+import { routerDoor } from "../../../shared/analysis/chain/router.ts";
+import type { Signal } from "../../../shared/analysis/diff/signal.ts";
+import { gatewaySignals, routerSignals } from "../../../shared/analysis/diff/url-signals.ts";
+import type { Model } from "../../../shared/analysis/model.ts";
+import type { Address } from "../../../shared/analysis/question.ts";
+import { type Socket, socketsOf } from "../../../shared/analysis/sockets.ts";
 import { Service } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { cached } from "../../../shared/collections.ts";
-import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
-import type { AuthConfigs } from "../../access/auth-configs.ts";
-import type { Door } from "../../access/chain/door.ts";
-import { gatewayDoor } from "../../access/chain/gateway.ts";
-import type { Http } from "../../access/chain/request.ts";
-import { routerDoor } from "../../access/chain/router.ts";
-import type { Signal } from "../../access/diff/signal.ts";
-import { gatewaySignals, routerSignals } from "../../access/diff/url-signals.ts";
-import type { Model } from "../../access/model.ts";
-import type { Address } from "../../access/question.ts";
-import { type Socket, socketsOf } from "../../access/sockets.ts";
+import type { GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
+import { cached } from "../../../shared/runtime/collections.ts";
 
 /** A port of a gateway, or OpenShift's router. */
 export interface Entrance {

@@ -1,9 +1,10 @@
 /** Arrows from callers, read from the ALLOW rules that Istio enforces, whoever wrote them. */
+
+import type { Model } from "../../../shared/analysis/model.ts";
+import type { Workload } from "../../../shared/analysis/workloads.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
-import { append, unique } from "../../../shared/collections.ts";
-import { type Limit, type Policy, principalOf } from "../../../shared/istio/index.ts";
-import type { Model } from "../../access/model.ts";
-import type { Workload } from "../../access/workloads.ts";
+import { type Limit, type Policy, principalOf } from "../../../shared/mesh/istio/index.ts";
+import { append, unique } from "../../../shared/runtime/collections.ts";
 import type { Arrow, Card } from "../graph.ts";
 import { allowsOn, exposureOf, matchesWhere } from "./open-workloads.ts";
 import type { Places } from "./places.ts";

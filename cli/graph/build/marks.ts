@@ -1,9 +1,10 @@
 /** Marks what is unprotected, and what has a finding. */
+
+import { WORKLOAD_KINDS } from "../../../shared/analysis/kinds.ts";
+import { accountOf, readWorkload } from "../../../shared/analysis/workloads.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { DENIED } from "../../../shared/offline/admit-all.ts";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
-import { WORKLOAD_KINDS } from "../../access/kinds.ts";
-import { accountOf, readWorkload } from "../../access/workloads.ts";
 import { type Entry, type Exposure, MARKS, type Mark } from "../graph.ts";
 import type { Survey } from "../survey.ts";
 import { openRoutes } from "./open-routes.ts";

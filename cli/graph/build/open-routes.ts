@@ -2,17 +2,18 @@
  * The routes that a stranger's request gets through, or may. A route with no mark reads as protected, so one request
  * of every kind that the rules tell apart is tried, by the search that `diff` uses.
  */
+
+import { ANONYMOUS } from "../../../shared/analysis/chain/authorino.ts";
+import type { Passage } from "../../../shared/analysis/chain/passage.ts";
+import { httpOf } from "../../../shared/analysis/chain/request.ts";
+import { TooComplex } from "../../../shared/analysis/diff/automaton.ts";
+import { type Region, search } from "../../../shared/analysis/diff/search.ts";
+import { headersOf, targetOf } from "../../../shared/analysis/diff/subject.ts";
+import type { Model } from "../../../shared/analysis/model.ts";
+import { describeQuestion } from "../../../shared/analysis/question.ts";
+import { authorityAt, type Socket } from "../../../shared/analysis/sockets.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { Gateway } from "../../../shared/gateway-api/kinds.ts";
-import { ANONYMOUS } from "../../access/chain/authorino.ts";
-import type { Passage } from "../../access/chain/passage.ts";
-import { httpOf } from "../../access/chain/request.ts";
-import { TooComplex } from "../../access/diff/automaton.ts";
-import { type Region, search } from "../../access/diff/search.ts";
-import { headersOf, targetOf } from "../../access/diff/subject.ts";
-import type { Model } from "../../access/model.ts";
-import { describeQuestion } from "../../access/question.ts";
-import { authorityAt, type Socket } from "../../access/sockets.ts";
+import { Gateway } from "../../../shared/mesh/routing/kinds.ts";
 import type { Exposure } from "../graph.ts";
 import { crowdedHosts, entrancesOf, MAX_NAMES } from "./entrances.ts";
 

@@ -1,9 +1,10 @@
 /** Whether a workload admits only the callers that its ALLOW rules name. */
+
+import type { Model } from "../../../shared/analysis/model.ts";
+import { doubtAt, type Workload } from "../../../shared/analysis/workloads.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
-import type { Limit, Policy, Rule } from "../../../shared/istio/index.ts";
-import { unmodelledProxy } from "../../../shared/istio/workload.ts";
-import type { Model } from "../../access/model.ts";
-import { doubtAt, type Workload } from "../../access/workloads.ts";
+import type { Limit, Policy, Rule } from "../../../shared/mesh/istio/index.ts";
+import { unmodelledProxy } from "../../../shared/mesh/istio/workload.ts";
 import type { Exposure } from "../graph.ts";
 
 export function allowsOn(model: Model, workload: Workload): Policy[] {

@@ -1,14 +1,15 @@
 /** The cards that traffic passes or reaches: gateways, routes and accounts. */
-import { Route } from "../../../functions/route/kinds.ts";
+
+import { type Backend, backendsOfRoute, backendsOfRule } from "../../../shared/analysis/backends.ts";
+import { foreignController } from "../../../shared/analysis/gateway-proxies.ts";
+import type { Model } from "../../../shared/analysis/model.ts";
+import { accountOf, type Workload } from "../../../shared/analysis/workloads.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { append, unique } from "../../../shared/collections.ts";
-import { Gateway, HTTPRoute } from "../../../shared/gateway-api/kinds.ts";
-import type { GatewayNode, RouteNode } from "../../../shared/gateway-api/topology.ts";
-import { GATEWAY_LABEL } from "../../../shared/istio/workload.ts";
-import { type Backend, backendsOfRoute, backendsOfRule } from "../../access/backends.ts";
-import { foreignController } from "../../access/gateway-proxies.ts";
-import type { Model } from "../../access/model.ts";
-import { accountOf, type Workload } from "../../access/workloads.ts";
+import { GATEWAY_LABEL } from "../../../shared/mesh/istio/workload.ts";
+import { Gateway, HTTPRoute } from "../../../shared/mesh/routing/kinds.ts";
+import type { GatewayNode, RouteNode } from "../../../shared/mesh/routing/nodes.ts";
+import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
+import { append, unique } from "../../../shared/runtime/collections.ts";
 import type { Arrow, Card, Named } from "../graph.ts";
 import { isUnseen } from "./open-routes.ts";
 import { namedAs, type Sheet } from "./sheet.ts";

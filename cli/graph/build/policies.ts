@@ -1,37 +1,40 @@
 /** Puts each policy on the card of what it protects, and beneath it what was generated for it. */
+
 import * as z from "zod";
-import { gatewayByLabels } from "../../../functions/auth-policy/marks.ts";
-import { AuthPolicy } from "../../../functions/auth-policy/policy/kind.ts";
-import { POLICY_KINDS } from "../../../functions/override-policy/policy/kinds.ts";
-import { RateLimitPolicy, Route } from "../../../functions/route/kinds.ts";
-import { isManaged, policyNameOf } from "../../../functions/route/marks.ts";
-import { destinationAccount } from "../../../functions/traffic-target/access/subjects.ts";
-import { TrafficTarget } from "../../../functions/traffic-target/smi/kinds.ts";
-import { readTarget, salvageDestination } from "../../../functions/traffic-target/smi/target.ts";
+import type { Model } from "../../../shared/analysis/model.ts";
+import { gatewaysUnder } from "../../../shared/analysis/route-patches.ts";
 import { Namespace } from "../../../shared/cluster/core-kinds.ts";
+import { isKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
-import { append, unique } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
-import { Gateway } from "../../../shared/gateway-api/kinds.ts";
-import type { Model } from "../../access/model.ts";
+import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import type { LocalReference } from "../../../shared/reconcile/reconciler.ts";
+import { append, unique } from "../../../shared/runtime/collections.ts";
 import { type Card, idOf } from "../graph.ts";
 import { outputsOf, type Survey } from "../survey.ts";
-import { namedBy, type Places } from "./places.ts";
+import { ACCOUNT, type Places } from "./places.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
 
-const withTarget = z.object({ targetRef: z.object({ kind: z.string(), name: z.string() }) });
 const withSelectors = z.object({ resourceSelectors: z.array(z.object({ kind: z.string() })) });
 
-/** The cards of the TrafficTargets' destinations, which must exist before grants are drawn. */
-export function destinationsOf(model: Model, places: Places): Map<KubeObject, Card[]> {
-  return new Map(
-    model.ofKind(TrafficTarget).map((target) => {
-      const { namespace = "" } = target.metadata;
-      const destination = salvageDestination(target);
-      const account = destination && destinationAccount(destination, namespace);
-      return [target, account?.ok ? places.ofAccount(`${namespace}/${account.value}`) : []];
-    }),
-  );
+/** The cards of what each input protects. An account's card must exist before the grants to it are drawn. */
+export function findTargetCards(model: Model, sheet: Sheet, places: Places): Map<KubeObject, Card[]> {
+  const cardsFor = ({ kind, name }: LocalReference, namespace = ""): Card[] => {
+    if (kind === ACCOUNT) return places.ofAccount(`${namespace}/${name}`);
+    const card = sheet.findCard({ kind, namespace, name });
+    return card?.role === "gateway" || card?.role === "route" ? [card] : [];
+  };
+  const cards = new Map<KubeObject, Card[]>();
+  for (const { kind, targets } of model.inputKinds) {
+    if (!targets) continue;
+    for (const input of model.ofKind(kind)) {
+      cards.set(
+        input,
+        targets(input).flatMap((target) => cardsFor(target, input.metadata.namespace)),
+      );
+    }
+  }
+  return cards;
 }
 
 export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targets: Map<KubeObject, Card[]>): void {
@@ -51,28 +54,34 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
   };
 
   // A card's own outputs come first, where they cannot be taken for those of a policy above them.
-  for (const route of model.ofKind(Route)) addOutputs(sheet.card(namedAs(route), "route"), route);
-  for (const namespace of model.ofKind(Namespace).filter((each) => outputs.has(each))) {
-    addOutputs(namespaceCard(sheet, namespace.metadata.name), namespace);
+  const inputs = model.inputKinds.flatMap(({ kind, uses }) =>
+    model.ofKind(kind).map((input) => {
+      const { namespace } = input.metadata;
+      const used = (uses?.(input) ?? []).map(({ kind, name }) => idOf({ kind, namespace, name }));
+      return { input, used, card: sheet.findCard(namedAs(input)) };
+    }),
+  );
+  const usersById = new Map<string, Card[]>();
+  for (const { input, used, card } of inputs) {
+    if (isKind(input, Namespace) && outputs.has(input)) addOutputs(namespaceCard(sheet, input.metadata.name), input);
+    if (card?.role !== "route") continue;
+    addOutputs(card, input);
+    for (const id of used) append(usersById, id, card);
   }
   for (const [object, sources] of generated) {
     if (sources.length > 0) continue;
-    for (const card of selected.get(object) ?? [nearestCard(sheet, object)])
+    for (const card of selected.get(object) ?? [nearestCard(model, sheet, object)])
       sheet.row(card, object, { generated: true });
   }
 
-  for (const [target, cards] of targets) place(target, cards, routesUsedBy(target));
-  for (const policy of model.ofKind(AuthPolicy)) {
-    const target = withTarget.safeParse(policy.spec).data?.targetRef;
-    const card = target && sheet.findCard({ ...target, namespace: policy.metadata.namespace });
-    place(policy, card?.role === "gateway" || card?.role === "route" ? [card] : []);
+  for (const { input, used, card } of inputs) {
+    if (card?.role === "route" || isKind(input, Namespace)) continue;
+    place(input, targets.get(input) ?? usersById.get(describeObject(input)) ?? [], used);
   }
-  const limited = limitedRoutes(model, sheet);
-  for (const policy of model.ofKind(RateLimitPolicy)) place(policy, limited.get(policy) ?? []);
   for (const policy of model.ofKind(AuthorizationPolicy)) {
     if (!generated.has(policy)) place(policy, selected.get(policy) ?? []);
   }
-  for (const policy of POLICY_KINDS.flatMap(model.ofKind)) {
+  for (const policy of survey.admissionPolicyKinds.flatMap(model.ofKind)) {
     const kinds = withSelectors.safeParse(policy.spec).data?.resourceSelectors.map(({ kind }) => kind);
     sheet.card(namedAs(policy), "policy").detail = kinds && `on ${unique(kinds).join(", ")}`;
   }
@@ -95,30 +104,14 @@ function selectedCards(model: Model, sheet: Sheet, places: Places): Map<KubeObje
   return cards;
 }
 
-function limitedRoutes(model: Model, sheet: Sheet): Map<KubeObject, Card[]> {
-  const cards = new Map<KubeObject, Card[]>();
-  for (const route of model.ofKind(Route).filter(isManaged)) {
-    const policy = model.find(RateLimitPolicy, route.metadata.namespace, policyNameOf(route) ?? "");
-    if (policy) append(cards, policy, sheet.card(namedAs(route), "route"));
-  }
-  return cards;
-}
-
-/** For a generated object that names no single input: the gateway in its labels, or else its namespace. */
-function nearestCard(sheet: Sheet, object: KubeObject): Card {
-  const gateway = sheet.findCard(namedBy(Gateway.kind, gatewayByLabels(object)));
+/** For a generated object that names no single input: the gateway that it patches, or else its namespace. */
+function nearestCard(model: Model, sheet: Sheet, object: KubeObject): Card {
+  const [gateway] = isKind(object, EnvoyFilter) ? gatewaysUnder(model, object) : [];
+  if (gateway) return sheet.card(namedAs(gateway.object), "gateway");
   const { namespace } = object.metadata;
-  return (
-    gateway ?? (namespace ? namespaceCard(sheet, namespace) : sheet.card({ kind: "Cluster", name: "" }, "outline"))
-  );
+  return namespace ? namespaceCard(sheet, namespace) : sheet.card({ kind: "Cluster", name: "" }, "outline");
 }
 
 function namespaceCard(sheet: Sheet, name: string): Card {
   return sheet.card({ kind: Namespace.kind, name }, "namespace");
-}
-
-function routesUsedBy(target: KubeObject): string[] {
-  const read = readTarget(target);
-  const { namespace } = target.metadata;
-  return read.ok ? read.value.rules.map(({ kind, name }) => idOf({ kind, namespace, name })) : [];
 }

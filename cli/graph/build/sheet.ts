@@ -1,6 +1,6 @@
 /** A graph while it is being drawn. Asking twice for a card or a row gives the same one. */
 import { compareText, type KubeObject } from "../../../shared/cluster/object.ts";
-import { cached, unique } from "../../../shared/collections.ts";
+import { cached, unique } from "../../../shared/runtime/collections.ts";
 import { type Arrow, type Card, type Entry, type Graph, homeOf, idOf, type Named, type Row } from "../graph.ts";
 
 export function namedAs({ kind, metadata: { namespace, name } }: KubeObject): Named {

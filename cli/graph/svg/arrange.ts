@@ -1,6 +1,6 @@
 /** Dagre's part: the column and height of each card, and the heights at which arrows pass the columns between. */
 import { Graph as Dagre, type EdgeLabel, type GraphLabel, layout, type NodeLabel } from "@dagrejs/dagre";
-import { unique } from "../../../shared/collections.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
 import { type Arrow, type Card, type Graph, homeOf } from "../graph.ts";
 
 export interface Place {

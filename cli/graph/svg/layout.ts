@@ -1,6 +1,6 @@
 /** A picture's connected parts, each laid out alone and then set in rows. */
 import { Graph as Dagre, graphlib } from "@dagrejs/dagre";
-import { groupBy } from "../../../shared/collections.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import type { Graph } from "../graph.ts";
 import type { Point, Size } from "./geometry.ts";
 import { layOutPart, type Part } from "./part.ts";

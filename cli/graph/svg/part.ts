@@ -2,7 +2,7 @@
  * One connected part of a picture. Before each column of cards is a lane, which arrows cross on the level and where
  * their labels stand. They bend only between a column and the next lane, so none runs through a card or a label.
  */
-import { append, groupBy } from "../../../shared/collections.ts";
+import { append, groupBy } from "../../../shared/runtime/collections.ts";
 import type { Arrow, Card, Graph } from "../graph.ts";
 import { arrange, type Place } from "./arrange.ts";
 import { LABEL_HEIGHT, laneFor } from "./arrow.ts";

@@ -1,7 +1,8 @@
 /** The requests that a policy covers, but for which Authorino would pick another AuthConfig. */
-import { cached, groupBy } from "../../../shared/collections.ts";
-import { isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
-import type { Listener } from "../../../shared/gateway-api/schema.ts";
+
+import { isUnder, isWildcard } from "../../../shared/mesh/routing/hostnames.ts";
+import type { Listener } from "../../../shared/mesh/routing/schema.ts";
+import { cached, groupBy } from "../../../shared/runtime/collections.ts";
 import type { Cover, Standing } from "../standing.ts";
 import type { Holders } from "./holders.ts";
 import { listenersFor, type VirtualHosts } from "./virtual-hosts.ts";

@@ -3,12 +3,12 @@
  * miss the conditions and be allowed, so a wildcard's AuthConfig denies the hosts that other policies hold under it.
  */
 import * as z from "zod";
-import { extract, matches, type Pattern } from "../../../shared/authorino/patterns.ts";
-import { KEY_PREFIX, KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
-import { unique } from "../../../shared/collections.ts";
-import { escapeRegex } from "../../../shared/desired/regex.ts";
-import { ANY_HOST, isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { extract, matches, type Pattern } from "../../../shared/mesh/authorino/patterns.ts";
+import { KEY_PREFIX, KEY_SELECTOR } from "../../../shared/mesh/authorino/route-keys.ts";
+import { ANY_HOST, isUnder, isWildcard } from "../../../shared/mesh/routing/hostnames.ts";
 import { equalJson, type JsonObject } from "../../../shared/patch/json.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
+import { escapeRegex } from "../../../shared/runtime/regex.ts";
 import { compact } from "../policy/sections.ts";
 import { isOneOfHosts, NEVER } from "../scope/tight-condition.ts";
 import type { Standing } from "../standing.ts";

@@ -1,12 +1,13 @@
 /** Authorino gives each hostname to one AuthConfig. This is the one place that decides whose that is. */
-import { hostsOf } from "../../../shared/authorino/auth-config.ts";
-import { lookUpHost } from "../../../shared/authorino/host-lookup.ts";
-import { isKey } from "../../../shared/authorino/route-keys.ts";
+
 import { byAge, compareText } from "../../../shared/cluster/object.ts";
-import { append, groupBy, unique } from "../../../shared/collections.ts";
-import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
-import { ANY_HOST, isUnder, isWildcard, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
-import type { RouteNode } from "../../../shared/gateway-api/topology.ts";
+import { hostsOf } from "../../../shared/mesh/authorino/auth-config.ts";
+import { lookUpHost } from "../../../shared/mesh/authorino/host-lookup.ts";
+import { isKey } from "../../../shared/mesh/authorino/route-keys.ts";
+import { speaksHttp } from "../../../shared/mesh/routing/attachment.ts";
+import { ANY_HOST, isUnder, isWildcard, wildcardsOver } from "../../../shared/mesh/routing/hostnames.ts";
+import type { RouteNode } from "../../../shared/mesh/routing/nodes.ts";
+import { append, groupBy, unique } from "../../../shared/runtime/collections.ts";
 import { isGatewayPolicy, type Standing } from "../standing.ts";
 import type { Stored } from "../stored.ts";
 

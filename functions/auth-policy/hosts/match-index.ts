@@ -1,7 +1,8 @@
 /** The matches that share a hostname and a port, indexed by path so that many routes on one host stay cheap. */
-import { append } from "../../../shared/collections.ts";
-import { byPrecedence, type PlacedMatch, trimPrefix } from "../../../shared/gateway-api/matches.ts";
-import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";
+
+import { byPrecedence, type PlacedMatch, trimPrefix } from "../../../shared/mesh/routing/matches.ts";
+import type { RouteMatch } from "../../../shared/mesh/routing/schema.ts";
+import { append } from "../../../shared/runtime/collections.ts";
 
 export class MatchIndex {
   readonly #at = new Map<string, PlacedMatch[]>();

@@ -3,12 +3,12 @@
  * so a narrower hostname hides a wildcard's routes, but only on the listeners that serve both.
  */
 
-import { append, cached, unique } from "../../../shared/collections.ts";
-import { type Attachment, speaksHttp } from "../../../shared/gateway-api/attachment.ts";
-import { isUnder, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
-import { matchesOf } from "../../../shared/gateway-api/matches.ts";
-import type { Listener } from "../../../shared/gateway-api/schema.ts";
-import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
+import { speaksHttp } from "../../../shared/mesh/routing/attachment.ts";
+import { isUnder, wildcardsOver } from "../../../shared/mesh/routing/hostnames.ts";
+import { matchesOf } from "../../../shared/mesh/routing/matches.ts";
+import type { Attachment, GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
+import type { Listener } from "../../../shared/mesh/routing/schema.ts";
+import { append, cached, unique } from "../../../shared/runtime/collections.ts";
 import { MatchIndex } from "./match-index.ts";
 
 export class VirtualHosts {

@@ -1,11 +1,12 @@
 /** A policy's AuthConfig, in the three forms that it can take. */
-import { AuthConfig } from "../../../shared/authorino/auth-config.ts";
-import { equals, type Pattern } from "../../../shared/authorino/patterns.ts";
-import { KEY_SELECTOR } from "../../../shared/authorino/route-keys.ts";
+
+import { fitName } from "../../../shared/cluster/generated-names.ts";
 import { typeMeta } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { fitName } from "../../../shared/desired/names.ts";
-import { controllerReference } from "../../../shared/desired/ownership.ts";
+import { controllerReference } from "../../../shared/cluster/ownership.ts";
+import { AuthConfig } from "../../../shared/mesh/authorino/auth-config.ts";
+import { equals, type Pattern } from "../../../shared/mesh/authorino/patterns.ts";
+import { KEY_SELECTOR } from "../../../shared/mesh/authorino/route-keys.ts";
 import { cloneJson, type JsonObject } from "../../../shared/patch/json.ts";
 import {
   type ConfigSpec,

@@ -1,6 +1,6 @@
 /** The rules that send requests to Authorino. They match at least what the covered route rules match. */
 import { type Operation, onAnyPort, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
-import { ANY_HOST, isUnder, isWildcard, overlaps } from "../../../shared/gateway-api/hostnames.ts";
+import { ANY_HOST, isUnder, isWildcard, overlaps } from "../../../shared/mesh/routing/hostnames.ts";
 import { listenersFor, onListenerPorts, type VirtualHosts } from "../hosts/virtual-hosts.ts";
 import { partsOf } from "../scope/istio-match.ts";
 import { type Cover, isGatewayPolicy, type Standing } from "../standing.ts";

@@ -1,17 +1,17 @@
 /** The rules that deny a policy's requests on a host that it does not hold, and as few of anyone else's as can be. */
 
-import { groupBy, unique } from "../../../shared/collections.ts";
 import { type Operation, onAnyPort, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
-import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
-import { ANY_HOST, isUnder, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { speaksHttp } from "../../../shared/mesh/routing/attachment.ts";
+import { ANY_HOST, isUnder, isWildcard } from "../../../shared/mesh/routing/hostnames.ts";
 import {
   byPrecedence,
   declaresAll,
   matchesOf,
   type PlacedMatch,
   trimPrefix,
-} from "../../../shared/gateway-api/matches.ts";
-import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";
+} from "../../../shared/mesh/routing/matches.ts";
+import type { RouteMatch } from "../../../shared/mesh/routing/schema.ts";
+import { groupBy, unique } from "../../../shared/runtime/collections.ts";
 import { type Conflict, isWhole } from "../hosts/conflicts.ts";
 import { MatchIndex } from "../hosts/match-index.ts";
 import { onListenerPorts, type VirtualHosts } from "../hosts/virtual-hosts.ts";

@@ -1,8 +1,8 @@
 /** What is worked out once for each gateway, for all the policies on it. */
 import { qualifiedName } from "../../../shared/cluster/object.ts";
-import { append, cached, unique } from "../../../shared/collections.ts";
-import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
-import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
+import { isWildcard } from "../../../shared/mesh/routing/hostnames.ts";
+import type { GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
+import { append, cached, unique } from "../../../shared/runtime/collections.ts";
 import { type Conflict, conflictsOf, routedAs } from "../hosts/conflicts.ts";
 import type { Holders } from "../hosts/holders.ts";
 import { VirtualHosts } from "../hosts/virtual-hosts.ts";

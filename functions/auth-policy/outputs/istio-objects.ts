@@ -2,9 +2,9 @@
  * A policy's Istio objects. For each gateway there is an AuthorizationPolicy that calls Authorino. Where a hostname is
  * not the policy's alone, there are also one that denies, and an EnvoyFilter that lets its own routes past that.
  */
-import { configPatches } from "../../../shared/authorino/route-keys.ts";
+
+import { fitName, shortHash } from "../../../shared/cluster/generated-names.ts";
 import { describeObject, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/collections.ts";
 import {
   authorizationPolicy,
   MAX_RULES,
@@ -13,11 +13,12 @@ import {
   rule,
 } from "../../../shared/desired/authorization-policy.ts";
 import { envoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { fitName, shortHash } from "../../../shared/desired/names.ts";
-import { isWildcard } from "../../../shared/gateway-api/hostnames.ts";
-import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
+import { configPatches } from "../../../shared/mesh/authorino/route-keys.ts";
+import { isWildcard } from "../../../shared/mesh/routing/hostnames.ts";
+import type { GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
 import { ensure } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import { type Conflict, isWhole } from "../hosts/conflicts.ts";
 import { labelsFor } from "../marks.ts";
 import { keyOf } from "../sharing/keys.ts";

@@ -1,11 +1,12 @@
 /** Everything that each policy should have once the cluster has settled. */
-import { AuthConfig, hostsOf, readinessOf } from "../../../shared/authorino/auth-config.ts";
+
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { append, cached, unique } from "../../../shared/collections.ts";
-import { wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
+import { AuthConfig, hostsOf, readinessOf } from "../../../shared/mesh/authorino/auth-config.ts";
+import { wildcardsOver } from "../../../shared/mesh/routing/hostnames.ts";
 import { ensure } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { append, cached, unique } from "../../../shared/runtime/collections.ts";
 import type { Keys } from "../hosts/guard.ts";
 import { Holders } from "../hosts/holders.ts";
 import type { Observed } from "../observe.ts";

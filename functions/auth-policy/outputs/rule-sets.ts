@@ -1,12 +1,12 @@
 /** The rules of an AuthorizationPolicy as a set, which can be compared with a stored one and joined to it. */
 import * as z from "zod";
-import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
-import { MARK_CONDITION } from "../../../shared/authorino/route-keys.ts";
 import { compareText, type KubeObject } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/collections.ts";
 import { MAX_RULES, type Operation, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
-import { ANY_HOST, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
+import { withoutPort } from "../../../shared/mesh/authorino/host-lookup.ts";
+import { MARK_CONDITION } from "../../../shared/mesh/authorino/route-keys.ts";
+import { ANY_HOST, isWildcard } from "../../../shared/mesh/routing/hostnames.ts";
 import { equalJson, isJsonObject } from "../../../shared/patch/json.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
 
 const texts = z.array(z.string()).optional();
 const storedRule = z.looseObject({

@@ -1,12 +1,14 @@
 /** The pods that serve a gateway, as an AuthorizationPolicy can select them. */
+
 import * as z from "zod";
+import { shortHash } from "../../../shared/cluster/generated-names.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/collections.ts";
 import type { AuthorizationPolicySpec } from "../../../shared/desired/authorization-policy.ts";
-import { shortHash } from "../../../shared/desired/names.ts";
-import { speaksHttp } from "../../../shared/gateway-api/attachment.ts";
-import { GATEWAY_GROUP } from "../../../shared/gateway-api/kinds.ts";
-import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
+import { speaksHttp } from "../../../shared/mesh/routing/attachment.ts";
+import { servicesInAddresses } from "../../../shared/mesh/routing/gateway-pods.ts";
+import { GATEWAY_GROUP } from "../../../shared/mesh/routing/kinds.ts";
+import type { GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
 import type { AuthSettings } from "../settings.ts";
 
 export interface Workload {
@@ -26,14 +28,6 @@ const serviceSpec = z.object({
   ports: z.array(z.object({ port: z.int(), targetPort: z.union([z.int(), z.string()]).optional() })).default([]),
 });
 
-/** Istio deploys no pods for a Gateway whose address is a Service, written in full or as a bare name. */
-export function servicesOf({ spec, namespace: own }: GatewaySpec): ServiceName[] {
-  return spec.addresses.flatMap(({ type, value }) => {
-    const [, name, namespace = own] = /^([a-z0-9-]+)(?:\.([a-z0-9-]+)\.svc(?:\..*)?)?$/.exec(value) ?? [];
-    return type === "Hostname" && name ? { namespace, name } : [];
-  });
-}
-
 /** Otherwise a tenant's Gateway could aim a policy at anyone's pods. */
 export function mayUseService(gateway: GatewaySpec, { namespace }: ServiceName, settings: AuthSettings): boolean {
   return namespace === gateway.namespace || settings.serviceNamespaces.includes(namespace);
@@ -45,7 +39,7 @@ export function workloadsOf(
   services: ReadonlyMap<string, KubeObject>,
   settings: AuthSettings,
 ): (Workload | string)[] {
-  const names = servicesOf(gateway);
+  const names = servicesInAddresses(gateway);
   if (names.length === 0) {
     const targetRefs = [{ group: GATEWAY_GROUP, kind: "Gateway", name: gateway.object.metadata.name }];
     const portsFor = portMapper(gateway, (port) => port);

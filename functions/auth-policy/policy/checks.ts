@@ -1,6 +1,7 @@
 /** The mistakes that the CRD lets through, and that Authorino would answer by allowing requests. */
 import * as z from "zod";
-import { isRe2, OPERATORS } from "../../../shared/authorino/patterns.ts";
+import { OPERATORS } from "../../../shared/mesh/authorino/patterns.ts";
+import { isRe2 } from "../../../shared/mesh/re2.ts";
 import { isJsonObject, member } from "../../../shared/patch/json.ts";
 import type { PolicySpec } from "./schema.ts";
 import { rulesOf } from "./sections.ts";

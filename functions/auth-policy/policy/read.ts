@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { isJsonObject, member } from "../../../shared/patch/json.ts";
-import { fieldPath, type Parsed, parse } from "../../../shared/schema/parse.ts";
+import { fieldPath, type Parsed, parse } from "../../../shared/runtime/parse.ts";
 import { labelKey } from "../marks.ts";
 import { problemsOf } from "./checks.ts";
 import { type PolicySpec, specSchema, type TargetRef, targetRef } from "./schema.ts";

@@ -1,6 +1,6 @@
 /** `spec.rules`: Authorino's own rules, each of which may also have `routeSelectors`. */
 import * as z from "zod";
-import { OPERATORS } from "../../../shared/authorino/patterns.ts";
+import { OPERATORS } from "../../../shared/mesh/authorino/patterns.ts";
 import { routeSelectors } from "./selector-schema.ts";
 
 const text = z.string().optional();

@@ -1,7 +1,7 @@
 /** An AuthPolicy as the API server stores it. The CRD is generated from this. */
 import * as z from "zod";
-import { GATEWAY_GROUP } from "../../../shared/gateway-api/kinds.ts";
-import { dnsLabel } from "../../../shared/schema/names.ts";
+import { GATEWAY_GROUP } from "../../../shared/mesh/routing/kinds.ts";
+import { dnsLabel } from "../../../shared/runtime/dns-names.ts";
 import { comparison, conditions, rulesSchema, SECTIONS } from "./rules-schema.ts";
 import { routeSelectors } from "./selector-schema.ts";
 

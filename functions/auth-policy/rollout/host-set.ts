@@ -1,5 +1,5 @@
-import { cached } from "../../../shared/collections.ts";
-import { isWildcard, wildcardsOver } from "../../../shared/gateway-api/hostnames.ts";
+import { isWildcard, wildcardsOver } from "../../../shared/mesh/routing/hostnames.ts";
+import { cached } from "../../../shared/runtime/collections.ts";
 
 /** Hostnames, each added for some policy. A question costs as much as its hostname has labels, whatever the size. */
 export class HostSet {

@@ -1,11 +1,12 @@
 /** A policy's new rules must not judge a route that it had only under its old ones. */
-import { withoutServerDefaults } from "../../../shared/authorino/auth-config.ts";
-import { type RoutePatch, routePatchesIn } from "../../../shared/authorino/route-keys.ts";
+
 import { isKind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/collections.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { withoutServerDefaults } from "../../../shared/mesh/authorino/auth-config.ts";
+import { type RoutePatch, routePatchesIn } from "../../../shared/mesh/authorino/route-keys.ts";
 import { cloneJson, equalJson } from "../../../shared/patch/json.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import { withoutGuard } from "../hosts/guard.ts";
 import type { Outputs } from "../outputs/outputs.ts";
 import type { Stored } from "../stored.ts";

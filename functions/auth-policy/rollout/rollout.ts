@@ -11,15 +11,16 @@
  * earlier one is outstanding on an overlapping host. So the plan stays linear, and a write that keeps failing holds
  * back only what depends on it.
  */
-import { AuthConfig, hostsOf } from "../../../shared/authorino/auth-config.ts";
+
 import { isKind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { groupBy, unique } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { isSwitchedOff, switchedOn } from "../../../shared/desired/istio.ts";
+import { AuthConfig, hostsOf } from "../../../shared/mesh/authorino/auth-config.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { groupBy, unique } from "../../../shared/runtime/collections.ts";
 import { hasBrokenGuard } from "../hosts/guard.ts";
 import { FINALIZER } from "../marks.ts";
 import type { Outputs } from "../outputs/outputs.ts";

@@ -1,14 +1,15 @@
 /** Pairs each wanted object with the stored one that it replaces, and says which way that moves protection. */
-import { AuthConfig, hostsOf, withoutServerDefaults } from "../../../shared/authorino/auth-config.ts";
-import { withoutPort } from "../../../shared/authorino/host-lookup.ts";
-import { isKey, routePatchesIn } from "../../../shared/authorino/route-keys.ts";
+
+import { fallbackName } from "../../../shared/cluster/generated-names.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
-import { unique } from "../../../shared/collections.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
-import { fallbackName } from "../../../shared/desired/names.ts";
+import { AuthConfig, hostsOf, withoutServerDefaults } from "../../../shared/mesh/authorino/auth-config.ts";
+import { withoutPort } from "../../../shared/mesh/authorino/host-lookup.ts";
+import { isKey, routePatchesIn } from "../../../shared/mesh/authorino/route-keys.ts";
 import { equalJson, type JsonObject } from "../../../shared/patch/json.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
 import { WAITING_ANNOTATION } from "../marks.ts";
 import type { Outputs } from "../outputs/outputs.ts";
 import { actionOf, fitRules, hostsInRule, missingFrom, rulesIn } from "../outputs/rule-sets.ts";

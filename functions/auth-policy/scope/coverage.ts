@@ -1,12 +1,12 @@
 /** Which rules, on which gateways and hosts, the owner of a target covers. */
 
-import { unique } from "../../../shared/collections.ts";
 import { rule } from "../../../shared/desired/authorization-policy.ts";
-import { type Attachment, speaksHttp } from "../../../shared/gateway-api/attachment.ts";
-import { ANY_HOST, intersectHosts } from "../../../shared/gateway-api/hostnames.ts";
-import { matchesOf } from "../../../shared/gateway-api/matches.ts";
-import type { GatewayNode, RouteNode } from "../../../shared/gateway-api/topology.ts";
-import { summarize } from "../../../shared/schema/parse.ts";
+import { speaksHttp } from "../../../shared/mesh/routing/attachment.ts";
+import { ANY_HOST, intersectHosts } from "../../../shared/mesh/routing/hostnames.ts";
+import { matchesOf } from "../../../shared/mesh/routing/matches.ts";
+import type { Attachment, GatewayNode, RouteNode } from "../../../shared/mesh/routing/nodes.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
+import { summarize } from "../../../shared/runtime/parse.ts";
 import { requestKey, rulesIn } from "../outputs/rule-sets.ts";
 import type { Policy } from "../policy/read.ts";
 import type { AuthRule } from "../policy/rules-schema.ts";

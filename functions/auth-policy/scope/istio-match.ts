@@ -1,7 +1,7 @@
 /** A route match as the parts of an Istio rule. What Istio cannot express is left out, which widens the rule. */
 import { headerCondition, type Operation, type RuleCondition } from "../../../shared/desired/authorization-policy.ts";
-import { trimPrefix } from "../../../shared/gateway-api/matches.ts";
-import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";
+import { trimPrefix } from "../../../shared/mesh/routing/matches.ts";
+import type { RouteMatch } from "../../../shared/mesh/routing/schema.ts";
 import { isHostHeader } from "./wide-condition.ts";
 
 export interface RuleParts {

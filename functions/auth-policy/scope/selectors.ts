@@ -1,9 +1,10 @@
 /** Route selectors pick whole rules of a route, by comparing declarations and not traffic. */
-import { unique } from "../../../shared/collections.ts";
-import { intersectHosts, isUnder } from "../../../shared/gateway-api/hostnames.ts";
-import { declaresAll } from "../../../shared/gateway-api/matches.ts";
-import type { RouteMatch, RouteRule } from "../../../shared/gateway-api/schema.ts";
-import type { RouteNode } from "../../../shared/gateway-api/topology.ts";
+
+import { intersectHosts, isUnder } from "../../../shared/mesh/routing/hostnames.ts";
+import { declaresAll } from "../../../shared/mesh/routing/matches.ts";
+import type { RouteNode } from "../../../shared/mesh/routing/nodes.ts";
+import type { RouteMatch, RouteRule } from "../../../shared/mesh/routing/schema.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
 import type { RouteSelector, SelectorMatch } from "../policy/selector-schema.ts";
 
 export interface PickedRule extends RouteRule {

@@ -2,10 +2,11 @@
  * Route rules as an Authorino condition that holds for no more than their requests. It guards a way in: the wide form
  * of `/public` also holds for `/admin/public`, and would offer that path a weaker authentication.
  */
-import { equals, extract, headerSelector, isRe2, matches, type Pattern } from "../../../shared/authorino/patterns.ts";
-import { escapeRegex } from "../../../shared/desired/regex.ts";
-import { trimPrefix } from "../../../shared/gateway-api/matches.ts";
-import type { NamedValue, RouteMatch } from "../../../shared/gateway-api/schema.ts";
+import { equals, extract, headerSelector, matches, type Pattern } from "../../../shared/mesh/authorino/patterns.ts";
+import { isRe2 } from "../../../shared/mesh/re2.ts";
+import { trimPrefix } from "../../../shared/mesh/routing/matches.ts";
+import type { NamedValue, RouteMatch } from "../../../shared/mesh/routing/schema.ts";
+import { escapeRegex } from "../../../shared/runtime/regex.ts";
 import type { PickedRule } from "./selectors.ts";
 import { hostAlternatives, RAW_PATH } from "./wide-condition.ts";
 

@@ -1,9 +1,10 @@
 /** Route rules as an Authorino condition that holds for at least their requests, since a miss skips the check. */
-import { equals, extract, headerSelector, isRe2, matches, type Pattern } from "../../../shared/authorino/patterns.ts";
-import { escapeRegex } from "../../../shared/desired/regex.ts";
-import { ANY_HOST, isWildcard } from "../../../shared/gateway-api/hostnames.ts";
-import { trimPrefix } from "../../../shared/gateway-api/matches.ts";
-import type { NamedValue, RouteMatch } from "../../../shared/gateway-api/schema.ts";
+import { equals, extract, headerSelector, matches, type Pattern } from "../../../shared/mesh/authorino/patterns.ts";
+import { isRe2 } from "../../../shared/mesh/re2.ts";
+import { ANY_HOST, isWildcard } from "../../../shared/mesh/routing/hostnames.ts";
+import { trimPrefix } from "../../../shared/mesh/routing/matches.ts";
+import type { NamedValue, RouteMatch } from "../../../shared/mesh/routing/schema.ts";
+import { escapeRegex } from "../../../shared/runtime/regex.ts";
 import type { PickedRule } from "./selectors.ts";
 
 /** Percent-decoded, without the query, and empty for `//admin`, which Authorino takes for a host. */

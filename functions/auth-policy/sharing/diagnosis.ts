@@ -1,13 +1,14 @@
 /** What `doctor` says of hostnames that several policies want. */
-import { AuthConfig, hostsOf } from "../../../shared/authorino/auth-config.ts";
-import { isKey, routePatchesIn } from "../../../shared/authorino/route-keys.ts";
+
+import { broken, type Fault, risky } from "../../../shared/app/fault.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
-import { unique } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { broken, type Fault, risky } from "../../../shared/operate/fault.ts";
-import { summarize } from "../../../shared/schema/parse.ts";
+import { AuthConfig, hostsOf } from "../../../shared/mesh/authorino/auth-config.ts";
+import { isKey, routePatchesIn } from "../../../shared/mesh/authorino/route-keys.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
+import { summarize } from "../../../shared/runtime/parse.ts";
 import { sourceByLabels, sourceByOwner } from "../marks.ts";
 import { actionOf } from "../outputs/rule-sets.ts";
 

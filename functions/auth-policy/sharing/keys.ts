@@ -1,9 +1,10 @@
 /** The name under which Authorino finds a policy's AuthConfig when its hostname does not lead there. */
-import { readinessOf } from "../../../shared/authorino/auth-config.ts";
-import { KEY_PREFIX } from "../../../shared/authorino/route-keys.ts";
+
+import { sha256 } from "../../../shared/cluster/generated-names.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { sha256 } from "../../../shared/desired/names.ts";
-import { ANY_HOST } from "../../../shared/gateway-api/hostnames.ts";
+import { readinessOf } from "../../../shared/mesh/authorino/auth-config.ts";
+import { KEY_PREFIX } from "../../../shared/mesh/authorino/route-keys.ts";
+import { ANY_HOST } from "../../../shared/mesh/routing/hostnames.ts";
 import { sourceByOwner } from "../marks.ts";
 import type { Policy } from "../policy/read.ts";
 import type { Stored } from "../stored.ts";

@@ -1,8 +1,9 @@
 /** Which Envoy routes of one virtual host can be told apart. */
-import { groupBy } from "../../../shared/collections.ts";
-import { matchesOf } from "../../../shared/gateway-api/matches.ts";
-import { anyOf, type Permission, permissionFor } from "../../../shared/gateway-api/permissions.ts";
-import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";
+
+import { matchesOf } from "../../../shared/mesh/routing/matches.ts";
+import { anyOf, type Permission, permissionFor } from "../../../shared/mesh/routing/permissions.ts";
+import type { RouteMatch } from "../../../shared/mesh/routing/schema.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import { MatchIndex } from "../hosts/match-index.ts";
 import type { Standing } from "../standing.ts";
 import type { OwnedRule } from "./tables.ts";

@@ -1,7 +1,8 @@
 /** Istio rules that pass over a request which the gateway's route check has marked. */
-import { MARK_CONDITION, type Mark } from "../../../shared/authorino/route-keys.ts";
+
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import type { Rule, RuleCondition } from "../../../shared/desired/authorization-policy.ts";
+import { MARK_CONDITION, type Mark } from "../../../shared/mesh/authorino/route-keys.ts";
 import { actionOf, operationOf, rulesIn } from "../outputs/rule-sets.ts";
 
 export function unlessMarked(rule: Rule, ...marks: Mark[]): Rule {

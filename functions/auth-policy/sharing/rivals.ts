@@ -2,9 +2,9 @@
  * Authorino takes up a change sooner than Envoy does, so a hostname's holder may get another policy's requests before
  * the DENY for them is in force. They would miss its scope and be allowed, so the holder denies them too.
  */
-import type { Pattern } from "../../../shared/authorino/patterns.ts";
-import { append, cached, groupBy, unique } from "../../../shared/collections.ts";
-import { isUnder, overlaps } from "../../../shared/gateway-api/hostnames.ts";
+import type { Pattern } from "../../../shared/mesh/authorino/patterns.ts";
+import { isUnder, overlaps } from "../../../shared/mesh/routing/hostnames.ts";
+import { append, cached, groupBy, unique } from "../../../shared/runtime/collections.ts";
 import { isWhole } from "../hosts/conflicts.ts";
 import type { Holders } from "../hosts/holders.ts";
 import type { Gateways } from "../outputs/gateways.ts";

@@ -5,8 +5,8 @@
  * sharing adds to a state that is already closed, and a filter that is missing, late or stale leaves it closed.
  */
 import { byAge } from "../../../shared/cluster/object.ts";
-import { append, cached, unique } from "../../../shared/collections.ts";
-import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
+import type { GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
+import { append, cached, unique } from "../../../shared/runtime/collections.ts";
 import { type Conflict, routedAs } from "../hosts/conflicts.ts";
 import { stemOf } from "../hosts/match-index.ts";
 import type { Standing } from "../standing.ts";

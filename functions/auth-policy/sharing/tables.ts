@@ -1,11 +1,11 @@
 /** A gateway's rules as Envoy holds them, in a virtual host for each hostname and port, and whose each rule is. */
-import { envoyRouteName } from "../../../shared/authorino/route-keys.ts";
+
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { cached, groupBy, unique } from "../../../shared/collections.ts";
-import type { Attachment } from "../../../shared/gateway-api/attachment.ts";
-import { overlaps } from "../../../shared/gateway-api/hostnames.ts";
-import type { RouteMatch } from "../../../shared/gateway-api/schema.ts";
-import type { GatewayNode } from "../../../shared/gateway-api/topology.ts";
+import { envoyRouteName } from "../../../shared/mesh/authorino/route-keys.ts";
+import { overlaps } from "../../../shared/mesh/routing/hostnames.ts";
+import type { Attachment, GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
+import type { RouteMatch } from "../../../shared/mesh/routing/schema.ts";
+import { cached, groupBy, unique } from "../../../shared/runtime/collections.ts";
 import type { Cover, Standing } from "../standing.ts";
 import type { Stored } from "../stored.ts";
 

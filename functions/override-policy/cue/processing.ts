@@ -1,6 +1,6 @@
 /** The call that a source asks for in `processing.http`. */
 import * as z from "zod";
-import { parse } from "../../../shared/schema/parse.ts";
+import { parse } from "../../../shared/runtime/parse.ts";
 import type { OutboundRequest } from "../outbound/outbound.ts";
 import { CueError } from "./cue.ts";
 

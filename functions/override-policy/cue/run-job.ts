@@ -1,6 +1,6 @@
 /** One job, as the files that CUE exports. It can only export a whole file, so the source is nested in a hidden field. */
 import type { JsonObject } from "../../../shared/patch/json.ts";
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { MAX_OUTPUT_BYTES } from "./limits.ts";
 import { type Outline, outlineOf } from "./outline.ts";
 import { evaluationProblem, sourceProblem } from "./problems.ts";

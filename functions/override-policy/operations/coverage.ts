@@ -1,14 +1,14 @@
 /** Policies that never run, because the API server does not send the webhook what they select. */
 import { UNREVIEWED_GROUP } from "../../../shared/admission/gate.ts";
 import type { Phase } from "../../../shared/admission/request.ts";
+import { broken, type Fault } from "../../../shared/app/fault.ts";
 import { CustomResourceDefinition } from "../../../shared/cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
+import { kindResolver } from "../../../shared/cluster/kind-resolver.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import type { Reader } from "../../../shared/cluster/reader.ts";
-import { unique } from "../../../shared/collections.ts";
-import { kindResolver } from "../../../shared/offline/manifests/scope.ts";
-import { type Configuration, readConfigurations } from "../../../shared/operate/doctor/configurations.ts";
-import { broken, type Fault } from "../../../shared/operate/fault.ts";
+import { type Configuration, readConfigurations } from "../../../shared/deploy/stored-configurations.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
 import { compileOverridePolicy, compileValidatePolicy } from "../policy/compile.ts";
 import { ClusterValidatePolicy } from "../policy/kinds.ts";
 import type { Selector } from "../policy/selector.ts";

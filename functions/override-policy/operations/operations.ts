@@ -1,11 +1,11 @@
 import { CONFIGURATION_KINDS } from "../../../shared/admission/configuration.ts";
 import { PHASES } from "../../../shared/admission/request.ts";
+import { broken, type Fault } from "../../../shared/app/fault.ts";
+import type { Operations } from "../../../shared/app/operations.ts";
 import type { Kind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
-import { configurationOf } from "../../../shared/operate/doctor/configurations.ts";
-import { broken, type Fault } from "../../../shared/operate/fault.ts";
-import type { Operations } from "../../../shared/operate/operations.ts";
+import { configurationOf } from "../../../shared/deploy/stored-configurations.ts";
 import { POLICY_KINDS } from "../policy/kinds.ts";
 import { checkCoverage } from "./coverage.ts";
 
@@ -19,7 +19,7 @@ export function overrideOperations(readable: readonly Kind[], excludedNamespaces
       coverage: async (reader) => checkCoverage(reader, await policiesOf(reader), { readable, excludedNamespaces }),
       kinitiras: kinitirasConfigurations,
     },
-    async aftermath(reader) {
+    async uninstallWarnings(reader) {
       const count = (await policiesOf(reader)).length;
       return count > 0 ? [`Override and validate policies no longer apply to any write: ${count} in all.`] : [];
     },

@@ -1,7 +1,7 @@
 /** The operator's word on which services policies may call, and from which namespaces. */
 import * as z from "zod";
+import { dnsLabel } from "../../../shared/runtime/dns-names.ts";
 import { commaList, type Env, readSettings } from "../../../shared/runtime/settings.ts";
-import { dnsLabel } from "../../../shared/schema/names.ts";
 
 export interface AllowList {
   origins: readonly string[];

@@ -1,4 +1,4 @@
-import { fieldPath, type Parsed } from "../../../shared/schema/parse.ts";
+import { fieldPath, type Parsed } from "../../../shared/runtime/parse.ts";
 import type { Problem } from "./read.ts";
 
 /** Text that can be judged only with more than the policy at hand: by an evaluator, or against the allow-list. */

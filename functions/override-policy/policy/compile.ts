@@ -7,7 +7,7 @@ import { OPERATIONS } from "../../../shared/admission/request.ts";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { hasUnsafeInteger } from "../../../shared/patch/json.ts";
-import { summarize } from "../../../shared/schema/parse.ts";
+import { summarize } from "../../../shared/runtime/parse.ts";
 import { compileCondition } from "../rules/condition.ts";
 import { compileOrigins } from "../rules/origin.ts";
 import { compileCuePatches, compilePlaintext } from "../rules/patches.ts";

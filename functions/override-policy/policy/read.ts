@@ -1,7 +1,7 @@
 /** Reading a policy's `spec` as the API server would store it. */
 import type * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../../shared/patch/json.ts";
-import { fieldPath } from "../../../shared/schema/parse.ts";
+import { fieldPath } from "../../../shared/runtime/parse.ts";
 import { countParts, isDeeperThan } from "../values/size.ts";
 import { overrideSpec, validateSpec } from "./schema.ts";
 

@@ -2,7 +2,7 @@
 import type { Kind } from "../../../shared/cluster/kind.ts";
 import { createListCache } from "../../../shared/cluster/list-cache.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import type { Runtime } from "../../../shared/runtime/runtime.ts";
+import type { Runtime } from "../../../shared/cluster/runtime.ts";
 import { compileOverridePolicy, compileValidatePolicy, type Policy } from "./compile.ts";
 import { ClusterOverridePolicy, ClusterValidatePolicy, OverridePolicy } from "./kinds.ts";
 import { indexPolicies, type PolicyIndex } from "./policy-index.ts";

@@ -4,7 +4,7 @@ import type { Kind } from "../../../shared/cluster/kind.ts";
 import { byName, type KubeObject, type ObjectName } from "../../../shared/cluster/object.ts";
 import type { Reader } from "../../../shared/cluster/reader.ts";
 import { isLabelValue, type LabelRequirement } from "../../../shared/cluster/selector.ts";
-import { dnsLabel, dnsSubdomain } from "../../../shared/schema/names.ts";
+import { dnsLabel, dnsSubdomain } from "../../../shared/runtime/dns-names.ts";
 import type { Checks } from "../policy/checks.ts";
 import type { ResourceSelector } from "../policy/schema.ts";
 import { compileLabelSelector, type Subject } from "../policy/selector.ts";

@@ -1,8 +1,13 @@
 /** The `condition` template as CUE. `valid: false` means that it holds, whatever its `affectMode`. */
-import type { Question } from "../rules/condition.ts";
+import type { Lookup } from "../references/reference.ts";
+import type { Comparison, Process } from "../rules/comparison.ts";
 import { literal, number, program, referenced } from "./syntax.ts";
 
 const OPERATORS = { Equal: "==", NotEqual: "!=", Gt: ">", Gte: ">=", Lt: "<", Lte: "<=" };
+
+export type Question =
+  | { cond: "Exist" | "NotExist"; left: Lookup; right?: undefined }
+  | { cond: Comparison; left: Lookup; right: Lookup | { constant: unknown }; process?: Process };
 
 export function renderCondition(question: Question, message: string): string {
   const left = `_left: ${referenced(question.left, "_d")}`;

@@ -1,8 +1,9 @@
 /** The `resources` and `resourcesOversell` templates as CUE. */
+
 import type { Amount } from "../rules/amounts.ts";
-import type { Share } from "../rules/templates/resources.ts";
 import type { Path } from "../values/path.ts";
 import { SUFFIXES } from "../values/quantity.ts";
+import type { Rational } from "../values/rational.ts";
 import {
   add,
   list,
@@ -55,6 +56,11 @@ export function renderSetAmounts(amounts: readonly Amount[]): string {
 export function renderDropAmounts(names: readonly Omit<Amount, "quantity">[]): string {
   const operations = names.map(({ side, resource }) => remove(CONTAINER, ["resources", side, resource]));
   return program([], POD_SPECS, patches(IN_CONTAINER, operations));
+}
+
+export interface Share {
+  resource: string;
+  factor: Rational;
 }
 
 export function renderOversell(shares: readonly Share[]): string {

@@ -1,6 +1,5 @@
 /** The `tolerations` and `affinity` templates as CUE. */
 import type { Operation, Toleration } from "../policy/schema.ts";
-import type { TermList } from "../rules/templates/affinity.ts";
 import type { Path } from "../values/path.ts";
 import { add, literal, optional, POD, POD_SPECS, parentsOf, patches, program, remove, select } from "./syntax.ts";
 
@@ -54,6 +53,14 @@ export function renderTolerations(operation: Operation, listed: readonly Tolerat
     SPELLED_OUT,
     patches(`${IN_POD} for existing in [${itemsAt(path)}] for kept in [${kept}]`, [write]),
   );
+}
+
+export interface TermList {
+  /** From the Pod spec. */
+  path: Path;
+  /** What `remove` drops. For required node terms it is their wrapper, which is invalid when empty. */
+  whole: Path;
+  terms: readonly unknown[];
 }
 
 export function renderAffinity(operation: Operation, lists: readonly TermList[]): string {

@@ -3,7 +3,7 @@ import { Denial } from "../../../shared/admission/denial.ts";
 import type { ReviewContext, ReviewedObject } from "../../../shared/admission/request.ts";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import { equalJson } from "../../../shared/patch/json.ts";
-import { summarize } from "../../../shared/schema/parse.ts";
+import { summarize } from "../../../shared/runtime/parse.ts";
 import type { Outbound } from "../outbound/outbound.ts";
 import { describeProblem } from "../policy/checks.ts";
 import { compileOverridePolicy, compileValidatePolicy, type Policy } from "../policy/compile.ts";

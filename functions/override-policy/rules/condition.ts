@@ -2,18 +2,14 @@
 import type { Checks } from "../policy/checks.ts";
 import type { Condition, Constant } from "../policy/schema.ts";
 import type { Subject } from "../policy/selector.ts";
-import { compileReference, type Lookup } from "../references/reference.ts";
-import { renderCondition } from "../rendered/condition.ts";
+import { compileReference } from "../references/reference.ts";
+import { type Question, renderCondition } from "../rendered/condition.ts";
 import { divide, parseDecimal, ratio } from "../values/rational.ts";
 import { type Comparison, holds, type Process } from "./comparison.ts";
 import { fieldOf } from "./constant.ts";
 import type { Reach, Rendered, Scene, Test } from "./scene.ts";
 
 const CONDS = ["Exist", "NotExist", "Equal", "NotEqual", "Gt", "Gte", "Lt", "Lte", "In", "NotIn"] as const;
-
-export type Question =
-  | { cond: "Exist" | "NotExist"; left: Lookup; right?: undefined }
-  | { cond: Comparison; left: Lookup; right: Lookup | { constant: unknown }; process?: Process };
 
 export function compileCondition(condition: Condition, reach: Reach, checks: Checks): Rendered<Test> | undefined {
   const { message = "" } = condition;

@@ -1,7 +1,7 @@
 /** The overriders that are JSON Patches: `plaintext` as it is written, and `cue` as it is computed. */
 import * as z from "zod";
 import { hasUnsafeInteger } from "../../../shared/patch/json.ts";
-import { parse } from "../../../shared/schema/parse.ts";
+import { parse } from "../../../shared/runtime/parse.ts";
 import type { Checks } from "../policy/checks.ts";
 import type { Plaintext } from "../policy/schema.ts";
 import { applyPatch, type PatchOperation } from "../values/patch.ts";

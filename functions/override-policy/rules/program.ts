@@ -1,6 +1,6 @@
 /** Rules that are written in CUE. */
 import * as z from "zod";
-import { parse } from "../../../shared/schema/parse.ts";
+import { parse } from "../../../shared/runtime/parse.ts";
 import type { Checks } from "../policy/checks.ts";
 import type { Subject } from "../policy/selector.ts";
 import { RuleError } from "../values/rule-error.ts";

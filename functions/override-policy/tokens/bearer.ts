@@ -1,9 +1,9 @@
 /** Tokens for reviews: from memory, then the policy's Secret, then the issuer. It never writes, so a dry run is safe. */
 import { Secret } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
+import type { Runtime } from "../../../shared/cluster/runtime.ts";
 import { SharedTask } from "../../../shared/reconcile/shared-task.ts";
 import { boundedCache } from "../../../shared/runtime/cache.ts";
-import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import { NotAllowedError, type Outbound, OutboundError } from "../outbound/outbound.ts";
 import type { Auth } from "../policy/schema.ts";
 import { authProblem, type Credential, credentialOf, describeAuthProblem, type Login } from "./credential.ts";

@@ -1,7 +1,8 @@
 /** Where the token for a reference's `auth` comes from. */
+
+import { sha256 } from "../../../shared/cluster/generated-names.ts";
 import { type KubeObject, type ObjectMeta, qualifiedName } from "../../../shared/cluster/object.ts";
-import { sha256 } from "../../../shared/desired/names.ts";
-import { dnsSubdomain } from "../../../shared/schema/names.ts";
+import { dnsSubdomain } from "../../../shared/runtime/dns-names.ts";
 import type { Outbound } from "../outbound/outbound.ts";
 import type { Auth } from "../policy/schema.ts";
 import { parseDuration } from "./duration.ts";

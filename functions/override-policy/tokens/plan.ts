@@ -2,7 +2,7 @@
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { edit, ensure, type Finding, invalid, type Plan, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
-import { fieldPath } from "../../../shared/schema/parse.ts";
+import { fieldPath } from "../../../shared/runtime/parse.ts";
 import type { Credential, Login } from "./credential.ts";
 import { afterFetch, isDue } from "./renewal.ts";
 import { type Entries, entriesIn, POLICY_UID_LABEL, type Token, tokenSecret } from "./stored.ts";

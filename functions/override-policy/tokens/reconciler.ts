@@ -2,8 +2,8 @@
 import { Secret } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import type { Reader } from "../../../shared/cluster/reader.ts";
+import type { Runtime } from "../../../shared/cluster/runtime.ts";
 import { defineReconciler, type Reconciler } from "../../../shared/reconcile/reconciler.ts";
-import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import { type Env, flag, isManaged, readSettings } from "../../../shared/runtime/settings.ts";
 import type { Outbound } from "../outbound/outbound.ts";
 import { POLICY_KINDS } from "../policy/kinds.ts";

@@ -1,6 +1,6 @@
 /** Paths into JSON documents. Edits return a new document that shares what they did not touch. */
 import { isJsonObject, type JsonObject, member } from "../../../shared/patch/json.ts";
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 
 /** Each step is a key or, in a list, an index. */
 export type Path = readonly string[];

@@ -2,9 +2,9 @@
 import * as z from "zod";
 import { type KubeObject, type ObjectName, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
+import { Limitador } from "../../../shared/mesh/limitador/kinds.ts";
 import type { Scope, Watch } from "../../../shared/reconcile/reconciler.ts";
-import { type Parsed, parse } from "../../../shared/schema/parse.ts";
-import { Limitador } from "../kinds.ts";
+import { type Parsed, parse } from "../../../shared/runtime/parse.ts";
 
 const DEFAULT_GRPC_PORT = 8081;
 

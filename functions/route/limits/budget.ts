@@ -1,8 +1,8 @@
 /** Shares out the room in Limitador's list, so that no tenant can make it too large to store. */
 
 import { byAge } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/collections.ts";
 import { invalid } from "../../../shared/reconcile/plan.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import type { PolicyEntries } from "./entries.ts";
 
 /** Limitador's operator copies the list into a ConfigMap, which holds 1 MiB. YAML's indentation needs the rest. */

@@ -1,47 +1,19 @@
 /** The entries of Limitador's list that one policy stands for, and what its author should know. */
 
-import * as z from "zod";
 import { compareText, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/collections.ts";
+import { type Entry, OUR_PREFIX, policyOf } from "../../../shared/mesh/limitador/entries.ts";
+import { GATE_KEY } from "../../../shared/mesh/limitador/stages.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
-import { summarize } from "../../../shared/schema/parse.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
+import { summarize } from "../../../shared/runtime/parse.ts";
 import { keyOf, type PolicyActions, usableActions } from "../policy/actions.ts";
-import { type Limit, readPolicy } from "../policy/schema.ts";
-import { GATE_KEY } from "../policy/stages.ts";
+import { readPolicy } from "../policy/schema.ts";
 import { type Translated, translateLimit } from "./translate.ts";
-
-const OUR_PREFIX = "rlp/";
-
-export interface Entry extends Limit {
-  name: string;
-}
 
 export interface PolicyEntries {
   policy: KubeObject;
   entries: Entry[];
   findings: Finding[];
-}
-
-const ourName = z.object({ name: z.string().startsWith(OUR_PREFIX) });
-const storedEntry = ourName.extend({
-  namespace: z.string(),
-  max_value: z.int(),
-  seconds: z.int(),
-  conditions: z.array(z.string()),
-  variables: z.array(z.string()),
-});
-
-export function isOurs(entry: unknown): boolean {
-  return ourName.safeParse(entry).success;
-}
-
-export function ourEntries(stored: readonly unknown[]): Entry[] {
-  return stored.flatMap((entry) => storedEntry.safeParse(entry).data ?? []);
-}
-
-/** The `namespace/name` of the policy that the entry was made for. */
-export function policyOf({ name }: Entry): string {
-  return name.slice(OUR_PREFIX.length, name.lastIndexOf("/"));
 }
 
 /** By namespace, and then by policy. The entries of one policy keep their order. */

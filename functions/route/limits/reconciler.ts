@@ -2,17 +2,18 @@
 import * as z from "zod";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ifServed } from "../../../shared/cluster/reader.ts";
-import { groupBy } from "../../../shared/collections.ts";
+import { isOurs, ourEntries, policyOf } from "../../../shared/mesh/limitador/entries.ts";
+import { Limitador, RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
 import { equalJson, hasUnsafeInteger } from "../../../shared/patch/json.ts";
 import { edit, invalid, type Plan } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
+import { parse } from "../../../shared/runtime/parse.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
-import { parse } from "../../../shared/schema/parse.ts";
 import { findLimitador, watchLimitador } from "../inputs/limitador.ts";
-import { Limitador, RateLimitPolicy } from "../kinds.ts";
 import type { RouteSettings } from "../settings.ts";
 import { fitInto, MAX_LIST_BYTES, sizeOf } from "./budget.ts";
-import { byPolicy, entriesOf, isOurs, namespaceOf, ourEntries, policyOf } from "./entries.ts";
+import { byPolicy, entriesOf, namespaceOf } from "./entries.ts";
 
 interface Observed {
   limitador: KubeObject | undefined;

@@ -1,8 +1,8 @@
 /** One limit of a policy, as an entry of Limitador's list. No text passes through: one bad entry fails the file. */
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import { GATE_KEY, STAGES } from "../../../shared/mesh/limitador/stages.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import type { Limit } from "../policy/schema.ts";
-import { GATE_KEY, STAGES } from "../policy/stages.ts";
 import { celString, textProblem } from "../policy/text.ts";
 
 /** A hundred years. Limitador panics when a window's end overflows its clock. */

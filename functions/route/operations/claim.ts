@@ -4,14 +4,14 @@
  * is left unmarked wherever that difference would open something.
  */
 import { describeObject, isTerminating, type KubeObject } from "../../../shared/cluster/object.ts";
-import { append } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import type { RouteSpec } from "../../../shared/mesh/routing/openshift-route.ts";
+import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { edit, type Finding, invalid, type Plan, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler, kindsOf } from "../../../shared/reconcile/reconciler.ts";
-import { summarize } from "../../../shared/schema/parse.ts";
-import type { RouteSpec } from "../inputs/route.ts";
-import { Route } from "../kinds.ts";
+import { append } from "../../../shared/runtime/collections.ts";
+import { summarize } from "../../../shared/runtime/parse.ts";
 import { isManaged, MANAGED_LABEL, outputMetadata, policyNameOf, providerOf } from "../marks.ts";
 import { DESCRIPTORS_PREFIX } from "../routes/descriptors.ts";
 import { type Observed, type ObservedRoute, observeNamespace } from "../routes/observe.ts";

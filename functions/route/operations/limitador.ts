@@ -1,12 +1,12 @@
 /** The Limitador, as the commands that operate a cluster see it. */
 import * as z from "zod";
+import { broken, type Fault } from "../../../shared/app/fault.ts";
 import { describeObject, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { broken, type Fault } from "../../../shared/operate/fault.ts";
 import { defineReconciler, type Reconciler } from "../../../shared/reconcile/reconciler.ts";
+import { summarize } from "../../../shared/runtime/parse.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
-import { summarize } from "../../../shared/schema/parse.ts";
 import { findLimitador } from "../inputs/limitador.ts";
 import { limitsReconciler } from "../limits/reconciler.ts";
 import { policyNameOf } from "../marks.ts";

@@ -1,11 +1,13 @@
 /** Taking over from Kuadrant's Route controller, checking a cluster, and leaving it. */
+
+import type { Operations } from "../../../shared/app/operations.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
-import { groupBy } from "../../../shared/collections.ts";
-import { checkProviders } from "../../../shared/operate/doctor/providers.ts";
-import { finalizerRemover } from "../../../shared/operate/finalizers.ts";
-import type { Operations } from "../../../shared/operate/operations.ts";
+import { checkProviders } from "../../../shared/mesh/istio/providers.ts";
+import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
+import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
+import { finalizerRemover } from "../../../shared/reconcile/finalizer-remover.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
-import { RateLimitPolicy, Route } from "../kinds.ts";
 import { limitsReconciler } from "../limits/reconciler.ts";
 import { asksForProtection, FINALIZER, providerOf } from "../marks.ts";
 import type { RouteSettings } from "../settings.ts";
@@ -46,7 +48,7 @@ export function routeOperations(settings: RouteSettings): Operations {
         finalizerRemover({ kind: RateLimitPolicy, finalizer: LEGACY_FINALIZER }, manages),
       ],
     },
-    async aftermath(reader, { deleted }) {
+    async uninstallWarnings(reader, { deleted }) {
       const count = (await protectedRoutes(reader)).length;
       if (count === 0) return [];
       return deleted.length > 0

@@ -1,6 +1,7 @@
 /** A policy's actions, as far as Envoy accepts them. One that it rejects would stop every update of the listener. */
+
+import { STAGES, type Stage } from "../../../shared/mesh/limitador/stages.ts";
 import type { Action, PolicySpec } from "./schema.ts";
-import { STAGES, type Stage } from "./stages.ts";
 import { textProblem } from "./text.ts";
 
 export const MAX_ACTIONS = 128;

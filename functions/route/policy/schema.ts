@@ -1,7 +1,7 @@
 /** The shape of a RateLimitPolicy. Values that fit the shape but not Envoy or Limitador are judged one by one, later. */
 import * as z from "zod";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { type Parsed, parse } from "../../../shared/schema/parse.ts";
+import { type Parsed, parse } from "../../../shared/runtime/parse.ts";
 
 // Not `z.int()`: the API server stores 64 bits, and one number past 2^53 must not make the whole policy unreadable.
 const integer = z.number().meta({ type: "integer" });

@@ -2,11 +2,11 @@
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { envoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { authorityRegex, pathAndBelowRegex } from "../../../shared/desired/request-forms.ts";
+import { GATE_KEY } from "../../../shared/mesh/limitador/stages.ts";
 import type { JsonObject } from "../../../shared/patch/json.ts";
 import { outputMetadata } from "../marks.ts";
 import type { StageActions } from "../policy/actions.ts";
 import type { Action } from "../policy/schema.ts";
-import { GATE_KEY } from "../policy/stages.ts";
 import type { Reach } from "./reach.ts";
 
 export const DESCRIPTORS_PREFIX = "route-";

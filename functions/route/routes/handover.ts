@@ -4,13 +4,13 @@
  * are written. Objects that have no request in common never wait for each other.
  */
 
+import { shortHash } from "../../../shared/cluster/generated-names.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { append } from "../../../shared/collections.ts";
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
-import { shortHash } from "../../../shared/desired/names.ts";
 import { equalJson } from "../../../shared/patch/json.ts";
 import { type Ensure, ensure, type Remove, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { append } from "../../../shared/runtime/collections.ts";
 import { outputMetadata } from "../marks.ts";
 import { type Coverage, includes, overlap } from "./coverage.ts";
 import type { Existing, Outcome, Output } from "./outputs.ts";

@@ -3,12 +3,17 @@
 import { EndpointSlice, Service } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject, ObjectName } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
-import { groupBy } from "../../../shared/collections.ts";
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
+import { Route, type RouteSpec, readRoute } from "../../../shared/mesh/routing/openshift-route.ts";
+import {
+  needsEndpoints,
+  readService,
+  SERVICE_NAME_LABEL,
+  type ServiceSpec,
+} from "../../../shared/mesh/routing/service.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { type FoundLimitador, findLimitador } from "../inputs/limitador.ts";
-import { type RouteSpec, readRoute } from "../inputs/route.ts";
-import { needsEndpoints, readService, SERVICE_NAME_LABEL, type ServiceSpec } from "../inputs/service.ts";
-import { RateLimitPolicy, Route } from "../kinds.ts";
 import { asksForProtection, policyNameOf } from "../marks.ts";
 
 /** Past this many Services, naming each would make the request's URL too long. */

@@ -1,9 +1,9 @@
 /** The per-Route objects of one kind: those that exist, and those that a plan wants. */
 
+import { fallbackName, fitName } from "../../../shared/cluster/generated-names.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/collections.ts";
-import { fallbackName, fitName } from "../../../shared/desired/names.ts";
 import type { Finding } from "../../../shared/reconcile/plan.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import { routeNameOf } from "../marks.ts";
 import { alternateName, type ResolvedRoute } from "./resolve.ts";
 

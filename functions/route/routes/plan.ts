@@ -2,7 +2,6 @@
 
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { byName, type KubeObject } from "../../../shared/cluster/object.ts";
-import { groupBy } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import {
@@ -14,6 +13,7 @@ import {
   type Write,
 } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import { FINALIZER, isManaged, routeNameOf } from "../marks.ts";
 import type { RouteSettings } from "../settings.ts";
 import { planAuthorization } from "./authorization.ts";

@@ -1,5 +1,5 @@
 /** Istio allows one external authorizer for a workload. This records who came first. */
-import { append } from "../../../shared/collections.ts";
+import { append } from "../../../shared/runtime/collections.ts";
 
 type Labels = Record<string, string>;
 

@@ -1,6 +1,7 @@
 /** Which requests to a backend count as a Route's own. Whatever is in doubt widens the answer. */
-import { groupBy } from "../../../shared/collections.ts";
-import type { RouteSpec } from "../inputs/route.ts";
+
+import type { RouteSpec } from "../../../shared/mesh/routing/openshift-route.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 
 // Istio lets Envoy compile 32,768 RE2 instructions, and one character costs at most six.
 export const MAX_HOST_CHARACTERS = 4096;

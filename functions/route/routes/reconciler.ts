@@ -4,10 +4,11 @@ import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
 import { ownedEnvoyFilters } from "../../../shared/desired/envoy-filter.ts";
-import { defineReconciler, type Scope } from "../../../shared/reconcile/reconciler.ts";
+import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
+import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
+import { defineReconciler, type LocalReference, type Scope } from "../../../shared/reconcile/reconciler.ts";
 import { watchLimitador } from "../inputs/limitador.ts";
-import { RateLimitPolicy, Route } from "../kinds.ts";
-import { MANAGED_LABEL, routeNameOf } from "../marks.ts";
+import { isManaged, MANAGED_LABEL, policyNameOf, routeNameOf } from "../marks.ts";
 import type { RouteSettings } from "../settings.ts";
 import { observeNamespace } from "./observe.ts";
 import { planNamespace } from "./plan.ts";
@@ -28,6 +29,10 @@ export function routesReconciler(settings: RouteSettings) {
       { kind: RateLimitPolicy, optional: true },
       { ...watchLimitador(settings.limitador, "all"), matters: hasManagedRoute },
     ],
+    inputs: [
+      { kind: Route, mark: (route) => route.metadata.name, uses: rateLimitPolicyInUse },
+      { kind: RateLimitPolicy },
+    ],
     owns: [ownedAuthorizationPolicies(routeNameOf), ownedEnvoyFilters(sourceOfFilter)],
     edits: [{ kind: Route }],
     observe: (reader, { scope }) => observeNamespace(reader, scope.namespace, settings.limitador),
@@ -37,6 +42,11 @@ export function routesReconciler(settings: RouteSettings) {
 
 async function hasManagedRoute(reader: Reader, { namespace }: Scope): Promise<boolean> {
   return (await ifServed(reader.exists(Route, { namespace, labelSelector: `${MANAGED_LABEL}=true` }))) ?? false;
+}
+
+function rateLimitPolicyInUse(route: KubeObject): LocalReference[] {
+  const name = policyNameOf(route);
+  return isManaged(route) && name ? [{ kind: RateLimitPolicy.kind, name }] : [];
 }
 
 function sourceOfFilter(filter: KubeObject): string | undefined {

@@ -1,8 +1,8 @@
 /** Joins each Route that asks for protection to the workloads behind it. */
 import { byAge, isTerminating, type KubeObject } from "../../../shared/cluster/object.ts";
+import type { RouteSpec } from "../../../shared/mesh/routing/openshift-route.ts";
+import { podPorts } from "../../../shared/mesh/routing/service.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
-import type { RouteSpec } from "../inputs/route.ts";
-import { podPorts } from "../inputs/service.ts";
 import { asksForProtection } from "../marks.ts";
 import type { Observed, ObservedRoute } from "./observe.ts";
 import { hostsInReach, neighbourTest, pathProblem, type Reach } from "./reach.ts";

@@ -1,10 +1,10 @@
 /** The one EnvoyFilter of a namespace that connects its sidecars to Limitador. */
 import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { ownerReference } from "../../../shared/cluster/ownership.ts";
 import { type ConfigPatch, envoyFilter } from "../../../shared/desired/envoy-filter.ts";
-import { ownerReference } from "../../../shared/desired/ownership.ts";
+import { POSTAUTH, PREAUTH, type Stage } from "../../../shared/mesh/limitador/stages.ts";
 import type { JsonObject } from "../../../shared/patch/json.ts";
 import type { Address } from "../inputs/limitador.ts";
-import { POSTAUTH, PREAUTH, type Stage } from "../policy/stages.ts";
 
 export const SHARED_FILTER_NAME = "kuadrant-ratelimit-http-filter";
 

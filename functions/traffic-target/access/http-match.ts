@@ -1,5 +1,5 @@
 /** One match of an HTTPRouteGroup in Istio's terms. A limit that Istio cannot express drops the whole match. */
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { translateHeaderValue } from "../regex/header.ts";
 import { type Reading, translatePath } from "../regex/path.ts";
 import type { HttpMatch } from "../smi/routes.ts";

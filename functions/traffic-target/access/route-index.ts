@@ -1,7 +1,7 @@
 /** A namespace's routes by name. Each is read and translated once, however many targets name it. */
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { type Finding, invalid } from "../../../shared/reconcile/plan.ts";
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import type { SmiObjects } from "../smi/observe.ts";
 import { readRouteGroup, readTcpRoute } from "../smi/routes.ts";
 import type { RouteReference } from "../smi/target.ts";

@@ -1,6 +1,6 @@
 /** Whom a target protects, and whom it lets in. */
-import { dnsLabel, dnsSubdomain } from "../../../shared/schema/names.ts";
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import { dnsLabel, dnsSubdomain } from "../../../shared/runtime/dns-names.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import type { Subject } from "../smi/target.ts";
 import { quote, type Warn } from "./warnings.ts";
 

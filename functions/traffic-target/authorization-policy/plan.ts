@@ -1,5 +1,6 @@
 /** Which AuthorizationPolicies and Pod labels a namespace should have. */
 import { isTerminating, type KubeObject } from "../../../shared/cluster/object.ts";
+import { accountLabel } from "../../../shared/desired/smi.ts";
 import {
   type Edit,
   type Ensure,
@@ -12,7 +13,7 @@ import {
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { type Access, accessesOf } from "../access/access.ts";
 import { DEFAULT_DENY_LABEL } from "../marks.ts";
-import { accountLabel, labelFor, relabel } from "../pod-label/label.ts";
+import { labelFor, relabel } from "../pod-label/label.ts";
 import type { SmiObjects } from "../smi/observe.ts";
 import { handOver } from "./handover.ts";
 import {

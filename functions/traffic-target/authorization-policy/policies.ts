@@ -1,13 +1,12 @@
 /** The AuthorizationPolicies that this function writes, and how it knows them again. */
 import * as z from "zod";
+import { fitName, shortHash } from "../../../shared/cluster/generated-names.ts";
 import { byAge, type KubeObject, type ObjectMeta } from "../../../shared/cluster/object.ts";
 import { authorizationPolicy, type Rule } from "../../../shared/desired/authorization-policy.ts";
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
-import { fitName, shortHash } from "../../../shared/desired/names.ts";
-import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
+import { ACCOUNT_LABEL, accountLabel } from "../../../shared/desired/smi.ts";
 import { isJsonObject } from "../../../shared/patch/json.ts";
 import { CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../marks.ts";
-import { accountLabel } from "../pod-label/label.ts";
 
 /** Which Pods a policy protects: a value of the account label, or `WHOLE_NAMESPACE`. */
 export type Coverage = string;

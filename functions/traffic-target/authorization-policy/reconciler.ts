@@ -2,10 +2,11 @@ import { Namespace, Pod } from "../../../shared/cluster/core-kinds.ts";
 import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
 import { DEFAULT_DENY_LABEL } from "../marks.ts";
+import { targetInput } from "../smi/inputs.ts";
 import { TrafficTarget } from "../smi/kinds.ts";
 import { observeSmi, smiWatches } from "../smi/observe.ts";
 import { type Observed, type PolicySettings, planPolicies } from "./plan.ts";
-import { sourceOf } from "./policies.ts";
+import { sourceOf, WHOLE_NAMESPACE } from "./policies.ts";
 
 export function policyReconciler(settings: PolicySettings) {
   return defineReconciler<Observed>({
@@ -15,6 +16,10 @@ export function policyReconciler(settings: PolicySettings) {
       ...smiWatches,
       { kind: Namespace, seeds: { labelSelector: `${DEFAULT_DENY_LABEL}=true` } },
       { kind: Pod, matters: (reader, scope) => reader.exists(TrafficTarget, scope) },
+    ],
+    inputs: [
+      { ...targetInput, mark: (target) => `TrafficTarget/${target.metadata.name}` },
+      { kind: Namespace, mark: () => `closes/${WHOLE_NAMESPACE}` },
     ],
     owns: [ownedAuthorizationPolicies(sourceOf)],
     edits: [{ kind: Pod }],

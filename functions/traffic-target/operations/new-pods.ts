@@ -1,10 +1,11 @@
 /** Once nothing sets the account label, no target's policy selects a new Pod. This says what each namespace then does. */
+
+import type { Removal } from "../../../shared/app/operations.ts";
 import { objectKey } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
-import { unique } from "../../../shared/collections.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
-import { createAuthorizer } from "../../../shared/istio/index.ts";
-import type { Removal } from "../../../shared/operate/operations.ts";
+import { createAuthorizer } from "../../../shared/mesh/istio/index.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
 import { sourceOf } from "../authorization-policy/policies.ts";
 
 export async function newPods(reader: Reader, { deleted }: Removal, rootNamespace: string): Promise<string[]> {

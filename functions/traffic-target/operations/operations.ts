@@ -1,4 +1,4 @@
-import type { Operations } from "../../../shared/operate/operations.ts";
+import type { Operations } from "../../../shared/app/operations.ts";
 import { newPods } from "./new-pods.ts";
 import { oldRolesRemover } from "./old-roles.ts";
 
@@ -12,6 +12,6 @@ export function trafficOperations({ writesRoles, istioRootNamespace }: Setup): O
     predecessor: { name: "smi-adapter-istio", image: "smi-adapter-istio", deployment: "smi-adapter-istio" },
     // With the ServiceRole output, a sweep takes the adapter's objects over as they are.
     adoption: writesRoles ? undefined : { after: [oldRolesRemover()] },
-    aftermath: (reader, removal) => newPods(reader, removal, istioRootNamespace),
+    uninstallWarnings: (reader, removal) => newPods(reader, removal, istioRootNamespace),
   };
 }

@@ -1,5 +1,5 @@
 /** Spells out a regex's choices, since Istio has lists of values where a regex has `|`. */
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { CHARACTER_OR_DOT, shape } from "./literal.ts";
 
 export const MAX_REGEX_LENGTH = 4096;

@@ -1,5 +1,5 @@
 /** A header's regex, which must match the whole value, as Istio values: exact, `prefix*`, `*suffix` or `*`. */
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { alternativesOf } from "./alternatives.ts";
 import { CHARACTER, endsInAnchor, shape, textOf, tokensOf } from "./literal.ts";
 

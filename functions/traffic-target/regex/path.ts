@@ -1,5 +1,5 @@
 /** `pathRegex` as Istio paths, which are exact, `prefix*`, `*suffix` or templates. They never admit more than it. */
-import type { Parsed } from "../../../shared/schema/parse.ts";
+import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { alternativesOf } from "./alternatives.ts";
 import { CHARACTER_OR_DOT, endsInAnchor, shape, textOf, tokensOf } from "./literal.ts";
 

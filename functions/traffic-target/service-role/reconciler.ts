@@ -1,4 +1,5 @@
 /** Under this API no role means no access, so a target that grants nothing has neither object. */
+
 import * as z from "zod";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
@@ -7,6 +8,7 @@ import { equalJson } from "../../../shared/patch/json.ts";
 import { ensure, type Finding, remove, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler, type PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { type Access, accessesOf } from "../access/access.ts";
+import { targetInput } from "../smi/inputs.ts";
 import { observeSmi, type SmiObjects, smiWatches } from "../smi/observe.ts";
 import { ServiceRole, ServiceRoleBinding, serviceRole, serviceRoleBinding, sourceOf } from "./roles.ts";
 
@@ -20,6 +22,7 @@ export function serviceRoleReconciler({ narrow }: { narrow: boolean }) {
     name: "traffic-target-service-role",
     scope: "namespace",
     watches: smiWatches,
+    inputs: [{ ...targetInput, mark: (target) => target.metadata.name }],
     owns: [ownedIstioKind(ServiceRoleBinding, sourceOf), ownedIstioKind(ServiceRole, sourceOf)],
     observe: (reader, { scope }) => observeSmi(reader, scope),
 

@@ -4,7 +4,7 @@
  */
 import * as z from "zod";
 import { type KubeObject, versionOf } from "../../../shared/cluster/object.ts";
-import { type Parsed, parse } from "../../../shared/schema/parse.ts";
+import { type Parsed, parse } from "../../../shared/runtime/parse.ts";
 
 /** The API server drops a field that is `null`, so the same holds for one in a file. */
 export function optional<Schema extends z.ZodType>(schema: Schema) {

@@ -7,7 +7,7 @@ import { type Cluster, KubeConfig, type User } from "@kubernetes/client-node";
 import { parseDocument } from "yaml";
 import * as z from "zod";
 import { messageOf } from "../../runtime/logger.ts";
-import { parse } from "../../schema/parse.ts";
+import { parse } from "../../runtime/parse.ts";
 import { ClusterConfigError, type Connection, type Credentials, parseServer } from "./connection.ts";
 
 type UserWithTokenFile = User & { tokenFile?: string };

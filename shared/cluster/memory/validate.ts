@@ -1,6 +1,6 @@
 /** The API server's checks of metadata, so that what it would refuse is refused offline too. */
-import { dnsLabel, dnsSubdomain } from "../../schema/names.ts";
-import { summarize } from "../../schema/parse.ts";
+import { dnsLabel, dnsSubdomain } from "../../runtime/dns-names.ts";
+import { summarize } from "../../runtime/parse.ts";
 import { isPathSegment } from "../address.ts";
 import { ApiError } from "../errors.ts";
 import type { Kind } from "../kind.ts";

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { KubeObject } from "../../cluster/object.ts";
 import { isJsonObject, type JsonObject } from "../../patch/json.ts";
-import { parse } from "../../schema/parse.ts";
+import { parse } from "../../runtime/parse.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import { InputError, type Origin } from "../input-error.ts";
 import type { YamlDocument } from "../yaml/parse.ts";

@@ -2,18 +2,18 @@
 import { NAMESPACE_NAME_LABEL } from "../../admission/gate.ts";
 import * as core from "../../cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../cluster/kind.ts";
+import { kindResolver } from "../../cluster/kind-resolver.ts";
 import { withMetadata } from "../../cluster/memory/store.ts";
 import { validate } from "../../cluster/memory/validate.ts";
 import { compareText, describeObject, type KubeObject, objectKey } from "../../cluster/object.ts";
 import { equalJson } from "../../patch/json.ts";
+import { dnsLabel } from "../../runtime/dns-names.ts";
 import { messageOf } from "../../runtime/logger.ts";
-import { dnsLabel } from "../../schema/names.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import { describeOrigin } from "../input-error.ts";
 import type { Manifest } from "./documents.ts";
 import { misspellingOf } from "./misspelling.ts";
 import type { Input } from "./read.ts";
-import { kindResolver } from "./scope.ts";
 
 /** The API server cuts a longer `generateName`, so that the whole name is a valid label. */
 const MAX_NAME_PREFIX = 58;

@@ -1,6 +1,6 @@
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
 import { byAge } from "../../../shared/cluster/object.ts";
-import { createAuthorizer, gatewayWorkload } from "../../../shared/istio/index.ts";
+import { createAuthorizer, gatewayWorkload } from "../../../shared/mesh/istio/index.ts";
 import { envoyFilters, nameInEnvoy } from "../../auth-policy/envoy.ts";
 import type { Random } from "../random.ts";
 import { type World, withoutMarks } from "../world.ts";

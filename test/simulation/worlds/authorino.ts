@@ -1,7 +1,8 @@
 /** Just enough of Authorino: which AuthConfig a host leads to, and whose keys that one then accepts. */
-import { lookUpHost } from "../../../shared/authorino/host-lookup.ts";
+
 import { objectKey } from "../../../shared/cluster/object.ts";
 import type { KubeObject } from "../../../shared/index.ts";
+import { lookUpHost } from "../../../shared/mesh/authorino/host-lookup.ts";
 
 export const ANYONE = "anyone";
 

@@ -3,7 +3,7 @@ import { afterAll, expect, test } from "bun:test";
 import { generateKeyPairSync, sign } from "node:crypto";
 import fc from "fast-check";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
-import { GATEWAY_LABEL, isUnknown, normalizePath } from "../../../shared/istio/index.ts";
+import { GATEWAY_LABEL, isUnknown, normalizePath } from "../../../shared/mesh/istio/index.ts";
 import { allow, deny, from, policy, to } from "../../istio/support.ts";
 import { referencePath } from "../../support/reference.ts";
 import * as generate from "../generate.ts";

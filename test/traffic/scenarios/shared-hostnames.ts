@@ -1,8 +1,8 @@
 /** Two route policies and the gateway's on one hostname. Each key has the name of the policy that accepts it. */
 import { beforeEach, expect, test } from "bun:test";
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
-import { AuthConfig } from "../../../shared/authorino/auth-config.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { AuthConfig } from "../../../shared/mesh/authorino/auth-config.ts";
 import type { Rig } from "../rig/rig.ts";
 import { apiKey, gateway, httpRoute, keyPolicy, prefix } from "./builders.ts";
 

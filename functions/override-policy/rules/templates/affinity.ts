@@ -4,19 +4,11 @@ import { equalJson, isJsonObject } from "../../../../shared/patch/json.ts";
 import type { Checks } from "../../policy/checks.ts";
 import type { Affinity, Operation } from "../../policy/schema.ts";
 import type { Subject } from "../../policy/selector.ts";
-import { renderAffinity } from "../../rendered/scheduling.ts";
+import { renderAffinity, type TermList } from "../../rendered/scheduling.ts";
 import { dropKeys, listAt, type Path, setAt, valueAt } from "../../values/path.ts";
 import { onPodSpec } from "../pod-spec.ts";
 import type { Rendered, Step } from "../scene.ts";
 import { distinct, withInFront } from "./lists.ts";
-
-export interface TermList {
-  /** From the Pod spec. */
-  path: Path;
-  /** What `remove` drops. For required node terms it is their wrapper, which is invalid when empty. */
-  whole: Path;
-  terms: readonly unknown[];
-}
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution";

@@ -2,18 +2,13 @@
 import type { Checks } from "../../policy/checks.ts";
 import type { Operation, Resources, Template } from "../../policy/schema.ts";
 import type { Subject } from "../../policy/selector.ts";
-import { renderDropAmounts, renderOversell, renderSetAmounts } from "../../rendered/resources.ts";
+import { renderDropAmounts, renderOversell, renderSetAmounts, type Share } from "../../rendered/resources.ts";
 import { dropKeys, type Path, valueAt } from "../../values/path.ts";
 import { formatQuantity, isZeroQuantity } from "../../values/quantity.ts";
-import { compare, multiply, type Rational, ratio, roundHalfUp } from "../../values/rational.ts";
+import { compare, multiply, ratio, roundHalfUp } from "../../values/rational.ts";
 import { type Amount, amountsOf, checkAmounts, compileFactor, quantityAt, setQuantity } from "../amounts.ts";
 import { onPodSpec } from "../pod-spec.ts";
 import type { Rendered, Step } from "../scene.ts";
-
-export interface Share {
-  resource: string;
-  factor: Rational;
-}
 
 const FACTORS = [
   { field: "cpuFactor", resource: "cpu" },

@@ -1,6 +1,7 @@
 /** The `tolerations` template. */
-import { groupBy } from "../../../../shared/collections.ts";
+
 import { equalJson } from "../../../../shared/patch/json.ts";
+import { groupBy } from "../../../../shared/runtime/collections.ts";
 import type { Checks } from "../../policy/checks.ts";
 import type { Operation, Toleration } from "../../policy/schema.ts";
 import { renderTolerations } from "../../rendered/scheduling.ts";

@@ -1,9 +1,0 @@
-import { compareText } from "../../shared/cluster/object.ts";
-import { isJsonObject } from "../../shared/patch/json.ts";
-
-/** The same text for equal values, whatever the order of their keys. */
-export function canonicalJson(value: unknown): string {
-  return JSON.stringify(value, (_, part) =>
-    isJsonObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => compareText(a, b))) : part,
-  );
-}

@@ -1,0 +1,104 @@
+/** Which components a cluster needs, and whether the installed sources fit the APIs that it serves. */
+import * as z from "zod";
+import { broken, type Fault } from "../../../shared/app/fault.ts";
+import { Deployment } from "../../../shared/cluster/core-kinds.ts";
+import { apiVersionOf, type Kind, resourceName } from "../../../shared/cluster/kind.ts";
+import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
+import { COMPONENTS, type Component } from "../../../shared/deploy/components.ts";
+import { feedsOf } from "../../../shared/deploy/feeds.ts";
+import { ApiServerSource } from "../../../shared/deploy/kinds.ts";
+import { watchesOf } from "../../../shared/reconcile/reconciler.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
+import { variablesOf } from "../installation.ts";
+import type { CheckContext } from "./check-context.ts";
+
+interface Offer {
+  kind: Kind;
+  served: readonly string[];
+}
+
+/** How a function has to be installed on this cluster. */
+export interface Fit {
+  offers: Offer[];
+  /** The versions to watch in place of preferred ones that are not served. */
+  apiVersions: string[];
+  optionalKinds: boolean;
+  components: string[];
+}
+
+export async function fitOf({ name, meshFunction, servedVersions }: CheckContext): Promise<Fit> {
+  const watched = (meshFunction.reconcilers ?? []).flatMap(watchesOf).map(({ kind }) => kind);
+  const offers = await Promise.all(unique(watched).map(async (kind) => ({ kind, served: await servedVersions(kind) })));
+  const apiVersions = unique(
+    offers.flatMap(({ kind, served: [best] }) => (best && best !== kind.versions[0] ? apiVersionOf(kind, best) : [])),
+  );
+  const optional = feedsOf(meshFunction, apiVersions).flatMap((feed) => (feed.optional ? feed.kinds : []));
+  const optionalKinds = optional.length > 0 && optional.every((kind) => offerOf(offers, kind)?.served.length);
+  return { offers, apiVersions, optionalKinds, components: componentsFor(name, offers, apiVersions) };
+}
+
+const offerOf = (offers: readonly Offer[], kind: Kind) =>
+  offers.find((offer) => resourceName(offer.kind) === resourceName(kind));
+
+/** Those for whole releases come first in `COMPONENTS`, so one for a single API is chosen only for what is left. */
+function componentsFor(functionName: string, offers: readonly Offer[], apiVersions: readonly string[]): string[] {
+  const served = offers.flatMap(({ kind, served }) => served.map((version) => `${resourceName(kind)}/${version}`));
+  const unmet = new Set(apiVersions);
+  return Object.entries<Component>(COMPONENTS).flatMap(([name, component]) => {
+    const { followsFromCrds, functions = [], needs = [], apiVersions: given = [] } = component;
+    if (!followsFromCrds || !functions.includes(functionName) || !needs.every((api) => served.includes(api))) return [];
+    if (!given.every((apiVersion) => unmet.has(apiVersion))) return [];
+    for (const apiVersion of given) unmet.delete(apiVersion);
+    return name;
+  });
+}
+
+const sourceSpec = z.object({ resources: z.array(z.object({ apiVersion: z.string(), kind: z.string() })) });
+const adapterConfig = z.object({
+  resources: z.array(z.object({ gvr: z.object({ Group: z.string(), Version: z.string(), Resource: z.string() }) })),
+});
+
+/** The versions in which a source or an adapter watches the kind. */
+function versionsWatched(sender: KubeObject, kind: Kind): string[] {
+  const named = sourceSpec.safeParse(sender.spec).data?.resources ?? [];
+  const config = variablesOf(sender).K_SOURCE_CONFIG;
+  const direct = config ? adapterConfig.parse(JSON.parse(config)).resources : [];
+  return kind.versions.filter(
+    (version) =>
+      named.some((resource) => resource.kind === kind.kind && resource.apiVersion === apiVersionOf(kind, version)) ||
+      direct.some(({ gvr }) => gvr.Group === kind.group && gvr.Version === version && gvr.Resource === kind.plural),
+  );
+}
+
+export async function checkWatches(context: CheckContext): Promise<Fault[]> {
+  const { name, meshFunction, installed } = context;
+  const { offers, apiVersions, optionalKinds, components } = await fitOf(context);
+  const senders = (await Promise.all([ApiServerSource, Deployment].map(installed))).flat();
+  const flags = [...apiVersions.map((api) => ` --api-version ${api}`), optionalKinds ? " --optional-kinds" : ""].join(
+    "",
+  );
+  const remedy =
+    components.length > 0
+      ? `Apply the install again, with ${components.map((each) => `knative/components/${each}`).join(" and ")} for ${name}.`
+      : `Apply the install again without components for APIs that the cluster lacks, or: meshwright manifests ${name}${flags}`;
+
+  const faults: Fault[] = [];
+  const unwatched: string[] = [];
+  for (const feed of feedsOf(meshFunction, apiVersions)) {
+    for (const { kind, served } of feed.kinds.flatMap((each) => offerOf(offers, each) ?? [])) {
+      const watches = senders.flatMap((sender) =>
+        versionsWatched(sender, kind).map((version) => ({ sender, version })),
+      );
+      // The check of CRDs reports a kind that is required, and an adapter skips one whose API is there.
+      const absent = served.length > 0 || feed.optional ? watches.filter((each) => !served.includes(each.version)) : [];
+      for (const { sender, version } of absent) {
+        const problem = `${describeObject(sender)} watches ${kind.kind} in ${apiVersionOf(kind, version)}, which the cluster does not serve, so it sends no events at all.`;
+        faults.push(broken("SourceCannotStart", problem, remedy));
+      }
+      if (served.length > 0 && watches.length === 0 && (optionalKinds || !feed.optional)) unwatched.push(kind.kind);
+    }
+  }
+  if (unwatched.length === 0) return faults;
+  const problem = `No source watches ${unwatched.join(", ")}, so a change takes effect only at the next sweep.`;
+  return [...faults, broken("Unwatched", problem, remedy)];
+}

@@ -1,0 +1,130 @@
+/** What an uninstall will do, in order. Making the plan only reads. */
+import { CONFIGURATION_KINDS } from "../../../shared/admission/configuration.ts";
+import { Deployment, Lease, Service } from "../../../shared/cluster/core-kinds.ts";
+import { defineKind, type Kind } from "../../../shared/cluster/kind.ts";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { createReader, ifServed, type Reader } from "../../../shared/cluster/reader.ts";
+import * as kinds from "../../../shared/deploy/kinds.ts";
+import { Snapshot } from "../../../shared/offline/snapshot.ts";
+import { finalizerRemover } from "../../../shared/reconcile/finalizer-remover.ts";
+import type { Reconciler } from "../../../shared/reconcile/reconciler.ts";
+import { sweepLeaseName } from "../../../shared/reconcile/sweep-state.ts";
+import { unique } from "../../../shared/runtime/collections.ts";
+import { isManaged } from "../../../shared/runtime/settings.ts";
+import { type Deployed, functionOf, listInstalled } from "../installation.ts";
+import { runningPredecessors } from "../predecessor.ts";
+import { runOnce } from "../run-once.ts";
+import { generatedRemovers } from "./generated.ts";
+
+const monitoring = (kind: string) =>
+  defineKind({ group: "monitoring.coreos.com", versions: ["v1"], kind, plural: `${kind.toLowerCase()}s` });
+
+/** Alerts go before what would set them off. Rights go too, since a Knative pod outlives its Service by a while. */
+const RUNNING = [
+  ...[monitoring("PrometheusRule"), monitoring("PodMonitor")],
+  ...[kinds.PingSource, kinds.ApiServerSource, kinds.Trigger, kinds.Broker, kinds.KnativeService, Deployment],
+  ...[Service, kinds.PodDisruptionBudget, kinds.NetworkPolicy, kinds.Certificate, kinds.Issuer],
+  ...[kinds.ClusterRoleBinding, kinds.RoleBinding, kinds.ClusterRole, kinds.Role, kinds.ServiceAccount],
+];
+
+export interface Part {
+  kind: Kind;
+  object: KubeObject;
+}
+
+/** Writes that the engine makes, and the objects that they changed in a rehearsal. */
+export interface Task {
+  deployed: Deployed;
+  reconcilers: Reconciler[];
+  changed: KubeObject[];
+  deleted: KubeObject[];
+}
+
+export interface UninstallPlan {
+  namespace: string;
+  configurations: Part[];
+  running: Part[];
+  finalizers: Task[];
+  generated: Task[];
+  uninstallWarnings: string[];
+}
+
+export interface UninstallOptions {
+  namespace: string;
+  /** Also remove whatever else is installed in the namespace. */
+  everything: boolean;
+  deleteGenerated: boolean;
+}
+
+export async function planUninstall(
+  reader: Reader,
+  functions: readonly Deployed[],
+  { namespace, everything, deleteGenerated }: UninstallOptions,
+): Promise<UninstallPlan> {
+  const partsOf = async (wanted: readonly Kind[]) => {
+    const lists = wanted.map(async (kind) =>
+      (await listInstalled(reader, kind, namespace)).map((object) => ({ kind, object })),
+    );
+    return (await Promise.all(lists)).flat();
+  };
+  const [configurations, running] = await Promise.all([partsOf(Object.values(CONFIGURATION_KINDS)), partsOf(RUNNING)]);
+
+  const known = functions.map(({ name }) => name);
+  const present = running.flatMap(({ kind, object }) => (kind.namespaced && functionOf(object)) || []);
+  const others = unique(present).filter((name) => !known.includes(name));
+  // What belongs to no function, such as the Broker, goes with the last of them.
+  const leaving = everything || others.length === 0 ? [...known, ...others, undefined] : known;
+  const isLeaving = ({ object }: Part) => leaving.includes(functionOf(object));
+
+  const tasks = await Promise.all(functions.map((deployed) => tasksOf(deployed, deleteGenerated)));
+  const unknown = (everything ? others : []).map(
+    (name) =>
+      `${name} is stopped too, but its finalizers and generated objects stay until uninstall is run with its --module.`,
+  );
+  return {
+    namespace,
+    configurations: configurations.filter(isLeaving),
+    running: [...running.filter(isLeaving), ...(await leasesOf(reader, functions, namespace))],
+    finalizers: tasks.map(({ finalizers }) => finalizers),
+    generated: tasks.map(({ generated }) => generated),
+    uninstallWarnings: [...tasks.flatMap(({ uninstallWarnings }) => uninstallWarnings), ...unknown],
+  };
+}
+
+async function leasesOf(reader: Reader, functions: readonly Deployed[], namespace: string): Promise<Part[]> {
+  const reconcilers = functions.flatMap(({ meshFunction }) => meshFunction.reconcilers ?? []);
+  const names = reconcilers.map(({ name }) => sweepLeaseName(name));
+  const leases = (await ifServed(reader.list(Lease, { namespace }))) ?? [];
+  return leases.filter(({ metadata }) => names.includes(metadata.name)).map((object) => ({ kind: Lease, object }));
+}
+
+/** A Go operator's finalizers and marks have the same names as ours, so what may be its own stays while it runs. */
+async function tasksOf(deployed: Deployed, deleteGenerated: boolean) {
+  const { name, service, operations, runtime } = deployed;
+  const reader = createReader(runtime.cluster);
+  const hasRival = (await runningPredecessors(reader, deployed)).length > 0;
+  const reaches = (namespace?: string) =>
+    !hasRival || (service !== undefined && isManaged(runtime.settings, namespace));
+  const removers = (operations.finalizers ?? []).map((held) => finalizerRemover(held, reaches));
+
+  const finalizers = await rehearse(deployed, removers);
+  const generated = await rehearse(deployed, deleteGenerated && !hasRival ? generatedRemovers(deployed) : []);
+  const spared = `The objects of ${name} are not deleted, since ${operations.predecessor?.name} runs and may rely on them.`;
+  const uninstallWarnings =
+    service || !hasRival ? ((await operations.uninstallWarnings?.(reader, generated)) ?? []) : [];
+  return {
+    finalizers,
+    generated,
+    uninstallWarnings: deleteGenerated && hasRival ? [spared, ...uninstallWarnings] : uninstallWarnings,
+  };
+}
+
+async function rehearse(deployed: Deployed, reconcilers: Reconciler[]): Promise<Task> {
+  const { runtime } = deployed;
+  const copy = { ...runtime, cluster: new Snapshot(runtime.cluster), dryRun: true };
+  const { changes, failures } = await runOnce(reconcilers, copy);
+  if (failures[0]) throw failures[0].error;
+  const objectsOf = (deletes: boolean) =>
+    changes.filter(({ verb }) => (verb === "delete") === deletes).map(({ object }) => object);
+  return { deployed, reconcilers, changed: objectsOf(false), deleted: objectsOf(true) };
+}

@@ -1,0 +1,63 @@
+/** The objects that differ between two models. */
+import { describeObject, type KubeObject, objectKey } from "../../cluster/object.ts";
+import { changesBetween, type ObjectChange } from "../../offline/changes.ts";
+import { equalJson, isJsonObject, member } from "../../patch/json.ts";
+import { unique } from "../../runtime/collections.ts";
+import { fieldPath } from "../../runtime/parse.ts";
+import type { Model } from "../model.ts";
+
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+export interface ChangedObject {
+  action: ObjectChange["action"];
+  /** `TrafficTarget shop/api`. */
+  object: string;
+  /** The input that it is generated for. */
+  source?: string;
+  file?: string;
+  line?: number;
+  /** Paths only: the values may be secret, and the report may be posted. */
+  fields: string[];
+}
+
+const ONLY_OUTPUT = [LAST_APPLIED, "kuadrant.io/authpolicy", "kuadrant.io/authpolicies"];
+
+/** Status, finalizers and the like say what controllers have done, not what anyone wants. */
+function intentOf({ status: _, metadata, ...content }: KubeObject): KubeObject {
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !ONLY_OUTPUT.includes(key));
+  const { name, namespace, labels = {} } = metadata;
+  return { ...content, metadata: { name, namespace, labels, annotations: Object.fromEntries(annotations) } };
+}
+
+export function objectChanges(before: Model, after: Model): ObjectChange[] {
+  const earlier = new Map(before.objects.map((object) => [objectKey(object), object]));
+  // A cluster stores one object, whichever version of its kind a file is written in.
+  const inKnownVersion = (object: KubeObject) => ({
+    ...object,
+    apiVersion: earlier.get(objectKey(object))?.apiVersion ?? object.apiVersion,
+  });
+  return changesBetween(before.objects.map(intentOf), after.objects.map(intentOf).map(inKnownVersion));
+}
+
+export function describeChange(change: ObjectChange, before: Model, after: Model): ChangedObject {
+  const { action, object } = change;
+  const model = action === "deleted" ? before : after;
+  const source = model.sourceOf(object);
+  return {
+    action,
+    object: describeObject(object),
+    source: source && describeObject(source),
+    ...(action === "deleted" ? undefined : model.originOf(object)),
+    fields: change.action === "changed" ? differingFields(change.before, object, []) : [],
+  };
+}
+
+function differingFields(a: unknown, b: unknown, path: PropertyKey[]): string[] {
+  if (equalJson(a, b)) return [];
+  if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {
+    return a.flatMap((item, index) => differingFields(item, b[index], [...path, index]));
+  }
+  if (!isJsonObject(a) || !isJsonObject(b)) return [fieldPath(path)];
+  const keys = unique([...Object.keys(a), ...Object.keys(b)]);
+  return keys.flatMap((key) => differingFields(member(a, key), member(b, key), [...path, key]));
+}

@@ -1,0 +1,47 @@
+/** A model from files, or from a cluster that is only read. */
+import { createApp } from "../app/app.ts";
+import type { FunctionFactory } from "../app/function.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import type { Kind } from "../cluster/kind.ts";
+import type { KubeObject } from "../cluster/object.ts";
+import { createReader, ifServed } from "../cluster/reader.ts";
+import type { Diagnostic } from "../offline/diagnostic.ts";
+import { readManifests } from "../offline/manifests/read.ts";
+import { type Simulation, type SimulationOptions, simulate } from "../offline/simulate.ts";
+import type { Env } from "../runtime/settings.ts";
+import { listModelKinds } from "./kinds.ts";
+import { type Model, modelOf } from "./model.ts";
+
+export interface Loaded {
+  model: Model;
+  diagnostics: Diagnostic[];
+}
+
+/** The files are admitted and reconciled first, as a cluster that runs these functions would do. */
+export async function loadFiles(
+  factories: readonly FunctionFactory[],
+  paths: readonly string[],
+  options: SimulationOptions = {},
+): Promise<Loaded> {
+  const simulation = await simulate(factories, await readManifests(paths), options);
+  await simulation.app.close();
+  return { model: modelFromSimulation(simulation, options.env), diagnostics: simulation.diagnostics };
+}
+
+export function modelFromSimulation({ app, cluster, objects, originOf }: Simulation, env?: Env): Model {
+  return modelOf(objects, { offline: true, functions: app.functions, stored: cluster.objects(), originOf, env });
+}
+
+/** A cluster is only read, and is taken as it is. */
+export async function loadCluster(factories: readonly FunctionFactory[], cluster: Cluster): Promise<Loaded> {
+  const app = createApp(factories, { cluster, dryRun: true });
+  await app.close();
+  const objects = await listAll(cluster, listModelKinds(app.functions));
+  return { model: modelOf(objects, { offline: false, functions: app.functions }), diagnostics: [] };
+}
+
+export async function listAll(cluster: Cluster, kinds: readonly Kind[]): Promise<KubeObject[]> {
+  const reader = createReader(cluster);
+  const lists = await Promise.all(kinds.map((kind) => ifServed(reader.list(kind))));
+  return lists.flatMap((objects) => objects ?? []);
+}

@@ -1,0 +1,35 @@
+/** A function's webhook configurations, as the cluster has them. */
+import * as z from "zod";
+import { CONFIGURATION_KINDS } from "../admission/configuration.ts";
+import { PHASES, type Phase } from "../admission/request.ts";
+import type { KubeObject } from "../cluster/object.ts";
+import type { Reader } from "../cluster/reader.ts";
+import { namesOf } from "./names.ts";
+
+const texts = z.array(z.string()).default([]);
+
+const entry = z.object({
+  clientConfig: z.object({
+    caBundle: z.string().optional(),
+    service: z.object({ namespace: z.string(), name: z.string() }).optional(),
+  }),
+  rules: z.array(z.object({ apiGroups: texts, apiVersions: texts, resources: texts, operations: texts })).default([]),
+});
+
+export interface Configuration {
+  phase: Phase;
+  object: KubeObject;
+  entries: z.output<typeof entry>[];
+}
+
+export function configurationOf(phase: Phase, object: KubeObject): Configuration {
+  return { phase, object, entries: z.array(entry).parse(object.webhooks ?? []) };
+}
+
+export async function readConfigurations(reader: Reader, functionName: string): Promise<Configuration[]> {
+  const name = namesOf(functionName).configuration;
+  const found = PHASES.map(async (phase) =>
+    (await reader.list(CONFIGURATION_KINDS[phase], { name })).map((object) => configurationOf(phase, object)),
+  );
+  return (await Promise.all(found)).flat();
+}
