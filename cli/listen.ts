@@ -1,6 +1,6 @@
 /** Running a server for as long as the process lives, on whichever runtime this is. */
 import * as z from "zod";
-import { IDLE_SECONDS, type Listen, urlOf } from "../shared/app/server/listen.ts";
+import { formatUrl, IDLE_SECONDS, type Listen } from "../shared/app/server/listen.ts";
 import { messageOf } from "../shared/runtime/logger.ts";
 import { readSettings, SettingsError } from "../shared/runtime/settings.ts";
 import { DEFAULT_PORT, MAX_PORT } from "./options.ts";
@@ -38,7 +38,7 @@ const serveWithBun: Listen = async (fetch, { host, port }) => {
     maxRequestBodySize: Number.MAX_SAFE_INTEGER,
   });
   const bound = server.port ?? port;
-  return { url: urlOf("http", host, bound), port: bound, close: () => server.stop() };
+  return { url: formatUrl("http", host, bound), port: bound, close: () => server.stop() };
 };
 
 export function portFromEnvironment(): number {

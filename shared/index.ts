@@ -10,8 +10,8 @@ export {
 } from "./admission/builder.ts";
 export { webhookConfigurations } from "./admission/configuration.ts";
 export { Denial } from "./admission/denial.ts";
-export { excludedNamespaces } from "./admission/gate.ts";
 export { anyVersion, EVERY_KIND, type Predicate } from "./admission/handler.ts";
+export { excludedNamespaces } from "./admission/matching.ts";
 export type { ReviewContext, ReviewedObject } from "./admission/request.ts";
 export type { Webhook } from "./admission/webhook.ts";
 export { createApp, type MeshApp } from "./app/app.ts";

@@ -10,7 +10,7 @@ import type { KubeObject } from "../../shared/cluster/object.ts";
 import { createReader, ifServed, type Reader } from "../../shared/cluster/reader.ts";
 import type { Runtime } from "../../shared/cluster/runtime.ts";
 import { KnativeService } from "../../shared/deploy/kinds.ts";
-import { DUTY_LABEL, FUNCTION_LABEL, INSTALL_SELECTOR } from "../../shared/deploy/names.ts";
+import { FUNCTION_LABEL, INSTALL_SELECTOR, WORKLOAD_TYPE_LABEL } from "../../shared/deploy/names.ts";
 import { quietly } from "../../shared/offline/simulate.ts";
 import { coreSettings, type Env, SettingsError } from "../../shared/runtime/settings.ts";
 
@@ -51,19 +51,19 @@ const podTemplate = z.object({
 });
 
 /** Of a Deployment or a Knative Service. */
-export function containersOf({ spec }: KubeObject) {
+export function readContainers({ spec }: KubeObject) {
   return podTemplate.safeParse(spec).data?.template.spec.containers ?? [];
 }
 
 /** The literal variables of a workload's first container, as that container sees them. */
-export function variablesOf(workload: KubeObject): Record<string, string> {
-  const variables = containersOf(workload)[0]?.env ?? [];
+export function readVariables(workload: KubeObject): Record<string, string> {
+  const variables = readContainers(workload)[0]?.env ?? [];
   return Object.fromEntries(
     variables.flatMap(({ name, value }) => (value === undefined ? [] : [[name, value.replaceAll("$$", "$")]])),
   );
 }
 
-export const functionOf = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[FUNCTION_LABEL];
+export const owningFunction = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[FUNCTION_LABEL];
 
 /** The install's objects of a kind. A cluster that lacks the kind has none. */
 export async function listInstalled(reader: Reader, kind: Kind, namespace: string): Promise<KubeObject[]> {
@@ -93,7 +93,7 @@ export async function locateFunctions(
   { cluster, env, override, dryRun, onForbidden }: LocateOptions,
 ): Promise<Deployed[]> {
   const { namespace } = coreSettings(env);
-  const labelSelector = `${INSTALL_SELECTOR},${DUTY_LABEL}=events`;
+  const labelSelector = `${INSTALL_SELECTOR},${WORKLOAD_TYPE_LABEL}=events`;
   const listed = ifServed(createReader(cluster).list(KnativeService, { labelSelector })).catch((error) => {
     if (!onForbidden || !hasStatus(error, 403)) throw error;
     onForbidden();
@@ -109,14 +109,14 @@ export async function locateFunctions(
 
   async function locate(factory: FunctionFactory): Promise<Deployed> {
     const local = await build(factory, env);
-    const candidates = services.filter((service) => functionOf(service) === local.name);
+    const candidates = services.filter((service) => owningFunction(service) === local.name);
     const service = candidates.find(({ metadata }) => metadata.namespace === namespace);
     if (!service) {
       const elsewhere = candidates[0]?.metadata.namespace;
       if (!elsewhere) return { ...local, settings: {} };
       throw new SettingsError(`${local.name} runs in ${elsewhere}, not in ${namespace}; set MESHWRIGHT_NAMESPACE`);
     }
-    const settings = variablesOf(service);
+    const settings = readVariables(service);
     const given = override ? Object.fromEntries(Object.entries(env).filter(([, value]) => value)) : {};
     try {
       return { ...(await build(factory, { ...settings, ...given })), service, settings };

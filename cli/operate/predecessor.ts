@@ -5,12 +5,12 @@ import type { Predecessor } from "../../shared/app/operations.ts";
 import { Deployment } from "../../shared/cluster/core-kinds.ts";
 import { describeObject, type KubeObject } from "../../shared/cluster/object.ts";
 import type { Reader } from "../../shared/cluster/reader.ts";
-import { containersOf, type Deployed, hasInputs } from "./installation.ts";
+import { type Deployed, hasInputs, readContainers } from "./installation.ts";
 
 const count = z.object({ replicas: z.int() });
 
 function isRunning(deployment: KubeObject, { image, deployment: name }: Predecessor): boolean {
-  const images = containersOf(deployment).map(
+  const images = readContainers(deployment).map(
     (container) => /([^/:@]+)(?::[^/@]*)?(?:@.*)?$/.exec(container.image)?.[1],
   );
   const wanted = count.safeParse(deployment.spec).data?.replicas ?? 1;

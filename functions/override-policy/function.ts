@@ -1,5 +1,5 @@
 /** OverridePolicy, ClusterOverridePolicy and ClusterValidatePolicy, as kinitiras defines them. */
-import { excludedNamespaces } from "../../shared/admission/gate.ts";
+import { excludedNamespaces } from "../../shared/admission/matching.ts";
 import type { FunctionFactory } from "../../shared/app/function.ts";
 import { createCue } from "./cue/evaluator.ts";
 import { readAllowList } from "./outbound/allow-list.ts";

@@ -10,7 +10,7 @@ import { override } from "./review/override.ts";
 import { changesSpec, checkPolicy, completePolicy } from "./review/own-policies.ts";
 import type { Session } from "./review/runner.ts";
 import { validate } from "./review/validate.ts";
-import type { Services } from "./rules/scene.ts";
+import type { Services } from "./rules/context.ts";
 import type { OverrideSettings } from "./settings.ts";
 
 const OPTED_IN = { matchLabels: { "kinitiras.kcloudlabs.io/webhook": "enabled" } };
@@ -24,7 +24,7 @@ interface Parts extends Services {
 
 export function policyWebhook({ runtime, settings, stores, outbound, cue, tokens }: Parts): Webhook {
   const { annotate, optIn, readable } = settings;
-  const sessionOf = (review: ReviewContext): Session => ({
+  const startSession = (review: ReviewContext): Session => ({
     review,
     tokens,
     cue,
@@ -43,14 +43,14 @@ export function policyWebhook({ runtime, settings, stores, outbound, cue, tokens
     .rewrite({ kinds: [EVERY_KIND], when: isOverridable }, async (object, review) => {
       const { signal } = review;
       const [cluster, namespaced] = await Promise.all([stores.cluster.read(signal), stores.namespaced.read(signal)]);
-      return override(object, { cluster, namespaced, annotate }, sessionOf(review));
+      return override(object, { cluster, namespaced, annotate }, startSession(review));
     })
     .validate(
       { kinds: [EVERY_KIND], operations: ["CREATE", "UPDATE", "DELETE"], when: isGoverned },
-      async (object, review) => validate(object, await stores.validating.read(review.signal), sessionOf(review)),
+      async (object, review) => validate(object, await stores.validating.read(review.signal), startSession(review)),
     )
     .mutate(changedPolicies, (policy, review) => completePolicy(policy, readable, review))
-    .validate(changedPolicies, (policy, review) => checkPolicy(policy, readable, outbound, sessionOf(review)))
+    .validate(changedPolicies, (policy, review) => checkPolicy(policy, readable, outbound, startSession(review)))
     .register({ name: "objects", kinds: [EVERY_KIND], objectSelector: optIn ? OPTED_IN : undefined })
     .register({ name: "policies", kinds: POLICY_KINDS })
     .policies(...POLICY_KINDS)

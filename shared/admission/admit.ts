@@ -1,18 +1,18 @@
 /** Admission without an API server, for `render` and `dev`: what one would do, given the webhooks' configurations. */
 import { compareText, type KubeObject } from "../cluster/object.ts";
 import type { Runtime } from "../cluster/runtime.ts";
-import type { Surroundings } from "./context.ts";
+import type { ReviewDependencies } from "./context.ts";
 import { beforeTimeout } from "./deadline.ts";
 import { Denial } from "./denial.ts";
 import { WebhookFailure } from "./failure.ts";
-import { excludedNamespaces, type Gate, passage } from "./gate.ts";
+import { excludedNamespaces, type MatchContext, matchRegistration } from "./matching.ts";
 import type { Registration } from "./registration.ts";
 import { PHASES, type Phase } from "./request.ts";
 import { review } from "./review.ts";
 import { requestFor, type SimulatedWrite, storable } from "./simulated-request.ts";
 import type { Webhook } from "./webhook.ts";
 
-export interface Admittee extends SimulatedWrite {
+export interface AdmissionInput extends SimulatedWrite {
   /** Those of the Namespace that the object is in. */
   namespaceLabels?: Record<string, string>;
 }
@@ -42,7 +42,7 @@ export type Admission = Notes &
 export async function admit(
   functions: readonly { name: string; webhook?: Webhook }[],
   runtime: Runtime,
-  write: Admittee,
+  write: AdmissionInput,
   options: AdmitOptions = {},
 ): Promise<Admission> {
   const run = new AdmissionRun(runtime, write, options);
@@ -60,17 +60,17 @@ export async function admit(
 class AdmissionRun {
   readonly #runtime: Runtime;
   readonly #options: AdmitOptions;
-  readonly #gate: Gate;
+  readonly #matching: MatchContext;
   readonly #warnings = new Set<string>();
   readonly #gated = new Set<string>();
   readonly #trace: string[] = [];
-  #write: Admittee;
+  #write: AdmissionInput;
 
-  constructor(runtime: Runtime, write: Admittee, options: AdmitOptions) {
+  constructor(runtime: Runtime, write: AdmissionInput, options: AdmitOptions) {
     this.#runtime = runtime;
     this.#write = write;
     this.#options = options;
-    this.#gate = {
+    this.#matching = {
       excludedNamespaces: options.excludedNamespaces ?? excludedNamespaces({}, runtime.settings),
       namespaceLabels: write.namespaceLabels,
     };
@@ -89,9 +89,9 @@ class AdmissionRun {
     let called = false;
     let unselected: Registration | undefined;
     for (const entry of webhook.registrations.filter((candidate) => candidate.phase === phase)) {
-      const way = passage(entry, requestFor(this.#write), this.#gate);
-      if (way === "unselected") unselected ??= entry;
-      if (way !== "sent") continue;
+      const match = matchRegistration(entry, requestFor(this.#write), this.#matching);
+      if (match === "unselected") unselected ??= entry;
+      if (match !== "sent") continue;
       called = true;
       const denial = await this.#call(name, webhook, entry);
       if (denial) return denial;
@@ -118,7 +118,7 @@ class AdmissionRun {
     return verdict.denial;
   }
 
-  async #review(webhook: Webhook, entry: Registration, trace?: Surroundings["trace"]) {
+  async #review(webhook: Webhook, entry: Registration, trace?: ReviewDependencies["trace"]) {
     const runtime = this.#runtime;
     try {
       return await beforeTimeout(runtime.clock, entry.timeoutSeconds, (deadline) =>

@@ -75,16 +75,16 @@ interface Parts extends Omit<Webhook, "registrations"> {
  *   .build();
  */
 export function webhookBuilder(): WebhookBuilder {
-  return builderOf({ handlers: [], predicates: [], entries: [], reads: [], policyKinds: [] });
+  return createBuilder({ handlers: [], predicates: [], entries: [], reads: [], policyKinds: [] });
 }
 
-function builderOf(parts: Parts): WebhookBuilder {
+function createBuilder(parts: Parts): WebhookBuilder {
   const add = <Key extends keyof Parts>(key: Key, items: Parts[Key]) =>
-    builderOf({ ...parts, [key]: [...parts[key], ...items] });
+    createBuilder({ ...parts, [key]: [...parts[key], ...items] });
   return {
-    mutate: (match, mutator) => add("handlers", handlersOf("mutate", match, mutator)),
-    rewrite: (match, rewriter) => add("handlers", handlersOf("mutate", match, rewriter, true)),
-    validate: (match, validator) => add("handlers", handlersOf("validate", match, validator)),
+    mutate: (match, mutator) => add("handlers", createHandlers("mutate", match, mutator)),
+    rewrite: (match, rewriter) => add("handlers", createHandlers("mutate", match, rewriter, true)),
+    validate: (match, validator) => add("handlers", createHandlers("validate", match, validator)),
     when: (predicate) => add("predicates", [predicate]),
     reads: (...kinds) => add("reads", kinds),
     policies: (...kinds) => add("policyKinds", kinds),
@@ -93,7 +93,7 @@ function builderOf(parts: Parts): WebhookBuilder {
   };
 }
 
-function handlersOf(phase: Phase, match: Kind | Match, run: Handler["run"], rewrites = false): Handler[] {
+function createHandlers(phase: Phase, match: Kind | Match, run: Handler["run"], rewrites = false): Handler[] {
   const options: Match = "kinds" in match ? match : { kinds: [match] };
   const { kinds, operations = ["CREATE", "UPDATE"], subresource, when, schema } = options;
   const predicates = when ? [when] : [];

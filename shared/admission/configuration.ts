@@ -1,7 +1,7 @@
 /** The objects that register a webhook with the API server. */
 import { defineKind, type Kind, typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
-import { NAMESPACE_NAME_LABEL } from "./gate.ts";
+import { NAMESPACE_NAME_LABEL } from "./matching.ts";
 import type { Registration, Rule } from "./registration.ts";
 import { PHASES, type Phase } from "./request.ts";
 import type { Webhook } from "./webhook.ts";
@@ -40,25 +40,25 @@ export function webhookConfigurations(name: string, webhook: Webhook, options: C
     return {
       ...typeMeta(CONFIGURATION_KINDS[phase]),
       metadata: { name: `meshwright-${name}` },
-      webhooks: entries.map((entry) => entryOf(name, entry, options)),
+      webhooks: entries.map((entry) => buildEntry(name, entry, options)),
     };
   });
 }
 
-function entryOf(name: string, entry: Registration, { clientConfig, excludedNamespaces }: ConfigurationOptions) {
+function buildEntry(name: string, entry: Registration, { clientConfig, excludedNamespaces }: ConfigurationOptions) {
   const { phase, namespaceSelector, objectSelector } = entry;
   const exclusion = { key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: [...excludedNamespaces] };
   return {
     name: `${entry.name}.${name}.meshwright.io`,
     admissionReviewVersions: ["v1"],
     clientConfig: withPath(clientConfig, `/${name}/${phase}`),
-    rules: entry.rules.map(ruleOf),
+    rules: entry.rules.map(buildRule),
     namespaceSelector: {
       ...namespaceSelector,
       matchExpressions: [exclusion, ...(namespaceSelector?.matchExpressions ?? [])],
     },
     ...(objectSelector && { objectSelector }),
-    ...(blocksEverything(entry) && { matchConditions: [sparingInfrastructure(excludedNamespaces)] }),
+    ...(blocksEverything(entry) && { matchConditions: [exemptInfrastructure(excludedNamespaces)] }),
     matchPolicy: "Equivalent",
     failurePolicy: entry.failurePolicy,
     timeoutSeconds: entry.timeoutSeconds,
@@ -75,7 +75,7 @@ function blocksEverything({ failurePolicy, objectSelector, rules }: Registration
  * No namespace selector exempts a cluster-scoped object, and a Pod cannot start without some: Nodes, the addresses of
  * Services and Pods, access reviews. So those are exempt when the cluster's own parts write them.
  */
-function sparingInfrastructure(excludedNamespaces: readonly string[]) {
+function exemptInfrastructure(excludedNamespaces: readonly string[]) {
   const users = ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"];
   const accounts = excludedNamespaces.map((namespace) => `system:serviceaccounts:${namespace}`);
   const groups = ["system:nodes", "system:bootstrappers", ...accounts];
@@ -89,7 +89,7 @@ function withPath(config: ClientConfig, path: string) {
   return { ...config, service: { ...config.service, path } };
 }
 
-function ruleOf({ kind, subresource, operations }: Rule) {
+function buildRule({ kind, subresource, operations }: Rule) {
   return {
     apiGroups: [kind.group],
     apiVersions: [...kind.versions],

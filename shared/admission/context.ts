@@ -3,8 +3,8 @@ import type { Runtime } from "../cluster/runtime.ts";
 import type { LogFields } from "../runtime/logger.ts";
 import type { ReviewContext, ReviewRequest } from "./request.ts";
 
-/** What a trigger lends to one review. */
-export interface Surroundings {
+/** What the caller of a review provides: the HTTP route, an offline command, or the reconciler of stored objects. */
+export interface ReviewDependencies {
   runtime: Pick<Runtime, "cluster" | "log">;
   /** Not the signal itself, which is costly to make and which most handlers never ask for. */
   deadline: { readonly signal: AbortSignal };
@@ -13,18 +13,22 @@ export interface Surroundings {
   trace?: ReviewContext["trace"];
 }
 
-/** What handlers have to say, whatever the verdict. */
-export interface Remarks {
+/** The warnings and audit annotations that handlers add, whatever the verdict is. */
+export interface ReviewNotes {
   warnings: string[];
   audit: [key: string, value: string][];
 }
 
 /** All that the log may know of a request. */
-export function logFieldsOf({ uid, kind, subresource, namespace, name, operation }: ReviewRequest): LogFields {
+export function requestLogFields({ uid, kind, subresource, namespace, name, operation }: ReviewRequest): LogFields {
   return { uid, kind: kind.kind, subresource, namespace, name, operation };
 }
 
-export function createContext(request: ReviewRequest, around: Surroundings, remarks: Remarks): ReviewContext {
+export function createContext(
+  request: ReviewRequest,
+  dependencies: ReviewDependencies,
+  notes: ReviewNotes,
+): ReviewContext {
   return {
     uid: request.uid,
     operation: request.operation,
@@ -35,18 +39,19 @@ export function createContext(request: ReviewRequest, around: Surroundings, rema
     user: request.user,
     dryRun: request.dryRun,
     oldObject: request.oldObject,
-    trace: around.trace,
+    trace: dependencies.trace,
     // The API server drops a warning that holds a control character.
-    warn: (message) => void remarks.warnings.push(message.replace(/\p{Cc}+/gu, " ")),
-    audit: (key, value) => void remarks.audit.push([key, value]),
+    // https://github.com/kubernetes/apimachinery/blob/master/pkg/util/net/http.go (NewWarningHeader)
+    warn: (message) => void notes.warnings.push(message.replace(/\p{Cc}+/gu, " ")),
+    audit: (key, value) => void notes.audit.push([key, value]),
     get signal() {
-      return around.deadline.signal;
+      return dependencies.deadline.signal;
     },
     get reader() {
-      return around.reader ?? createReader(around.runtime.cluster, around.deadline.signal);
+      return dependencies.reader ?? createReader(dependencies.runtime.cluster, dependencies.deadline.signal);
     },
     get log() {
-      return around.runtime.log.with(logFieldsOf(request));
+      return dependencies.runtime.log.with(requestLogFields(request));
     },
   };
 }

@@ -1,5 +1,5 @@
 import { type Clock, DeadlineError } from "../runtime/clock.ts";
-import type { Surroundings } from "./context.ts";
+import type { ReviewDependencies } from "./context.ts";
 import { WebhookFailure } from "./failure.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "./registration.ts";
 
@@ -9,7 +9,7 @@ const MAX_TIMEOUT_SECONDS = 30;
 const MARGIN_MS = 250;
 
 /** From the API server's `?timeout=10s`. */
-export function timeoutSecondsOf(url: string): number {
+export function parseTimeoutSeconds(url: string): number {
   const seconds = Number(/[?&]timeout=(\d+)s(?:&|$)/.exec(url)?.[1]) || DEFAULT_TIMEOUT_SECONDS;
   return Math.min(seconds, MAX_TIMEOUT_SECONDS);
 }
@@ -18,7 +18,7 @@ export function timeoutSecondsOf(url: string): number {
 export function beforeTimeout<T>(
   clock: Clock,
   seconds: number,
-  work: (deadline: Surroundings["deadline"]) => Promise<T>,
+  work: (deadline: ReviewDependencies["deadline"]) => Promise<T>,
 ): Promise<T> {
   return new Promise((resolve, reject) => {
     const controller = new AbortController();

@@ -1,4 +1,4 @@
-/** The third trigger: events and pings run a webhook's handlers on objects that are stored already. */
+/** Runs a webhook's handlers on objects that are stored already, when an event or a ping arrives. */
 import * as z from "zod";
 import type { Selection } from "../cluster/cluster.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
@@ -12,9 +12,9 @@ import { edit, invalid, type Plan } from "../reconcile/plan.ts";
 import { defineReconciler, type Reconciler } from "../reconcile/reconciler.ts";
 import { commaList, type Env, readSettings } from "../runtime/settings.ts";
 import { ruleCovers } from "./dispatch.ts";
-import { excludedNamespaces } from "./gate.ts";
-import { type Judgement, judgeStored } from "./judge-stored.ts";
+import { excludedNamespaces } from "./matching.ts";
 import type { Registration } from "./registration.ts";
+import { reviewStored, type StoredReview } from "./review-stored.ts";
 import type { Webhook } from "./webhook.ts";
 
 /** A kind, as settings name it. */
@@ -45,7 +45,7 @@ export function existingObjectReconcilers(name: string, webhook: Webhook, runtim
       scope: "object",
       sensitive: true,
       watches: [
-        { kind, seeds: selectionOf(entries) },
+        { kind, seeds: commonSelection(entries) },
         ...webhook.policyKinds.map((policyKind) => ({ kind: policyKind, scopes: () => "all" as const })),
       ],
       reads: needsNamespace ? [Namespace, ...webhook.reads] : webhook.reads,
@@ -55,17 +55,18 @@ export function existingObjectReconcilers(name: string, webhook: Webhook, runtim
         if (objectName === undefined || (namespace && excluded.includes(namespace))) return undefined;
         const object = await reader.get(kind, { namespace, name: objectName });
         if (!object || isTerminating(object)) return undefined;
-        const home = needsNamespace && namespace ? await reader.get(Namespace, { name: namespace }) : undefined;
-        const gate = { excludedNamespaces: excluded, namespaceLabels: home?.metadata.labels };
+        const parentNamespace =
+          needsNamespace && namespace ? await reader.get(Namespace, { name: namespace }) : undefined;
+        const matching = { excludedNamespaces: excluded, namespaceLabels: parentNamespace?.metadata.labels };
         const log = runtime.log.with({ function: name });
-        return { object, ...(await judgeStored(webhook, object, gate, { ...runtime, log }, { reader, signal })) };
+        return { object, ...(await reviewStored(webhook, object, matching, { ...runtime, log }, { reader, signal })) };
       },
       plan: planFor,
     });
   });
 }
 
-function planFor(observed: (Judgement & { object: KubeObject }) | undefined): Plan {
+function planFor(observed: (StoredReview & { object: KubeObject }) | undefined): Plan {
   if (!observed) return { writes: [] };
   const { object, patch, problems } = observed;
   return {
@@ -80,7 +81,7 @@ function entriesFor({ group, versions, kind }: Kind, { registrations }: Webhook)
 }
 
 /** A sweep costs a read for each object, so it leaves out those that lack a label which every entry demands. */
-function selectionOf(entries: readonly Registration[]): Selection {
+function commonSelection(entries: readonly Registration[]): Selection {
   const [labels, ...others] = entries.map(({ objectSelector }) => objectSelector?.matchLabels);
   if (!labels || !others.every((other) => equalJson(other, labels))) return {};
   const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);

@@ -15,7 +15,7 @@ export class WebhookFailure extends Error {
   /** The error is not kept as the `cause`, which printing this one would show. */
   constructor(error: unknown) {
     super(describe(error));
-    this.frames = error instanceof Error ? framesOf(error) : [];
+    this.frames = error instanceof Error ? extractFrames(error) : [];
   }
 }
 
@@ -26,7 +26,7 @@ function describe(error: unknown): string {
 }
 
 /** A stack opens with the message, whose lines may look like frames. */
-function framesOf({ stack = "", message }: Error): string[] {
+function extractFrames({ stack = "", message }: Error): string[] {
   const lines = stack.replace(message, "").split("\n");
   const frames = lines.filter((line) => /^\s+at .*:\d+:\d+\)?$/.test(line));
   return frames.slice(0, FRAMES_SHOWN).map((line) => line.trim());

@@ -2,7 +2,7 @@
 import { cloneJson } from "../patch/json.ts";
 import { inexactPath, type JsonPatch, jsonPatchBetween } from "../patch/json-patch.ts";
 import { parse } from "../runtime/parse.ts";
-import { createContext, type Remarks, type Surroundings } from "./context.ts";
+import { createContext, type ReviewDependencies, type ReviewNotes } from "./context.ts";
 import { Denial } from "./denial.ts";
 import { handlersFor, knowsKind } from "./dispatch.ts";
 import { WebhookFailure } from "./failure.ts";
@@ -18,7 +18,7 @@ export interface Mutation {
 }
 
 /** With neither a denial nor a mutation, the object passes as it is. */
-export interface Verdict extends Remarks {
+export interface Verdict extends ReviewNotes {
   denial?: Denial;
   mutation?: Mutation;
 }
@@ -31,12 +31,14 @@ export async function review(
   webhook: Webhook,
   phase: Phase,
   request: ReviewRequest,
-  around: Surroundings,
+  dependencies: ReviewDependencies,
 ): Promise<Verdict> {
   const verdict: Verdict = { warnings: [], audit: [] };
   try {
-    const context = createContext(request, around, verdict);
-    const handlers = handlersFor(webhook, phase, request).filter((handler) => wants(handler, request.object, context));
+    const context = createContext(request, dependencies, verdict);
+    const handlers = handlersFor(webhook, phase, request).filter((handler) =>
+      passesPredicates(handler, request.object, context),
+    );
     if (handlers.length === 0) requireKnownKind(webhook, request);
     else if (phase === "mutate") verdict.mutation = await mutate(handlers, request, context);
     else await validate(handlers, request.object, context);
@@ -54,7 +56,7 @@ function requireKnownKind(webhook: Webhook, request: ReviewRequest): void {
   throw Denial.badRequest(`this webhook has no handler for ${apiVersion} ${kind}: narrow its configuration's rules`);
 }
 
-function wants({ phase, predicates }: Handler, object: ReviewedObject, context: ReviewContext): boolean {
+function passesPredicates({ phase, predicates }: Handler, object: ReviewedObject, context: ReviewContext): boolean {
   const passes = (candidate: ReviewedObject) => predicates.every((predicate) => predicate(candidate, context));
   return passes(object) || (phase === "validate" && context.oldObject !== undefined && passes(context.oldObject));
 }
@@ -64,14 +66,14 @@ async function mutate(
   { object: original, metadataAdded }: ReviewRequest,
   context: ReviewContext,
 ): Promise<Mutation | undefined> {
-  const object = await afterHandlers(handlers, original, context);
+  const object = await applyMutators(handlers, original, context);
   // A patch would make the API server fail the delete.
   if (context.operation === "DELETE") return undefined;
 
-  const patch = walking(() => jsonPatchBetween(original, object));
+  const patch = guardDepth(() => jsonPatchBetween(original, object));
   if (patch.length === 0) return undefined;
   requireSameIdentity(original, object, context);
-  const inexact = walking(() => inexactPath(original, patch));
+  const inexact = guardDepth(() => inexactPath(original, patch));
   if (inexact) throw Denial.ruleError(`the change at ${inexact} is refused: it could round an integer above 2^53`);
   if (metadataAdded && patch.some(({ path }) => /^\/metadata(\/|$)/.test(path))) {
     patch.unshift({ op: "add", path: "/metadata", value: {} });
@@ -79,14 +81,14 @@ async function mutate(
   return { object, patch };
 }
 
-async function afterHandlers(handlers: readonly Handler[], original: ReviewedObject, context: ReviewContext) {
+async function applyMutators(handlers: readonly Handler[], original: ReviewedObject, context: ReviewContext) {
   let object = original;
   let copy: ReviewedObject | undefined;
   for (const handler of handlers) {
     if (handler.rewrites) {
       object = (await run(handler, object, context)) as ReviewedObject;
     } else {
-      if (object !== copy) copy = walking(() => cloneJson(object));
+      if (object !== copy) copy = guardDepth(() => cloneJson(object));
       object = copy;
       await run(handler, object, context);
     }
@@ -104,7 +106,7 @@ function requireSameIdentity(before: ReviewedObject, after: ReviewedObject, { na
 async function validate(handlers: readonly Handler[], object: ReviewedObject, context: ReviewContext): Promise<void> {
   for (const [index, handler] of handlers.entries()) {
     const isLast = index === handlers.length - 1;
-    await run(handler, isLast ? object : walking(() => cloneJson(object)), context);
+    await run(handler, isLast ? object : guardDepth(() => cloneJson(object)), context);
   }
 }
 
@@ -115,7 +117,7 @@ function run(handler: Handler, object: ReviewedObject, context: ReviewContext): 
 }
 
 /** An object that overflows the stack is denied. As a failure, it would get past a webhook set to `Ignore`. */
-function walking<T>(walk: () => T): T {
+function guardDepth<T>(walk: () => T): T {
   try {
     return walk();
   } catch (error) {

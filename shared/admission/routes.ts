@@ -7,8 +7,8 @@ import { BadEventError } from "../events/cloud-event.ts";
 import { senderSettings } from "../events/senders.ts";
 import type { LogFields } from "../runtime/logger.ts";
 import { type Env, flag, readSettings } from "../runtime/settings.ts";
-import { logFieldsOf } from "./context.ts";
-import { beforeTimeout, timeoutSecondsOf } from "./deadline.ts";
+import { requestLogFields } from "./context.ts";
+import { beforeTimeout, parseTimeoutSeconds } from "./deadline.ts";
 import { WebhookFailure } from "./failure.ts";
 import { PHASES, type Phase } from "./request.ts";
 import { review, type Verdict } from "./review.ts";
@@ -39,7 +39,7 @@ export function reviewRoutes(name: string, webhook: Webhook, runtime: Runtime, e
       routes.post(`/${phase}`, (c) => c.text("reviews are off here; MESHWRIGHT_REVIEWS=true turns them on\n", 404));
       continue;
     }
-    const answer = answering(name, webhook, phase, runtime);
+    const answer = createReviewHandler(name, webhook, phase, runtime);
     routes.post(`/${phase}`, limit, (c) => answer(c.req.raw));
   }
   return routes.onError((error, c) => {
@@ -49,7 +49,12 @@ export function reviewRoutes(name: string, webhook: Webhook, runtime: Runtime, e
   });
 }
 
-function answering(name: string, webhook: Webhook, phase: Phase, base: Runtime): (http: Request) => Promise<Response> {
+function createReviewHandler(
+  name: string,
+  webhook: Webhook,
+  phase: Phase,
+  base: Runtime,
+): (http: Request) => Promise<Response> {
   const log = base.log.with({ function: name, phase });
   const runtime = { cluster: base.cluster, log };
 
@@ -80,15 +85,15 @@ function answering(name: string, webhook: Webhook, phase: Phase, base: Runtime):
 
     const { request } = incoming;
     try {
-      const verdict = await beforeTimeout(base.clock, timeoutSecondsOf(http.url), (deadline) =>
+      const verdict = await beforeTimeout(base.clock, parseTimeoutSeconds(http.url), (deadline) =>
         review(webhook, phase, request, { runtime, deadline }),
       );
-      record(verdict, logFieldsOf(request), startedAt);
+      record(verdict, requestLogFields(request), startedAt);
       return reply(writeReview(uid, verdict, request));
     } catch (error) {
       if (!(error instanceof WebhookFailure)) throw error;
       observe("failed", startedAt);
-      log.error("review failed", { ...logFieldsOf(request), problem: error.message, frames: error.frames });
+      log.error("review failed", { ...requestLogFields(request), problem: error.message, frames: error.frames });
       return new Response(`the webhook failed; its log has the cause, under the uid ${uid}\n`, { status: 500 });
     }
   };

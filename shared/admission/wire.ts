@@ -8,7 +8,7 @@ import type { Verdict } from "./review.ts";
 
 const API_VERSION = "admission.k8s.io/v1";
 
-const envelopeOf = <Shape extends z.ZodRawShape>(request: Shape) =>
+const envelopeSchema = <Shape extends z.ZodRawShape>(request: Shape) =>
   z.object({
     apiVersion: z.literal(API_VERSION),
     kind: z.literal("AdmissionReview"),
@@ -21,8 +21,8 @@ const reviewedObject = z.custom<ReviewedObject>(
   "expected an object whose metadata is a map, with labels and annotations that are maps of strings",
 );
 
-const bareEnvelope = envelopeOf({});
-const fullEnvelope = envelopeOf({
+const bareEnvelope = envelopeSchema({});
+const fullEnvelope = envelopeSchema({
   operation: z.enum(OPERATIONS),
   kind: z.object({ group: z.string().default(""), version: z.string(), kind: z.string() }),
   resource: z.object({ group: z.string().default(""), version: z.string(), resource: z.string() }).optional(),
@@ -103,7 +103,7 @@ export function writeReview(uid: string, { denial, mutation, warnings, audit }: 
     response: {
       uid,
       allowed: !denial,
-      status: denial && statusOf(denial, request),
+      status: denial && buildStatus(denial, request),
       patchType: mutation && "JSONPatch",
       patch: mutation && Buffer.from(JSON.stringify(mutation.patch)).toString("base64"),
       warnings: warnings.length > 0 ? warnings : undefined,
@@ -112,7 +112,7 @@ export function writeReview(uid: string, { denial, mutation, warnings, audit }: 
   };
 }
 
-function statusOf({ code, reason, message, causes }: Denial, request: ReviewRequest | undefined) {
+function buildStatus({ code, reason, message, causes }: Denial, request: ReviewRequest | undefined) {
   const details = request &&
     causes.length > 0 && {
       group: request.kind.group,

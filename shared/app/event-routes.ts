@@ -49,7 +49,7 @@ export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: R
   }
 
   async function handle(request: Request): Promise<void> {
-    const { hints, isPing } = digest(await readEvents(request));
+    const { hints, isPing } = extractHints(await readEvents(request));
     const work = [
       ...(isPing ? [sweep(request.signal)] : []),
       ...(hints.length > 0 || !isPing ? [notice(hints, request.signal)] : []),
@@ -79,7 +79,7 @@ export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: R
 }
 
 /** Only this is held while a request waits, and not the events' bodies. */
-function digest(events: readonly CloudEvent[]): { hints: Hint[]; isPing: boolean } {
+function extractHints(events: readonly CloudEvent[]): { hints: Hint[]; isPing: boolean } {
   return { hints: events.flatMap((event) => hintOf(event) ?? []), isPing: events.some(({ type }) => type === PING) };
 }
 

@@ -2,19 +2,19 @@
 import { typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { Certificate, Issuer } from "./kinds.ts";
-import { metadataOf, namesOf, type Site } from "./names.ts";
+import { type FunctionInstall, installMetadata, installNames } from "./names.ts";
 
 const TEN_YEARS = "87600h";
 
 /** An authority stands in between, so that a renewal changes no `caBundle` and no review fails meanwhile. */
-export function certificates(site: Site): KubeObject[] {
-  const { webhook, certificate } = namesOf(site.name);
+export function certificates(install: FunctionInstall): KubeObject[] {
+  const { webhook, certificate } = installNames(install.name);
   const [root, authority] = [`${webhook}-root`, `${webhook}-ca`];
   return [
-    { ...typeMeta(Issuer), metadata: metadataOf(site, root), spec: { selfSigned: {} } },
+    { ...typeMeta(Issuer), metadata: installMetadata(install, root), spec: { selfSigned: {} } },
     {
       ...typeMeta(Certificate),
-      metadata: metadataOf(site, authority),
+      metadata: installMetadata(install, authority),
       spec: {
         isCA: true,
         commonName: authority,
@@ -24,12 +24,12 @@ export function certificates(site: Site): KubeObject[] {
         issuerRef: { name: root },
       },
     },
-    { ...typeMeta(Issuer), metadata: metadataOf(site, authority), spec: { ca: { secretName: authority } } },
+    { ...typeMeta(Issuer), metadata: installMetadata(install, authority), spec: { ca: { secretName: authority } } },
     {
       ...typeMeta(Certificate),
-      metadata: metadataOf(site, webhook),
+      metadata: installMetadata(install, webhook),
       spec: {
-        dnsNames: [`${webhook}.${site.namespace}.svc`],
+        dnsNames: [`${webhook}.${install.namespace}.svc`],
         secretName: certificate,
         privateKey: { algorithm: "ECDSA", rotationPolicy: "Always" },
         issuerRef: { name: authority },
@@ -39,6 +39,6 @@ export function certificates(site: Site): KubeObject[] {
 }
 
 /** On a webhook configuration, this has cert-manager fill in `caBundle`. Without cert-manager it does nothing. */
-export function caInjection({ name, namespace }: Site): Record<string, string> {
-  return { "cert-manager.io/inject-ca-from": `${namespace}/${namesOf(name).webhook}` };
+export function caInjection({ name, namespace }: FunctionInstall): Record<string, string> {
+  return { "cert-manager.io/inject-ca-from": `${namespace}/${installNames(name).webhook}` };
 }

@@ -1,5 +1,5 @@
 /** What all of an install's containers have in common. */
-import type { Duty, Site } from "./names.ts";
+import type { FunctionInstall, WorkloadType } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
 
 /** Placeholders, which `knative/image` replaces. */
@@ -29,26 +29,31 @@ const MEMORY_WITH_CUE = {
   watch: MEMORY.watch,
 };
 
-export function resourcesOf({ name }: Site, duty: Duty) {
-  const { request, limit } = (name === "override-policy" ? MEMORY_WITH_CUE : MEMORY)[duty];
-  return { requests: { cpu: duty === "watch" ? "10m" : "50m", memory: request }, limits: { memory: limit } };
+export function containerResources({ name }: FunctionInstall, type: WorkloadType) {
+  const { request, limit } = (name === "override-policy" ? MEMORY_WITH_CUE : MEMORY)[type];
+  return { requests: { cpu: type === "watch" ? "10m" : "50m", memory: request }, limits: { memory: limit } };
 }
 
 /** Kubernetes expands `$(NAME)` in arguments and variables, and makes `$` of `$$`. */
 const literal = (text: string) => text.replaceAll("$", () => "$$");
 
-export function envOf(variables: Readonly<Record<string, string>>) {
+export function buildEnv(variables: Readonly<Record<string, string>>) {
   return Object.entries(variables).map(([name, value]) => ({ name, value: literal(value) }));
 }
 
-export function serverContainer(site: Site, duty: Duty, options: InstallOptions, flags: readonly string[] = []) {
+export function serverContainer(
+  install: FunctionInstall,
+  type: WorkloadType,
+  options: InstallOptions,
+  flags: readonly string[] = [],
+) {
   const { image = IMAGE, modules = [], settings } = options;
   return {
     name: "meshwright",
     image,
-    args: ["serve", site.name, ...modules.flatMap((file) => ["--module", file]), ...flags].map(literal),
-    env: envOf({ MESHWRIGHT_NAMESPACE: site.namespace, ...settings }),
-    resources: resourcesOf(site, duty),
+    args: ["serve", install.name, ...modules.flatMap((file) => ["--module", file]), ...flags].map(literal),
+    env: buildEnv({ MESHWRIGHT_NAMESPACE: install.namespace, ...settings }),
+    resources: containerResources(install, type),
     securityContext: SECURITY_CONTEXT,
   };
 }

@@ -6,11 +6,11 @@ import { MAX_FUNCTION_NAME } from "./names.ts";
 import { functionRights } from "./rights.ts";
 
 export function requireDeployable(meshFunction: MeshFunction): void {
-  const problem = problemOf(meshFunction);
+  const problem = findProblem(meshFunction);
   if (problem) throw new SettingsError(`the function "${meshFunction.name}" cannot be deployed: ${problem}`);
 }
 
-function problemOf(meshFunction: MeshFunction): string | undefined {
+function findProblem(meshFunction: MeshFunction): string | undefined {
   const { name, reconcilers = [] } = meshFunction;
   if (!/^[a-z]/.test(name) || name.length > MAX_FUNCTION_NAME) {
     return `a Service's name must start with a letter, and have ${MAX_FUNCTION_NAME} characters at most`;

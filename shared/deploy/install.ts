@@ -1,6 +1,6 @@
 /** A function's declarations as the objects that run it on Knative. */
 import { webhookConfigurations } from "../admission/configuration.ts";
-import { excludedNamespaces, INFRASTRUCTURE } from "../admission/gate.ts";
+import { excludedNamespaces, INFRASTRUCTURE } from "../admission/matching.ts";
 import type { MeshFunction } from "../app/function.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
 import { typeMeta } from "../cluster/kind.ts";
@@ -10,12 +10,12 @@ import { coreSettings, SettingsError } from "../runtime/settings.ts";
 import { account } from "./account.ts";
 import { caInjection, certificates } from "./certificate.ts";
 import { requireDeployable } from "./deployable.ts";
-import { feedsOf } from "./feeds.ts";
 import { ServiceAccount } from "./kinds.ts";
-import { INSTALL_LABELS, labelsOf, namesOf, type Site } from "./names.ts";
+import { type FunctionInstall, INSTALL_LABELS, installLabels, installNames } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
 import { functionRights, right, sourceRights, webhookRights } from "./rights.ts";
 import { clusterLocalHost, eventService, reviewService } from "./service.ts";
+import { groupSources } from "./source-groups.ts";
 import { adapter, apiServerSource, pingSource } from "./sources.ts";
 import { webhookServer } from "./webhook-server.ts";
 
@@ -38,17 +38,17 @@ export function installNamespace({ settings = {} }: InstallOptions = {}): KubeOb
 /** The servers, their accounts and the sources. Applying these changes nobody's admission. */
 export function installObjects(meshFunction: MeshFunction, options: InstallOptions = {}): KubeObject[] {
   requireDeployable(meshFunction);
-  const site = siteOf(meshFunction, options);
+  const install = identifyInstall(meshFunction, options);
   const { verified } = senderSettings(options.settings ?? {});
   const rights = [
-    ...functionRights(meshFunction, site.namespace),
+    ...functionRights(meshFunction, install.namespace),
     ...(verified ? [right(TokenReview, ["create"])] : []),
   ];
   return [
-    ...account(site, namesOf(site.name).service, rights),
-    eventService(site, options),
-    ...senders(meshFunction, site, options, verified),
-    ...reviewers(meshFunction, site, options),
+    ...account(install, installNames(install.name).service, rights),
+    eventService(install, options),
+    ...eventSources(meshFunction, install, options, verified),
+    ...webhookObjects(meshFunction, install, options),
   ];
 }
 
@@ -56,15 +56,18 @@ export function installObjects(meshFunction: MeshFunction, options: InstallOptio
 export function installConfigurations(meshFunction: MeshFunction, options: InstallOptions = {}): KubeObject[] {
   const { name, webhook } = meshFunction;
   if (!webhook) return [];
-  const site = siteOf(meshFunction, options);
-  const names = namesOf(name);
+  const install = identifyInstall(meshFunction, options);
+  const names = installNames(name);
   const onKnative = options.knativeReviews?.includes(name);
   const address = onKnative
-    ? { url: `https://${clusterLocalHost(names.reviews, site.namespace)}` }
-    : { service: { namespace: site.namespace, name: names.webhook } };
+    ? { url: `https://${clusterLocalHost(names.reviews, install.namespace)}` }
+    : { service: { namespace: install.namespace, name: names.webhook } };
   const { caBundle } = options;
   const clientConfig = { ...address, ...(caBundle && { caBundle }) };
-  const metadata = { labels: labelsOf(site), ...(!onKnative && !caBundle && { annotations: caInjection(site) }) };
+  const metadata = {
+    labels: installLabels(install),
+    ...(!onKnative && !caBundle && { annotations: caInjection(install) }),
+  };
   const excluded = excludedNamespaces(options.settings ?? {});
   return webhookConfigurations(name, webhook, { clientConfig, excludedNamespaces: excluded }).map((configuration) => ({
     ...configuration,
@@ -72,37 +75,44 @@ export function installConfigurations(meshFunction: MeshFunction, options: Insta
   }));
 }
 
-function siteOf({ name }: MeshFunction, { settings = {} }: InstallOptions): Site {
+function identifyInstall({ name }: MeshFunction, { settings = {} }: InstallOptions): FunctionInstall {
   return { name, namespace: coreSettings(settings).namespace };
 }
 
-function senders(meshFunction: MeshFunction, site: Site, options: InstallOptions, verified: boolean): KubeObject[] {
+function eventSources(
+  meshFunction: MeshFunction,
+  install: FunctionInstall,
+  options: InstallOptions,
+  verified: boolean,
+): KubeObject[] {
   if (!meshFunction.reconcilers?.length) return [];
-  const names = namesOf(site.name);
-  const feeds = feedsOf(meshFunction, options.apiVersions).filter(({ optional }) => options.optionalKinds || !optional);
+  const names = installNames(install.name);
+  const groups = groupSources(meshFunction, options.apiVersions).filter(
+    ({ optional }) => options.optionalKinds || !optional,
+  );
   // Knative gives each ApiServerSource an account without rights to send tokens of. An adapter needs the same.
-  const identity = verified && feeds.some(({ nameable }) => !nameable) ? names.adapter : undefined;
+  const identity = verified && groups.some(({ nameable }) => !nameable) ? names.adapter : undefined;
   const minting = right(ServiceAccount, ["create"], {
     subresource: "token",
-    namespace: site.namespace,
+    namespace: install.namespace,
     name: identity,
   });
   return [
-    ...account(site, names.sources, [...sourceRights(feeds), ...(identity ? [minting] : [])]),
-    ...(identity ? account(site, identity, []) : []),
-    ...feeds.map((feed) =>
-      feed.nameable ? apiServerSource(site, feed) : adapter(site, feed, options.adapterImage, identity),
+    ...account(install, names.sources, [...sourceRights(groups), ...(identity ? [minting] : [])]),
+    ...(identity ? account(install, identity, []) : []),
+    ...groups.map((group) =>
+      group.nameable ? apiServerSource(install, group) : adapter(install, group, options.adapterImage, identity),
     ),
-    pingSource(site),
+    pingSource(install),
   ];
 }
 
-function reviewers(meshFunction: MeshFunction, site: Site, options: InstallOptions): KubeObject[] {
+function webhookObjects(meshFunction: MeshFunction, install: FunctionInstall, options: InstallOptions): KubeObject[] {
   if (!meshFunction.webhook) return [];
   // These two are meant for the function's own Service: the API server sends no token, and must always be answered.
   const { MESHWRIGHT_VERIFY_SENDERS: _verify, MESHWRIGHT_REVIEWS: _reviews, ...settings } = options.settings ?? {};
-  const servers = options.knativeReviews?.includes(site.name)
-    ? [reviewService(site, { ...options, settings })]
-    : [...webhookServer(site, { ...options, settings }), ...(options.certManager ? certificates(site) : [])];
-  return [...account(site, namesOf(site.name).webhook, webhookRights(meshFunction)), ...servers];
+  const servers = options.knativeReviews?.includes(install.name)
+    ? [reviewService(install, { ...options, settings })]
+    : [...webhookServer(install, { ...options, settings }), ...(options.certManager ? certificates(install) : [])];
+  return [...account(install, installNames(install.name).webhook, webhookRights(meshFunction)), ...servers];
 }

@@ -6,18 +6,18 @@ export const INSTALL_LABELS = { "app.kubernetes.io/part-of": "meshwright" };
 export const INSTALL_SELECTOR = "app.kubernetes.io/part-of=meshwright";
 /** Its value is the name of the function that the object belongs to. */
 export const FUNCTION_LABEL = "meshwright.io/function";
-/** On workloads and their Pods. Its value is a `Duty`. */
-export const DUTY_LABEL = "meshwright.io/duty";
+/** On workloads and their Pods. Its value is a `WorkloadType`. */
+export const WORKLOAD_TYPE_LABEL = "meshwright.io/duty";
 /** Namespaces with this label set to `true` may reach the webhook servers, to scrape them. */
 export const MONITORING_LABEL = "meshwright.io/monitoring";
 
 /** Taking a function's CloudEvents, answering the API server's reviews, or watching what no source can. */
-export type Duty = "events" | "reviews" | "watch";
+export type WorkloadType = "events" | "reviews" | "watch";
 
 /** Knative appends a revision's number and more to a name, and all must fit in a DNS label. */
 export const MAX_FUNCTION_NAME = 40;
 
-export function namesOf(functionName: string) {
+export function installNames(functionName: string) {
   return {
     /** The Knative Service, its ServiceAccount, its first ApiServerSource and its PingSource. */
     service: functionName,
@@ -37,18 +37,18 @@ export function namesOf(functionName: string) {
 }
 
 /** An account's ClusterRole and Roles, and their bindings. */
-export const roleNameOf = (account: string) => `meshwright-${account}`;
+export const roleName = (account: string) => `meshwright-${account}`;
 
 /** The function that an object is made for, and the namespace of the install. */
-export interface Site {
+export interface FunctionInstall {
   name: string;
   namespace: string;
 }
 
-export function labelsOf(site: Site, duty?: Duty): Record<string, string> {
-  return { ...INSTALL_LABELS, [FUNCTION_LABEL]: site.name, ...(duty && { [DUTY_LABEL]: duty }) };
+export function installLabels(install: FunctionInstall, type?: WorkloadType): Record<string, string> {
+  return { ...INSTALL_LABELS, [FUNCTION_LABEL]: install.name, ...(type && { [WORKLOAD_TYPE_LABEL]: type }) };
 }
 
-export function metadataOf(site: Site, name: string, duty?: Duty): ObjectMeta {
-  return { name, namespace: site.namespace, labels: labelsOf(site, duty) };
+export function installMetadata(install: FunctionInstall, name: string, type?: WorkloadType): ObjectMeta {
+  return { name, namespace: install.namespace, labels: installLabels(install, type) };
 }

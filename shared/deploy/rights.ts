@@ -4,7 +4,7 @@ import { Event, Lease } from "../cluster/core-kinds.ts";
 import type { Kind } from "../cluster/kind.ts";
 import type { Reconciler } from "../reconcile/reconciler.ts";
 import { sweepLeaseName } from "../reconcile/sweep-state.ts";
-import type { Feed } from "./feeds.ts";
+import type { SourceGroup } from "./source-groups.ts";
 
 /** One rule of a role. */
 export interface Right {
@@ -77,6 +77,6 @@ export function webhookRights({ webhook, reconcilers = [] }: MeshFunction): Righ
   ];
 }
 
-export function sourceRights(feeds: readonly Feed[]): Right[] {
-  return feeds.flatMap(({ kinds }) => kinds).map((kind) => right(kind, FOLLOW));
+export function sourceRights(groups: readonly SourceGroup[]): Right[] {
+  return groups.flatMap(({ kinds }) => kinds).map((kind) => right(kind, FOLLOW));
 }

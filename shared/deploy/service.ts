@@ -3,25 +3,25 @@ import { typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { serverContainer } from "./container.ts";
 import { KnativeService } from "./kinds.ts";
-import { type Duty, labelsOf, namesOf, type Site } from "./names.ts";
+import { type FunctionInstall, installLabels, installNames, type WorkloadType } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
 
 /** Above the longest sweep that a setting allows. It is also the time that a pod has to finish after SIGTERM. */
 const TIMEOUT_SECONDS = 300;
 
-export function eventService(site: Site, options: InstallOptions): KubeObject {
-  const { service } = namesOf(site.name);
+export function eventService(install: FunctionInstall, options: InstallOptions): KubeObject {
+  const { service } = installNames(install.name);
   // Replicas converge safely, but one at a time has fewer moments in which an output is stale.
   const scale = { "autoscaling.knative.dev/max-scale": "1" };
-  return knativeService(site, "events", { name: service, account: service, scale }, options);
+  return knativeService(install, "events", { name: service, account: service, scale }, options);
 }
 
-export function reviewService(site: Site, options: InstallOptions): KubeObject {
-  const { reviews, webhook } = namesOf(site.name);
+export function reviewService(install: FunctionInstall, options: InstallOptions): KubeObject {
+  const { reviews, webhook } = installNames(install.name);
   // A cold start can outlast the API server's patience, and it does not retry.
   const scale = { "autoscaling.knative.dev/min-scale": "2" };
   const settings = { ...options.settings, MESHWRIGHT_REVIEWS: "true" };
-  return knativeService(site, "reviews", { name: reviews, account: webhook, scale }, { ...options, settings });
+  return knativeService(install, "reviews", { name: reviews, account: webhook, scale }, { ...options, settings });
 }
 
 export const clusterLocalHost = (name: string, namespace: string) => `${name}.${namespace}.svc.cluster.local`;
@@ -32,13 +32,18 @@ interface Shape {
   scale: Record<string, string>;
 }
 
-function knativeService(site: Site, duty: Duty, { name, account, scale }: Shape, options: InstallOptions): KubeObject {
-  const labels = labelsOf(site, duty);
+function knativeService(
+  install: FunctionInstall,
+  type: WorkloadType,
+  { name, account, scale }: Shape,
+  options: InstallOptions,
+): KubeObject {
+  const labels = installLabels(install, type);
   return {
     ...typeMeta(KnativeService),
     metadata: {
       name,
-      namespace: site.namespace,
+      namespace: install.namespace,
       labels: { ...labels, "networking.knative.dev/visibility": "cluster-local" },
     },
     spec: {
@@ -48,7 +53,7 @@ function knativeService(site: Site, duty: Duty, { name, account, scale }: Shape,
           serviceAccountName: account,
           enableServiceLinks: false,
           timeoutSeconds: TIMEOUT_SECONDS,
-          containers: [{ ...serverContainer(site, duty, options), livenessProbe: LIVENESS }],
+          containers: [{ ...serverContainer(install, type, options), livenessProbe: LIVENESS }],
         },
       },
     },

@@ -4,39 +4,39 @@ import { Deployment } from "../cluster/core-kinds.ts";
 import { type Kind, typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { audienceOf } from "../events/senders.ts";
-import { ADAPTER_IMAGE, envOf, resourcesOf, SECURITY_CONTEXT } from "./container.ts";
-import type { Feed } from "./feeds.ts";
+import { ADAPTER_IMAGE, buildEnv, containerResources, SECURITY_CONTEXT } from "./container.ts";
 import { ApiServerSource, KnativeService, PingSource } from "./kinds.ts";
-import { labelsOf, metadataOf, namesOf, type Site } from "./names.ts";
+import { type FunctionInstall, installLabels, installMetadata, installNames } from "./names.ts";
 import { clusterLocalHost } from "./service.ts";
+import type { SourceGroup } from "./source-groups.ts";
 
 /** Whole objects carry their versions, by which a function skips the events that it has already seen the effect of. */
 const MODE = "Resource";
 
 /** The audience does nothing until Knative's OIDC flag is on. Tokens then flow before any function demands them. */
-function sinkOf({ name, namespace }: Site) {
-  return { ref: { ...typeMeta(KnativeService), name: namesOf(name).service }, audience: audienceOf(namespace) };
+function functionSink({ name, namespace }: FunctionInstall) {
+  return { ref: { ...typeMeta(KnativeService), name: installNames(name).service }, audience: audienceOf(namespace) };
 }
 
-export function pingSource(site: Site): KubeObject {
+export function pingSource(install: FunctionInstall): KubeObject {
   return {
     ...typeMeta(PingSource),
-    metadata: metadataOf(site, namesOf(site.name).service),
-    spec: { schedule: "* * * * *", sink: sinkOf(site) },
+    metadata: installMetadata(install, installNames(install.name).service),
+    spec: { schedule: "* * * * *", sink: functionSink(install) },
   };
 }
 
-export function apiServerSource(site: Site, { name, kinds }: Feed): KubeObject {
+export function apiServerSource(install: FunctionInstall, { name, kinds }: SourceGroup): KubeObject {
   return {
     ...typeMeta(ApiServerSource),
-    metadata: metadataOf(site, name),
+    metadata: installMetadata(install, name),
     spec: {
-      serviceAccountName: namesOf(site.name).sources,
+      serviceAccountName: installNames(install.name).sources,
       mode: MODE,
       // One watch for all namespaces. With no selector, only the source's own would be watched.
       namespaceSelector: {},
       resources: kinds.map(typeMeta),
-      sink: sinkOf(site),
+      sink: functionSink(install),
     },
   };
 }
@@ -45,16 +45,21 @@ export function apiServerSource(site: Site, { name, kinds }: Feed): KubeObject {
  * The Deployment that Knative would make for an ApiServerSource, if it could name these kinds. With `identity`, it
  * sends tokens of that ServiceAccount.
  */
-export function adapter(site: Site, feed: Feed, image = ADAPTER_IMAGE, identity?: string): KubeObject {
-  const { service, sources } = namesOf(site.name);
-  const labels = { ...labelsOf(site, "watch"), "app.kubernetes.io/name": feed.name };
-  const env = envOf({
-    NAME: feed.name,
-    NAMESPACE: site.namespace,
+export function adapter(
+  install: FunctionInstall,
+  group: SourceGroup,
+  image = ADAPTER_IMAGE,
+  identity?: string,
+): KubeObject {
+  const { service, sources } = installNames(install.name);
+  const labels = { ...installLabels(install, "watch"), "app.kubernetes.io/name": group.name };
+  const env = buildEnv({
+    NAME: group.name,
+    NAMESPACE: install.namespace,
     SYSTEM_NAMESPACE: "knative-eventing",
-    K_SINK: `http://${clusterLocalHost(service, site.namespace)}`,
-    K_SOURCE_CONFIG: JSON.stringify({ allNamespaces: true, mode: MODE, resources: feed.kinds.map(resourceOf) }),
-    ...(identity && { K_AUDIENCE: audienceOf(site.namespace), K_OIDC_SERVICE_ACCOUNT: identity }),
+    K_SINK: `http://${clusterLocalHost(service, install.namespace)}`,
+    K_SOURCE_CONFIG: JSON.stringify({ allNamespaces: true, mode: MODE, resources: group.kinds.map(adapterResource) }),
+    ...(identity && { K_AUDIENCE: audienceOf(install.namespace), K_OIDC_SERVICE_ACCOUNT: identity }),
   });
   const container = {
     name: "receive-adapter",
@@ -62,12 +67,12 @@ export function adapter(site: Site, feed: Feed, image = ADAPTER_IMAGE, identity?
     env,
     readinessProbe: { httpGet: { path: "/readiness", port: 8080 } },
     livenessProbe: { httpGet: { path: "/health", port: 8080 } },
-    resources: resourcesOf(site, "watch"),
+    resources: containerResources(install, "watch"),
     securityContext: SECURITY_CONTEXT,
   };
   return {
     ...typeMeta(Deployment),
-    metadata: metadataOf(site, feed.name, "watch"),
+    metadata: installMetadata(install, group.name, "watch"),
     spec: {
       replicas: 1,
       selector: { matchLabels: labels },
@@ -79,6 +84,6 @@ export function adapter(site: Site, feed: Feed, image = ADAPTER_IMAGE, identity?
   };
 }
 
-function resourceOf({ group, versions, plural }: Kind) {
+function adapterResource({ group, versions, plural }: Kind) {
   return { gvr: { Group: group, Version: versions[0], Resource: plural } };
 }

@@ -4,7 +4,7 @@ import { CONFIGURATION_KINDS } from "../admission/configuration.ts";
 import { PHASES, type Phase } from "../admission/request.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import type { Reader } from "../cluster/reader.ts";
-import { namesOf } from "./names.ts";
+import { installNames } from "./names.ts";
 
 const texts = z.array(z.string()).default([]);
 
@@ -22,14 +22,14 @@ export interface Configuration {
   entries: z.output<typeof entry>[];
 }
 
-export function configurationOf(phase: Phase, object: KubeObject): Configuration {
+export function parseConfiguration(phase: Phase, object: KubeObject): Configuration {
   return { phase, object, entries: z.array(entry).parse(object.webhooks ?? []) };
 }
 
 export async function readConfigurations(reader: Reader, functionName: string): Promise<Configuration[]> {
-  const name = namesOf(functionName).configuration;
+  const name = installNames(functionName).configuration;
   const found = PHASES.map(async (phase) =>
-    (await reader.list(CONFIGURATION_KINDS[phase], { name })).map((object) => configurationOf(phase, object)),
+    (await reader.list(CONFIGURATION_KINDS[phase], { name })).map((object) => parseConfiguration(phase, object)),
   );
   return (await Promise.all(found)).flat();
 }

@@ -1,25 +1,25 @@
 /** The Deployment that the API server calls. It depends on nothing that its own webhook could block, not even Knative. */
 
-import { NAMESPACE_NAME_LABEL } from "../admission/gate.ts";
+import { NAMESPACE_NAME_LABEL } from "../admission/matching.ts";
 import { Deployment, Service } from "../cluster/core-kinds.ts";
 import { typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { serverContainer } from "./container.ts";
 import { NetworkPolicy, PodDisruptionBudget } from "./kinds.ts";
-import { labelsOf, MONITORING_LABEL, metadataOf, namesOf, type Site } from "./names.ts";
+import { type FunctionInstall, installLabels, installMetadata, installNames, MONITORING_LABEL } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
 
 const PORT = 8443;
 const TLS_FOLDER = "/etc/meshwright/tls";
 
-export function webhookServer(site: Site, options: InstallOptions): KubeObject[] {
-  const metadata = metadataOf(site, namesOf(site.name).webhook, "reviews");
-  const labels = labelsOf(site, "reviews");
+export function webhookServer(install: FunctionInstall, options: InstallOptions): KubeObject[] {
+  const metadata = installMetadata(install, installNames(install.name).webhook, "reviews");
+  const labels = installLabels(install, "reviews");
   const selector = { matchLabels: labels };
   // The API server would not trust a sidecar's certificate, and a webhook must not wait for the mesh.
   const template = {
     metadata: { labels: { ...labels, "sidecar.istio.io/inject": "false" } },
-    spec: podOf(site, options),
+    spec: podSpec(install, options),
   };
   const strategy = { rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } };
   return [
@@ -50,13 +50,13 @@ const CALLERS = [
   { namespaceSelector: { matchLabels: { [MONITORING_LABEL]: "true" } } },
 ];
 
-function podOf(site: Site, options: InstallOptions) {
-  const { webhook, certificate } = namesOf(site.name);
+function podSpec(install: FunctionInstall, options: InstallOptions) {
+  const { webhook, certificate } = installNames(install.name);
   const flags = [`--port=${PORT}`, `--tls-cert=${TLS_FOLDER}/tls.crt`, `--tls-key=${TLS_FOLDER}/tls.key`];
   // The kubelet has no client certificate, so an HTTP probe would fail wherever the server requires one.
   const tcpSocket = { port: "https" };
   const container = {
-    ...serverContainer(site, "reviews", options, flags),
+    ...serverContainer(install, "reviews", options, flags),
     ports: [{ name: "https", containerPort: PORT }],
     readinessProbe: { tcpSocket, periodSeconds: 2 },
     livenessProbe: { tcpSocket, periodSeconds: 20 },
@@ -68,7 +68,7 @@ function podOf(site: Site, options: InstallOptions) {
     maxSkew: 1,
     topologyKey: "kubernetes.io/hostname",
     whenUnsatisfiable: "ScheduleAnyway",
-    labelSelector: { matchLabels: labelsOf(site, "reviews") },
+    labelSelector: { matchLabels: installLabels(install, "reviews") },
   };
   return {
     serviceAccountName: webhook,

@@ -1,6 +1,6 @@
 /** Takes each object of the files through the webhooks, as the API server would when they are applied. */
-import { type Admission, type Admittee, admit } from "../admission/admit.ts";
-import { excludedNamespaces } from "../admission/gate.ts";
+import { type Admission, type AdmissionInput, admit } from "../admission/admit.ts";
+import { excludedNamespaces } from "../admission/matching.ts";
 import type { MeshFunction } from "../app/function.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
 import { isKind } from "../cluster/kind.ts";
@@ -52,7 +52,7 @@ export async function admitAll(
   const isPolicy = ({ object }: Item) => policyKinds.some((kind) => isKind(object, kind));
   const policies = [...items.values()].filter(isPolicy);
 
-  async function write(item: Item, request: Admittee): Promise<KubeObject | undefined> {
+  async function write(item: Item, request: AdmissionInput): Promise<KubeObject | undefined> {
     const { namespace } = item.object.metadata;
     const namespaceLabels = namespace ? (await stage.get(Namespace, { name: namespace }))?.metadata.labels : undefined;
     const admission = await admit(functions, runtime, { ...request, namespaceLabels }, admitting);
@@ -88,13 +88,13 @@ export async function admitAll(
   return outcome;
 }
 
-function requestFor(object: KubeObject, { operation, old }: AdmissionOptions): Admittee {
+function requestFor(object: KubeObject, { operation, old }: AdmissionOptions): AdmissionInput {
   if (operation === "DELETE") return { operation, object, oldObject: object };
   const oldObject = old ? old.get(objectKey(object))?.object : object;
   return operation === "UPDATE" && oldObject ? { operation, object, oldObject } : { object };
 }
 
-function storedAfter({ operation, object }: Admittee, admission: Admission): KubeObject | undefined {
+function storedAfter({ operation, object }: AdmissionInput, admission: Admission): KubeObject | undefined {
   if (operation === "DELETE") return admission.allowed ? undefined : object;
   return admission.allowed ? admission.object : undefined;
 }

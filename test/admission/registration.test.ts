@@ -3,7 +3,7 @@ import { admit } from "../../shared/admission/admit.ts";
 import { webhookBuilder } from "../../shared/admission/builder.ts";
 import { webhookConfigurations } from "../../shared/admission/configuration.ts";
 import { Denial } from "../../shared/admission/denial.ts";
-import { excludedNamespaces } from "../../shared/admission/gate.ts";
+import { excludedNamespaces } from "../../shared/admission/matching.ts";
 import { ConfigMap, Deployment, Pod } from "../../shared/cluster/core-kinds.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { createRuntime } from "../../shared/cluster/runtime.ts";

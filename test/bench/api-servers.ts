@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import type { KubeObject } from "../../shared/cluster/object.ts";
-import { guessedPlural } from "../../shared/deploy/feeds.ts";
+import { guessedPlural } from "../../shared/deploy/source-groups.ts";
 import { ControlPlane } from "../support/api-server/control-plane.ts";
 import { installCrds } from "../support/api-server/crds.ts";
 import type { Product } from "./product.ts";

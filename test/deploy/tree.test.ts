@@ -6,7 +6,7 @@ import { createApp } from "../../shared/app/app.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { objectKey } from "../../shared/cluster/object.ts";
 import { COMPONENTS } from "../../shared/deploy/components.ts";
-import { guessedPlural } from "../../shared/deploy/feeds.ts";
+import { guessedPlural } from "../../shared/deploy/source-groups.ts";
 import { watchesOf } from "../../shared/reconcile/reconciler.ts";
 import { missingPrograms } from "../support/api-server/programs.ts";
 import { build, buildWith, containerOf, ofKind, TREE, workloadsOf } from "./support.ts";

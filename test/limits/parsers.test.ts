@@ -3,7 +3,7 @@ import { afterAll, afterEach, expect, test } from "bun:test";
 import fc from "fast-check";
 import { CueError } from "../../functions/override-policy/cue/cue.ts";
 import { createCue } from "../../functions/override-policy/cue/evaluator.ts";
-import { outlineOf } from "../../functions/override-policy/cue/outline.ts";
+import { parseOutline } from "../../functions/override-policy/cue/outline.ts";
 import { createOutbound } from "../../functions/override-policy/outbound/guarded.ts";
 import { parseDuration } from "../../functions/override-policy/tokens/duration.ts";
 import { parseDotted, parsePointer, setAt, toPointer, valueAt } from "../../functions/override-policy/values/path.ts";
@@ -115,7 +115,7 @@ const cueText = [
 
 test("the outline of any CUE text loses none of it", () =>
   check(soup(...cueText, "import ", "package "), (source) => {
-    const { header, body } = outlineOf(source);
+    const { header, body } = parseOutline(source);
     expect(header + body).toBe(source);
   }));
 

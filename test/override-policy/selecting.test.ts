@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { compileOverridePolicy } from "../../functions/override-policy/policy/compile.ts";
 import { ClusterOverridePolicy } from "../../functions/override-policy/policy/kinds.ts";
 import { indexPolicies } from "../../functions/override-policy/policy/policy-index.ts";
-import { missOf } from "../../functions/override-policy/policy/selector.ts";
+import { findMismatch } from "../../functions/override-policy/policy/selector.ts";
 import { UnreachableError } from "../../shared/cluster/errors.ts";
 import { ACCOUNT_LABEL } from "../../shared/desired/smi.ts";
 import { ask, post, recorded, reviewOf } from "../admission/support.ts";
@@ -98,7 +98,7 @@ describe("selectors", () => {
     const agree = (selectorLists, object) => {
       const policies = selectorLists.map((selectors, at) => compileOverridePolicy(cop(`p${at}`, [], selectors), []));
       const scanned = policies.filter(
-        ({ selectors }) => selectors.length === 0 || selectors.some((it) => !missOf(it, object)),
+        ({ selectors }) => selectors.length === 0 || selectors.some((it) => !findMismatch(it, object)),
       );
       expect(indexPolicies(policies).selecting(object)).toEqual(scanned);
     };

@@ -1,7 +1,7 @@
 /** Serves an app's webhooks over TLS on loopback, registered on a real API server as they are shipped. */
 import { randomUUID } from "node:crypto";
 import { CONFIGURATION_KINDS, webhookConfigurations } from "../../shared/admission/configuration.ts";
-import { excludedNamespaces } from "../../shared/admission/gate.ts";
+import { excludedNamespaces } from "../../shared/admission/matching.ts";
 import { PHASES } from "../../shared/admission/request.ts";
 import type { MeshFunction } from "../../shared/app/function.ts";
 import type { Fetch } from "../../shared/app/server/listen.ts";

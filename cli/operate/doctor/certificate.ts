@@ -29,7 +29,7 @@ export function certificateFaults({ title, secret, host, configurations, now }: 
   const data = pair.safeParse(secret.data).data;
   const chain = certificatesIn(data?.["tls.crt"]);
   const [leaf] = chain;
-  if (!data || !leaf || !isKeyOf(leaf, data["tls.key"])) {
+  if (!data || !leaf || !matchesKey(leaf, data["tls.key"])) {
     const problem = `${title} does not hold a PEM certificate in tls.crt and its key in tls.key.`;
     return [broken("CertificateUnusable", problem, REISSUE)];
   }
@@ -86,7 +86,7 @@ function certificatesIn(base64 = ""): X509Certificate[] {
   }
 }
 
-function isKeyOf(certificate: X509Certificate, base64: string): boolean {
+function matchesKey(certificate: X509Certificate, base64: string): boolean {
   try {
     return certificate.checkPrivateKey(createPrivateKey(Buffer.from(base64, "base64")));
   } catch {

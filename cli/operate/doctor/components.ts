@@ -5,44 +5,56 @@ import { Deployment } from "../../../shared/cluster/core-kinds.ts";
 import { apiVersionOf, type Kind, resourceName } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { COMPONENTS, type Component } from "../../../shared/deploy/components.ts";
-import { feedsOf } from "../../../shared/deploy/feeds.ts";
 import { ApiServerSource } from "../../../shared/deploy/kinds.ts";
+import { groupSources } from "../../../shared/deploy/source-groups.ts";
 import { watchesOf } from "../../../shared/reconcile/reconciler.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
-import { variablesOf } from "../installation.ts";
+import { readVariables } from "../installation.ts";
 import type { CheckContext } from "./check-context.ts";
 
-interface Offer {
+interface ServedKind {
   kind: Kind;
   served: readonly string[];
 }
 
 /** How a function has to be installed on this cluster. */
-export interface Fit {
-  offers: Offer[];
+export interface InstallRequirements {
+  servedKinds: ServedKind[];
   /** The versions to watch in place of preferred ones that are not served. */
   apiVersions: string[];
   optionalKinds: boolean;
   components: string[];
 }
 
-export async function fitOf({ name, meshFunction, servedVersions }: CheckContext): Promise<Fit> {
+export async function detectRequirements({
+  name,
+  meshFunction,
+  servedVersions,
+}: CheckContext): Promise<InstallRequirements> {
   const watched = (meshFunction.reconcilers ?? []).flatMap(watchesOf).map(({ kind }) => kind);
-  const offers = await Promise.all(unique(watched).map(async (kind) => ({ kind, served: await servedVersions(kind) })));
-  const apiVersions = unique(
-    offers.flatMap(({ kind, served: [best] }) => (best && best !== kind.versions[0] ? apiVersionOf(kind, best) : [])),
+  const servedKinds = await Promise.all(
+    unique(watched).map(async (kind) => ({ kind, served: await servedVersions(kind) })),
   );
-  const optional = feedsOf(meshFunction, apiVersions).flatMap((feed) => (feed.optional ? feed.kinds : []));
-  const optionalKinds = optional.length > 0 && optional.every((kind) => offerOf(offers, kind)?.served.length);
-  return { offers, apiVersions, optionalKinds, components: componentsFor(name, offers, apiVersions) };
+  const apiVersions = unique(
+    servedKinds.flatMap(({ kind, served: [best] }) =>
+      best && best !== kind.versions[0] ? apiVersionOf(kind, best) : [],
+    ),
+  );
+  const optional = groupSources(meshFunction, apiVersions).flatMap((group) => (group.optional ? group.kinds : []));
+  const optionalKinds = optional.length > 0 && optional.every((kind) => findServed(servedKinds, kind)?.served.length);
+  return { servedKinds, apiVersions, optionalKinds, components: componentsFor(name, servedKinds, apiVersions) };
 }
 
-const offerOf = (offers: readonly Offer[], kind: Kind) =>
-  offers.find((offer) => resourceName(offer.kind) === resourceName(kind));
+const findServed = (servedKinds: readonly ServedKind[], kind: Kind) =>
+  servedKinds.find((offer) => resourceName(offer.kind) === resourceName(kind));
 
 /** Those for whole releases come first in `COMPONENTS`, so one for a single API is chosen only for what is left. */
-function componentsFor(functionName: string, offers: readonly Offer[], apiVersions: readonly string[]): string[] {
-  const served = offers.flatMap(({ kind, served }) => served.map((version) => `${resourceName(kind)}/${version}`));
+function componentsFor(
+  functionName: string,
+  servedKinds: readonly ServedKind[],
+  apiVersions: readonly string[],
+): string[] {
+  const served = servedKinds.flatMap(({ kind, served }) => served.map((version) => `${resourceName(kind)}/${version}`));
   const unmet = new Set(apiVersions);
   return Object.entries<Component>(COMPONENTS).flatMap(([name, component]) => {
     const { followsFromCrds, functions = [], needs = [], apiVersions: given = [] } = component;
@@ -61,7 +73,7 @@ const adapterConfig = z.object({
 /** The versions in which a source or an adapter watches the kind. */
 function versionsWatched(sender: KubeObject, kind: Kind): string[] {
   const named = sourceSpec.safeParse(sender.spec).data?.resources ?? [];
-  const config = variablesOf(sender).K_SOURCE_CONFIG;
+  const config = readVariables(sender).K_SOURCE_CONFIG;
   const direct = config ? adapterConfig.parse(JSON.parse(config)).resources : [];
   return kind.versions.filter(
     (version) =>
@@ -72,7 +84,7 @@ function versionsWatched(sender: KubeObject, kind: Kind): string[] {
 
 export async function checkWatches(context: CheckContext): Promise<Fault[]> {
   const { name, meshFunction, installed } = context;
-  const { offers, apiVersions, optionalKinds, components } = await fitOf(context);
+  const { servedKinds, apiVersions, optionalKinds, components } = await detectRequirements(context);
   const senders = (await Promise.all([ApiServerSource, Deployment].map(installed))).flat();
   const flags = [...apiVersions.map((api) => ` --api-version ${api}`), optionalKinds ? " --optional-kinds" : ""].join(
     "",
@@ -84,18 +96,19 @@ export async function checkWatches(context: CheckContext): Promise<Fault[]> {
 
   const faults: Fault[] = [];
   const unwatched: string[] = [];
-  for (const feed of feedsOf(meshFunction, apiVersions)) {
-    for (const { kind, served } of feed.kinds.flatMap((each) => offerOf(offers, each) ?? [])) {
+  for (const group of groupSources(meshFunction, apiVersions)) {
+    for (const { kind, served } of group.kinds.flatMap((each) => findServed(servedKinds, each) ?? [])) {
       const watches = senders.flatMap((sender) =>
         versionsWatched(sender, kind).map((version) => ({ sender, version })),
       );
       // The check of CRDs reports a kind that is required, and an adapter skips one whose API is there.
-      const absent = served.length > 0 || feed.optional ? watches.filter((each) => !served.includes(each.version)) : [];
+      const absent =
+        served.length > 0 || group.optional ? watches.filter((each) => !served.includes(each.version)) : [];
       for (const { sender, version } of absent) {
         const problem = `${describeObject(sender)} watches ${kind.kind} in ${apiVersionOf(kind, version)}, which the cluster does not serve, so it sends no events at all.`;
         faults.push(broken("SourceCannotStart", problem, remedy));
       }
-      if (served.length > 0 && watches.length === 0 && (optionalKinds || !feed.optional)) unwatched.push(kind.kind);
+      if (served.length > 0 && watches.length === 0 && (optionalKinds || !group.optional)) unwatched.push(kind.kind);
     }
   }
   if (unwatched.length === 0) return faults;

@@ -7,13 +7,13 @@ import { resourceName } from "../../../shared/cluster/kind.ts";
 import { createReader, type Reader } from "../../../shared/cluster/reader.ts";
 import { ApiServerSource, Broker, KnativeService, PingSource } from "../../../shared/deploy/kinds.ts";
 import { messageOf } from "../../../shared/runtime/logger.ts";
-import { type Deployed, functionOf, hasInputs, listInstalled, missingInputs } from "../installation.ts";
+import { type Deployed, hasInputs, listInstalled, missingInputs, owningFunction } from "../installation.ts";
 import { runningPredecessors } from "../predecessor.ts";
 import { checkApis, missingApis } from "./apis.ts";
 import { type CheckContext, rememberingReader, servedVersions } from "./check-context.ts";
-import { checkWatches, fitOf } from "./components.ts";
+import { checkWatches, detectRequirements } from "./components.ts";
 import { checkLeftovers } from "./leftovers.ts";
-import { checkReadiness, unreadiness } from "./readiness.ts";
+import { checkReadiness, readinessFault } from "./readiness.ts";
 import { checkRights } from "./rights.ts";
 import { checkSweeps } from "./sweeps.ts";
 import { checkCertificate, checkRegistration } from "./webhook.ts";
@@ -44,7 +44,7 @@ type Checks = Record<string, () => Promise<Fault[]>>;
 export async function examine(functions: readonly Deployed[], options: DoctorOptions): Promise<Section[]> {
   const { cluster, namespace, now, named } = options;
   const reader = rememberingReader(createReader(cluster));
-  const patients = functions.map(
+  const contexts = functions.map(
     (deployed): CheckContext => ({
       ...deployed,
       reader,
@@ -52,13 +52,13 @@ export async function examine(functions: readonly Deployed[], options: DoctorOpt
       now,
       servedVersions: (kind) => servedVersions(reader, kind),
       installed: async (kind) =>
-        (await listInstalled(reader, kind, namespace)).filter((object) => functionOf(object) === deployed.name),
+        (await listInstalled(reader, kind, namespace)).filter((object) => owningFunction(object) === deployed.name),
     }),
   );
   const isPartial = !named && functions.some(({ service }) => service);
   return Promise.all([
     examineKnative(reader, namespace, functions),
-    ...patients.map((context) => examineFunction(context, { named, isPartial })),
+    ...contexts.map((context) => examineFunction(context, { named, isPartial })),
   ]);
 }
 
@@ -66,7 +66,7 @@ async function examineKnative(reader: Reader, namespace: string, functions: read
   const outcome = await run({
     crds: () => missingApis(reader, [KnativeService, ApiServerSource, PingSource]),
     broker: async () =>
-      (await listInstalled(reader, Broker, namespace)).flatMap((broker) => unreadiness(broker, Broker) ?? []),
+      (await listInstalled(reader, Broker, namespace)).flatMap((broker) => readinessFault(broker, Broker) ?? []),
     install: async () =>
       functions.some(({ service }) => service)
         ? []
@@ -84,12 +84,12 @@ async function examineFunction(context: CheckContext, { named = false, isPartial
     const lacks = missing.map((kind) => `${resourceName(kind)} (${kind.versions.join(", ")})`);
     return { name, installed: false, lacks, components: [], passed: [], faults: [] };
   }
-  const fit = await fitOf(context).catch(() => undefined);
+  const fit = await detectRequirements(context).catch(() => undefined);
 
   const own = Object.entries(operations.checks ?? {}).map(([check, find]) => [check, () => find(reader)]);
   const outcome = await run({
     crds: () => checkApis(context),
-    ...(service ? installChecks(context) : { install: async () => [absence(context)] }),
+    ...(service ? installChecks(context) : { install: async () => [notInstalledFault(context)] }),
     ...Object.fromEntries(own),
     ...(operations.predecessor && { operator: () => runningPredecessors(reader, context) }),
     ...((operations.adoption?.before ?? operations.adoption?.after) && { leftovers: () => checkLeftovers(context) }),
@@ -99,7 +99,7 @@ async function examineFunction(context: CheckContext, { named = false, isPartial
   return { name, installed: service !== undefined, components: fit?.components ?? [], ...outcome };
 }
 
-function absence({ name }: CheckContext): Fault {
+function notInstalledFault({ name }: CheckContext): Fault {
   const problem = `${name} is not installed, so Meshwright enforces none of its policies.`;
   return risky(
     "NotInstalled",

@@ -10,9 +10,9 @@ import type { CheckContext } from "./check-context.ts";
 
 export async function checkLeftovers({ name, meshFunction, operations, runtime }: CheckContext): Promise<Fault[]> {
   const { before = [], after = [] } = operations.adoption ?? {};
-  const standing = new Set(meshFunction.reconcilers?.map((reconciler) => reconciler.name));
+  const permanent = new Set(meshFunction.reconcilers?.map((reconciler) => reconciler.name));
   const copy = { ...runtime, cluster: new Snapshot(runtime.cluster), dryRun: true };
-  const steps = [...before, ...after].filter((step) => !standing.has(step.name));
+  const steps = [...before, ...after].filter((step) => !permanent.has(step.name));
   const { changes, findings, failures } = await runOnce(steps, copy);
   if (failures[0]) throw failures[0].error;
 

@@ -7,8 +7,8 @@ import { describeObject, type KubeObject } from "../../../shared/cluster/object.
 import { ADAPTER_IMAGE, IMAGE } from "../../../shared/deploy/container.ts";
 import { installObjects } from "../../../shared/deploy/install.ts";
 import { ApiServerSource, KnativeService, PingSource, Trigger } from "../../../shared/deploy/kinds.ts";
-import { namesOf } from "../../../shared/deploy/names.ts";
-import { containersOf } from "../installation.ts";
+import { installNames } from "../../../shared/deploy/names.ts";
+import { readContainers } from "../installation.ts";
 import { type CheckContext, kubectlName } from "./check-context.ts";
 
 const condition = z.object({
@@ -35,17 +35,17 @@ export async function checkReadiness({ name, meshFunction, settings, installed }
   const has = (kind: Kind, wanted: string) =>
     parts.some((part) => part.kind === kind && part.objects.some(({ metadata }) => metadata.name === wanted));
 
-  const knativeReviews = has(KnativeService, namesOf(name).reviews) ? [name] : [];
+  const knativeReviews = has(KnativeService, installNames(name).reviews) ? [name] : [];
   const missing = installObjects(meshFunction, { settings, knativeReviews }).filter((object) =>
     INDISPENSABLE.some((kind) => isKind(object, kind) && !has(kind, object.metadata.name)),
   );
   return [
     ...missing.map((part) => broken("MissingPart", `${describeObject(part)} is missing.`, "Apply the install again.")),
-    ...parts.flatMap(({ kind, objects }) => objects.flatMap((object) => unreadiness(object, kind) ?? [])),
+    ...parts.flatMap(({ kind, objects }) => objects.flatMap((object) => readinessFault(object, kind) ?? [])),
   ];
 }
 
-export function unreadiness(object: KubeObject, kind: Kind): Fault | undefined {
+export function readinessFault(object: KubeObject, kind: Kind): Fault | undefined {
   if (kind === Service) return undefined;
   const { observedGeneration, availableReplicas, conditions } = statusSchema.parse(object.status ?? {});
   const title = kind === KnativeService ? `Knative ${describeObject(object)}` : describeObject(object);
@@ -68,7 +68,7 @@ export function unreadiness(object: KubeObject, kind: Kind): Fault | undefined {
 }
 
 function remedyFor(object: KubeObject, kind: Kind): string {
-  const repository = containersOf(object)[0]?.image.replace(/:[^/]*$/, "");
+  const repository = readContainers(object)[0]?.image.replace(/:[^/]*$/, "");
   return repository === IMAGE || repository === ADAPTER_IMAGE
     ? `Its image is still the placeholder "${repository}". Set it in knative/image, as docs/install.md describes.`
     : `See why: kubectl describe ${kubectlName(object, kind)}`;

@@ -6,10 +6,10 @@ import type { Cluster } from "../../../shared/cluster/cluster.ts";
 import { defineKind, typeMeta } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { installObjects } from "../../../shared/deploy/install.ts";
-import { namesOf } from "../../../shared/deploy/names.ts";
+import { installNames } from "../../../shared/deploy/names.ts";
 import { groupBy, unique } from "../../../shared/runtime/collections.ts";
 import type { CheckContext } from "./check-context.ts";
-import { fitOf } from "./components.ts";
+import { detectRequirements } from "./components.ts";
 
 const CONCURRENT_REVIEWS = 8;
 
@@ -28,7 +28,7 @@ const roleRules = z.array(
 const bindingSubjects = z.tuple([z.object({ name: z.string() })]);
 const answer = z.object({ allowed: z.boolean() });
 
-interface Need {
+interface RequiredAccess {
   account: string;
   verb: string;
   group: string;
@@ -40,29 +40,29 @@ interface Need {
 
 export async function checkRights(context: CheckContext): Promise<Fault[]> {
   const { name, namespace, meshFunction, settings, runtime } = context;
-  const { apiVersions, optionalKinds } = await fitOf(context);
-  const needs = needsOf(installObjects(meshFunction, { settings, apiVersions, optionalKinds }));
+  const { apiVersions, optionalKinds } = await detectRequirements(context);
+  const needs = listRequiredAccess(installObjects(meshFunction, { settings, apiVersions, optionalKinds }));
 
   // Knative checks a source's rights without the account's groups.
-  const groupsOf = (account: string) =>
-    account === namesOf(name).sources
+  const accountGroups = (account: string) =>
+    account === installNames(name).sources
       ? []
       : ["system:serviceaccounts", `system:serviceaccounts:${namespace}`, "system:authenticated"];
   const limit = pLimit(CONCURRENT_REVIEWS);
   const allowed = await Promise.all(
-    needs.map((need) => limit(isAllowed, runtime.cluster, need, namespace, groupsOf(need.account))),
+    needs.map((need) => limit(isAllowed, runtime.cluster, need, namespace, accountGroups(need.account))),
   );
   const missing = needs.filter((_, index) => !allowed[index]);
   return [...groupBy(missing, ({ account }) => account)].map(([account, lacked]) =>
     broken(
       "MissingRights",
-      `ServiceAccount ${namespace}/${account} may not ${describeNeeds(lacked)}.`,
+      `ServiceAccount ${namespace}/${account} may not ${describeAccess(lacked)}.`,
       "Apply the install again. A setting that needs more rights has a component, or use: meshwright manifests",
     ),
   );
 }
 
-function needsOf(objects: readonly KubeObject[]): Need[] {
+function listRequiredAccess(objects: readonly KubeObject[]): RequiredAccess[] {
   const roles = objects.filter(({ rules }) => rules);
   const needs = roles.flatMap(({ metadata: { name, namespace }, rules }) => {
     const binding = objects.find(
@@ -78,7 +78,12 @@ function needsOf(objects: readonly KubeObject[]): Need[] {
   return [...new Map(needs.map((need) => [JSON.stringify(need), need])).values()];
 }
 
-async function isAllowed(cluster: Cluster, { account, ...need }: Need, home: string, groups: readonly string[]) {
+async function isAllowed(
+  cluster: Cluster,
+  { account, ...need }: RequiredAccess,
+  home: string,
+  groups: readonly string[],
+) {
   const [resource, subresource] = need.resource.split("/");
   const user = `system:serviceaccount:${home}:${account}`;
   const spec = { user, groups, resourceAttributes: { ...need, resource, subresource } };
@@ -86,7 +91,7 @@ async function isAllowed(cluster: Cluster, { account, ...need }: Need, home: str
   return answer.parse((await cluster.create(SubjectAccessReview, review)).status).allowed;
 }
 
-function describeNeeds(needs: readonly Need[]): string {
+function describeAccess(needs: readonly RequiredAccess[]): string {
   const byResource = groupBy(needs, ({ group, resource, namespace }) =>
     [resource, group && ` (${group})`, namespace && ` in ${namespace}`].join(""),
   );

@@ -16,7 +16,7 @@ const ping = z.object({ schedule: z.string() });
 
 export async function checkSweeps(context: CheckContext): Promise<Fault[]> {
   const { name, namespace, meshFunction, reader, service, installed, now } = context;
-  const limit = limitOf(await installed(PingSource));
+  const limit = staleAfterMinutes(await installed(PingSource));
   const minutesSince = (time: number) => Math.floor((now - time) / MINUTE_MS);
   const remedy = `Run "meshwright sync ${name} --dry-run" to see what fails, and read the log: kubectl logs --namespace ${namespace} --selector ${FUNCTION_LABEL}=${name} --all-containers`;
 
@@ -36,7 +36,7 @@ export async function checkSweeps(context: CheckContext): Promise<Fault[]> {
 }
 
 /** In minutes. A slow schedule gets half as long again as its period. */
-function limitOf([source]: readonly KubeObject[]): number {
+function staleAfterMinutes([source]: readonly KubeObject[]): number {
   const schedule = ping.safeParse(source?.spec).data?.schedule ?? "";
   const [, step, fixed] = /^(?:\*\/(\d+)|(\d+))(?: \*){4}$/.exec(schedule) ?? [];
   return Math.max(STALE_MINUTES, 1.5 * (fixed ? 60 : Number(step ?? 1)));

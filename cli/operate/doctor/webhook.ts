@@ -4,7 +4,7 @@ import { broken, type Fault } from "../../../shared/app/fault.ts";
 import { Deployment, Secret } from "../../../shared/cluster/core-kinds.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
 import { installConfigurations } from "../../../shared/deploy/install.ts";
-import { namesOf } from "../../../shared/deploy/names.ts";
+import { installNames } from "../../../shared/deploy/names.ts";
 import { readConfigurations } from "../../../shared/deploy/stored-configurations.ts";
 import { certificateFaults } from "./certificate.ts";
 import type { CheckContext } from "./check-context.ts";
@@ -23,7 +23,7 @@ export async function checkRegistration({ name, meshFunction, settings, reader }
 }
 
 export async function checkCertificate({ name, namespace, reader, installed, now }: CheckContext): Promise<Fault[]> {
-  const { webhook, certificate } = namesOf(name);
+  const { webhook, certificate } = installNames(name);
   // Where a Knative Service answers reviews, its certificate is Knative's.
   if (!(await installed(Deployment)).some(({ metadata }) => metadata.name === webhook)) return [];
   const [secret, configurations] = await Promise.all([

@@ -4,7 +4,7 @@ import { Pod } from "../../../shared/cluster/core-kinds.ts";
 import { hasStatus } from "../../../shared/cluster/errors.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
 import { createReader } from "../../../shared/cluster/reader.ts";
-import { DUTY_LABEL, FUNCTION_LABEL, INSTALL_SELECTOR } from "../../../shared/deploy/names.ts";
+import { FUNCTION_LABEL, INSTALL_SELECTOR, WORKLOAD_TYPE_LABEL } from "../../../shared/deploy/names.ts";
 import { merged, type SweepReport } from "../../../shared/reconcile/settle.ts";
 import { type Clock, sleep } from "../../../shared/runtime/clock.ts";
 import { messageOf } from "../../../shared/runtime/logger.ts";
@@ -52,7 +52,7 @@ async function deleteParts(cluster: Cluster, parts: readonly Part[]): Promise<vo
 async function untilStopped({ namespace, finalizers }: UninstallPlan, options: CarryOutOptions): Promise<void> {
   const { cluster, clock, patienceMs, onProgress } = options;
   const names = finalizers.map(({ deployed }) => deployed.name).join();
-  const labelSelector = `${INSTALL_SELECTOR},${DUTY_LABEL}=events,${FUNCTION_LABEL} in (${names})`;
+  const labelSelector = `${INSTALL_SELECTOR},${WORKLOAD_TYPE_LABEL}=events,${FUNCTION_LABEL} in (${names})`;
   const isRunning = () => createReader(cluster).exists(Pod, { namespace, labelSelector });
   if (!(await isRunning())) return;
 

@@ -11,7 +11,7 @@ import type { Reconciler } from "../../../shared/reconcile/reconciler.ts";
 import { sweepLeaseName } from "../../../shared/reconcile/sweep-state.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
-import { type Deployed, functionOf, listInstalled } from "../installation.ts";
+import { type Deployed, listInstalled, owningFunction } from "../installation.ts";
 import { runningPredecessors } from "../predecessor.ts";
 import { runOnce } from "../run-once.ts";
 import { generatedRemovers } from "./generated.ts";
@@ -61,22 +61,25 @@ export async function planUninstall(
   functions: readonly Deployed[],
   { namespace, everything, deleteGenerated }: UninstallOptions,
 ): Promise<UninstallPlan> {
-  const partsOf = async (wanted: readonly Kind[]) => {
+  const listParts = async (wanted: readonly Kind[]) => {
     const lists = wanted.map(async (kind) =>
       (await listInstalled(reader, kind, namespace)).map((object) => ({ kind, object })),
     );
     return (await Promise.all(lists)).flat();
   };
-  const [configurations, running] = await Promise.all([partsOf(Object.values(CONFIGURATION_KINDS)), partsOf(RUNNING)]);
+  const [configurations, running] = await Promise.all([
+    listParts(Object.values(CONFIGURATION_KINDS)),
+    listParts(RUNNING),
+  ]);
 
   const known = functions.map(({ name }) => name);
-  const present = running.flatMap(({ kind, object }) => (kind.namespaced && functionOf(object)) || []);
+  const present = running.flatMap(({ kind, object }) => (kind.namespaced && owningFunction(object)) || []);
   const others = unique(present).filter((name) => !known.includes(name));
   // What belongs to no function, such as the Broker, goes with the last of them.
   const leaving = everything || others.length === 0 ? [...known, ...others, undefined] : known;
-  const isLeaving = ({ object }: Part) => leaving.includes(functionOf(object));
+  const isLeaving = ({ object }: Part) => leaving.includes(owningFunction(object));
 
-  const tasks = await Promise.all(functions.map((deployed) => tasksOf(deployed, deleteGenerated)));
+  const tasks = await Promise.all(functions.map((deployed) => planTasks(deployed, deleteGenerated)));
   const unknown = (everything ? others : []).map(
     (name) =>
       `${name} is stopped too, but its finalizers and generated objects stay until uninstall is run with its --module.`,
@@ -84,14 +87,14 @@ export async function planUninstall(
   return {
     namespace,
     configurations: configurations.filter(isLeaving),
-    running: [...running.filter(isLeaving), ...(await leasesOf(reader, functions, namespace))],
+    running: [...running.filter(isLeaving), ...(await findLeases(reader, functions, namespace))],
     finalizers: tasks.map(({ finalizers }) => finalizers),
     generated: tasks.map(({ generated }) => generated),
     uninstallWarnings: [...tasks.flatMap(({ uninstallWarnings }) => uninstallWarnings), ...unknown],
   };
 }
 
-async function leasesOf(reader: Reader, functions: readonly Deployed[], namespace: string): Promise<Part[]> {
+async function findLeases(reader: Reader, functions: readonly Deployed[], namespace: string): Promise<Part[]> {
   const reconcilers = functions.flatMap(({ meshFunction }) => meshFunction.reconcilers ?? []);
   const names = reconcilers.map(({ name }) => sweepLeaseName(name));
   const leases = (await ifServed(reader.list(Lease, { namespace }))) ?? [];
@@ -99,32 +102,32 @@ async function leasesOf(reader: Reader, functions: readonly Deployed[], namespac
 }
 
 /** A Go operator's finalizers and marks have the same names as ours, so what may be its own stays while it runs. */
-async function tasksOf(deployed: Deployed, deleteGenerated: boolean) {
+async function planTasks(deployed: Deployed, deleteGenerated: boolean) {
   const { name, service, operations, runtime } = deployed;
   const reader = createReader(runtime.cluster);
-  const hasRival = (await runningPredecessors(reader, deployed)).length > 0;
-  const reaches = (namespace?: string) =>
-    !hasRival || (service !== undefined && isManaged(runtime.settings, namespace));
-  const removers = (operations.finalizers ?? []).map((held) => finalizerRemover(held, reaches));
+  const predecessorRuns = (await runningPredecessors(reader, deployed)).length > 0;
+  const isOurs = (namespace?: string) =>
+    !predecessorRuns || (service !== undefined && isManaged(runtime.settings, namespace));
+  const removers = (operations.finalizers ?? []).map((held) => finalizerRemover(held, isOurs));
 
-  const finalizers = await rehearse(deployed, removers);
-  const generated = await rehearse(deployed, deleteGenerated && !hasRival ? generatedRemovers(deployed) : []);
+  const finalizers = await dryRunTask(deployed, removers);
+  const generated = await dryRunTask(deployed, deleteGenerated && !predecessorRuns ? generatedRemovers(deployed) : []);
   const spared = `The objects of ${name} are not deleted, since ${operations.predecessor?.name} runs and may rely on them.`;
   const uninstallWarnings =
-    service || !hasRival ? ((await operations.uninstallWarnings?.(reader, generated)) ?? []) : [];
+    service || !predecessorRuns ? ((await operations.uninstallWarnings?.(reader, generated)) ?? []) : [];
   return {
     finalizers,
     generated,
-    uninstallWarnings: deleteGenerated && hasRival ? [spared, ...uninstallWarnings] : uninstallWarnings,
+    uninstallWarnings: deleteGenerated && predecessorRuns ? [spared, ...uninstallWarnings] : uninstallWarnings,
   };
 }
 
-async function rehearse(deployed: Deployed, reconcilers: Reconciler[]): Promise<Task> {
+async function dryRunTask(deployed: Deployed, reconcilers: Reconciler[]): Promise<Task> {
   const { runtime } = deployed;
   const copy = { ...runtime, cluster: new Snapshot(runtime.cluster), dryRun: true };
   const { changes, failures } = await runOnce(reconcilers, copy);
   if (failures[0]) throw failures[0].error;
-  const objectsOf = (deletes: boolean) =>
+  const changedObjects = (deletes: boolean) =>
     changes.filter(({ verb }) => (verb === "delete") === deletes).map(({ object }) => object);
-  return { deployed, reconcilers, changed: objectsOf(false), deleted: objectsOf(true) };
+  return { deployed, reconcilers, changed: changedObjects(false), deleted: changedObjects(true) };
 }

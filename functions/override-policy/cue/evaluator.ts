@@ -6,14 +6,14 @@ import { ChildEvaluator } from "./child.ts";
 import { type Cue, CueError } from "./cue.ts";
 import { MAX_INPUT_DEPTH, MAX_SOURCE_BYTES } from "./limits.ts";
 import { Pool } from "./pool.ts";
-import { requestOf } from "./processing.ts";
+import { parseHttpRequest } from "./processing.ts";
 import type { Job, Outcome } from "./protocol.ts";
 
 export function createCue(outbound: Outbound, clock: Clock): Cue {
   const pool = new Pool(() => new ChildEvaluator(clock));
 
   async function submit(job: Job, caller: Caller): Promise<Outcome> {
-    const problem = limitPassed(job);
+    const problem = findExceededLimit(job);
     return problem ? { type: "problem", problem } : pool.run(job, caller);
   }
 
@@ -23,9 +23,9 @@ export function createCue(outbound: Outbound, clock: Clock): Cue {
       const inputs = Object.fromEntries(Object.entries(given).filter(([name]) => source.includes(name)));
       let outcome = await submit({ source, run: { inputs, output } }, caller);
       if (outcome.type === "call") {
-        const request = requestOf(outcome.http);
+        const request = parseHttpRequest(outcome.http);
         // A refusal quotes the URL's origin, which the source may have taken from a Secret.
-        if (outbound.refusalOf(request.url, caller.namespace) && !holdsHostOf(request.url, source)) {
+        if (outbound.findRefusal(request.url, caller.namespace) && !sourceNamesHost(request.url, source)) {
           throw new NotAllowedError("processing.http: the URL that was computed may not be called");
         }
         const { body: answer } = await outbound.call(request, caller);
@@ -44,11 +44,11 @@ export function createCue(outbound: Outbound, clock: Clock): Cue {
   };
 }
 
-function holdsHostOf(url: string, source: string): boolean {
+function sourceNamesHost(url: string, source: string): boolean {
   return URL.canParse(url) && source.toLowerCase().includes(new URL(url).host);
 }
 
-function limitPassed({ source, run }: Job): string | undefined {
+function findExceededLimit({ source, run }: Job): string | undefined {
   if (Buffer.byteLength(source) > MAX_SOURCE_BYTES) return `the source is over ${MAX_SOURCE_BYTES / 1024} KiB`;
   const inputs = [...Object.values(run?.inputs ?? {}), run?.answer];
   const tooDeep = inputs.some((input) => isDeeperThan(MAX_INPUT_DEPTH, input));

@@ -20,7 +20,7 @@ const OPENING_QUOTE = /(?<fence>#*)(?<quote>"""|'''|"|')/;
 const WORD = /[\p{L}\p{N}_$#]+/u;
 const TOKEN = new RegExp([COMMENT, ATTRIBUTE, OPENING_QUOTE, WORD, /\S|\n/].map((part) => part.source).join("|"), "gu");
 
-export function outlineOf(source: string): Outline {
+export function parseOutline(source: string): Outline {
   const tokens = [...tokensFrom(source, 0)].filter(({ text }) => !text.startsWith("//") && !text.startsWith("@"));
   const headerLength = countHeader(tokens);
   const bodyStart = tokens[headerLength]?.start ?? source.length;

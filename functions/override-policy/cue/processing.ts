@@ -17,7 +17,7 @@ const processingHttp = z.object({
   tls_config: z.object({ ca: pem, client_crt: pem, client_key: pem }).optional(),
 });
 
-export function requestOf(http: unknown): OutboundRequest {
+export function parseHttpRequest(http: unknown): OutboundRequest {
   const parsed = parse(processingHttp, http);
   if (!parsed.ok) throw new CueError(`processing.http: ${parsed.problem}`);
   const { method, url, request, tls_config: tls } = parsed.value;

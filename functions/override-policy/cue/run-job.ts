@@ -2,7 +2,7 @@
 import type { JsonObject } from "../../../shared/patch/json.ts";
 import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { MAX_OUTPUT_BYTES } from "./limits.ts";
-import { type Outline, outlineOf } from "./outline.ts";
+import { type Outline, parseOutline } from "./outline.ts";
 import { evaluationProblem, sourceProblem } from "./problems.ts";
 import type { Job, Outcome } from "./protocol.ts";
 
@@ -22,7 +22,7 @@ export function runJob({ source, run }: Job, exportJson: Export): Outcome {
   // CUE decides whether there is a call, since a field may come from a definition, which no outline shows.
   const mayCall = /\bprocessing\b/.test(source);
   const given = run ? [run.inputs, ...(run.answer ? [{ processing: { output: run.answer } }] : [])] : [];
-  const read = (from: Outline, path: string[], list = listOf(path)): Outcome => {
+  const read = (from: Outline, path: string[], list = selectAsList(path)): Outcome => {
     const exported = exportJson(`${nested(from, given)}\nresult: ${list}`);
     if (!exported.ok) return { type: "problem", problem: evaluationProblem(exported.problem, source, path.join(".")) };
     if (exported.value.length > MAX_OUTPUT_BYTES) return { type: "problem", problem: "the output is over 4 MiB" };
@@ -62,7 +62,7 @@ function compile(source: string, exportJson: Export): Parsed<Outline> {
     const bare = exportJson(source);
     return { ok: false, problem: sourceProblem(bare.ok ? problem : bare.problem) };
   }
-  const outline = outlineOf(source);
+  const outline = parseOutline(source);
   if (outline.imports.some((path) => /^tool(?:$|[/:])/.test(path))) {
     return { ok: false, problem: "the tool packages may not be imported; use processing.http for a call" };
   }
@@ -82,7 +82,7 @@ function nested({ header, body }: Outline, inputs: readonly JsonObject[]): strin
 }
 
 /** A list of the one value at the path. It is empty when there is no such field, where a selector would fail. */
-function listOf(path: readonly string[]): string {
+function selectAsList(path: readonly string[]): string {
   const clauses = path.map((label, depth) => {
     const parent = depth === 0 ? "_policy" : `v${depth - 1}`;
     return `for k${depth}, v${depth} in ${parent} if k${depth} == ${JSON.stringify(label)}`;

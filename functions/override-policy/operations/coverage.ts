@@ -1,5 +1,5 @@
 /** Policies that never run, because the API server does not send the webhook what they select. */
-import { UNREVIEWED_GROUP } from "../../../shared/admission/gate.ts";
+import { UNREVIEWED_GROUP } from "../../../shared/admission/matching.ts";
 import type { Phase } from "../../../shared/admission/request.ts";
 import { broken, type Fault } from "../../../shared/app/fault.ts";
 import { CustomResourceDefinition } from "../../../shared/cluster/core-kinds.ts";

@@ -5,7 +5,7 @@ import type { Operations } from "../../../shared/app/operations.ts";
 import type { Kind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
-import { configurationOf } from "../../../shared/deploy/stored-configurations.ts";
+import { parseConfiguration } from "../../../shared/deploy/stored-configurations.ts";
 import { POLICY_KINDS } from "../policy/kinds.ts";
 import { checkCoverage } from "./coverage.ts";
 
@@ -16,17 +16,17 @@ export function overrideOperations(readable: readonly Kind[], excludedNamespaces
     predecessor: { name: "kinitiras", image: KINITIRAS_WEBHOOK, deployment: KINITIRAS_WEBHOOK },
     adoption: { obstacles: kinitirasConfigurations },
     checks: {
-      coverage: async (reader) => checkCoverage(reader, await policiesOf(reader), { readable, excludedNamespaces }),
+      coverage: async (reader) => checkCoverage(reader, await listPolicies(reader), { readable, excludedNamespaces }),
       kinitiras: kinitirasConfigurations,
     },
     async uninstallWarnings(reader) {
-      const count = (await policiesOf(reader)).length;
+      const count = (await listPolicies(reader)).length;
       return count > 0 ? [`Override and validate policies no longer apply to any write: ${count} in all.`] : [];
     },
   };
 }
 
-async function policiesOf(reader: Reader): Promise<KubeObject[]> {
+async function listPolicies(reader: Reader): Promise<KubeObject[]> {
   const lists = await Promise.all(POLICY_KINDS.map((kind) => ifServed(reader.list(kind))));
   return lists.flatMap((policies) => policies ?? []);
 }
@@ -34,7 +34,7 @@ async function policiesOf(reader: Reader): Promise<KubeObject[]> {
 /** They outlive its Deployment, and then refuse every write to a labelled object, a policy's deletion included. */
 async function kinitirasConfigurations(reader: Reader): Promise<Fault[]> {
   const found = PHASES.map(async (phase) =>
-    (await reader.list(CONFIGURATION_KINDS[phase])).map((object) => configurationOf(phase, object)),
+    (await reader.list(CONFIGURATION_KINDS[phase])).map((object) => parseConfiguration(phase, object)),
   );
   return (await Promise.all(found))
     .flat()

@@ -34,7 +34,7 @@ function isOrigin(text: string): boolean {
 }
 
 /** Why a policy in `namespace` (none for a cluster policy) may not call `url`. It quotes only the URL's origin. */
-export function refusalOf(allowed: AllowList, url: string, namespace: string | undefined): string | undefined {
+export function findRefusal(allowed: AllowList, url: string, namespace: string | undefined): string | undefined {
   const authority = HTTP_URL.exec(url)?.[1];
   if (authority === undefined) return "the URL must start with http:// or https://";
   if (authority.includes("{{")) return "the URL's host and port may not hold a placeholder";

@@ -3,8 +3,8 @@ import { isIP } from "node:net";
 import { unlessAborted } from "../../../shared/runtime/abort.ts";
 import { type Clock, withDeadline } from "../../../shared/runtime/clock.ts";
 import { isLinkLocal } from "./addresses.ts";
-import { type AllowList, refusalOf } from "./allow-list.ts";
-import { headersOf, methodOf, readAnswer } from "./message.ts";
+import { type AllowList, findRefusal } from "./allow-list.ts";
+import { buildHeaders, parseMethod, readAnswer } from "./message.ts";
 import { type Network, systemNetwork } from "./network.ts";
 import { NotAllowedError, type Outbound, OutboundError, type OutboundRequest } from "./outbound.ts";
 
@@ -12,7 +12,7 @@ const DEFAULT_TIMEOUT_MS = 1000;
 
 export function createOutbound(allowed: AllowList, clock: Clock, network: Network = systemNetwork()): Outbound {
   async function exchange(request: OutboundRequest, url: URL, signal: AbortSignal) {
-    const [method, headers] = [methodOf(request), headersOf(request)];
+    const [method, headers] = [parseMethod(request), buildHeaders(request)];
     const host = url.hostname.replace(/^\[|\]$/g, "");
     const family = isIP(host);
     const addresses = family ? [{ address: host, family }] : await network.resolve(host);
@@ -31,9 +31,9 @@ export function createOutbound(allowed: AllowList, clock: Clock, network: Networ
   }
 
   return {
-    refusalOf: (url, namespace) => refusalOf(allowed, url, namespace),
+    findRefusal: (url, namespace) => findRefusal(allowed, url, namespace),
     async call(request, caller) {
-      const refusal = refusalOf(allowed, request.url, caller.namespace);
+      const refusal = findRefusal(allowed, request.url, caller.namespace);
       if (refusal) throw new NotAllowedError(refusal);
       const url = new URL(request.url);
       const { timeoutMs = DEFAULT_TIMEOUT_MS } = request;
@@ -45,7 +45,7 @@ export function createOutbound(allowed: AllowList, clock: Clock, network: Networ
           caller.signal?.throwIfAborted();
           if (signal.aborted) throw new OutboundError(`${url.origin} did not answer within ${timeoutMs / 1000} s`);
           if (error instanceof OutboundError) throw error;
-          throw new OutboundError(`the call to ${url.origin} failed (${codeOf(error)})`);
+          throw new OutboundError(`the call to ${url.origin} failed (${errorCode(error)})`);
         }
       });
     },
@@ -53,6 +53,6 @@ export function createOutbound(allowed: AllowList, clock: Clock, network: Networ
 }
 
 /** Only the code, as the message may quote the URL, a header or a key. */
-function codeOf(error: unknown): string {
+function errorCode(error: unknown): string {
   return error instanceof Error && "code" in error ? String(error.code) : "no error code";
 }

@@ -13,13 +13,13 @@ export const isHeaderValue = (value: string): boolean => !/[^\t\x20-\x7e\x80-\uf
 /** With `host` a policy could reach another site behind an allowed address, and with the rest, add a request. */
 const TRANSPORT_HEADERS = ["host", "connection", "content-length", "expect", "trailer", "transfer-encoding", "upgrade"];
 
-export function methodOf(request: OutboundRequest): string {
+export function parseMethod(request: OutboundRequest): string {
   const method = request.method.toUpperCase();
   if (!METHODS.includes(method)) throw new OutboundError(`the method must be one of ${METHODS.join(", ")}`);
   return method;
 }
 
-export function headersOf({ header = {}, body }: OutboundRequest): Record<string, string[]> {
+export function buildHeaders({ header = {}, body }: OutboundRequest): Record<string, string[]> {
   const headers = new Map([["user-agent", ["meshwright"]]]);
   for (const [given, value] of Object.entries(header)) {
     const name = given.toLowerCase();

@@ -34,7 +34,7 @@ export interface OutboundResponse {
 
 export interface Outbound {
   /** Why a policy may not call this URL, which may still hold `{{}}` placeholders. It does no I/O. */
-  refusalOf(url: string, namespace: string | undefined): string | undefined;
+  findRefusal(url: string, namespace: string | undefined): string | undefined;
   /** Rejects with an `OutboundError`, or with the reason of the caller's signal. */
   call(request: OutboundRequest, caller: Caller): Promise<OutboundResponse>;
 }
@@ -51,7 +51,7 @@ export class OutboundError extends Error {
   }
 }
 
-/** No call was made, because `refusalOf` forbids it. */
+/** No call was made, because `findRefusal` forbids it. */
 export class NotAllowedError extends OutboundError {
   override readonly name = "NotAllowedError";
 }

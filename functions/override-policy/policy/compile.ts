@@ -9,10 +9,10 @@ import { describeObject, type KubeObject } from "../../../shared/cluster/object.
 import { hasUnsafeInteger } from "../../../shared/patch/json.ts";
 import { summarize } from "../../../shared/runtime/parse.ts";
 import { compileCondition } from "../rules/condition.ts";
+import type { PolicyScope, Step, Test } from "../rules/context.ts";
 import { compileOrigins } from "../rules/origin.ts";
 import { compileCuePatches, compilePlaintext } from "../rules/patches.ts";
 import { compileCueTest } from "../rules/program.ts";
-import type { Reach, Step, Test } from "../rules/scene.ts";
 import { compileTemplate } from "../rules/templates/template.ts";
 import { valueAt } from "../values/path.ts";
 import { Checks, describeProblem, type Report } from "./checks.ts";
@@ -44,33 +44,33 @@ export interface Policy<Part> extends Selecting {
 }
 
 export function compileOverridePolicy(stored: KubeObject, readable: readonly Kind[]): Policy<Step> {
-  const reach = { readable, namespace: isKind(stored, OverridePolicy) ? (stored.metadata.namespace ?? "") : undefined };
-  return compilePolicy(stored, reach, readOverrideSpec(stored), (spec, selectors, checks) =>
+  const scope = { readable, namespace: isKind(stored, OverridePolicy) ? (stored.metadata.namespace ?? "") : undefined };
+  return compilePolicy(stored, scope, readOverrideSpec(stored), (spec, selectors, checks) =>
     compileRules(spec.overrideRules, checks.at("overrideRules"), (rule, at) => {
       if (changesRunningPods(rule, selectors)) at.warn(IMMUTABLE_POD);
-      return compileOverriders(rule, reach, at.at("overriders"));
+      return compileOverriders(rule, scope, at.at("overriders"));
     }),
   );
 }
 
 export function compileValidatePolicy(stored: KubeObject, readable: readonly Kind[]): Policy<Test> {
-  const reach = { readable };
-  return compilePolicy(stored, reach, readValidateSpec(stored), (spec, _, checks) =>
-    compileRules(spec.validateRules, checks.at("validateRules"), (rule, at) => compileTests(rule, reach, at)),
+  const scope = { readable };
+  return compilePolicy(stored, scope, readValidateSpec(stored), (spec, _, checks) =>
+    compileRules(spec.validateRules, checks.at("validateRules"), (rule, at) => compileTests(rule, scope, at)),
   );
 }
 
 function compilePolicy<Spec, Part>(
   stored: KubeObject,
-  { namespace }: Reach,
+  { namespace }: PolicyScope,
   { spec, problems, unknownFields }: Reading<Spec>,
-  rulesOf: (spec: Spec, selectors: readonly Selector[], checks: Checks) => Rule<Part>[],
+  compileSpec: (spec: Spec, selectors: readonly Selector[], checks: Checks) => Rule<Part>[],
 ): Policy<Part> {
   const checks = new Checks(["spec"]);
   const { report } = checks;
   report.problems.push(...problems);
   report.warnings.push(...unknownFields.map((field) => ({ field, message: "is not a known field, and is ignored" })));
-  const selectors = selectorsOf(stored).map((selector, index) => {
+  const selectors = readSelectors(stored).map((selector, index) => {
     const at = checks.at("resourceSelectors", index);
     if (namespace && selector.namespace && selector.namespace !== namespace) {
       at.at("namespace").warn("never matches: an OverridePolicy applies only in its own namespace");
@@ -78,8 +78,8 @@ function compilePolicy<Spec, Part>(
     return compileSelector(selector, at);
   });
   if (selectors.length === 0) checks.at("resourceSelectors").warn("is empty, so the policy selects every object");
-  const fault = faultOf(report.problems);
-  const rules = spec ? rulesOf(spec, selectors, checks) : [];
+  const fault = summarizeProblems(report.problems);
+  const rules = spec ? compileSpec(spec, selectors, checks) : [];
   return {
     stored,
     name: stored.metadata.name,
@@ -95,7 +95,7 @@ function compilePolicy<Spec, Part>(
 const selectorList = z.array(resourceSelector).optional();
 
 /** Read apart from the rules, so that an unreadable rule closes no more than the policy selects. */
-function selectorsOf(stored: KubeObject): ResourceSelector[] {
+function readSelectors(stored: KubeObject): ResourceSelector[] {
   return readField(selectorList, valueAt(stored, ["spec", "resourceSelectors"]), []).spec ?? [];
 }
 
@@ -104,7 +104,7 @@ type Body<Part> = Pick<Rule<Part>, "parts" | "render">;
 function compileRules<Source extends { targetOperations?: string[] }, Part>(
   sources: readonly Source[],
   checks: Checks,
-  bodyOf: (source: Source, checks: Checks) => Body<Part>,
+  compileBody: (source: Source, checks: Checks) => Body<Part>,
 ): Rule<Part>[] {
   const { problems } = checks.report;
   return sources.map((source, index) => {
@@ -114,16 +114,16 @@ function compileRules<Source extends { targetOperations?: string[] }, Part>(
       at.at("targetOperations", position).oneOf(operation, [...OPERATIONS, "*"]),
     );
     if (hasUnsafeInteger(source)) at.refuse("holds an integer above 2^53, which would be rounded");
-    const body = bodyOf(source, at);
+    const body = compileBody(source, at);
     // An operation that cannot be read could be any of them.
     const operations = listed.every((operation) => operation && operation !== "*") ? source.targetOperations : [];
-    return { ...body, operations: operations ?? [], fault: faultOf(problems.slice(earlier)) };
+    return { ...body, operations: operations ?? [], fault: summarizeProblems(problems.slice(earlier)) };
   });
 }
 
-function compileOverriders({ overriders }: OverrideRule, reach: Reach, checks: Checks): Body<Step> {
+function compileOverriders({ overriders }: OverrideRule, scope: PolicyScope, checks: Checks): Body<Step> {
   const { cue, origin = [], plaintext = [] } = overriders;
-  const template = overriders.template && compileTemplate(overriders.template, reach, checks.at("template"));
+  const template = overriders.template && compileTemplate(overriders.template, scope, checks.at("template"));
   warnOfStrayRendering(overriders, checks);
   const parts = [
     ...(template ? [template.run] : []),
@@ -134,12 +134,12 @@ function compileOverriders({ overriders }: OverrideRule, reach: Reach, checks: C
   return { parts, render: template?.render };
 }
 
-function compileTests(rule: ValidateRule, reach: Reach, checks: Checks): Body<Test> {
+function compileTests(rule: ValidateRule, scope: PolicyScope, checks: Checks): Body<Test> {
   const { template, cue } = rule;
   const at = checks.at("template", "condition");
   if (template) checks.at("template", "type").oneOf(template.type, ["condition"]);
   const condition =
-    template && (template.condition ? compileCondition(template.condition, reach, at) : at.refuse("required"));
+    template && (template.condition ? compileCondition(template.condition, scope, at) : at.refuse("required"));
   warnOfStrayRendering(rule, checks);
   const parts = [...(condition ? [condition.run] : []), ...(cue ? [compileCueTest(cue, checks.at("cue"))] : [])];
   return { parts, render: condition?.render };
@@ -162,6 +162,6 @@ function changesRunningPods({ targetOperations = [], overriders }: OverrideRule,
   return onUpdate && onPods && onSpec;
 }
 
-function faultOf(problems: readonly Problem[]): string | undefined {
+function summarizeProblems(problems: readonly Problem[]): string | undefined {
   return problems.length > 0 ? summarize(problems.map(describeProblem)) : undefined;
 }

@@ -2,7 +2,7 @@
 import { compareText } from "../../../shared/cluster/object.ts";
 import type { LabelRequirement } from "../../../shared/cluster/selector.ts";
 import type { Path } from "../values/path.ts";
-import { fieldAt, missOf, type Selector, type Subject } from "./selector.ts";
+import { fieldAt, findMismatch, type Selector, type Subject } from "./selector.ts";
 
 export interface Selecting {
   name: string;
@@ -19,33 +19,33 @@ export interface PolicyIndex<Policy> {
   selecting(object: Subject): Policy[];
 }
 
-/** The policies of one kind and namespace, by a mark that an object must carry for the selector to match. */
-interface Shelf<Policy> {
-  byMark: Map<string, { policy: Policy; selector?: Selector }[]>;
-  /** The fields that marks are made from, by their text. */
+/** The policies of one kind and namespace, by an index key that an object must have for the selector to match. */
+interface Bucket<Policy> {
+  byIndexKey: Map<string, { policy: Policy; selector?: Selector }[]>;
+  /** The fields that index keys are made from, by their text. */
   fields: Map<string, Path>;
 }
 
-/** An object that matches a selector carries one of these marks. */
+/** An object that matches a selector has one of these index keys, such as `label app=web`. */
 interface Term {
-  marks: string[];
+  indexKeys: string[];
   field?: { key: string; path: Path };
 }
 
 const ANY = "";
-const shelfKey = (type: string, namespace = ANY) => `${type}\n${namespace}`;
+const bucketKey = (type: string, namespace = ANY) => `${type}\n${namespace}`;
 const typeKey = ({ apiVersion, kind }: { apiVersion: string; kind: string }) => `${apiVersion} ${kind}`;
 
 export function indexPolicies<Policy extends Selecting>(policies: readonly Policy[]): PolicyIndex<Policy> {
   const rarestTerm = rarestAmong(policies.flatMap(({ selectors }) => selectors));
-  const shelves = new Map<string, Shelf<Policy>>();
+  const buckets = new Map<string, Bucket<Policy>>();
   for (const policy of policies) {
     for (const selector of policy.selectors.length > 0 ? policy.selectors : [undefined]) {
-      const key = shelfKey(selector ? typeKey(selector) : ANY, policy.namespace ?? selector?.namespace);
-      const shelf = entryOf(shelves, key, (): Shelf<Policy> => ({ byMark: new Map(), fields: new Map() }));
-      const { marks, field } = (selector && rarestTerm(selector)) ?? { marks: [ANY] };
-      if (field) shelf.fields.set(field.key, field.path);
-      for (const mark of marks) entryOf(shelf.byMark, mark, () => []).push({ policy, selector });
+      const key = bucketKey(selector ? typeKey(selector) : ANY, policy.namespace ?? selector?.namespace);
+      const bucket = getOrCreate(buckets, key, (): Bucket<Policy> => ({ byIndexKey: new Map(), fields: new Map() }));
+      const { indexKeys, field } = (selector && rarestTerm(selector)) ?? { indexKeys: [ANY] };
+      if (field) bucket.fields.set(field.key, field.path);
+      for (const indexKey of indexKeys) getOrCreate(bucket.byIndexKey, indexKey, () => []).push({ policy, selector });
     }
   }
 
@@ -54,37 +54,39 @@ export function indexPolicies<Policy extends Selecting>(policies: readonly Polic
     all: policies.toSorted(byName),
     selecting(object) {
       const { namespace } = object.metadata;
-      const near = [ANY, typeKey(object)]
-        .flatMap((type) => (namespace ? [shelfKey(type), shelfKey(type, namespace)] : [shelfKey(type)]))
-        .flatMap((key) => shelves.get(key) ?? []);
-      const matches = near
-        .flatMap(({ byMark, fields }) => marksOf(object, fields).flatMap((mark) => byMark.get(mark) ?? []))
-        .filter(({ selector }) => !selector || missOf(selector, object) === undefined);
+      const candidates = [ANY, typeKey(object)]
+        .flatMap((type) => (namespace ? [bucketKey(type), bucketKey(type, namespace)] : [bucketKey(type)]))
+        .flatMap((key) => buckets.get(key) ?? []);
+      const matches = candidates
+        .flatMap(({ byIndexKey, fields }) =>
+          objectIndexKeys(object, fields).flatMap((indexKey) => byIndexKey.get(indexKey) ?? []),
+        )
+        .filter(({ selector }) => !selector || findMismatch(selector, object) === undefined);
       return [...new Set(matches.map(({ policy }) => policy))].sort(byName);
     },
   };
 }
 
-function marksOf(object: Subject, fields: ReadonlyMap<string, Path>): string[] {
+function objectIndexKeys(object: Subject, fields: ReadonlyMap<string, Path>): string[] {
   const { name, labels } = object.metadata;
-  const marks = [ANY, `name ${name}`];
-  for (const [key, value] of Object.entries(labels ?? {})) marks.push(`label ${key}`, `label ${key}=${value}`);
+  const indexKeys = [ANY, `name ${name}`];
+  for (const [key, value] of Object.entries(labels ?? {})) indexKeys.push(`label ${key}`, `label ${key}=${value}`);
   for (const [key, path] of fields) {
     const value = fieldAt(object, path);
-    if (value !== undefined) marks.push(`field ${key}`, `field ${key}=${typeof value === "object" ? "" : value}`);
+    if (value !== undefined) indexKeys.push(`field ${key}`, `field ${key}=${typeof value === "object" ? "" : value}`);
   }
-  return marks;
+  return indexKeys;
 }
 
-function termsOf({ name, labels, fields }: Selector): Term[] {
-  if (name) return [{ marks: [`name ${name}`] }];
-  const onLabels = labels.map((term) => ({ marks: marksFor(`label ${term.key}`, term) }));
-  const onFields = fields.map((field) => ({ field, marks: marksFor(`field ${field.key}`, field) }));
-  return [...onLabels, ...onFields].filter(({ marks }) => marks.length > 0);
+function indexTerms({ name, labels, fields }: Selector): Term[] {
+  if (name) return [{ indexKeys: [`name ${name}`] }];
+  const onLabels = labels.map((term) => ({ indexKeys: requirementIndexKeys(`label ${term.key}`, term) }));
+  const onFields = fields.map((field) => ({ field, indexKeys: requirementIndexKeys(`field ${field.key}`, field) }));
+  return [...onLabels, ...onFields].filter(({ indexKeys }) => indexKeys.length > 0);
 }
 
 /** None for a negation, which an object can satisfy without carrying anything. */
-function marksFor(subject: string, { operator, values = [] }: LabelRequirement): string[] {
+function requirementIndexKeys(subject: string, { operator, values = [] }: LabelRequirement): string[] {
   if (operator === "In") return values.map((value) => `${subject}=${value}`);
   return operator === "Exists" ? [subject] : [];
 }
@@ -92,13 +94,14 @@ function marksFor(subject: string, { operator, values = [] }: LabelRequirement):
 /** Many selectors share a label, such as the opt-in one. Each is filed under the term that the fewest others use. */
 function rarestAmong(selectors: readonly Selector[]): (selector: Selector) => Term | undefined {
   const uses = new Map<string, number>();
-  for (const mark of selectors.flatMap(termsOf).flatMap(({ marks }) => marks))
-    uses.set(mark, (uses.get(mark) ?? 0) + 1);
-  const crowd = ({ marks }: Term) => marks.reduce((most, mark) => Math.max(most, uses.get(mark) ?? 0), 0);
-  return (selector) => termsOf(selector).sort((a, b) => crowd(a) - crowd(b))[0];
+  for (const indexKey of selectors.flatMap(indexTerms).flatMap(({ indexKeys }) => indexKeys))
+    uses.set(indexKey, (uses.get(indexKey) ?? 0) + 1);
+  const popularity = ({ indexKeys }: Term) =>
+    indexKeys.reduce((most, indexKey) => Math.max(most, uses.get(indexKey) ?? 0), 0);
+  return (selector) => indexTerms(selector).sort((a, b) => popularity(a) - popularity(b))[0];
 }
 
-function entryOf<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
+function getOrCreate<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
   const value = map.get(key) ?? create();
   map.set(key, value);
   return value;

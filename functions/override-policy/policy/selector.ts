@@ -97,7 +97,7 @@ function fieldSteps(field: string): Path | undefined {
 }
 
 /** The first part of the selector that the object fails, in the policy's own words; `undefined` when it matches. */
-export function missOf(selector: Selector, object: Subject): string | undefined {
+export function findMismatch(selector: Selector, object: Subject): string | undefined {
   const { namespace, name, labels } = object.metadata;
   if (selector.apiVersion !== object.apiVersion || selector.kind !== object.kind) {
     return `kind ${selector.apiVersion} ${selector.kind}`;

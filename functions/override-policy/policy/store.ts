@@ -11,12 +11,12 @@ export type PolicyStores = ReturnType<typeof createPolicyStores>;
 
 /** `onCue` is called for each policy that turns out to hold CUE. */
 export function createPolicyStores(runtime: Runtime, readable: readonly Kind[], onCue: () => void) {
-  function storeOf<Part>(kind: Kind, compile: (stored: KubeObject, readable: readonly Kind[]) => Policy<Part>) {
+  function createStore<Part>(kind: Kind, compile: (stored: KubeObject, readable: readonly Kind[]) => Policy<Part>) {
     const cache = createListCache(runtime, kind);
     const compiled = new WeakMap<KubeObject, Policy<Part>>();
     let current: { list: readonly KubeObject[]; index: PolicyIndex<Policy<Part>> } | undefined;
 
-    function policyOf(stored: KubeObject): Policy<Part> {
+    function compileOnce(stored: KubeObject): Policy<Part> {
       const known = compiled.get(stored);
       if (known) return known;
       const policy = compile(stored, readable);
@@ -28,7 +28,7 @@ export function createPolicyStores(runtime: Runtime, readable: readonly Kind[], 
     return {
       async read(signal: AbortSignal): Promise<PolicyIndex<Policy<Part>>> {
         const list = await cache.read(signal);
-        if (current?.list !== list) current = { list, index: indexPolicies(list.map(policyOf)) };
+        if (current?.list !== list) current = { list, index: indexPolicies(list.map(compileOnce)) };
         return current.index;
       },
       close: () => cache.close(),
@@ -36,8 +36,8 @@ export function createPolicyStores(runtime: Runtime, readable: readonly Kind[], 
   }
 
   return {
-    cluster: storeOf(ClusterOverridePolicy, compileOverridePolicy),
-    namespaced: storeOf(OverridePolicy, compileOverridePolicy),
-    validating: storeOf(ClusterValidatePolicy, compileValidatePolicy),
+    cluster: createStore(ClusterOverridePolicy, compileOverridePolicy),
+    namespaced: createStore(OverridePolicy, compileOverridePolicy),
+    validating: createStore(ClusterValidatePolicy, compileValidatePolicy),
   };
 }

@@ -1,25 +1,25 @@
 /** References to HTTP services. */
 import { compareText } from "../../../shared/cluster/object.ts";
-import { refusalOf } from "../outbound/allow-list.ts";
+import { findRefusal } from "../outbound/allow-list.ts";
 import { isHeaderName, isHeaderValue } from "../outbound/message.ts";
 import type { OutboundResponse } from "../outbound/outbound.ts";
 import type { Checks } from "../policy/checks.ts";
 import type { Auth, HttpSource } from "../policy/schema.ts";
 import type { Subject } from "../policy/selector.ts";
-import type { Reach, Scene } from "../rules/scene.ts";
+import type { PolicyScope, RuleContext } from "../rules/context.ts";
 import { authFault } from "../tokens/credential.ts";
 import { RuleError } from "../values/rule-error.ts";
 import { compileText, fill } from "./placeholders.ts";
 
-type Load = (object: Subject, scene: Scene) => Promise<OutboundResponse>;
+type Load = (object: Subject, context: RuleContext) => Promise<OutboundResponse>;
 
 const INLINE_CREDENTIAL = "is a credential that every reader of this policy can see";
 
-export function compileHttpSource(source: HttpSource, reach: Reach, checks: Checks): Load | undefined {
+export function compileHttpSource(source: HttpSource, scope: PolicyScope, checks: Checks): Load | undefined {
   if (!source.url) return checks.at("url").refuse("required");
   checkUrl(source.url, checks.at("url"));
   checkHeader(source.header ?? {}, checks.at("header"));
-  if (source.auth) checkAuth(source.auth, reach, checks.at("auth"));
+  if (source.auth) checkAuth(source.auth, scope, checks.at("auth"));
   const url = compileText(source.url, checks.at("url"));
   const params = Object.entries(source.params ?? {})
     .sort(([a], [b]) => compareText(a, b))
@@ -45,7 +45,7 @@ function encodeSegment(value: string): string {
 /** Refuses what no allow-list could permit. Whether ours does is asked at admission, and at each call. */
 function checkUrl(url: string, checks: Checks): void {
   const origins = URL.canParse(url) ? [new URL(url).origin] : [];
-  const refusal = refusalOf({ origins, namespaces: [] }, url, undefined);
+  const refusal = findRefusal({ origins, namespaces: [] }, url, undefined);
   if (refusal) checks.refuse(refusal);
   else checks.defer("urls", url);
 }
@@ -58,11 +58,11 @@ function checkHeader(header: Record<string, string>, checks: Checks): void {
   }
 }
 
-function checkAuth(auth: Auth, reach: Reach, checks: Checks): void {
+function checkAuth(auth: Auth, scope: PolicyScope, checks: Checks): void {
   const { authUrl, staticToken } = auth;
   if (authUrl?.includes("{{")) checks.at("authUrl").refuse("may not hold a placeholder");
   else if (authUrl && !staticToken) checkUrl(authUrl, checks.at("authUrl"));
-  const fault = authFault(auth, reach.namespace);
+  const fault = authFault(auth, scope.namespace);
   if (fault) checks.at(fault.field).refuse(fault.message);
   for (const field of ["staticToken", "password", "token"] as const) {
     if (auth[field]) checks.at(field).warn(INLINE_CREDENTIAL);

@@ -8,16 +8,16 @@ import { dnsLabel, dnsSubdomain } from "../../../shared/runtime/dns-names.ts";
 import type { Checks } from "../policy/checks.ts";
 import type { ResourceSelector } from "../policy/schema.ts";
 import { compileLabelSelector, type Subject } from "../policy/selector.ts";
-import type { Reach, Scene } from "../rules/scene.ts";
+import type { PolicyScope, RuleContext } from "../rules/context.ts";
 import { valueAt } from "../values/path.ts";
 import { MissingError, RuleError } from "../values/rule-error.ts";
 import { compileText, fill, isLiteral } from "./placeholders.ts";
-import { readableKind, trespass, unreadable } from "./readable.ts";
+import { describeReadableKinds, findScopeViolation, readableKind } from "./readable.ts";
 
-type Load = (object: Subject, scene: Scene) => Promise<KubeObject | undefined>;
+type Load = (object: Subject, context: RuleContext) => Promise<KubeObject | undefined>;
 
-export function compileObjectSource(source: ResourceSelector, reach: Reach, checks: Checks): Load | undefined {
-  const kind = readableKind(source, reach) ?? checks.at("kind").refuse(unreadable(reach));
+export function compileObjectSource(source: ResourceSelector, scope: PolicyScope, checks: Checks): Load | undefined {
+  const kind = readableKind(source, scope) ?? checks.at("kind").refuse(describeReadableKinds(scope));
   const [name, namespace] = (["name", "namespace"] as const).map((field) =>
     source[field] ? compileText(source[field], checks.at(field)) : undefined,
   );
@@ -32,21 +32,21 @@ export function compileObjectSource(source: ResourceSelector, reach: Reach, chec
     name: name && isLiteral(name) ? source.name : undefined,
     namespace: namespace && isLiteral(namespace) ? source.namespace : undefined,
   };
-  const refusal = trespass(kind, known, reach);
+  const refusal = findScopeViolation(kind, known, scope);
   if (refusal) return checks.at(kind.namespaced ? "namespace" : "name").refuse(refusal);
 
   return async (object, { review: { reader } }) => {
-    const home = namespace ? fill(namespace, object) : reach.namespace;
+    const home = namespace ? fill(namespace, object) : scope.namespace;
     if (name) {
-      return named(reader, kind, { name: fill(name, object), namespace: home ?? object.metadata.namespace }, reach);
+      return named(reader, kind, { name: fill(name, object), namespace: home ?? object.metadata.namespace }, scope);
     }
     const terms = labels.map((term) => ({ ...term, values: term.values?.map((value) => fill(value, object)) }));
-    return firstMatch(reader, kind, home, terms, reach);
+    return firstMatch(reader, kind, home, terms, scope);
   };
 }
 
 /** The first owner, whether or not it is the controller. */
-export function ownerSource(reach: Reach): Load {
+export function ownerSource(scope: PolicyScope): Load {
   return async (object, { review }) => {
     const [apiVersion, type, name] = ["apiVersion", "kind", "name"].map((field) =>
       valueAt(object, ["metadata", "ownerReferences", "0", field]),
@@ -54,18 +54,18 @@ export function ownerSource(reach: Reach): Load {
     if (typeof apiVersion !== "string" || typeof type !== "string" || typeof name !== "string") {
       throw new MissingError("the object has no owner");
     }
-    const kind = readableKind({ apiVersion, kind: type }, reach);
-    if (!kind) throw new RuleError(`the owner is of another kind: ${unreadable(reach)}`);
-    return named(review.reader, kind, { name, namespace: object.metadata.namespace }, reach);
+    const kind = readableKind({ apiVersion, kind: type }, scope);
+    if (!kind) throw new RuleError(`the owner is of another kind: ${describeReadableKinds(scope)}`);
+    return named(review.reader, kind, { name, namespace: object.metadata.namespace }, scope);
   };
 }
 
-async function named(reader: Reader, kind: Kind, where: ObjectName, reach: Reach): Promise<KubeObject> {
-  requireWithinReach(kind, where, reach);
+async function named(reader: Reader, kind: Kind, where: ObjectName, scope: PolicyScope): Promise<KubeObject> {
+  requireWithinScope(kind, where, scope);
   const namespace = kind.namespaced ? where.namespace : undefined;
   // The object under review supplies these, so only a name that could exist is put in a request.
   const possible = dnsSubdomain.safeParse(where.name).success && (!kind.namespaced || isNamespaceName(namespace));
-  const found = possible && (await discreetly(kind, reader.get(kind, { name: where.name, namespace })));
+  const found = possible && (await hideNameInErrors(kind, reader.get(kind, { name: where.name, namespace })));
   if (!found) throw new MissingError(`the ${kind.kind} that it refers to does not exist`);
   return found;
 }
@@ -75,14 +75,14 @@ async function firstMatch(
   kind: Kind,
   namespace: string | undefined,
   terms: readonly LabelRequirement[],
-  reach: Reach,
+  scope: PolicyScope,
 ): Promise<KubeObject | undefined> {
-  requireWithinReach(kind, { namespace }, reach);
+  requireWithinScope(kind, { namespace }, scope);
   const labelSelector = selectorText(terms);
   if (labelSelector === undefined) return undefined;
   if (kind.namespaced && namespace !== undefined && !isNamespaceName(namespace)) return undefined;
-  const within = kind.namespaced ? { namespace } : { name: reach.namespace };
-  const matches = await discreetly(kind, reader.list(kind, { ...within, labelSelector }));
+  const within = kind.namespaced ? { namespace } : { name: scope.namespace };
+  const matches = await hideNameInErrors(kind, reader.list(kind, { ...within, labelSelector }));
   return matches.toSorted(byName)[0];
 }
 
@@ -101,13 +101,13 @@ function selectorText(terms: readonly LabelRequirement[]): string | undefined {
 
 const isNamespaceName = (name: string | undefined) => dnsLabel.safeParse(name).success;
 
-function requireWithinReach(kind: Kind, where: Partial<ObjectName>, reach: Reach): void {
-  const refusal = trespass(kind, where, reach);
+function requireWithinScope(kind: Kind, where: Partial<ObjectName>, scope: PolicyScope): void {
+  const refusal = findScopeViolation(kind, where, scope);
   if (refusal) throw new RuleError(refusal);
 }
 
 /** A failed read's message may quote the name asked for, which a placeholder may have taken from a Secret. */
-async function discreetly<T>(kind: Kind, read: Promise<T>): Promise<T> {
+async function hideNameInErrors<T>(kind: Kind, read: Promise<T>): Promise<T> {
   try {
     return await read;
   } catch (error) {

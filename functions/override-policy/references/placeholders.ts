@@ -2,7 +2,7 @@
 import type { Checks } from "../policy/checks.ts";
 import type { Subject } from "../policy/selector.ts";
 import { type Path, parseDotted, valueAt } from "../values/path.ts";
-import { RuleError, typeOf } from "../values/rule-error.ts";
+import { describeType, RuleError } from "../values/rule-error.ts";
 
 export type Text = readonly (string | { written: string; path: Path })[];
 
@@ -27,7 +27,7 @@ export function fill(text: Text, object: Subject, encode = (value: string) => va
     if (typeof part === "string") return part;
     const value = valueAt(object, part.path);
     if (value === undefined) throw new UnfilledError();
-    if (typeof value !== "string") throw new RuleError(`${part.written} is ${typeOf(value)}, not a string`);
+    if (typeof value !== "string") throw new RuleError(`${part.written} is ${describeType(value)}, not a string`);
     return encode(value);
   });
   return parts.join("");

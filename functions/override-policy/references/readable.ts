@@ -12,7 +12,7 @@ import {
 } from "../../../shared/cluster/core-kinds.ts";
 import { apiVersionOf, isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import type { ObjectName } from "../../../shared/cluster/object.ts";
-import type { Reach } from "../rules/scene.ts";
+import type { PolicyScope } from "../rules/context.ts";
 
 export const DEFAULT_READABLE: readonly Kind[] = [
   ConfigMap,
@@ -26,16 +26,20 @@ export const DEFAULT_READABLE: readonly Kind[] = [
   CronJob,
 ];
 
-export function readableKind(type: { apiVersion: string; kind: string }, { readable }: Reach): Kind | undefined {
+export function readableKind(type: { apiVersion: string; kind: string }, { readable }: PolicyScope): Kind | undefined {
   return readable.find((kind) => isKind(type, kind) && apiVersionOf(kind) === type.apiVersion);
 }
 
-export function unreadable({ readable }: Reach): string {
+export function describeReadableKinds({ readable }: PolicyScope): string {
   return `policies may read only ${readable.map((kind) => `${apiVersionOf(kind)} ${kind.kind}`).join(", ")}`;
 }
 
 /** Why the policy may not read there. What is left out of `where` is taken to be the policy's own. */
-export function trespass(kind: Kind, where: Partial<ObjectName>, { namespace: own }: Reach): string | undefined {
+export function findScopeViolation(
+  kind: Kind,
+  where: Partial<ObjectName>,
+  { namespace: own }: PolicyScope,
+): string | undefined {
   if (own === undefined) return undefined;
   const within = kind.namespaced ? (where.namespace ?? own) === own : kind === Namespace && (where.name ?? own) === own;
   return within ? undefined : `an OverridePolicy may read only in its own namespace, ${own}`;

@@ -2,7 +2,7 @@
 import type { Checks } from "../policy/checks.ts";
 import type { Reference } from "../policy/schema.ts";
 import type { Subject } from "../policy/selector.ts";
-import type { Reach, Scene } from "../rules/scene.ts";
+import type { PolicyScope, RuleContext } from "../rules/context.ts";
 import { type Path, parseDotted, parsePointer, valueAt } from "../values/path.ts";
 import { compileHttpSource } from "./http.ts";
 import { compileObjectSource, ownerSource } from "./objects.ts";
@@ -15,13 +15,13 @@ export interface Lookup {
   from: (typeof SOURCES)[number];
   path: Path;
   /** `undefined` when the value is absent. Rejects with a `MissingError` when a named object is. */
-  read(object: Subject, scene: Scene): Promise<unknown>;
+  read(object: Subject, context: RuleContext): Promise<unknown>;
 }
 
-export function compileReference(reference: Reference, reach: Reach, checks: Checks): Lookup | undefined {
+export function compileReference(reference: Reference, scope: PolicyScope, checks: Checks): Lookup | undefined {
   const from = checks.at("from").oneOf(reference.from, SOURCES);
   const path = compilePath(reference.path, checks.at("path"));
-  const load = from && compileSource(from, reference, reach, checks);
+  const load = from && compileSource(from, reference, scope, checks);
   if (!from || !path || !load) return undefined;
   if (from === "http" && !RESPONSE_PARTS.includes(path[0] ?? "")) {
     checks.at("path").warn("never matches: a path into an answer starts with body, header or trailer");
@@ -29,9 +29,9 @@ export function compileReference(reference: Reference, reach: Reach, checks: Che
   return {
     from,
     path,
-    async read(object, scene) {
+    async read(object, context) {
       try {
-        return valueAt(await load(object, scene), path);
+        return valueAt(await load(object, context), path);
       } catch (error) {
         if (error instanceof UnfilledError) return undefined;
         throw error;
@@ -48,19 +48,19 @@ function compilePath(text: string | undefined, checks: Checks): Path | undefined
 function compileSource(
   from: Lookup["from"],
   { k8s, http }: Reference,
-  reach: Reach,
+  scope: PolicyScope,
   checks: Checks,
-): ((object: Subject, scene: Scene) => unknown) | undefined {
+): ((object: Subject, context: RuleContext) => unknown) | undefined {
   switch (from) {
     case "current":
       return (object) => object;
     case "old":
       return (_, { oldObject }) => oldObject;
     case "owner":
-      return ownerSource(reach);
+      return ownerSource(scope);
     case "k8s":
-      return k8s ? compileObjectSource(k8s, reach, checks.at("k8s")) : checks.at("k8s").refuse("required");
+      return k8s ? compileObjectSource(k8s, scope, checks.at("k8s")) : checks.at("k8s").refuse("required");
     case "http":
-      return http ? compileHttpSource(http, reach, checks.at("http")) : checks.at("http").refuse("required");
+      return http ? compileHttpSource(http, scope, checks.at("http")) : checks.at("http").refuse("required");
   }
 }

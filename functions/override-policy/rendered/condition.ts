@@ -5,16 +5,16 @@ import { literal, number, program, referenced } from "./syntax.ts";
 
 const OPERATORS = { Equal: "==", NotEqual: "!=", Gt: ">", Gte: ">=", Lt: "<", Lte: "<=" };
 
-export type Question =
+export type CompiledCondition =
   | { cond: "Exist" | "NotExist"; left: Lookup; right?: undefined }
   | { cond: Comparison; left: Lookup; right: Lookup | { constant: unknown }; process?: Process };
 
-export function renderCondition(question: Question, message: string): string {
-  const left = `_left: ${referenced(question.left, "_d")}`;
+export function renderCondition(compiled: CompiledCondition, message: string): string {
+  const left = `_left: ${referenced(compiled.left, "_d")}`;
   const verdict = (valid: string) => `validate: {\n\tvalid:  ${valid}\n\treason: ${literal(message)}\n}`;
-  if (!question.right) return program([], left, verdict(`len(_left) ${question.cond === "Exist" ? "==" : ">"} 0`));
+  if (!compiled.right) return program([], left, verdict(`len(_left) ${compiled.cond === "Exist" ? "==" : ">"} 0`));
 
-  const { cond, right, process } = question;
+  const { cond, right, process } = compiled;
   const isMembership = cond === "In" || cond === "NotIn";
   const processed = process ? `((right & number) ${process.operation} ${number(process.operand)})` : "right";
   const hit = isMembership

@@ -1,13 +1,13 @@
 /** The `labels` and `annotations` templates as CUE. */
 import type { Lookup } from "../references/reference.ts";
 import type { Path } from "../values/path.ts";
-import { add, list, literal, parentsOf, patches, program, referenced, remove } from "./syntax.ts";
+import { add, createParents, list, literal, patches, program, referenced, remove } from "./syntax.ts";
 
 const OBJECT = { value: "data.object" };
 
 export function renderSet(map: Path, entries: Record<string, string>): string {
   const writes = Object.entries(entries).map(([key, text]) => ({ path: [...map, key], text }));
-  const parents = parentsOf(
+  const parents = createParents(
     OBJECT,
     writes.map(({ path }) => path),
   );
@@ -23,6 +23,6 @@ export function renderDrop(map: Path, keys: readonly string[]): string {
 
 export function renderCopy(map: Path, key: string, lookup: Lookup): string {
   const path = [...map, key];
-  const operations = [...parentsOf(OBJECT, [path]), add(OBJECT, path, '"\\(found)"')];
+  const operations = [...createParents(OBJECT, [path]), add(OBJECT, path, '"\\(found)"')];
   return program([], `_value: ${referenced(lookup)}`, patches("for found in _value", operations));
 }

@@ -6,12 +6,12 @@ import { SUFFIXES } from "../values/quantity.ts";
 import type { Rational } from "../values/rational.ts";
 import {
   add,
+  createParents,
   list,
   literal,
   number,
   optional,
   POD_SPECS,
-  parentsOf,
   patches,
   program,
   remove,
@@ -30,24 +30,24 @@ _amount: {
 	is:    strconv.ParseFloat(parts[1], 64) * _units[parts[2]]
 }`;
 
-const amountOf = (quantity: string) => `(_amount & {of: ${quantity}}).is`;
+const parsedAmount = (quantity: string) => `(_amount & {of: ${quantity}}).is`;
 
 /** A clause that holds unless the container has this amount there already. */
 function unlessAt(path: Path, amount: string): string {
   const present = optional(select(CONTAINER.value, path));
-  return `if len([for present in ${present} if ${amountOf("present")} == ${amount} {present}]) == 0`;
+  return `if len([for present in ${present} if ${parsedAmount("present")} == ${amount} {present}]) == 0`;
 }
 
 export function renderSetAmounts(amounts: readonly Amount[]): string {
   const writes = amounts.map(({ side, resource, quantity }) => ({ path: ["resources", side, resource], quantity }));
   const operations = [
-    ...parentsOf(
+    ...createParents(
       CONTAINER,
       writes.map(({ path }) => path),
     ),
     ...writes.map(
       ({ path, quantity }) =>
-        `${unlessAt(path, amountOf(literal(quantity)))} ${add(CONTAINER, path, literal(quantity))}`,
+        `${unlessAt(path, parsedAmount(literal(quantity)))} ${add(CONTAINER, path, literal(quantity))}`,
     ),
   ];
   return program(["regexp", "strconv"], POD_SPECS, AMOUNT, patches(IN_CONTAINER, operations));
@@ -64,7 +64,7 @@ export interface Share {
 }
 
 export function renderOversell(shares: readonly Share[]): string {
-  const creations = parentsOf(CONTAINER, [["resources", "requests", "*"]]);
+  const creations = createParents(CONTAINER, [["resources", "requests", "*"]]);
   return program(
     ["math", "regexp", "strconv"],
     POD_SPECS,
@@ -80,7 +80,7 @@ export function renderOversell(shares: readonly Share[]): string {
 function request({ resource, factor }: Share): string {
   const path = ["resources", "requests", resource];
   const limit = optional(select(CONTAINER.value, ["resources", "limits", resource]));
-  const share = `${amountOf("limit")} * ${number(factor)}`;
+  const share = `${parsedAmount("limit")} * ${number(factor)}`;
   const clauses =
     resource === "cpu"
       ? [unlessAt(path, "0"), `for millis in [math.Round(${share} * 1000)]`, unlessAt(path, "millis / 1000")]

@@ -1,7 +1,7 @@
 /** The `tolerations` and `affinity` templates as CUE. */
 import type { Operation, Toleration } from "../policy/schema.ts";
 import type { Path } from "../values/path.ts";
-import { add, literal, optional, POD, POD_SPECS, parentsOf, patches, program, remove, select } from "./syntax.ts";
+import { add, createParents, literal, optional, POD, POD_SPECS, patches, program, remove, select } from "./syntax.ts";
 
 const IN_POD = "for pod in _pods";
 
@@ -85,7 +85,7 @@ export function renderAffinity(operation: Operation, lists: readonly TermList[])
     `_listed: ${literal(lists.map(({ terms }) => terms))}`,
     POD_SPECS,
     patches(IN_POD, [
-      ...parentsOf(
+      ...createParents(
         POD,
         lists.map(({ path }) => path),
       ),

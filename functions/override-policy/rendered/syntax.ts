@@ -62,7 +62,7 @@ export const remove = (place: Place, path: Path): string =>
   `if ${select(place.value, path)} != _|_ {op: "remove", path: ${pointerTo(place, path)}}`;
 
 /** Creates whichever maps above `paths` are absent, each once and before its children. */
-export function parentsOf(place: Place, paths: readonly Path[]): string[] {
+export function createParents(place: Place, paths: readonly Path[]): string[] {
   const parents = paths.flatMap((path) => path.slice(1).map((_, end) => path.slice(0, end + 1)));
   const creations = parents.map(
     (path) => `if len(${optional(select(place.value, path))}) == 0 ${add(place, path, "{}")}`,

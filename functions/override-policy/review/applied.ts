@@ -3,12 +3,12 @@ import type { ReviewContext } from "../../../shared/admission/request.ts";
 import { POLICY_GROUP } from "../policy/kinds.ts";
 import type { Subject } from "../policy/selector.ts";
 import { dropKeys, setAt, valueAt } from "../values/path.ts";
-import type { Turn } from "./runner.ts";
+import type { RuleInvocation } from "./runner.ts";
 
 const KEYS = { cluster: "applied-cluster-overrides", namespaced: "applied-overrides" };
 const SCOPES = ["cluster", "namespaced"] as const;
 
-export type Applied = Record<keyof typeof KEYS, Turn<unknown>[]>;
+export type Applied = Record<keyof typeof KEYS, RuleInvocation<unknown>[]>;
 
 export function audit(applied: Applied, review: ReviewContext): void {
   for (const scope of SCOPES) {
@@ -21,12 +21,12 @@ export function annotated(object: Subject, applied: Applied): Subject {
   return SCOPES.reduce((result, scope) => {
     if (applied[scope].length === 0) return result;
     const key = `${POLICY_GROUP}/${KEYS[scope]}`;
-    return setAt(result, ["metadata", "annotations", key], JSON.stringify(applied[scope].map(entryOf)));
+    return setAt(result, ["metadata", "annotations", key], JSON.stringify(applied[scope].map(describeApplied)));
   }, object);
 }
 
 /** Whoever can read the object can read this, so it leaves out every field that can hold a credential. */
-function entryOf({ policy, index }: Turn<unknown>) {
+function describeApplied({ policy, index }: RuleInvocation<unknown>) {
   const overriders = valueAt(policy.stored, ["spec", "overrideRules", String(index), "overriders"]);
   const entry = dropKeys({ policyName: policy.name, overriders }, ["overriders"], ["cue", "renderedCue"]);
   return dropKeys(entry, ["overriders", "template", "valueRef", "http"], ["auth", "header"]);

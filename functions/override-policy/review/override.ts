@@ -7,11 +7,19 @@ import { isJsonObject } from "../../../shared/patch/json.ts";
 import type { Policy } from "../policy/compile.ts";
 import type { PolicyIndex } from "../policy/policy-index.ts";
 import type { Subject } from "../policy/selector.ts";
-import type { Scene, Step } from "../rules/scene.ts";
+import type { RuleContext, Step } from "../rules/context.ts";
 import { dropKeys, setAt, valueAt } from "../values/path.ts";
 import { RuleError } from "../values/rule-error.ts";
 import { type Applied, annotated, audit } from "./applied.ts";
-import { attempt, giveWay, type Session, subjectOf, type Turn, titleOf, turns } from "./runner.ts";
+import {
+  describeRule,
+  type RuleInvocation,
+  runOrDeny,
+  type Session,
+  selectRules,
+  withRequestNamespace,
+  yieldPeriodically,
+} from "./runner.ts";
 import { describeChanges } from "./trace.ts";
 
 export interface Overrides {
@@ -28,14 +36,15 @@ export async function override(
   session: Session,
 ): Promise<ReviewedObject> {
   const { review } = session;
-  const incoming = subjectOf(object, review);
+  const incoming = withRequestNamespace(object, review);
   const applied: Applied = { cluster: [], namespaced: [] };
   let result = incoming;
   for (const scope of review.namespace ? (["cluster", "namespaced"] as const) : (["cluster"] as const)) {
-    for (const turn of turns(overrides[scope], result, review)) {
+    for (const invocation of selectRules(overrides[scope], result, review)) {
       const before = result;
-      result = (await attempt(turn, session, (scene) => runRule(turn, before, scene, session))) ?? before;
-      applied[scope].push(turn);
+      result =
+        (await runOrDeny(invocation, session, (context) => runRule(invocation, before, context, session))) ?? before;
+      applied[scope].push(invocation);
     }
   }
   audit(applied, review);
@@ -45,16 +54,21 @@ export async function override(
   return { ...result, metadata: { ...result.metadata, namespace: object.metadata.namespace } };
 }
 
-async function runRule(turn: Turn<Step>, before: Subject, scene: Scene, session: Session): Promise<Subject> {
+async function runRule(
+  invocation: RuleInvocation<Step>,
+  before: Subject,
+  context: RuleContext,
+  session: Session,
+): Promise<Subject> {
   let object = before;
-  for (const step of turn.rule.parts) {
-    await giveWay(session);
-    object = await step(object, scene);
+  for (const step of invocation.rule.parts) {
+    await yieldPeriodically(session);
+    object = await step(object, context);
     requireSound(before, object);
   }
-  const after = withAccountLabelOf(before, object, scene);
-  const { trace } = scene.review;
-  if (trace) for (const change of describeChanges(before, after)) trace(`${titleOf(turn)}: ${change}`);
+  const after = withAccountLabelOf(before, object, context);
+  const { trace } = context.review;
+  if (trace) for (const change of describeChanges(before, after)) trace(`${describeRule(invocation)}: ${change}`);
   return after;
 }
 
@@ -76,11 +90,11 @@ function requireSound(before: Subject, after: Subject): void {
 }
 
 /** The label decides which TrafficTargets protect a Pod. Rules that replace all labels keep working, around it. */
-function withAccountLabelOf(before: Subject, after: Subject, scene: Scene): Subject {
+function withAccountLabelOf(before: Subject, after: Subject, context: RuleContext): Subject {
   const labels = ["metadata", "labels"];
   const path = [...labels, ACCOUNT_LABEL];
   const label = valueAt(before, path);
   if (!isKind(before, Pod) || valueAt(after, path) === label) return after;
-  scene.warn(`the label ${ACCOUNT_LABEL} cannot be overridden, and stays as it was`);
+  context.warn(`the label ${ACCOUNT_LABEL} cannot be overridden, and stays as it was`);
   return label === undefined ? dropKeys(after, labels, [ACCOUNT_LABEL]) : setAt(after, path, label);
 }

@@ -47,7 +47,7 @@ export async function checkPolicy(
     if (url !== undefined) urls.push({ field, text: url });
   }
   for (const { field, text } of urls) {
-    const message = outbound.refusalOf(text, namespace);
+    const message = outbound.findRefusal(text, namespace);
     // The cluster's allow-list may hold what the one on this machine does not.
     if (message && preview) warnings.push({ field, message: `will not be called from here: ${message}` });
     else if (message) problems.push({ field, message });

@@ -8,11 +8,11 @@ import { NotAllowedError, OutboundError } from "../outbound/outbound.ts";
 import type { Policy, Rule } from "../policy/compile.ts";
 import type { PolicyIndex } from "../policy/policy-index.ts";
 import type { Subject } from "../policy/selector.ts";
-import type { Scene, Services } from "../rules/scene.ts";
+import type { RuleContext, Services } from "../rules/context.ts";
 import { RuleError } from "../values/rule-error.ts";
 import { describeMiss } from "./trace.ts";
 
-const STEPS_AT_A_STRETCH = 16;
+const STEPS_BETWEEN_YIELDS = 16;
 
 /** One review, with what its rules may use. */
 export interface Session extends Services {
@@ -24,33 +24,36 @@ export interface Session extends Services {
 }
 
 /** Awaited before each part of a rule. Now and then other reviews get the thread, and this one notices its deadline. */
-export async function giveWay(session: Session): Promise<void> {
-  if (++session.steps % STEPS_AT_A_STRETCH !== 0) return;
+export async function yieldPeriodically(session: Session): Promise<void> {
+  if (++session.steps % STEPS_BETWEEN_YIELDS !== 0) return;
   await nextTurn();
   session.review.signal.throwIfAborted();
 }
 
-/** One rule's turn in a review. */
-export interface Turn<Part> {
+/** One rule of one policy, selected to run in a review. */
+export interface RuleInvocation<Part> {
   policy: Policy<Part>;
   index: number;
   rule: Rule<Part>;
 }
 
-export const titleOf = ({ policy, index }: Turn<unknown>) => `${policy.title}, rule ${index}`;
-export const logFieldsOf = ({ policy, index }: Turn<unknown>): LogFields => ({ policy: policy.title, rule: index });
+export const describeRule = ({ policy, index }: RuleInvocation<unknown>) => `${policy.title}, rule ${index}`;
+export const ruleLogFields = ({ policy, index }: RuleInvocation<unknown>): LogFields => ({
+  policy: policy.title,
+  rule: index,
+});
 
 /** A new object may leave its namespace to the request. */
-export function subjectOf(object: Readonly<ReviewedObject>, { namespace }: ReviewContext): Subject {
+export function withRequestNamespace(object: Readonly<ReviewedObject>, { namespace }: ReviewContext): Subject {
   return object.metadata.namespace || !namespace ? object : { ...object, metadata: { ...object.metadata, namespace } };
 }
 
 /** The rules to run, in order. It is lazy so that a trace reads in that order too. */
-export function* turns<Part>(
+export function* selectRules<Part>(
   policies: PolicyIndex<Policy<Part>>,
   object: Subject,
   { operation, trace }: ReviewContext,
-): Generator<Turn<Part>> {
+): Generator<RuleInvocation<Part>> {
   const selecting = policies.selecting(object);
   for (const policy of trace ? policies.all : selecting) {
     if (trace && !selecting.includes(policy)) {
@@ -62,36 +65,37 @@ export function* turns<Part>(
       throw Denial.ruleError(`${policy.title} is invalid: ${policy.fault}`, fields);
     }
     for (const [index, rule] of policy.rules.entries()) {
-      const turn = { policy, index, rule };
-      if (rule.operations.length === 0 || rule.operations.includes(operation)) yield turn;
-      else trace?.(`${titleOf(turn)}: not for ${operation}`);
+      const invocation = { policy, index, rule };
+      if (rule.operations.length === 0 || rule.operations.includes(operation)) yield invocation;
+      else trace?.(`${describeRule(invocation)}: not for ${operation}`);
     }
   }
 }
 
 /** Denies when the rule is at fault. Any other error is ours, and is left to `failurePolicy`. */
-export async function attempt<Result>(
-  turn: Turn<unknown>,
+export async function runOrDeny<Result>(
+  invocation: RuleInvocation<unknown>,
   { review, preview, cue, tokens }: Session,
-  work: (scene: Scene) => Promise<Result>,
+  work: (context: RuleContext) => Promise<Result>,
 ): Promise<Result | undefined> {
   const oldObject = review.operation === "UPDATE" ? review.oldObject : undefined;
-  const warn = (message: string) => review.warn(`${titleOf(turn)}: ${message}`);
+  const warn = (message: string) => review.warn(`${describeRule(invocation)}: ${message}`);
   try {
-    if (turn.rule.fault) throw new RuleError(turn.rule.fault);
-    return await work({ cue, tokens, review, oldObject, warn, policy: turn.policy.stored });
+    if (invocation.rule.fault) throw new RuleError(invocation.rule.fault);
+    return await work({ cue, tokens, review, oldObject, warn, policy: invocation.policy.stored });
   } catch (error) {
-    const problem = problemOf(error);
+    const problem = describeRuleError(error);
     if (problem === undefined) throw error;
     const skipped = preview && error instanceof NotAllowedError;
-    review.trace?.(`${titleOf(turn)}: ${skipped ? "skipped" : "failed"}: ${problem}`);
-    if (!skipped) throw Denial.ruleError(`${titleOf(turn)}: ${problem}`, { ...logFieldsOf(turn), problem });
+    review.trace?.(`${describeRule(invocation)}: ${skipped ? "skipped" : "failed"}: ${problem}`);
+    if (!skipped)
+      throw Denial.ruleError(`${describeRule(invocation)}: ${problem}`, { ...ruleLogFields(invocation), problem });
     warn(`skipped, and its service not called: ${problem}`);
     return undefined;
   }
 }
 
-function problemOf(error: unknown): string | undefined {
+function describeRuleError(error: unknown): string | undefined {
   if (error instanceof RuleError || error instanceof CueError || error instanceof OutboundError) return error.message;
   // As our own failure, an object that overflows the stack would get past a webhook that is set to `Ignore`.
   return error instanceof RangeError ? "a value is nested too deeply" : undefined;

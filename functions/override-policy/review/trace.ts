@@ -1,13 +1,13 @@
 /** The words of `render --trace`. */
 import { jsonPatchBetween } from "../../../shared/patch/json-patch.ts";
 import type { Selecting } from "../policy/policy-index.ts";
-import { missOf, type Subject } from "../policy/selector.ts";
+import { findMismatch, type Subject } from "../policy/selector.ts";
 
 const MAX_VALUE_LENGTH = 80;
 
 export function describeMiss({ namespace, selectors }: Selecting, object: Subject): string {
   if (namespace !== undefined && namespace !== object.metadata.namespace) return `applies only in ${namespace}`;
-  return selectors.map((selector, index) => `selector ${index} wants ${missOf(selector, object)}`).join("; ");
+  return selectors.map((selector, index) => `selector ${index} wants ${findMismatch(selector, object)}`).join("; ");
 }
 
 export function describeChanges(before: Subject, after: Subject): string[] {

@@ -3,8 +3,16 @@ import { Denial } from "../../../shared/admission/denial.ts";
 import type { ReviewedObject } from "../../../shared/admission/request.ts";
 import type { Policy } from "../policy/compile.ts";
 import type { PolicyIndex } from "../policy/policy-index.ts";
-import type { Test } from "../rules/scene.ts";
-import { attempt, giveWay, logFieldsOf, type Session, subjectOf, titleOf, turns } from "./runner.ts";
+import type { Test } from "../rules/context.ts";
+import {
+  describeRule,
+  ruleLogFields,
+  runOrDeny,
+  type Session,
+  selectRules,
+  withRequestNamespace,
+  yieldPeriodically,
+} from "./runner.ts";
 
 export async function validate(
   object: Readonly<ReviewedObject>,
@@ -12,17 +20,17 @@ export async function validate(
   session: Session,
 ): Promise<void> {
   const { review } = session;
-  const subject = subjectOf(object, review);
-  for (const turn of turns(policies, subject, review)) {
-    await attempt(turn, session, async (scene) => {
-      for (const test of turn.rule.parts) {
-        await giveWay(session);
-        const reason = await test(subject, scene);
+  const subject = withRequestNamespace(object, review);
+  for (const invocation of selectRules(policies, subject, review)) {
+    await runOrDeny(invocation, session, async (context) => {
+      for (const test of invocation.rule.parts) {
+        await yieldPeriodically(session);
+        const reason = await test(subject, context);
         if (reason === undefined) continue;
-        review.trace?.(`${titleOf(turn)}: denies`);
-        throw Denial.forbidden(`${reason || "denied"} (${titleOf(turn)})`, logFieldsOf(turn));
+        review.trace?.(`${describeRule(invocation)}: denies`);
+        throw Denial.forbidden(`${reason || "denied"} (${describeRule(invocation)})`, ruleLogFields(invocation));
       }
-      review.trace?.(`${titleOf(turn)}: passes`);
+      review.trace?.(`${describeRule(invocation)}: passes`);
     });
   }
 }

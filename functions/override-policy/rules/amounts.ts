@@ -17,7 +17,7 @@ export interface Amount {
   quantity: string;
 }
 
-export function amountsOf(resources: Resources): Amount[] {
+export function listAmounts(resources: Resources): Amount[] {
   return SIDES.flatMap((side) =>
     Object.entries(resources[side] ?? {}).map(([resource, value]) => ({ side, resource, quantity: String(value) })),
   );

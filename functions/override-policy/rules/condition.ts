@@ -3,43 +3,44 @@ import type { Checks } from "../policy/checks.ts";
 import type { Condition, Constant } from "../policy/schema.ts";
 import type { Subject } from "../policy/selector.ts";
 import { compileReference } from "../references/reference.ts";
-import { type Question, renderCondition } from "../rendered/condition.ts";
+import { type CompiledCondition, renderCondition } from "../rendered/condition.ts";
 import { divide, parseDecimal, ratio } from "../values/rational.ts";
 import { type Comparison, holds, type Process } from "./comparison.ts";
-import { fieldOf } from "./constant.ts";
-import type { Reach, Rendered, Scene, Test } from "./scene.ts";
+import { firstSetField } from "./constant.ts";
+import type { PolicyScope, Rendered, RuleContext, Test } from "./context.ts";
 
 const CONDS = ["Exist", "NotExist", "Equal", "NotEqual", "Gt", "Gte", "Lt", "Lte", "In", "NotIn"] as const;
 
-export function compileCondition(condition: Condition, reach: Reach, checks: Checks): Rendered<Test> | undefined {
+export function compileCondition(condition: Condition, scope: PolicyScope, checks: Checks): Rendered<Test> | undefined {
   const { message = "" } = condition;
   const mode = checks.at("affectMode").oneOf(condition.affectMode || "reject", ["reject", "allow"]);
-  const question = compileQuestion(condition, reach, checks);
-  if (!question || !mode) return undefined;
+  const compiled = compileComparison(condition, scope, checks);
+  if (!compiled || !mode) return undefined;
   return {
-    run: async (object, scene) => ((await hits(question, object, scene)) === (mode === "reject") ? message : undefined),
-    render: () => renderCondition(question, message),
+    run: async (object, context) =>
+      (await hits(compiled, object, context)) === (mode === "reject") ? message : undefined,
+    render: () => renderCondition(compiled, message),
   };
 }
 
-async function hits(question: Question, object: Subject, scene: Scene): Promise<boolean> {
-  const left = await question.left.read(object, scene);
-  if (!question.right) return (left !== undefined) === (question.cond === "Exist");
-  const right = "constant" in question.right ? question.right.constant : await question.right.read(object, scene);
-  return left !== undefined && right !== undefined && holds(question.cond, left, right, question.process);
+async function hits(compiled: CompiledCondition, object: Subject, context: RuleContext): Promise<boolean> {
+  const left = await compiled.left.read(object, context);
+  if (!compiled.right) return (left !== undefined) === (compiled.cond === "Exist");
+  const right = "constant" in compiled.right ? compiled.right.constant : await compiled.right.read(object, context);
+  return left !== undefined && right !== undefined && holds(compiled.cond, left, right, compiled.process);
 }
 
-function compileQuestion(condition: Condition, reach: Reach, checks: Checks): Question | undefined {
+function compileComparison(condition: Condition, scope: PolicyScope, checks: Checks): CompiledCondition | undefined {
   const { dataRef, value, valueRef, valueProcess } = condition;
   const cond = checks.at("cond").oneOf(condition.cond, CONDS);
   const left = dataRef
-    ? compileReference(dataRef, reach, checks.at("dataRef"))
+    ? compileReference(dataRef, scope, checks.at("dataRef"))
     : checks.at("dataRef").refuse("required");
   if (!cond) return undefined;
   if (cond === "Exist" || cond === "NotExist") return left && { cond, left };
 
   const right = valueRef
-    ? compileReference(valueRef, reach, checks.at("valueRef"))
+    ? compileReference(valueRef, scope, checks.at("valueRef"))
     : compileConstant(cond, value ?? {}, checks.at("value"));
   const process = valueProcess && compileProcess(valueProcess, checks.at("valueProcess"));
   const neverNumber = isMembership(cond) || (right && "constant" in right && typeof right.constant !== "number");
@@ -50,7 +51,7 @@ function compileQuestion(condition: Condition, reach: Reach, checks: Checks): Qu
 const isMembership = (cond: Comparison) => cond === "In" || cond === "NotIn";
 
 function compileConstant(cond: Comparison, value: Constant, checks: Checks): { constant: unknown } | undefined {
-  const field = fieldOf(value);
+  const field = firstSetField(value);
   if (!field) return checks.refuse("required, unless there is a valueRef");
   const at = checks.at(field);
   const isList = field.endsWith("Slice");

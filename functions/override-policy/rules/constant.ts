@@ -12,6 +12,6 @@ const FIELDS = [
 ] as const;
 
 /** Of several fields that are set, the first counts. */
-export function fieldOf(constant: Constant | undefined): keyof Constant | undefined {
+export function firstSetField(constant: Constant | undefined): keyof Constant | undefined {
   return FIELDS.find((field) => constant?.[field] !== undefined);
 }

@@ -7,9 +7,9 @@ import { dropKeys, listAt, type Path, setAt, setKeys, valueAt } from "../values/
 import { formatQuantity, sameQuantity } from "../values/quantity.ts";
 import { multiply, truncate } from "../values/rational.ts";
 import { RuleError } from "../values/rule-error.ts";
-import { amountsOf, checkAmounts, compileFactor, quantityAt, SIDES, setQuantity } from "./amounts.ts";
+import { checkAmounts, compileFactor, listAmounts, quantityAt, SIDES, setQuantity } from "./amounts.ts";
+import type { Step } from "./context.ts";
 import { onPodSpec, type PodSpecEdit } from "./pod-spec.ts";
-import type { Step } from "./scene.ts";
 import { compileTolerations, spelledOut } from "./toleration.ts";
 
 const MERGED = ["annotations", "labels", "nodeSelector", "tolerations"] as const;
@@ -48,7 +48,7 @@ function compileOrigin(origin: Origin, checks: Checks): Step | undefined {
     case "tolerations":
       return onPodSpec(tolerationsEdit(origin, checks.at(type)));
     case "resourceRequirements":
-      checkAmounts(amountsOf(origin[type] ?? {}), checks.at(type));
+      checkAmounts(listAmounts(origin[type] ?? {}), checks.at(type));
       return onResources(origin, checks, (object, at) => setResources(object, at, origin));
     case "resourceOversell":
       return onResources(origin, checks, oversellEdit(origin, checks.at("resourcesOversell")));
@@ -82,15 +82,15 @@ function tolerationsEdit({ operation, replace, tolerations = [] }: Origin, check
 
 function onResources({ containerCount = 0 }: Origin, checks: Checks, edit: PodSpecEdit): Step {
   if (containerCount < 0) checks.at("containerCount").refuse("expected an index, from 0");
-  return onPodSpec((object, podSpec, scene) => {
+  return onPodSpec((object, podSpec, context) => {
     const container = [...podSpec, "containers", String(containerCount)];
     if (valueAt(object, container) === undefined) throw new RuleError(`there is no container ${containerCount}`);
-    return edit(object, [...container, "resources"], scene);
+    return edit(object, [...container, "resources"], context);
   });
 }
 
 function setResources(object: Subject, at: Path, { resourceRequirements = {} }: Origin): Subject {
-  const resources = amountsOf(resourceRequirements).reduce((result, { side, resource, quantity }) => {
+  const resources = listAmounts(resourceRequirements).reduce((result, { side, resource, quantity }) => {
     const present = valueAt(object, [...at, side, resource]);
     return setAt(result, [side, resource], sameQuantity(present, quantity) ? present : quantity);
   }, {});

@@ -8,8 +8,8 @@ import { applyPatch, type PatchOperation } from "../values/patch.ts";
 import { parsePointer } from "../values/path.ts";
 import { RuleError } from "../values/rule-error.ts";
 import { withinSizeLimit } from "../values/size.ts";
+import type { Step } from "./context.ts";
 import { evaluate } from "./program.ts";
-import type { Step } from "./scene.ts";
 
 const IDENTITY = ["/apiVersion", "/kind", "/metadata/namespace"];
 
@@ -41,8 +41,8 @@ const cueOutput = z.object({
 
 export function compileCuePatches(source: string, checks: Checks): Step {
   checks.defer("programs", source);
-  return async (object, scene) => {
-    const patches = await evaluate(source, "patches", object, scene);
+  return async (object, context) => {
+    const patches = await evaluate(source, "patches", object, context);
     if (hasUnsafeInteger(patches)) throw new RuleError("patches holds an integer above 2^53, which would be rounded");
     const output = parse(cueOutput, { patches });
     if (!output.ok) throw new RuleError(output.problem);

@@ -4,10 +4,15 @@ import { parse } from "../../../shared/runtime/parse.ts";
 import type { Checks } from "../policy/checks.ts";
 import type { Subject } from "../policy/selector.ts";
 import { RuleError } from "../values/rule-error.ts";
-import type { Scene, Test } from "./scene.ts";
+import type { RuleContext, Test } from "./context.ts";
 
-export async function evaluate(source: string, output: string, object: Subject, scene: Scene): Promise<unknown> {
-  const { cue, oldObject, policy, review } = scene;
+export async function evaluate(
+  source: string,
+  output: string,
+  object: Subject,
+  context: RuleContext,
+): Promise<unknown> {
+  const { cue, oldObject, policy, review } = context;
   const caller = { namespace: policy.metadata.namespace, signal: review.signal };
   const result = await cue.evaluate(source, { object, ...(oldObject && { oldObject }) }, output, caller);
   if (result === undefined) throw new RuleError(`the CUE has no field ${output}`);
@@ -18,8 +23,8 @@ const cueOutput = z.object({ validate: z.object({ valid: z.boolean().default(tru
 
 export function compileCueTest(source: string, checks: Checks): Test {
   checks.defer("programs", source);
-  return async (object, scene) => {
-    const output = parse(cueOutput, { validate: await evaluate(source, "validate", object, scene) });
+  return async (object, context) => {
+    const output = parse(cueOutput, { validate: await evaluate(source, "validate", object, context) });
     if (!output.ok) throw new RuleError(output.problem);
     const { valid, reason = "" } = output.value.validate;
     return valid ? undefined : reason;

@@ -6,7 +6,7 @@ import { SharedTask } from "../../../shared/reconcile/shared-task.ts";
 import { boundedCache } from "../../../shared/runtime/cache.ts";
 import { NotAllowedError, type Outbound, OutboundError } from "../outbound/outbound.ts";
 import type { Auth } from "../policy/schema.ts";
-import { authProblem, type Credential, credentialOf, describeAuthProblem, type Login } from "./credential.ts";
+import { authProblem, type Credential, describeAuthProblem, type Login, readCredential } from "./credential.ts";
 import { fetchToken } from "./exchange.ts";
 import { entriesIn, type Token, tokenSecretName } from "./stored.ts";
 import type { PolicyCaller, TokenSource } from "./token-source.ts";
@@ -30,13 +30,13 @@ export function createTokenSource({ cluster, clock, settings }: Runtime, outboun
     if (problem)
       throw new (problem.field === "authUrl" ? NotAllowedError : OutboundError)(describeAuthProblem(problem));
     const name = auth.secretRef?.name;
-    if (!name) return credentialOf(auth, policy.metadata, undefined);
+    if (!name) return readCredential(auth, policy.metadata, undefined);
     let known = referenced.get(name);
     if (!known?.secret || clock.now() - known.readAt >= SECRET_REF_MS) {
       known = { readAt: clock.now(), secret: await readSecret(name, signal) };
       referenced.set(name, known);
     }
-    return credentialOf(auth, policy.metadata, known.secret);
+    return readCredential(auth, policy.metadata, known.secret);
   }
 
   /** `refused` is a token that the service has just answered 401 to. */
@@ -68,7 +68,7 @@ export function createTokenSource({ cluster, clock, settings }: Runtime, outboun
         return outbound.call({ ...request, header }, { namespace, signal: caller.signal });
       };
       // A call that will be refused is worth no exchange.
-      if (!auth || outbound.refusalOf(request.url, namespace)) return send(undefined);
+      if (!auth || outbound.findRefusal(request.url, namespace)) return send(undefined);
 
       const credential = await credentialFor(auth, caller);
       if (credential.type === "unusable") throw new OutboundError(credential.problem);

@@ -46,14 +46,14 @@ export function authFault({ secretRef, expireDuration }: Auth, namespace: string
 
 /** Why `auth` cannot be used, as far as that shows without any I/O. */
 export function authProblem(auth: Auth, namespace: string | undefined, outbound: Outbound): AuthProblem | undefined {
-  const refusal = auth.authUrl && !auth.staticToken && outbound.refusalOf(auth.authUrl, namespace);
+  const refusal = auth.authUrl && !auth.staticToken && outbound.findRefusal(auth.authUrl, namespace);
   return authFault(auth, namespace) ?? (refusal ? { field: "authUrl", message: refusal } : undefined);
 }
 
 export const describeAuthProblem = ({ field, message }: AuthProblem): string => `auth.${field}: ${message}`;
 
 /** For an `auth` with no `authProblem`. `secret` is the one that its `secretRef` names, if that exists. */
-export function credentialOf(auth: Auth, policy: ObjectMeta, secret: KubeObject | undefined): Credential {
+export function readCredential(auth: Auth, policy: ObjectMeta, secret: KubeObject | undefined): Credential {
   const { secretRef, staticToken, authUrl, expireDuration = "" } = auth;
   if (staticToken) return { type: "fixed", token: staticToken };
   const unusable = (fault: string): Credential => ({

@@ -7,11 +7,11 @@ import { defineReconciler, type Reconciler } from "../../../shared/reconcile/rec
 import { type Env, flag, isManaged, readSettings } from "../../../shared/runtime/settings.ts";
 import type { Outbound } from "../outbound/outbound.ts";
 import { POLICY_KINDS } from "../policy/kinds.ts";
-import { authProblem, type Credential, credentialOf, describeAuthProblem, type Login } from "./credential.ts";
+import { authProblem, type Credential, describeAuthProblem, type Login, readCredential } from "./credential.ts";
 import { fetchToken } from "./exchange.ts";
 import { type ObservedPolicy, planTokens } from "./plan.ts";
 import { entriesIn, POLICY_UID_LABEL, type Token } from "./stored.ts";
-import { type Use, usesOf } from "./uses.ts";
+import { findUses, type Use } from "./uses.ts";
 
 export function tokenReconciler({ settings, clock, metrics }: Runtime, outbound: Outbound, env: Env): Reconciler {
   const { MESHWRIGHT_MIRROR_TOKENS: mirror } = readSettings(env, { MESHWRIGHT_MIRROR_TOKENS: flag(false) });
@@ -24,12 +24,12 @@ export function tokenReconciler({ settings, clock, metrics }: Runtime, outbound:
       if (problem) return { type: "unusable", problem: describeAuthProblem(problem) };
       const name = auth.secretRef?.name;
       if (name && !referenced.has(name)) referenced.set(name, await reader.get(Secret, { namespace, name }));
-      return credentialOf(auth, metadata, name ? referenced.get(name) : undefined);
+      return readCredential(auth, metadata, name ? referenced.get(name) : undefined);
     }
 
-    async function needsOf(policy: KubeObject): Promise<ObservedPolicy["needs"]> {
+    async function findNeeds(policy: KubeObject): Promise<ObservedPolicy["needs"]> {
       if (!isManaged(settings, policy.metadata.namespace)) return "unmanaged";
-      const uses = usesOf(policy);
+      const uses = findUses(policy);
       if (!uses) return "unreadable";
       const needs = [];
       for (const use of uses) needs.push({ use, credential: await credentialFor(use, policy) });
@@ -39,7 +39,7 @@ export function tokenReconciler({ settings, clock, metrics }: Runtime, outbound:
     const observed: ObservedPolicy[] = [];
     for (const policy of (await Promise.all(POLICY_KINDS.map((kind) => reader.list(kind)))).flat()) {
       const { uid } = policy.metadata;
-      if (uid) observed.push({ policy, uid, needs: await needsOf(policy) });
+      if (uid) observed.push({ policy, uid, needs: await findNeeds(policy) });
     }
     return observed;
   }

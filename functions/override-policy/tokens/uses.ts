@@ -15,7 +15,7 @@ export interface Use {
 }
 
 /** `undefined` when the policy cannot be read, which is not the same as needing no token. */
-export function usesOf(policy: KubeObject): Use[] | undefined {
+export function findUses(policy: KubeObject): Use[] | undefined {
   if (policy.kind === ClusterValidatePolicy.kind) {
     return readValidateSpec({ spec: policy.spec }).spec?.validateRules.flatMap(({ template }, index) =>
       (["dataRef", "valueRef"] as const).flatMap((side) =>

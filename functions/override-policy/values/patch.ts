@@ -4,7 +4,7 @@
  */
 import { equalJson, isJsonObject, type JsonObject, member } from "../../../shared/patch/json.ts";
 import type { Path } from "./path.ts";
-import { RuleError, typeOf } from "./rule-error.ts";
+import { describeType, RuleError } from "./rule-error.ts";
 
 export type PatchOperation =
   | { op: "add" | "replace" | "test"; path: Path; value: unknown }
@@ -96,7 +96,7 @@ function write(node: unknown, [step, ...rest]: Path, value: unknown, op: "add" |
     }
     return list;
   }
-  if (!isJsonObject(parent)) throw new RuleError(`the path goes through ${typeOf(parent)}`);
+  if (!isJsonObject(parent)) throw new RuleError(`the path goes through ${describeType(parent)}`);
   const child = member(parent, step);
   // As a last step it is an ordinary key, which a ConfigMap may have. No Kubernetes object nests anything under it.
   if (step === "__proto__" && rest.length > 0 && child === undefined) {

@@ -46,14 +46,14 @@ function bounded(path: Path): Parsed<Path> {
   return { ok: true, value: path };
 }
 
-function childOf(parent: unknown, step: string): unknown {
+function childAt(parent: unknown, step: string): unknown {
   if (Array.isArray(parent)) return isIndex(step) ? parent[Number(step)] : undefined;
   return isJsonObject(parent) ? member(parent, step) : undefined;
 }
 
 /** As everywhere in Kubernetes, null is absent. */
 export function valueAt(document: unknown, path: Path): unknown {
-  return path.reduce(childOf, document) ?? undefined;
+  return path.reduce(childAt, document) ?? undefined;
 }
 
 export function listAt(document: unknown, path: Path): readonly unknown[] {
@@ -65,8 +65,8 @@ export function listAt(document: unknown, path: Path): readonly unknown[] {
 export function setAt<T extends JsonObject>(document: T, path: Path, value: unknown): T {
   const set = (parent: unknown, [step, ...rest]: Path): unknown => {
     if (step === undefined) return value;
-    const child = set(childOf(parent, step), rest);
-    if (Array.isArray(parent) && childOf(parent, step) !== undefined) return parent.with(Number(step), child);
+    const child = set(childAt(parent, step), rest);
+    if (Array.isArray(parent) && childAt(parent, step) !== undefined) return parent.with(Number(step), child);
     return { ...(isJsonObject(parent) ? parent : {}), [step]: child };
   };
   return set(document, path) as T;

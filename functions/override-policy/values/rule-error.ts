@@ -12,7 +12,7 @@ export class MissingError extends RuleError {
 }
 
 /** What a message may say about a value. */
-export function typeOf(value: unknown): string {
+export function describeType(value: unknown): string {
   if (Array.isArray(value)) return "a list";
   if (value === null || value === undefined) return "null";
   return typeof value === "object" ? "a map" : `a ${typeof value}`;

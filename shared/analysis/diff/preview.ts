@@ -1,6 +1,6 @@
 /** A live cluster before and after some files are applied to it. Every write goes to a copy in memory. */
 import { admit } from "../../admission/admit.ts";
-import { excludedNamespaces } from "../../admission/gate.ts";
+import { excludedNamespaces } from "../../admission/matching.ts";
 import { createApp, type MeshApp } from "../../app/app.ts";
 import type { FunctionFactory } from "../../app/function.ts";
 import type { Cluster } from "../../cluster/cluster.ts";

@@ -29,6 +29,6 @@ export interface RunningServer {
 
 export type Listen = (fetch: Fetch, options: ServerOptions) => Promise<RunningServer>;
 
-export function urlOf(scheme: "http" | "https", host: string, port: number): string {
+export function formatUrl(scheme: "http" | "https", host: string, port: number): string {
   return `${scheme}://${host.includes(":") ? `[${host}]` : host}:${port}`;
 }

@@ -5,7 +5,7 @@ import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import type { Logger } from "../../runtime/logger.ts";
-import { IDLE_SECONDS, type Listen, urlOf } from "./listen.ts";
+import { formatUrl, IDLE_SECONDS, type Listen } from "./listen.ts";
 import { followCredentials, readCredentials, type TlsFiles } from "./tls.ts";
 
 /**
@@ -27,7 +27,7 @@ export const startServer: Listen = async (fetch, { host, port, tls, log, replace
 
   const address = server.address() as AddressInfo;
   return {
-    url: urlOf(tls ? "https" : "http", host, address.port),
+    url: formatUrl(tls ? "https" : "http", host, address.port),
     port: address.port,
     async close() {
       server.close();

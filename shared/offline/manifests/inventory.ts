@@ -1,5 +1,5 @@
 /** What a cluster would store if the manifests were applied to it, before any webhook or controller has acted. */
-import { NAMESPACE_NAME_LABEL } from "../../admission/gate.ts";
+import { NAMESPACE_NAME_LABEL } from "../../admission/matching.ts";
 import * as core from "../../cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../cluster/kind.ts";
 import { kindResolver } from "../../cluster/kind-resolver.ts";

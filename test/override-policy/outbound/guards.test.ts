@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { isIP } from "node:net";
 import { Readable } from "node:stream";
-import { requestOf } from "../../../functions/override-policy/cue/processing.ts";
+import { parseHttpRequest } from "../../../functions/override-policy/cue/processing.ts";
 import { readAllowList } from "../../../functions/override-policy/outbound/allow-list.ts";
 import { createOutbound } from "../../../functions/override-policy/outbound/guarded.ts";
 import { NotAllowedError, OutboundError } from "../../../functions/override-policy/outbound/outbound.ts";
@@ -104,7 +104,7 @@ describe("addresses", () => {
 
   test("a call from CUE has three seconds", async () => {
     const { call, clock } = setUp({ resolve: () => new Promise(() => {}) });
-    const failure = failureOf(call(CMDB, {}, requestOf({ method: "GET", url: CMDB })));
+    const failure = failureOf(call(CMDB, {}, parseHttpRequest({ method: "GET", url: CMDB })));
     await clock.advance(3000);
     expect((await failure).message).toBe(`${CMDB} did not answer within 3 s`);
   });

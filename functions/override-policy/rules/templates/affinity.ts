@@ -6,8 +6,8 @@ import type { Affinity, Operation } from "../../policy/schema.ts";
 import type { Subject } from "../../policy/selector.ts";
 import { renderAffinity, type TermList } from "../../rendered/scheduling.ts";
 import { dropKeys, listAt, type Path, setAt, valueAt } from "../../values/path.ts";
+import type { Rendered, Step } from "../context.ts";
 import { onPodSpec } from "../pod-spec.ts";
-import type { Rendered, Step } from "../scene.ts";
 import { distinct, withInFront } from "./lists.ts";
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -6,20 +6,20 @@ import type { Operation, Template } from "../../policy/schema.ts";
 import { compileReference, type Lookup } from "../../references/reference.ts";
 import { renderCopy, renderDrop, renderSet } from "../../rendered/metadata.ts";
 import { decodeStep, dropKeys, type Path, setKeys } from "../../values/path.ts";
-import { MissingError, RuleError, typeOf } from "../../values/rule-error.ts";
+import { describeType, MissingError, RuleError } from "../../values/rule-error.ts";
 import { withinSizeLimit } from "../../values/size.ts";
-import { fieldOf } from "../constant.ts";
-import type { Reach, Rendered, Step } from "../scene.ts";
+import { firstSetField } from "../constant.ts";
+import type { PolicyScope, Rendered, Step } from "../context.ts";
 
 export function compileMetadata(
   type: "labels" | "annotations",
   operation: Operation,
   { path, value = {}, valueRef }: Template,
-  reach: Reach,
+  scope: PolicyScope,
   checks: Checks,
 ): Rendered<Step> | undefined {
   const map = ["metadata", type];
-  const field = fieldOf(value);
+  const field = firstSetField(value);
   if (field === "stringMap" && !(operation === "remove" && path)) {
     const entries = Object.entries(value.stringMap ?? {}).map(
       ([key, text]) => [compileKey(key, checks.at("value", "stringMap")), text] as const,
@@ -34,7 +34,7 @@ export function compileMetadata(
   if (field?.endsWith("Slice")) return checks.at("value", field).refuse(`a list cannot be written to ${type}`);
   if (field) return setting(map, { [key]: String(value[field]) });
   if (!valueRef) return checks.refuse("required: value or valueRef");
-  const lookup = compileReference(valueRef, reach, checks.at("valueRef"));
+  const lookup = compileReference(valueRef, scope, checks.at("valueRef"));
   return lookup && copying(map, key, lookup);
 }
 
@@ -54,13 +54,13 @@ function dropping(map: Path, keys: readonly string[]): Rendered<Step> {
 
 function copying(map: Path, key: string, lookup: Lookup): Rendered<Step> {
   return {
-    async run(object, scene) {
-      const value = await lookup.read(object, scene).catch((error) => {
+    async run(object, context) {
+      const value = await lookup.read(object, context).catch((error) => {
         if (!(error instanceof MissingError)) throw error;
-        scene.warn(`${key} is not set, because ${error.message}`);
+        context.warn(`${key} is not set, because ${error.message}`);
       });
       if (value === undefined) return object;
-      if (typeof value === "object") throw new RuleError(`valueRef leads to ${typeOf(value)}, which is not text`);
+      if (typeof value === "object") throw new RuleError(`valueRef leads to ${describeType(value)}, which is not text`);
       if (hasUnsafeInteger(value)) throw new RuleError("valueRef leads to an integer above 2^53");
       return withinSizeLimit(setKeys(object, map, { [key]: String(value) }));
     },

@@ -6,9 +6,9 @@ import { renderDropAmounts, renderOversell, renderSetAmounts, type Share } from 
 import { dropKeys, type Path, valueAt } from "../../values/path.ts";
 import { formatQuantity, isZeroQuantity } from "../../values/quantity.ts";
 import { compare, multiply, ratio, roundHalfUp } from "../../values/rational.ts";
-import { type Amount, amountsOf, checkAmounts, compileFactor, quantityAt, setQuantity } from "../amounts.ts";
+import { type Amount, checkAmounts, compileFactor, listAmounts, quantityAt, setQuantity } from "../amounts.ts";
+import type { Rendered, Step } from "../context.ts";
 import { onPodSpec } from "../pod-spec.ts";
-import type { Rendered, Step } from "../scene.ts";
 
 const FACTORS = [
   { field: "cpuFactor", resource: "cpu" },
@@ -21,7 +21,7 @@ export function compileResources(
   resources: Resources | undefined,
   checks: Checks,
 ): Rendered<Step> | undefined {
-  const amounts = amountsOf(resources ?? {});
+  const amounts = listAmounts(resources ?? {});
   if (amounts.length === 0) return checks.refuse("required: requests or limits");
   if (operation === "remove") return dropping(amounts);
   checkAmounts(amounts, checks);

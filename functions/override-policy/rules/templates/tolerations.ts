@@ -6,8 +6,8 @@ import type { Checks } from "../../policy/checks.ts";
 import type { Operation, Toleration } from "../../policy/schema.ts";
 import { renderTolerations } from "../../rendered/scheduling.ts";
 import { listAt, setAt } from "../../values/path.ts";
+import type { Rendered, Step } from "../context.ts";
 import { onPodSpec } from "../pod-spec.ts";
-import type { Rendered, Step } from "../scene.ts";
 import { compileTolerations, spelledOut } from "../toleration.ts";
 import { distinct, withInFront } from "./lists.ts";
 
@@ -31,11 +31,11 @@ export function compileTolerationsTemplate(
 
 function edited(operation: Operation, listed: readonly Toleration[], existing: readonly unknown[]): readonly unknown[] {
   if (operation === "add") return withInFront(listed, existing, keyOf);
-  const matchOf = matcherFor(listed);
-  if (operation === "remove") return existing.filter((present) => !matchOf(present));
+  const findMatch = matcherFor(listed);
+  if (operation === "remove") return existing.filter((present) => !findMatch(present));
   // One that is listed stays, or two entries with one key would overwrite each other on every write.
   const keys = new Set(listed.map(keyOf));
-  const replaced = existing.map((present) => (keys.has(keyOf(present)) ? present : (matchOf(present) ?? present)));
+  const replaced = existing.map((present) => (keys.has(keyOf(present)) ? present : (findMatch(present) ?? present)));
   return withInFront(listed, replaced, keyOf);
 }
 

@@ -6,8 +6,8 @@ import type { Cue } from "../cue/cue.ts";
 import type { Subject } from "../policy/selector.ts";
 import type { TokenSource } from "../tokens/token-source.ts";
 
-/** How far a policy may reach. */
-export interface Reach {
+/** What a policy's references may read. */
+export interface PolicyScope {
   /** Set for an OverridePolicy. */
   namespace?: string;
   readable: readonly Kind[];
@@ -18,7 +18,7 @@ export interface Services {
   tokens: TokenSource;
 }
 
-export interface Scene extends Services {
+export interface RuleContext extends Services {
   policy: KubeObject;
   review: ReviewContext;
   /** On UPDATE only. */
@@ -28,10 +28,10 @@ export interface Scene extends Services {
 }
 
 /** Returns the object as it should be, and never changes the one given. */
-export type Step = (object: Subject, scene: Scene) => Subject | Promise<Subject>;
+export type Step = (object: Subject, context: RuleContext) => Subject | Promise<Subject>;
 
 /** Resolves to the reason for a denial, or to `undefined` when the object passes. */
-export type Test = (object: Subject, scene: Scene) => Promise<string | undefined>;
+export type Test = (object: Subject, context: RuleContext) => Promise<string | undefined>;
 
 /** A template: what runs, and the same thing written as CUE. */
 export interface Rendered<Run> {

@@ -4,9 +4,9 @@ import { fitLabelValue } from "../cluster/generated-names.ts";
 import { apiVersionOf, type Kind, resourceName } from "../cluster/kind.ts";
 import { watchesOf } from "../reconcile/reconciler.ts";
 import { groupBy } from "../runtime/collections.ts";
-import { namesOf } from "./names.ts";
+import { installNames } from "./names.ts";
 
-export interface Feed {
+export interface SourceGroup {
   name: string;
   /** Each in the one version that is watched. */
   kinds: Kind[];
@@ -16,7 +16,10 @@ export interface Feed {
   nameable: boolean;
 }
 
-/** How Knative gets from a kind to its resource, which makes `gatewaies` of `Gateway`. */
+/**
+ * Knative guesses a kind's resource with apimachinery's `UnsafeGuessKindToResource`, which makes `gatewaies` of `Gateway`.
+ * https://github.com/kubernetes/apimachinery/blob/master/pkg/api/meta/restmapper.go
+ */
 export function guessedPlural(kind: string): string {
   const name = kind.toLowerCase();
   if (name.endsWith("endpoints")) return name;
@@ -24,15 +27,18 @@ export function guessedPlural(kind: string): string {
 }
 
 /**
- * One feed for what the first reconciler needs, one for what the others add, and one for each optional API.
+ * One group for what the first reconciler needs, one for what the others add, and one for each optional API.
  * `apiVersions` names the version to watch in an API group, where that is not a kind's preferred one.
  */
-export function feedsOf({ name, reconcilers = [] }: MeshFunction, apiVersions: readonly string[] = []): Feed[] {
+export function groupSources(
+  { name, reconcilers = [] }: MeshFunction,
+  apiVersions: readonly string[] = [],
+): SourceGroup[] {
   const watches = reconcilers.flatMap((reconciler, index) =>
     watchesOf(reconciler).map(({ kind, optional }) => ({
       kind: inVersion(kind, apiVersions),
       optional: optional === true,
-      feed: index === 0 ? "first" : "others",
+      group: index === 0 ? "first" : "others",
     })),
   );
   const required = watches.filter(({ optional }) => !optional);
@@ -44,20 +50,20 @@ export function feedsOf({ name, reconcilers = [] }: MeshFunction, apiVersions: r
     // An adapter only skips a missing resource whose API is there, so such a kind needs no pod of its own.
     const host = watch.optional ? required.find(({ kind }) => apiVersionOf(kind) === api) : watch;
     const nameable = guessedPlural(watch.kind.kind) === watch.kind.plural;
-    return { kind: watch.kind, optional: !host, nameable, feed: host?.feed ?? api };
+    return { kind: watch.kind, optional: !host, nameable, group: host?.group ?? api };
   });
 
-  const feeds: Feed[] = [];
-  for (const [first, ...rest] of groupBy(placed, ({ nameable, feed }) => `${nameable} ${feed}`).values()) {
+  const groups: SourceGroup[] = [];
+  for (const [first, ...rest] of groupBy(placed, ({ nameable, group }) => `${nameable} ${group}`).values()) {
     if (!first) continue;
-    const { kind, optional, nameable, feed } = first;
-    const main = nameable ? namesOf(name).service : namesOf(name).adapter;
-    const wanted = feed === "first" ? main : `${main}-${kind.plural}`;
-    const isTaken = feeds.some((other) => other.name === wanted);
+    const { kind, optional, nameable, group } = first;
+    const main = nameable ? installNames(name).service : installNames(name).adapter;
+    const wanted = group === "first" ? main : `${main}-${kind.plural}`;
+    const isTaken = groups.some((other) => other.name === wanted);
     const kinds = [kind, ...rest.map((member) => member.kind)];
-    feeds.push({ name: fitLabelValue(isTaken ? `${wanted}-${feeds.length}` : wanted), kinds, optional, nameable });
+    groups.push({ name: fitLabelValue(isTaken ? `${wanted}-${groups.length}` : wanted), kinds, optional, nameable });
   }
-  return feeds;
+  return groups;
 }
 
 function inVersion(kind: Kind, apiVersions: readonly string[]): Kind {

@@ -4,10 +4,10 @@ import type { Reader } from "../cluster/reader.ts";
 import type { Runtime } from "../cluster/runtime.ts";
 import { hasUnsafeInteger } from "../patch/json.ts";
 import { type MergePatch, mergePatchBetween } from "../patch/merge-patch.ts";
-import { logFieldsOf } from "./context.ts";
+import { requestLogFields } from "./context.ts";
 import { beforeTimeout } from "./deadline.ts";
 import type { Denial } from "./denial.ts";
-import { type Gate, passage } from "./gate.ts";
+import { type MatchContext, matchRegistration } from "./matching.ts";
 import type { Phase } from "./request.ts";
 import { review, type Verdict } from "./review.ts";
 import { requestFor, storable } from "./simulated-request.ts";
@@ -18,7 +18,7 @@ interface Problem {
   message: string;
 }
 
-export interface Judgement {
+export interface StoredReview {
   patch?: MergePatch;
   problems: Problem[];
 }
@@ -36,27 +36,29 @@ const INEXACT: Problem = {
 };
 
 /** A patch comes only with an object that the validators accept. Rejects when a handler fails. */
-export async function judgeStored(
+export async function reviewStored(
   webhook: Webhook,
   stored: KubeObject,
-  gate: Gate,
+  matching: MatchContext,
   runtime: Runtime,
   { reader, signal }: { reader: Reader; signal: AbortSignal },
-): Promise<Judgement> {
+): Promise<StoredReview> {
   async function ask(phase: Phase, object: KubeObject, oldObject: KubeObject): Promise<Partial<Verdict>> {
     const request = requestFor({ operation: "UPDATE", object, oldObject });
-    const entry = webhook.registrations.find((it) => it.phase === phase && passage(it, request, gate) === "sent");
+    const entry = webhook.registrations.find(
+      (it) => it.phase === phase && matchRegistration(it, request, matching) === "sent",
+    );
     if (!entry) return {};
     const verdict = await beforeTimeout(runtime.clock, entry.timeoutSeconds, (timeout) => {
       const deadline = { signal: AbortSignal.any([signal, timeout.signal]) };
       return review(webhook, phase, request, { runtime, reader, deadline });
     });
     const { denial } = verdict;
-    if (denial) runtime.log.info("existing object denied", { ...denial.fields, ...logFieldsOf(request) });
+    if (denial) runtime.log.info("existing object denied", { ...denial.fields, ...requestLogFields(request) });
     return verdict;
   }
 
-  async function validated(object: KubeObject, judgement: Judgement): Promise<Judgement> {
+  async function validated(object: KubeObject, judgement: StoredReview): Promise<StoredReview> {
     const { denial } = await ask("validate", object, stored);
     return denial ? { problems: [...judgement.problems, denied(denial)] } : judgement;
   }

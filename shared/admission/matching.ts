@@ -30,22 +30,26 @@ export function excludedNamespaces(env: Env, settings = coreSettings(env)): stri
   return [...new Set([settings.namespace, settings.istioRootNamespace, ...INFRASTRUCTURE, ...more])].sort();
 }
 
-export interface Gate {
+export interface MatchContext {
   excludedNamespaces: readonly string[];
   /** Those of the namespace that the object is in. */
   namespaceLabels?: Record<string, string>;
 }
 
 /** `unselected`: only the entry's selectors keep the request out. `outside`: its rules or the exclusions do. */
-export function passage(entry: Registration, request: ReviewRequest, gate: Gate): "sent" | "unselected" | "outside" {
+export function matchRegistration(
+  entry: Registration,
+  request: ReviewRequest,
+  matching: MatchContext,
+): "sent" | "unselected" | "outside" {
   if (request.kind.group === UNREVIEWED_GROUP) return "outside";
   if (!entry.rules.some((rule) => ruleCovers(rule, request))) return "outside";
   const { object, oldObject } = request;
   const [namespace, labels] = isKind(object, Namespace)
     ? [object.metadata.name, object.metadata.labels]
-    : [request.namespace, gate.namespaceLabels];
+    : [request.namespace, matching.namespaceLabels];
   if (namespace !== undefined) {
-    if (gate.excludedNamespaces.includes(namespace)) return "outside";
+    if (matching.excludedNamespaces.includes(namespace)) return "outside";
     const namespaceLabels = { ...labels, [NAMESPACE_NAME_LABEL]: namespace };
     if (!matchesSelector(entry.namespaceSelector ?? {}, namespaceLabels)) return "unselected";
   }
