@@ -2,12 +2,12 @@ import { readFile } from "node:fs/promises";
 import { basename, relative, sep } from "node:path";
 import { createApp } from "../../shared/app/app.ts";
 import type { MeshFunction } from "../../shared/app/function.ts";
-import { apiVersionOf } from "../../shared/cluster/kind.ts";
+import { formatApiVersion } from "../../shared/cluster/kind.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { installConfigurations, installNamespace, installObjects } from "../../shared/deploy/install.ts";
 import type { InstallOptions } from "../../shared/deploy/options.ts";
 import { InputError } from "../../shared/offline/input-error.ts";
-import { watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { messageOf } from "../../shared/runtime/logger.ts";
 import { UsageError } from "../exit.ts";
 import { selectFunctions } from "../functions.ts";
@@ -68,8 +68,8 @@ function parseSetting(text: string): [string, string] {
 
 /** A version that matched nothing would leave the sources on one that the cluster lacks. */
 function requireWatched(apiVersions: readonly string[], functions: readonly MeshFunction[]): void {
-  const kinds = functions.flatMap(({ reconcilers = [] }) => reconcilers.flatMap(watchesOf)).map(({ kind }) => kind);
-  const known = new Set(kinds.flatMap((kind) => kind.versions.map((version) => apiVersionOf(kind, version))));
+  const kinds = functions.flatMap(({ reconcilers = [] }) => reconcilers.flatMap(listWatches)).map(({ kind }) => kind);
+  const known = new Set(kinds.flatMap((kind) => kind.versions.map((version) => formatApiVersion(kind, version))));
   const unknown = apiVersions.find((apiVersion) => !known.has(apiVersion));
   if (unknown) throw new UsageError(`no function watches ${unknown}; choose from ${[...known].sort().join(", ")}`);
 }

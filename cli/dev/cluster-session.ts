@@ -6,9 +6,9 @@ import { resourceName } from "../../shared/cluster/kind.ts";
 import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
 import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { CloudEvent } from "../../shared/events/cloud-event.ts";
-import { hintOf, pingEvent } from "../../shared/events/knative.ts";
+import { pingEvent, readHint } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
-import { watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { sleep } from "../../shared/runtime/clock.ts";
 import type { Logger } from "../../shared/runtime/logger.ts";
 import { type Survey, surveyCluster } from "../graph/survey.ts";
@@ -43,7 +43,7 @@ export async function clusterSession(
   }
 
   function record(name: string, event: CloudEvent): void {
-    const hint = hintOf(event);
+    const hint = readHint(event);
     if (hint) journal.record(`${name}: ${event.type.split(".").at(-1)} of ${hint.kind} ${qualifiedName(hint)}`);
     else journal.touch();
   }
@@ -75,7 +75,7 @@ export async function drive(
 ) {
   const { runtime } = app;
   const send = (event: CloudEvent) => deliver(app, name, event, signal).then(() => onSent?.(event));
-  const kinds = new Map(reconcilers.flatMap(watchesOf).map(({ kind }) => [resourceName(kind), kind]));
+  const kinds = new Map(reconcilers.flatMap(listWatches).map(({ kind }) => [resourceName(kind), kind]));
   const log = runtime.log.with({ function: name });
   const sources = [...kinds.values()].map((kind) => new KindSource(kind, { ...runtime, log }, send, signal));
 

@@ -13,7 +13,7 @@ import { inApplyOrder } from "../../shared/offline/changes.ts";
 import { byPlace, type Diagnostic, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
 import { quietly, type Simulation } from "../../shared/offline/simulate.ts";
 import { Snapshot } from "../../shared/offline/snapshot.ts";
-import { watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { sweepAll } from "../../shared/reconcile/settle.ts";
 import { append } from "../../shared/runtime/collections.ts";
 
@@ -55,7 +55,7 @@ export async function surveyCluster(factories: readonly FunctionFactory[], live:
     const admissionPolicyKinds = listAdmissionPolicyKinds(app.functions);
     const kinds = [
       ...listModelKinds(app.functions),
-      ...reconcilers.flatMap(watchesOf).map(({ kind }) => kind),
+      ...reconcilers.flatMap(listWatches).map(({ kind }) => kind),
       ...admissionPolicyKinds,
     ];
     const objects = await listAll(copy, [...new Map(kinds.map((kind) => [resourceName(kind), kind])).values()]);

@@ -4,7 +4,7 @@ import type { Runtime } from "../../shared/cluster/runtime.ts";
 import { allScopes } from "../../shared/reconcile/all-scopes.ts";
 import type { Reconciler } from "../../shared/reconcile/reconciler.ts";
 import { ScopeRunner } from "../../shared/reconcile/scope-runner.ts";
-import { failedReport, merged, reportOf, type SweepReport } from "../../shared/reconcile/settle.ts";
+import { buildReport, failedReport, merged, type SweepReport } from "../../shared/reconcile/settle.ts";
 import { isManaged } from "../../shared/runtime/settings.ts";
 
 const CONCURRENT_SCOPES = 4;
@@ -32,7 +32,7 @@ async function runOne(reconciler: Reconciler, runtime: Runtime): Promise<SweepRe
     const runner = new ScopeRunner(reconciler, runtime);
     const limit = pLimit(CONCURRENT_SCOPES);
     const results = await Promise.all(managed.map((scope) => limit(() => runner.reconcile(scope, { sweep: true }))));
-    return reportOf(reconciler, results);
+    return buildReport(reconciler, results);
   } catch (error) {
     return failedReport(reconciler, error);
   }

@@ -1,4 +1,4 @@
-import { crdOf } from "../../shared/cluster/crd.ts";
+import { buildCrd } from "../../shared/cluster/crd.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import { authPolicySchema } from "./policy/schema.ts";
 
@@ -9,7 +9,7 @@ const conditionColumn = (type: string) => ({
 });
 
 export const crds = [
-  crdOf({
+  buildCrd({
     kind: AuthPolicy,
     schema: authPolicySchema,
     labels: { "gateway.networking.k8s.io/policy": "direct" },

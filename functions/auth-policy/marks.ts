@@ -1,7 +1,7 @@
 /** The names, labels and annotations that Kuadrant's controller also uses. They are stored, so they never change. */
 
 import { fitLabelValue } from "../../shared/cluster/generated-names.ts";
-import { groupOf, type KubeObject, type ObjectName } from "../../shared/cluster/object.ts";
+import { type KubeObject, type ObjectName, parseGroup } from "../../shared/cluster/object.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 
 export const FINALIZER = "authpolicy.kuadrant.io/finalizer";
@@ -43,7 +43,7 @@ export function gatewayByLabels({ metadata: { labels = {} } }: KubeObject): stri
 
 export function sourceByOwner({ metadata }: KubeObject): string | undefined {
   const owner = metadata.ownerReferences?.find(
-    ({ apiVersion, kind }) => kind === AuthPolicy.kind && groupOf(apiVersion) === AuthPolicy.group,
+    ({ apiVersion, kind }) => kind === AuthPolicy.kind && parseGroup(apiVersion) === AuthPolicy.group,
   );
   return owner && labelKey({ namespace: metadata.namespace, name: owner.name });
 }

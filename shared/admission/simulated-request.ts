@@ -1,4 +1,4 @@
-import { groupOf, type KubeObject, versionOf } from "../cluster/object.ts";
+import { type KubeObject, parseGroup, parseVersion } from "../cluster/object.ts";
 import { cloneJson } from "../patch/json.ts";
 import type { Operation, ReviewedObject, ReviewRequest, User } from "./request.ts";
 
@@ -23,7 +23,7 @@ export function requestFor({ object, operation = "CREATE", oldObject = object, u
   const { apiVersion, kind, metadata } = object;
   return {
     operation,
-    kind: { group: groupOf(apiVersion), version: versionOf(apiVersion), kind },
+    kind: { group: parseGroup(apiVersion), version: parseVersion(apiVersion), kind },
     name: metadata.name || undefined,
     namespace: metadata.namespace || undefined,
     user: user ?? { username: "meshwright" },

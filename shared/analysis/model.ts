@@ -2,7 +2,7 @@
 import type { MeshFunction } from "../app/function.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
 import { type Kind, typeMeta } from "../cluster/kind.ts";
-import { byAge, groupOf, type KubeObject, objectKey } from "../cluster/object.ts";
+import { byAge, type KubeObject, objectKey, parseGroup } from "../cluster/object.ts";
 import { type Authorizer, createAuthorizer, type Enforcer } from "../mesh/istio/index.ts";
 import { Gateway, GatewayClass, HTTPRoute } from "../mesh/routing/kinds.ts";
 import type { GatewayNode, Topology } from "../mesh/routing/nodes.ts";
@@ -63,7 +63,7 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
   const core = coreSettings(env);
   const settings = { ...meshSettings(env), rootNamespace: core.istioRootNamespace };
   const mesh = { rootNamespace: settings.rootNamespace };
-  const byKind = groupBy(objects, ({ apiVersion, kind }) => `${groupOf(apiVersion)}/${kind}`);
+  const byKind = groupBy(objects, ({ apiVersion, kind }) => `${parseGroup(apiVersion)}/${kind}`);
   const ofKind = ({ group, kind }: Kind) => byKind.get(`${group}/${kind}`) ?? [];
 
   const byKey = once(() => new Map(objects.map((object) => [objectKey(object), object])));

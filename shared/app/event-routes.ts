@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import type { Runtime } from "../cluster/runtime.ts";
 import { BadEventError, type CloudEvent } from "../events/cloud-event.ts";
 import { intake } from "../events/intake.ts";
-import { type Hint, hintOf, PING } from "../events/knative.ts";
+import { type Hint, PING, readHint } from "../events/knative.ts";
 import { readEvents } from "../events/read.ts";
 import { Engine } from "../reconcile/engine.ts";
 import { scopeKey } from "../reconcile/scope.ts";
@@ -80,7 +80,7 @@ export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: R
 
 /** Only this is held while a request waits, and not the events' bodies. */
 function extractHints(events: readonly CloudEvent[]): { hints: Hint[]; isPing: boolean } {
-  return { hints: events.flatMap((event) => hintOf(event) ?? []), isPing: events.some(({ type }) => type === PING) };
+  return { hints: events.flatMap((event) => readHint(event) ?? []), isPing: events.some(({ type }) => type === PING) };
 }
 
 /** Like `Promise.all`, but it rejects only when all have ended, so that no work outlasts the response. */

@@ -9,17 +9,17 @@ export function isPathSegment(name: string): boolean {
 }
 
 /** The namespace that counts: none for a cluster-scoped kind, whatever the caller gave. */
-export function namespaceOf(kind: Kind, { namespace }: { namespace?: string }): string | undefined {
+export function requireNamespace(kind: Kind, { namespace }: { namespace?: string }): string | undefined {
   return kind.namespaced ? requireSegment(kind, "namespace", namespace) : undefined;
 }
 
 /** The namespace that narrows a list or a watch, if any. An empty one is refused, not taken for all of them. */
 export function selectedNamespace(kind: Kind, selection: { namespace?: string }): string | undefined {
-  return selection.namespace === undefined ? undefined : namespaceOf(kind, selection);
+  return selection.namespace === undefined ? undefined : requireNamespace(kind, selection);
 }
 
-export function addressOf(kind: Kind, name: ObjectName): ObjectName {
-  return { namespace: namespaceOf(kind, name), name: requireSegment(kind, "name", name.name) };
+export function requireAddress(kind: Kind, name: ObjectName): ObjectName {
+  return { namespace: requireNamespace(kind, name), name: requireSegment(kind, "name", name.name) };
 }
 
 function requireSegment(kind: Kind, field: string, value = ""): string {

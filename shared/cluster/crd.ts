@@ -20,7 +20,7 @@ const OPEN = "x-kubernetes-preserve-unknown-fields";
  * The CRD of the kind's preferred version. Loose objects and `z.unknown()` keep unknown fields, a union of integer and
  * string is an int-or-string, and whatever a schema's `.meta()` holds, such as CEL validations, is copied.
  */
-export function crdOf({ kind, schema, shortNames, labels, printerColumns }: CrdOptions): KubeObject {
+export function buildCrd({ kind, schema, shortNames, labels, printerColumns }: CrdOptions): KubeObject {
   const root = structural(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }));
   const envelope = { apiVersion: { type: "string" }, kind: { type: "string" }, metadata: { type: "object" } };
   return cloneJson({

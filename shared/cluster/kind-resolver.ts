@@ -1,7 +1,7 @@
 /** Which kinds have no namespace. A cluster would be asked; offline, this is what is known. */
 import * as z from "zod";
 import type { Kind } from "./kind.ts";
-import { groupOf, versionOf } from "./object.ts";
+import { parseGroup, parseVersion } from "./object.ts";
 
 /** Kubernetes' own, and those of the add-ons that usually stand beside a mesh. */
 const CLUSTER_SCOPED: Record<string, string[]> = {
@@ -43,16 +43,16 @@ export function kindResolver(declared: readonly Kind[], objects: readonly Typed[
   });
   const known = new Map([...defined, ...declared].map((kind) => [`${kind.group}/${kind.kind}`, kind]));
   return ({ apiVersion, kind }) => {
-    const group = groupOf(apiVersion);
+    const group = parseGroup(apiVersion);
     const { plural, namespaced } = known.get(`${group}/${kind}`) ?? {
-      plural: pluralOf(kind),
+      plural: guessPlural(kind),
       namespaced: !(Object.hasOwn(CLUSTER_SCOPED, group) && CLUSTER_SCOPED[group]?.includes(kind)),
     };
-    return { group, versions: [versionOf(apiVersion)], kind, plural, namespaced };
+    return { group, versions: [parseVersion(apiVersion)], kind, plural, namespaced };
   };
 }
 
-function pluralOf(kind: string): string {
+function guessPlural(kind: string): string {
   const name = kind.toLowerCase();
   if (name === "endpoints") return name;
   if (/[^aeiou]y$/.test(name)) return `${name.slice(0, -1)}ies`;

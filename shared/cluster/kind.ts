@@ -1,4 +1,4 @@
-import { groupOf } from "./object.ts";
+import { parseGroup } from "./object.ts";
 
 /** What a client must know to address a kind of object. */
 export interface Kind {
@@ -19,18 +19,18 @@ export function defineKind(kind: Omit<Kind, "namespaced"> & { namespaced?: boole
   return { namespaced: true, ...kind };
 }
 
-export function apiVersionOf(kind: Kind, version: string = kind.versions[0]): string {
+export function formatApiVersion(kind: Kind, version: string = kind.versions[0]): string {
   return kind.group ? `${kind.group}/${version}` : version;
 }
 
 /** The `apiVersion` and `kind` that open a new object of this kind. */
 export function typeMeta(kind: Kind): { apiVersion: string; kind: string } {
-  return { apiVersion: apiVersionOf(kind), kind: kind.kind };
+  return { apiVersion: formatApiVersion(kind), kind: kind.kind };
 }
 
 /** Whether the object is of this kind, in any version. */
 export function isKind(object: { apiVersion: string; kind: string }, kind: Kind): boolean {
-  return object.kind === kind.kind && groupOf(object.apiVersion) === kind.group;
+  return object.kind === kind.kind && parseGroup(object.apiVersion) === kind.group;
 }
 
 /** The name that kubectl, RBAC and CRDs use: `traffictargets.access.smi-spec.io`. */

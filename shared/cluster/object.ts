@@ -38,11 +38,11 @@ export interface ObjectName {
 }
 
 /** `apps/v1` is in the group `apps`, and `v1` in the core group, `""`. */
-export function groupOf(apiVersion: string): string {
+export function parseGroup(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(apiVersion.indexOf("/"), 0));
 }
 
-export function versionOf(apiVersion: string): string {
+export function parseVersion(apiVersion: string): string {
   return apiVersion.slice(apiVersion.indexOf("/") + 1);
 }
 
@@ -58,7 +58,7 @@ export function describeObject(object: KubeObject): string {
 
 /** Identifies an object within a cluster, whichever version of its kind it is written in. */
 export function objectKey(object: KubeObject): string {
-  return `${groupOf(object.apiVersion)}/${object.kind}/${object.metadata.namespace ?? ""}/${object.metadata.name}`;
+  return `${parseGroup(object.apiVersion)}/${object.kind}/${object.metadata.namespace ?? ""}/${object.metadata.name}`;
 }
 
 export function isTerminating(object: KubeObject): boolean {

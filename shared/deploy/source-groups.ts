@@ -1,8 +1,8 @@
 /** Which kinds are watched together. Each group costs a standing pod, which exits if one of its APIs is missing. */
 import type { MeshFunction } from "../app/function.ts";
 import { fitLabelValue } from "../cluster/generated-names.ts";
-import { apiVersionOf, type Kind, resourceName } from "../cluster/kind.ts";
-import { watchesOf } from "../reconcile/reconciler.ts";
+import { formatApiVersion, type Kind, resourceName } from "../cluster/kind.ts";
+import { listWatches } from "../reconcile/reconciler.ts";
 import { groupBy } from "../runtime/collections.ts";
 import { installNames } from "./names.ts";
 
@@ -35,7 +35,7 @@ export function groupSources(
   apiVersions: readonly string[] = [],
 ): SourceGroup[] {
   const watches = reconcilers.flatMap((reconciler, index) =>
-    watchesOf(reconciler).map(({ kind, optional }) => ({
+    listWatches(reconciler).map(({ kind, optional }) => ({
       kind: inVersion(kind, apiVersions),
       optional: optional === true,
       group: index === 0 ? "first" : "others",
@@ -46,9 +46,9 @@ export function groupSources(
   const placed = [...groupBy(watches, ({ kind }) => resourceName(kind))].flatMap(([, same]) => {
     const watch = same.find(({ optional }) => !optional) ?? same[0];
     if (!watch) return [];
-    const api = apiVersionOf(watch.kind);
+    const api = formatApiVersion(watch.kind);
     // An adapter only skips a missing resource whose API is there, so such a kind needs no pod of its own.
-    const host = watch.optional ? required.find(({ kind }) => apiVersionOf(kind) === api) : watch;
+    const host = watch.optional ? required.find(({ kind }) => formatApiVersion(kind) === api) : watch;
     const nameable = guessedPlural(watch.kind.kind) === watch.kind.plural;
     return { kind: watch.kind, optional: !host, nameable, group: host?.group ?? api };
   });
@@ -67,6 +67,6 @@ export function groupSources(
 }
 
 function inVersion(kind: Kind, apiVersions: readonly string[]): Kind {
-  const chosen = kind.versions.find((version) => apiVersions.includes(apiVersionOf(kind, version)));
+  const chosen = kind.versions.find((version) => apiVersions.includes(formatApiVersion(kind, version)));
   return { ...kind, versions: [chosen ?? kind.versions[0]] };
 }

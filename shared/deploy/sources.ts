@@ -3,7 +3,7 @@
 import { Deployment } from "../cluster/core-kinds.ts";
 import { type Kind, typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
-import { audienceOf } from "../events/senders.ts";
+import { formatAudience } from "../events/senders.ts";
 import { ADAPTER_IMAGE, buildEnv, containerResources, SECURITY_CONTEXT } from "./container.ts";
 import { ApiServerSource, KnativeService, PingSource } from "./kinds.ts";
 import { type FunctionInstall, installLabels, installMetadata, installNames } from "./names.ts";
@@ -15,7 +15,10 @@ const MODE = "Resource";
 
 /** The audience does nothing until Knative's OIDC flag is on. Tokens then flow before any function demands them. */
 function functionSink({ name, namespace }: FunctionInstall) {
-  return { ref: { ...typeMeta(KnativeService), name: installNames(name).service }, audience: audienceOf(namespace) };
+  return {
+    ref: { ...typeMeta(KnativeService), name: installNames(name).service },
+    audience: formatAudience(namespace),
+  };
 }
 
 export function pingSource(install: FunctionInstall): KubeObject {
@@ -59,7 +62,7 @@ export function adapter(
     SYSTEM_NAMESPACE: "knative-eventing",
     K_SINK: `http://${clusterLocalHost(service, install.namespace)}`,
     K_SOURCE_CONFIG: JSON.stringify({ allNamespaces: true, mode: MODE, resources: group.kinds.map(adapterResource) }),
-    ...(identity && { K_AUDIENCE: audienceOf(install.namespace), K_OIDC_SERVICE_ACCOUNT: identity }),
+    ...(identity && { K_AUDIENCE: formatAudience(install.namespace), K_OIDC_SERVICE_ACCOUNT: identity }),
   });
   const container = {
     name: "receive-adapter",

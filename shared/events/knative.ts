@@ -29,7 +29,7 @@ const resource = z
   .transform(({ metadata, ...type }) => ({ ...type, ...metadata }));
 
 /** `undefined` for an event that is not an ApiServerSource's. Adds, updates and deletes are all alike. */
-export function hintOf({ type, data }: CloudEvent): Hint | undefined {
+export function readHint({ type, data }: CloudEvent): Hint | undefined {
   const mode = API_SERVER_EVENT.exec(type)?.[1];
   if (!mode) return undefined;
   if (typeof data === "string") throw new BadEventError("the event's data must be an object, sent as application/json");

@@ -18,7 +18,7 @@ export const TokenReview = defineKind({
 });
 
 /** What senders ask their tokens to be made out to. */
-export const audienceOf = (namespace: string) => `meshwright.io/${namespace}`;
+export const formatAudience = (namespace: string) => `meshwright.io/${namespace}`;
 
 /** How long a token goes on working after it has expired or been revoked. */
 export const REMEMBER_MS = 60_000;
@@ -48,7 +48,7 @@ export function verifySenders(runtime: Runtime, others: readonly string[]): Midd
   const allowed = [`system:serviceaccount:${settings.namespace}:*`, ...others];
   const mayBe = (user: string) =>
     allowed.some((name) => (name.endsWith("*") ? user.startsWith(name.slice(0, -1)) : user === name));
-  const userOf = authenticator(runtime);
+  const authenticate = authenticator(runtime);
 
   return async (c, next) => {
     const refuse = (status: 401 | 403, problem: string, user?: string) => {
@@ -61,14 +61,14 @@ export function verifySenders(runtime: Runtime, others: readonly string[]): Midd
 
     let user: string | undefined;
     try {
-      user = await userOf(token);
+      user = await authenticate(token);
     } catch (error) {
       metrics.refusedSenders.inc({ status: 503 });
       log.error("sender not verified", { problem: messageOf(error) });
       return c.text("the token could not be checked; send it again. The function's log has the cause.\n", 503);
     }
     if (user === undefined)
-      return refuse(401, `the token is not valid for the audience ${audienceOf(settings.namespace)}`);
+      return refuse(401, `the token is not valid for the audience ${formatAudience(settings.namespace)}`);
     if (!mayBe(user)) return refuse(403, "this account may not send; MESHWRIGHT_SENDERS lists those that may", user);
     return next();
   };
@@ -76,7 +76,7 @@ export function verifySenders(runtime: Runtime, others: readonly string[]): Midd
 
 /** Only accepted tokens are remembered, so that a flood of made-up ones evicts none. */
 function authenticator({ cluster, clock, settings }: Runtime): (token: string) => Promise<string | undefined> {
-  const audience = audienceOf(settings.namespace);
+  const audience = formatAudience(settings.namespace);
   const accepted = boundedCache<{ user: string; at: number }>(256);
   return async (token) => {
     const key = sha256(token);

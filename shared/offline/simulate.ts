@@ -5,7 +5,7 @@ import type { Kind } from "../cluster/kind.ts";
 import { MemoryCluster } from "../cluster/memory/memory-cluster.ts";
 import { type KubeObject, objectKey } from "../cluster/object.ts";
 import type { Runtime } from "../cluster/runtime.ts";
-import { kindsOf } from "../reconcile/reconciler.ts";
+import { listKinds } from "../reconcile/reconciler.ts";
 import { settle } from "../reconcile/settle.ts";
 import { once } from "../runtime/collections.ts";
 import { createLogger, type Logger } from "../runtime/logger.ts";
@@ -95,7 +95,7 @@ export function quietly(runtime: Runtime): Runtime {
 
 export function declaredKinds(functions: readonly MeshFunction[]): Kind[] {
   return functions.flatMap(({ reconcilers = [], webhook }) => [
-    ...reconcilers.flatMap(kindsOf),
+    ...reconcilers.flatMap(listKinds),
     ...(webhook?.policyKinds ?? []),
     ...(webhook?.handlers.map(({ kind }) => kind) ?? []),
   ]);

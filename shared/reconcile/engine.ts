@@ -7,7 +7,7 @@ import type { Runtime } from "../cluster/runtime.ts";
 import type { Hint } from "../events/knative.ts";
 import { isManaged } from "../runtime/settings.ts";
 import { allScopes } from "./all-scopes.ts";
-import { type Reconciler, type Scope, type Watch, watchesOf } from "./reconciler.ts";
+import { listWatches, type Reconciler, type Scope, type Watch } from "./reconciler.ts";
 import { scopeKey, scopesTouched } from "./scope.ts";
 import { type ScopeResult, ScopeRunner } from "./scope-runner.ts";
 import { SharedTask } from "./shared-task.ts";
@@ -32,7 +32,7 @@ export class Engine {
   constructor(reconciler: Reconciler, runtime: Runtime) {
     this.#reconciler = reconciler;
     this.#runtime = runtime;
-    this.#watches = watchesOf(reconciler);
+    this.#watches = listWatches(reconciler);
     this.#runner = new ScopeRunner(reconciler, runtime);
     this.#sweeper = new Sweeper(reconciler, runtime, this.#runner);
   }

@@ -70,7 +70,7 @@ export class FindingRecorder {
     const { object, severity, reason, message } = finding;
     const fields = { reconciler: this.#reconciler, object: describeObject(object), severity, reason, detail: message };
     try {
-      await cluster.create(Event, eventOf(name, finding, this.#reconciler, clock.now()), { signal });
+      await cluster.create(Event, buildEvent(name, finding, this.#reconciler, clock.now()), { signal });
       metrics.findings.inc({ reconciler: this.#reconciler, reason });
       log.warn("finding", fields);
       return true;
@@ -87,7 +87,7 @@ function eventName({ object, reason, message }: Finding): string {
   return `${object.kind.toLowerCase()}.${identity.slice(0, 24)}`;
 }
 
-function eventOf(
+function buildEvent(
   name: string,
   { object, severity, reason, message }: Finding,
   reconciler: string,

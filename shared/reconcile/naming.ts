@@ -2,7 +2,7 @@
 
 import { fallbackName } from "../cluster/generated-names.ts";
 import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
-import type { Occupant } from "./observation.ts";
+import type { StoredObject } from "./observation.ts";
 import { type Ensure, type Finding, invalid, warning } from "./plan.ts";
 
 export interface Naming {
@@ -14,19 +14,19 @@ export interface Naming {
 /** `wanted` maps each write to its source, as its ownership mark gives it. */
 export function assignNames(
   wanted: ReadonlyMap<Ensure, string>,
-  occupants: ReadonlyMap<string, Occupant>,
+  stored: ReadonlyMap<string, StoredObject>,
   kept: ReadonlySet<string>,
 ): Naming {
   const holders = new Map<string, Ensure>();
   const isFreeFor = (write: Ensure, object: KubeObject): boolean => {
     const key = objectKey(object);
     if (holders.has(key)) return holders.get(key) === write;
-    return !occupants.has(key) || (occupants.get(key)?.source !== undefined && !kept.has(key));
+    return !stored.has(key) || (stored.get(key)?.source !== undefined && !kept.has(key));
   };
 
   // Whoever has a name keeps it, so that a newcomer cannot overwrite protection that is still wanted.
   for (const [write, source] of wanted) {
-    const isHeld = (key: string) => occupants.get(key)?.source === source && !holders.has(key);
+    const isHeld = (key: string) => stored.get(key)?.source === source && !holders.has(key);
     const first = objectKey(write.object);
     const key = isHeld(first) ? first : objectKey(underFallbackName(write.object));
     if (isHeld(key)) holders.set(key, write);
@@ -38,7 +38,7 @@ export function assignNames(
     if (!isFreeFor(write, object)) {
       object = underFallbackName(object);
       const free = isFreeFor(write, object);
-      const subject = write.subject ?? occupants.get(objectKey(write.object))?.object ?? write.object;
+      const subject = write.subject ?? stored.get(objectKey(write.object))?.object ?? write.object;
       naming.findings.push(nameConflict(subject, write.object, object.metadata.name, free));
       if (!free) continue;
     }

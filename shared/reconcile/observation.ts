@@ -3,11 +3,11 @@ import type { Cluster, ListOptions, Page } from "../cluster/cluster.ts";
 import { type Kind, resourceName } from "../cluster/kind.ts";
 import { type KubeObject, objectKey } from "../cluster/object.ts";
 import { ifServed, listAll, type Reader } from "../cluster/reader.ts";
-import { kindsOf, type Owned, type Reconciler, type Scope } from "./reconciler.ts";
+import { listKinds, type Owned, type Reconciler, type Scope } from "./reconciler.ts";
 import { ListVersions } from "./watermark.ts";
 
 /** An object of a kind that the reconciler generates. */
-export interface Occupant {
+export interface StoredObject {
   object: KubeObject;
   owned: Owned;
   /** `undefined` when it is someone else's. */
@@ -17,7 +17,7 @@ export interface Occupant {
 export interface Observation {
   observed: unknown;
   /** By `objectKey`. */
-  occupants: ReadonlyMap<string, Occupant>;
+  stored: ReadonlyMap<string, StoredObject>;
   existing: readonly KubeObject[];
   versions: ListVersions;
 }
@@ -37,15 +37,15 @@ export async function observeScope(
       (reconciler.owns ?? []).map(async (owned) => {
         const objects = await listOwned(reader, owned, scope);
         if (!objects) unserved.push(owned.kind);
-        return (objects ?? []).map((object): Occupant => ({ object, owned, source: owned.sourceOf(object) }));
+        return (objects ?? []).map((object): StoredObject => ({ object, owned, source: owned.sourceOf(object) }));
       }),
     );
-    const occupants = lists.flat();
-    const existing = occupants.filter(({ source }) => source !== undefined).map(({ object }) => object);
-    const foreign = occupants.filter(({ source }) => source === undefined).map(({ object }) => object);
+    const stored = lists.flat();
+    const existing = stored.filter(({ source }) => source !== undefined).map(({ object }) => object);
+    const foreign = stored.filter(({ source }) => source === undefined).map(({ object }) => object);
     return {
       observed: await reconciler.observe(reader, { scope, existing, foreign, unserved, signal }),
-      occupants: new Map(occupants.map((occupant) => [objectKey(occupant.object), occupant])),
+      stored: new Map(stored.map((storedObject) => [objectKey(storedObject.object), storedObject])),
       existing,
       versions,
     };
@@ -63,7 +63,7 @@ export function listOwned(reader: Reader, owned: Owned, { namespace }: Scope = {
 
 /** Makes every read a list, because only a list's version says what the read has seen. */
 function recordingReader(reconciler: Reconciler, cluster: Cluster, versions: ListVersions, signal: AbortSignal) {
-  const declared = new Set(kindsOf(reconciler).map(resourceName));
+  const declared = new Set(listKinds(reconciler).map(resourceName));
   const reads: Promise<Page>[] = [];
 
   async function read(kind: Kind, options: ListOptions): Promise<KubeObject[]> {

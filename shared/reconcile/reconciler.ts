@@ -136,11 +136,11 @@ export function defineReconciler<Observed, Request = never, Answer = never>(
   return reconciler;
 }
 
-export function watchesOf({ watches, owns = [] }: Reconciler): Watch[] {
+export function listWatches({ watches, owns = [] }: Reconciler): Watch[] {
   return [...watches, ...owns.filter(({ unwatched }) => !unwatched).map(({ kind, optional }) => ({ kind, optional }))];
 }
 
 /** Every kind that the reconciler reads. */
-export function kindsOf({ watches, reads = [], owns = [] }: Reconciler): Kind[] {
+export function listKinds({ watches, reads = [], owns = [] }: Reconciler): Kind[] {
   return [...new Set([...watches.map(({ kind }) => kind), ...reads, ...owns.map(({ kind }) => kind)])];
 }

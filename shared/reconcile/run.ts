@@ -4,15 +4,15 @@ import { describeObject } from "../cluster/object.ts";
 import type { Runtime } from "../cluster/runtime.ts";
 import { sleep } from "../runtime/clock.ts";
 import { type Logger, messageOf } from "../runtime/logger.ts";
-import { Ledger, type WriteHistory } from "./ledger.ts";
 import { observeScope } from "./observation.ts";
 import type { Pacer } from "./pacing.ts";
 import type { Finding, Plan } from "./plan.ts";
 import type { CallResult, Reconciler, Scope } from "./reconciler.ts";
+import { RetryTracker, type WriteHistory } from "./retry-tracker.ts";
 import { scopeKey } from "./scope.ts";
-import { setbackFinding } from "./setback-findings.ts";
-import { type Steps, stepsOf } from "./steps.ts";
+import { buildSteps, type Steps } from "./steps.ts";
 import type { ListVersions } from "./watermark.ts";
+import { describeWriteFailure } from "./write-failures.ts";
 import { type AppliedChange, type WriteReport, writeSteps } from "./writer.ts";
 
 /** Each batch's answers are written before the next is asked for, so a deadline loses one batch at most. */
@@ -47,7 +47,7 @@ export async function runScope(context: RunContext): Promise<Settled> {
   const { reconciler, runtime, scope, sweep, pacer, signal } = context;
   const { clock, cluster, offline } = runtime;
   const runLog = runtime.log.with({ reconciler: reconciler.name, scope: scopeKey(scope), run: randomUUID() });
-  const ledger = new Ledger(context.history, sweep);
+  const retries = new RetryTracker(context.history, sweep);
   const calls = new Map<string, CallResult<unknown>>();
   // One time for the whole run, so that a refused write that holds it is known again in the next pass.
   const now = clock.now();
@@ -60,21 +60,21 @@ export async function runScope(context: RunContext): Promise<Settled> {
     runtime.metrics.passes.inc({ reconciler: reconciler.name });
 
     const startedAt = clock.now();
-    const { observed, existing, occupants, versions } = await observeScope(reconciler, cluster, scope, signal);
+    const { observed, existing, stored, versions } = await observeScope(reconciler, cluster, scope, signal);
     pacer.record(startedAt, clock.now());
 
-    const refusalOf = ledger.refusalOf.bind(ledger);
+    const refusalOf = retries.refusalOf.bind(retries);
     const plan = reconciler.plan(observed, { scope, existing, now, sweep, offline, refusalOf, calls });
-    const steps = stepsOf(reconciler, scope, plan, occupants);
+    const steps = buildSteps(reconciler, scope, plan, stored);
     const log = runLog.with({ pass });
     logPlan(log, reconciler, plan, steps);
 
-    const report = await writeSteps(steps, { ...context, ledger, log });
+    const report = await writeSteps(steps, { ...context, retries, log });
     const called = runtime.dryRun ? 0 : await makeCalls(reconciler, plan, calls, signal);
     if (report.sent + called > 0) continue;
 
-    const setbacks = [...report.setAside].map(([step, setback]) => setbackFinding(step, setback));
-    const findings = [...(plan.findings ?? []), ...steps.findings, ...setbacks];
+    const failures = [...report.setAside].map(([step, writeFailure]) => describeWriteFailure(step, writeFailure));
+    const findings = [...(plan.findings ?? []), ...steps.findings, ...failures];
     return { findings, versions, retry: failureToRetry(report, context.history) };
   }
 }
@@ -101,9 +101,9 @@ async function makeCalls(
 
 function failureToRetry({ setAside }: WriteReport, history: WriteHistory): Error | undefined {
   let failure: Error | undefined;
-  for (const [step, setback] of setAside) {
-    if (setback.type === "failed" && history.recordFailedRun(step.write) === "retry") {
-      failure ??= new Error(`could not write ${describeObject(step.target)}: ${setback.problem}`);
+  for (const [step, writeFailure] of setAside) {
+    if (writeFailure.type === "failed" && history.recordFailedRun(step.write) === "retry") {
+      failure ??= new Error(`could not write ${describeObject(step.target)}: ${writeFailure.problem}`);
     }
   }
   return failure;

@@ -4,10 +4,10 @@ import type { Kind } from "../cluster/kind.ts";
 import type { Runtime } from "../cluster/runtime.ts";
 import { boundedCache } from "../runtime/cache.ts";
 import { FindingRecorder } from "./finding-recorder.ts";
-import { WriteHistory } from "./ledger.ts";
 import { Pacer } from "./pacing.ts";
 import type { Finding } from "./plan.ts";
 import type { Reconciler, Scope } from "./reconciler.ts";
+import { WriteHistory } from "./retry-tracker.ts";
 import { runScope } from "./run.ts";
 import { scopeKey } from "./scope.ts";
 import { SharedTask } from "./shared-task.ts";
@@ -45,7 +45,7 @@ export class ScopeRunner {
   readonly #history: WriteHistory;
   readonly #recorder: FindingRecorder;
   readonly #running = new Map<string, Run>();
-  readonly #memory = boundedCache<{ pacer: Pacer; mark?: Watermark }>(SCOPES_REMEMBERED);
+  readonly #memory = boundedCache<{ pacer: Pacer; watermark?: Watermark }>(SCOPES_REMEMBERED);
   #arrivals = 0;
 
   constructor(reconciler: Reconciler, runtime: Runtime) {
@@ -59,7 +59,8 @@ export class ScopeRunner {
   hasSeen(scope: Scope, kind: Kind, resourceVersion: string | undefined): boolean {
     const { settings, clock } = this.#runtime;
     return (
-      settings.skipSeenEvents && covers(this.#memory.get(scopeKey(scope))?.mark, kind, resourceVersion, clock.now())
+      settings.skipSeenEvents &&
+      covers(this.#memory.get(scopeKey(scope))?.watermark, kind, resourceVersion, clock.now())
     );
   }
 
@@ -112,9 +113,9 @@ export class ScopeRunner {
       });
       result.findings = findings;
       await this.#recorder.record(scope, findings, signal);
-      // With a mark, the retry that a failure asks for would be skipped.
+      // With a watermark, the retry that a failure asks for would be skipped.
       if (retry) throw retry;
-      memory.mark = { versions, setAt: this.#runtime.clock.now() };
+      memory.watermark = { versions, setAt: this.#runtime.clock.now() };
     } catch (error) {
       result.error = error;
     }

@@ -4,7 +4,7 @@ import { ApiError, KindNotServedError } from "../cluster/errors.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { hasUnsafeInteger } from "../patch/json.ts";
 import type { Change } from "./change.ts";
-import type { Outcome } from "./ledger.ts";
+import type { Outcome } from "./retry-tracker.ts";
 import type { Step } from "./steps.ts";
 
 /** The API server passes on etcd's refusal of a large object as a 500, although no retry can cure it. */
@@ -40,7 +40,7 @@ export async function send(
     // Removing the last finalizer keeps the version too, since the object is deleted and not stored again.
     return { outcome: { type: sameVersion && step.change(stored) ? "undone" : "written" }, stored };
   } catch (error) {
-    return { outcome: outcomeOf(error, change, options.sensitive) };
+    return { outcome: classifyError(error, change, options.sensitive) };
   }
 }
 
@@ -58,7 +58,7 @@ async function call({ kind, target }: Step, change: Change, { cluster, signal }:
   }
 }
 
-function outcomeOf(error: unknown, { verb }: Change, sensitive: boolean): Outcome {
+function classifyError(error: unknown, { verb }: Change, sensitive: boolean): Outcome {
   if (error instanceof KindNotServedError) return { type: "refused", refusal: { status: 404, message: error.message } };
   if (!(error instanceof ApiError) || error.status === 401 || error.status === 429) throw error;
 

@@ -29,13 +29,13 @@ type Options = Omit<SweepOptions, "budgetMs">;
 /** One sweep by each reconciler. It never rejects: what fails is in the report. */
 export async function sweepAll(functions: Functions, runtime: Runtime, options: Options = {}): Promise<SweepReport> {
   const reports: SweepReport[] = [];
-  for (const reconciler of reconcilersOf(functions)) reports.push(await sweepOne(reconciler, runtime, options));
+  for (const reconciler of listReconcilers(functions)) reports.push(await sweepOne(reconciler, runtime, options));
   return merged(reports);
 }
 
 /** Sweeps until no reconciler has anything to write, since one's output may be another's input. */
 export async function settle(functions: Functions, runtime: Runtime, options: Options = {}): Promise<SweepReport> {
-  const reconcilers = reconcilersOf(functions);
+  const reconcilers = listReconcilers(functions);
   const latest = new Map<Reconciler, SweepReport>();
   const changes: AppliedChange[][] = [];
   // A sweep ends settled, so a reconciler goes again only when another has since written something that it reads.
@@ -65,13 +65,13 @@ async function sweepOne(reconciler: Reconciler, runtime: Runtime, options: Optio
     const { results, unserved } = await new Engine(reconciler, runtime).sweep(options);
     options.signal?.throwIfAborted();
     results.sort((a, b) => compareText(scopeKey(a.scope), scopeKey(b.scope)));
-    return reportOf(reconciler, results, unserved);
+    return buildReport(reconciler, results, unserved);
   } catch (error) {
     return failedReport(reconciler, error);
   }
 }
 
-export function reportOf(reconciler: Reconciler, results: readonly ScopeResult[], unserved?: Kind): SweepReport {
+export function buildReport(reconciler: Reconciler, results: readonly ScopeResult[], unserved?: Kind): SweepReport {
   return {
     findings: results.flatMap(({ findings }) => findings),
     changes: results.flatMap(({ changes }) => changes),
@@ -88,7 +88,7 @@ function failure({ name }: Reconciler, error: unknown, scope?: Scope): SweepRepo
   return { reconciler: name, scope, error, problem: messageOf(error) };
 }
 
-function reconcilersOf(functions: Functions): Reconciler[] {
+function listReconcilers(functions: Functions): Reconciler[] {
   return functions.flatMap(({ reconcilers = [] }) => reconcilers);
 }
 

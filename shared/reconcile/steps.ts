@@ -3,7 +3,7 @@ import { isKind, type Kind } from "../cluster/kind.ts";
 import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
 import { type Change, changeToEdit, changeToEnsure, changeToFinalize, changeToRemove } from "./change.ts";
 import { assignNames } from "./naming.ts";
-import type { Occupant } from "./observation.ts";
+import type { StoredObject } from "./observation.ts";
 import { type Ensure, type Finding, type Plan, remove, type Write } from "./plan.ts";
 import type { Owned, Reconciler, Scope } from "./reconciler.ts";
 
@@ -29,22 +29,22 @@ export interface Steps {
 }
 
 /** Throws when the plan oversteps its declaration: that is a fault in the reconciler, and nothing is written. */
-export function stepsOf(
+export function buildSteps(
   reconciler: Reconciler,
   scope: Scope,
   plan: Plan<unknown>,
-  occupants: ReadonlyMap<string, Occupant>,
+  stored: ReadonlyMap<string, StoredObject>,
 ): Steps {
   const ensures = plan.writes.filter((write) => write.type === "ensure");
-  const sources = new Map(ensures.map((write) => [write, sourceOf(reconciler, scope, write.object)]));
+  const sources = new Map(ensures.map((write) => [write, requireSource(reconciler, scope, write.object)]));
   const kept = new Set(plan.keep?.map(objectKey));
-  const naming = assignNames(sources, occupants, kept);
+  const naming = assignNames(sources, stored, kept);
 
   const steps = new Map<Write, Step>();
   const ensured = new Map<string, Step>();
   const bySource = new Map<string, Step[]>();
   for (const [write, source] of sources) {
-    const step = ensureStep(write, ownedKind(reconciler, write.object), naming.objects.get(write), occupants);
+    const step = ensureStep(write, ownedKind(reconciler, write.object), naming.objects.get(write), stored);
     steps.set(write, step);
     if (!step.blocked) ensured.set(objectKey(step.target), step);
     const siblings = bySource.get(source) ?? [];
@@ -57,10 +57,10 @@ export function stepsOf(
     if (write.type === "ensure") continue;
     const { object } = write;
     if (write.type === "remove") {
-      const occupant = occupants.get(objectKey(object));
-      if (occupant?.source === undefined) throw new TypeError(`${describeObject(object)} is not ours to remove`);
+      const storedObject = stored.get(objectKey(object));
+      if (storedObject?.source === undefined) throw new TypeError(`${describeObject(object)} is not ours to remove`);
       const successor = ensured.get(objectKey(object));
-      const step = removeStep(write, occupant, []);
+      const step = removeStep(write, storedObject, []);
       steps.set(write, successor ? { ...step, after: [successor], change: () => undefined } : step);
       removed.add(objectKey(object));
     } else {
@@ -77,33 +77,33 @@ export function stepsOf(
     }
   }
 
-  const stepOf = (write: Write): Step => {
+  const findStep = (write: Write): Step => {
     const step = steps.get(write);
     if (!step) throw new TypeError(`a write waits for one to ${describeObject(write.object)} that is not in the plan`);
     return step;
   };
-  for (const [write, step] of steps) step.after = step.after.concat(write.after?.map(stepOf) ?? []);
+  for (const [write, step] of steps) step.after = step.after.concat(write.after?.map(findStep) ?? []);
 
-  const prunes = [...occupants].flatMap(([key, occupant]) => {
-    if (occupant.source === undefined || ensured.has(key) || kept.has(key) || removed.has(key)) return [];
-    return removeStep(remove(occupant.object), occupant, bySource.get(occupant.source) ?? []);
+  const prunes = [...stored].flatMap(([key, storedObject]) => {
+    if (storedObject.source === undefined || ensured.has(key) || kept.has(key) || removed.has(key)) return [];
+    return removeStep(remove(storedObject.object), storedObject, bySource.get(storedObject.source) ?? []);
   });
-  return { planned: [...new Set(plan.writes)].map(stepOf), prunes, findings: naming.findings };
+  return { planned: [...new Set(plan.writes)].map(findStep), prunes, findings: naming.findings };
 }
 
 function ensureStep(
   write: Ensure,
   owned: Owned,
   named: KubeObject | undefined,
-  occupants: ReadonlyMap<string, Occupant>,
+  stored: ReadonlyMap<string, StoredObject>,
 ): Step {
   const base = { write, kind: owned.kind, after: [] };
   if (!named) return { ...base, target: write.object, current: undefined, blocked: true, change: () => undefined };
-  const current = occupants.get(objectKey(named))?.object;
+  const current = stored.get(objectKey(named))?.object;
   return { ...base, target: named, current, change: (latest) => changeToEnsure(named, latest, owned) };
 }
 
-function removeStep(write: Write, { object, owned }: Occupant, after: Step[]): Step {
+function removeStep(write: Write, { object, owned }: StoredObject, after: Step[]): Step {
   return { write, kind: owned.kind, target: object, current: object, after, change: changeToRemove };
 }
 
@@ -114,7 +114,7 @@ function ownedKind({ name, owns }: Reconciler, object: KubeObject): Owned {
 }
 
 /** An object that the next pass would not find, or not know as ours, could never be updated or pruned. */
-function sourceOf(reconciler: Reconciler, scope: Scope, object: KubeObject): string {
+function requireSource(reconciler: Reconciler, scope: Scope, object: KubeObject): string {
   const owned = ownedKind(reconciler, object);
   const namespace = owned.within?.namespace ?? scope.namespace;
   if (namespace !== undefined && namespace !== object.metadata.namespace) {

@@ -24,7 +24,7 @@ export function sweepLeaseName(reconciler: string): string {
   return `meshwright-sweep-${reconciler}`;
 }
 
-export function sweepStateOf(lease: KubeObject | undefined): SweepState {
+export function readSweepState(lease: KubeObject | undefined): SweepState {
   const annotations = lease?.metadata.annotations ?? {};
   return { resumeAt: annotations[RESUME_AT], completedAt: Date.parse(annotations[COMPLETED_AT] ?? "") || undefined };
 }
@@ -43,7 +43,7 @@ export class SweepStore {
 
   async load(signal?: AbortSignal): Promise<SweepState> {
     this.#lease = await this.#call(signal, (signal) => this.#runtime.cluster.get(Lease, this.#name, { signal }));
-    if (this.#lease) this.#remembered = sweepStateOf(this.#lease);
+    if (this.#lease) this.#remembered = readSweepState(this.#lease);
     return this.#remembered;
   }
 

@@ -6,7 +6,7 @@
  */
 import { type Kind, resourceName } from "../cluster/kind.ts";
 
-/** Versions go backwards when etcd is restored. Expiry bounds how long a mark can then swallow real events. */
+/** Versions go backwards when etcd is restored. Expiry bounds how long a watermark can then swallow real events. */
 const LIFETIME_MS = 10_000;
 
 /** For each kind, the version up to which a pass has seen every change. */
@@ -31,8 +31,13 @@ export interface Watermark {
   setAt: number;
 }
 
-export function covers(mark: Watermark | undefined, kind: Kind, version: string | undefined, now: number): boolean {
-  return mark !== undefined && now - mark.setAt < LIFETIME_MS && mark.versions.include(kind, version);
+export function covers(
+  watermark: Watermark | undefined,
+  kind: Kind,
+  version: string | undefined,
+  now: number,
+): boolean {
+  return watermark !== undefined && now - watermark.setAt < LIFETIME_MS && watermark.versions.include(kind, version);
 }
 
 /** Kubernetes orders only versions of this form, and only within one kind. */

@@ -3,8 +3,8 @@ import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts
 import type { Runtime } from "../cluster/runtime.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { Change } from "./change.ts";
-import type { Ledger, Outcome, Setback } from "./ledger.ts";
 import type { Reconciler } from "./reconciler.ts";
+import type { Outcome, RetryTracker, WriteFailure } from "./retry-tracker.ts";
 import { send } from "./send.ts";
 import type { Step, Steps } from "./steps.ts";
 import { WriteOrder } from "./write-order.ts";
@@ -21,7 +21,7 @@ export interface AppliedChange {
 export interface WriteContext {
   reconciler: Reconciler;
   runtime: Runtime;
-  ledger: Ledger;
+  retries: RetryTracker;
   log: Logger;
   signal: AbortSignal;
   onChange(change: AppliedChange): void;
@@ -31,11 +31,11 @@ export interface WriteReport {
   /** How many calls were made. A pass that makes none is the last of its run. */
   sent: number;
   /** Steps that are still wanted and were not sent. */
-  setAside: Map<Step, Setback>;
+  setAside: Map<Step, WriteFailure>;
 }
 
 export async function writeSteps({ planned, prunes }: Steps, context: WriteContext): Promise<WriteReport> {
-  const { reconciler, runtime, ledger, signal } = context;
+  const { reconciler, runtime, retries, signal } = context;
   const report: WriteReport = { sent: 0, setAside: new Map() };
   if (![...planned, ...prunes].some((step) => step.change(step.current))) return report;
 
@@ -50,9 +50,9 @@ export async function writeSteps({ planned, prunes }: Steps, context: WriteConte
     const change = step.change(before);
     if (!change) return true;
 
-    const setback = ledger.setbackOf(step.write);
-    if (setback) {
-      report.setAside.set(step, setback);
+    const failure = retries.findFailure(step.write);
+    if (failure) {
+      report.setAside.set(step, failure);
       return false;
     }
 
@@ -60,7 +60,7 @@ export async function writeSteps({ planned, prunes }: Steps, context: WriteConte
     report.sent++;
     const sensitive = reconciler.sensitive ?? false;
     const { outcome, stored } = await send(step, change, before, { cluster: runtime.cluster, signal, sensitive });
-    ledger.record(step.write, outcome);
+    retries.record(step.write, outcome);
     recordOutcome(step, change, outcome, context);
     if (outcome.type !== "written") {
       outputMissed ||= step.write.type === "ensure";

@@ -8,7 +8,7 @@ import type { Webhook } from "../../shared/admission/webhook.ts";
 import { createApp } from "../../shared/app/app.ts";
 import { defineKind } from "../../shared/cluster/kind.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
-import { groupOf, versionOf } from "../../shared/cluster/object.ts";
+import { parseGroup, parseVersion } from "../../shared/cluster/object.ts";
 import type { RuntimeOptions } from "../../shared/cluster/runtime.ts";
 import { createLogger } from "../../shared/runtime/logger.ts";
 
@@ -29,7 +29,7 @@ export function reviewOf(object, overrides = {}) {
   const request = {
     uid: randomUUID(),
     operation: "CREATE",
-    kind: { group: groupOf(apiVersion), version: versionOf(apiVersion), kind },
+    kind: { group: parseGroup(apiVersion), version: parseVersion(apiVersion), kind },
     name: metadata?.name,
     namespace: metadata?.namespace,
     userInfo: { username: "admin" },

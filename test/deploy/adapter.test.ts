@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { overridePolicy } from "../../functions/override-policy/function.ts";
 import { ConfigMap } from "../../shared/cluster/core-kinds.ts";
-import { groupOf, versionOf } from "../../shared/cluster/object.ts";
+import { parseGroup, parseVersion } from "../../shared/cluster/object.ts";
 import { account } from "../../shared/deploy/account.ts";
 import { ServiceAccount } from "../../shared/deploy/kinds.ts";
 import { right } from "../../shared/deploy/rights.ts";
@@ -26,7 +26,7 @@ const ADAPTER = process.env.MESHWRIGHT_TEST_ADAPTER;
 /** What Knative's controller gives the adapter of a source. */
 async function adapterEnv(live: Live, { metadata, spec }, verified: boolean) {
   const resources = spec.resources.map(({ apiVersion, kind }) => ({
-    gvr: { Group: groupOf(apiVersion), Version: versionOf(apiVersion), Resource: guessedPlural(kind) },
+    gvr: { Group: parseGroup(apiVersion), Version: parseVersion(apiVersion), Resource: guessedPlural(kind) },
   }));
   const allNamespaces = Bun.deepEquals(spec.namespaceSelector, {});
   const env = {

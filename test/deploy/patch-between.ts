@@ -1,5 +1,5 @@
 import jsonPatch from "fast-json-patch";
-import { groupOf, type KubeObject, versionOf } from "../../shared/cluster/object.ts";
+import { type KubeObject, parseGroup, parseVersion } from "../../shared/cluster/object.ts";
 import { printYaml } from "../../shared/offline/yaml/print.ts";
 import { equalJson } from "../../shared/patch/json.ts";
 
@@ -10,7 +10,12 @@ import { equalJson } from "../../shared/patch/json.ts";
  */
 export function patchBetween(before: KubeObject, after: KubeObject | undefined) {
   const { apiVersion, kind, metadata } = before;
-  const target = { group: groupOf(apiVersion) || undefined, version: versionOf(apiVersion), kind, name: metadata.name };
+  const target = {
+    group: parseGroup(apiVersion) || undefined,
+    version: parseVersion(apiVersion),
+    kind,
+    name: metadata.name,
+  };
   if (!after)
     return { target, patch: printYaml({ $patch: "delete", apiVersion, kind, metadata: { name: metadata.name } }) };
 

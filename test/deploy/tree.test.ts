@@ -7,7 +7,7 @@ import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { objectKey } from "../../shared/cluster/object.ts";
 import { COMPONENTS } from "../../shared/deploy/components.ts";
 import { guessedPlural } from "../../shared/deploy/source-groups.ts";
-import { watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { missingPrograms } from "../support/api-server/programs.ts";
 import { build, buildWith, containerOf, ofKind, TREE, workloadsOf } from "./support.ts";
 import { installWith } from "./tree.ts";
@@ -95,7 +95,7 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
         ...ofKind(own, "ApiServerSource").flatMap(({ spec }) => spec.resources.map(({ kind }) => guessedPlural(kind))),
         ...configs.flatMap(({ value }) => JSON.parse(value).resources.map(({ gvr }) => gvr.Resource)),
       ];
-      const declared = new Set(reconcilers.flatMap(watchesOf).map(({ kind }) => kind.plural));
+      const declared = new Set(reconcilers.flatMap(listWatches).map(({ kind }) => kind.plural));
       expect(watched.sort()).toEqual([...declared].sort());
     }
   });

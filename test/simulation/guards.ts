@@ -6,7 +6,7 @@ export const GUARDS = {
   "sweep-for-orphans": { file: "all-scopes.ts", text: "of reconciler.owns ?? []", without: "of []" },
   "sweep-for-inputs": { file: "all-scopes.ts", text: "of seeds ?? []", without: "of []" },
   "compare-first": { file: "change.ts", text: "unchanged ? undefined :", without: "" },
-  "ownership-mark": { file: "naming.ts", text: "return !occupants.has(key) ||", without: "return true ||" },
+  "ownership-mark": { file: "naming.ts", text: "return !stored.has(key) ||", without: "return true ||" },
 };
 
 export function removeGuard(name: keyof typeof GUARDS): void {

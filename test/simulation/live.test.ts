@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { hasStatus } from "../../shared/cluster/errors.ts";
 import { isTerminating } from "../../shared/cluster/object.ts";
 import { apiServerEvent, pingEvent, toHttp } from "../../shared/index.ts";
-import { kindsOf } from "../../shared/reconcile/reconciler.ts";
+import { listKinds } from "../../shared/reconcile/reconciler.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
 import { servers } from "../support/cli.ts";
 import { Harness } from "../support/harness.ts";
@@ -55,7 +55,7 @@ liveSuite("two processes that are killed at random", { crds: CRDS, only: "projec
     }
 
     expect((await send(processes[0], pingEvent())).map(({ status }) => status)).toEqual([204, 204, 204]);
-    const kinds = new Set(user.app.functions.flatMap(({ reconcilers }) => reconcilers.flatMap(kindsOf)));
+    const kinds = new Set(user.app.functions.flatMap(({ reconcilers }) => reconcilers.flatMap(listKinds)));
     const objects = (await Promise.all([...kinds].map((kind) => user.list(kind)))).flat();
     expect(objects.filter(({ kind }) => kind === "AuthorizationPolicy").length).toBeGreaterThan(2);
     expect(objects.filter(isTerminating)).toEqual([]);

@@ -11,7 +11,7 @@ import {
   toHttp,
   UnreachableError,
 } from "../../shared/index.ts";
-import { watchesOf } from "../../shared/reconcile/reconciler.ts";
+import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { createLogger } from "../../shared/runtime/logger.ts";
 import { idle, type ManualClock } from "../support/clock.ts";
 import { type Call, intercept, isWrite } from "../support/intercept.ts";
@@ -64,7 +64,7 @@ export class Replicas {
   /** What an ApiServerSource does when an object changes. */
   announce(action: "add" | "update" | "delete", object: KubeObject): void {
     for (const { name, reconcilers = [] } of this.functions) {
-      const watched = reconcilers.flatMap(watchesOf).some(({ kind }) => isKind(object, kind));
+      const watched = reconcilers.flatMap(listWatches).some(({ kind }) => isKind(object, kind));
       if (watched) this.#events.push({ to: name, event: apiServerEvent(action, object) });
     }
   }

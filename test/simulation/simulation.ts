@@ -4,7 +4,7 @@ import { kindResolver } from "../../shared/cluster/kind-resolver.ts";
 import { describeObject, isTerminating, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { MemoryCluster } from "../../shared/index.ts";
 import { equalJson } from "../../shared/patch/json.ts";
-import { kindsOf } from "../../shared/reconcile/reconciler.ts";
+import { listKinds } from "../../shared/reconcile/reconciler.ts";
 import { ManualClock } from "../support/clock.ts";
 import { type Call, isWrite } from "../support/intercept.ts";
 import type { Step } from "./history.ts";
@@ -60,7 +60,7 @@ class Simulation {
       call: (replica, call, proceed) => this.#call(replica, call, proceed),
       note: (line) => this.#note(() => line),
     });
-    const kinds = this.#replicas.functions.flatMap(({ reconcilers }) => reconcilers.flatMap(kindsOf));
+    const kinds = this.#replicas.functions.flatMap(({ reconcilers }) => reconcilers.flatMap(listKinds));
     this.#user = new User(this.#cluster, kindResolver(kinds, []), world);
   }
 

@@ -17,7 +17,7 @@ import { apiServerEvent, pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
 import type { MergePatch } from "../../shared/patch/merge-patch.ts";
 import { REPORTER_LABEL } from "../../shared/reconcile/finding-recorder.ts";
-import { kindsOf } from "../../shared/reconcile/reconciler.ts";
+import { listKinds } from "../../shared/reconcile/reconciler.ts";
 import { createLogger, type LogEntry } from "../../shared/runtime/logger.ts";
 import { ManualClock } from "./clock.ts";
 import { type Call, type Interceptor, intercept, isWrite } from "./intercept.ts";
@@ -66,7 +66,7 @@ export class Harness {
       return this.interceptor(call, () => this.#announced(call, proceed));
     });
     this.app = createApp(factories, { log, ...options, env, clock, cluster: observed });
-    const declared = this.app.functions.flatMap(({ reconcilers = [] }) => reconcilers.flatMap(kindsOf));
+    const declared = this.app.functions.flatMap(({ reconcilers = [] }) => reconcilers.flatMap(listKinds));
     this.kindOf = kindResolver(declared, []);
   }
 

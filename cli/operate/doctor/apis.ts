@@ -5,7 +5,7 @@ import { CustomResourceDefinition } from "../../../shared/cluster/core-kinds.ts"
 import { type Kind, resourceName } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import type { Reader } from "../../../shared/cluster/reader.ts";
-import { kindsOf } from "../../../shared/reconcile/reconciler.ts";
+import { listKinds } from "../../../shared/reconcile/reconciler.ts";
 import { type CheckContext, servedVersions } from "./check-context.ts";
 
 const definition = z.object({ versions: z.array(z.object({ name: z.string(), served: z.boolean() })) });
@@ -29,7 +29,7 @@ const isNeeded = ({ optional }: { optional?: unknown }) => !optional;
 
 export function checkApis({ meshFunction: { reconcilers = [], webhook }, reader }: CheckContext): Promise<Fault[]> {
   const required = reconcilers.flatMap((reconciler) =>
-    kindsOf({ ...reconciler, watches: reconciler.watches.filter(isNeeded), owns: reconciler.owns?.filter(isNeeded) }),
+    listKinds({ ...reconciler, watches: reconciler.watches.filter(isNeeded), owns: reconciler.owns?.filter(isNeeded) }),
   );
   return missingApis(reader, [...required, ...(webhook?.policyKinds ?? [])]);
 }

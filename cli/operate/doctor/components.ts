@@ -2,12 +2,12 @@
 import * as z from "zod";
 import { broken, type Fault } from "../../../shared/app/fault.ts";
 import { Deployment } from "../../../shared/cluster/core-kinds.ts";
-import { apiVersionOf, type Kind, resourceName } from "../../../shared/cluster/kind.ts";
+import { formatApiVersion, type Kind, resourceName } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { COMPONENTS, type Component } from "../../../shared/deploy/components.ts";
 import { ApiServerSource } from "../../../shared/deploy/kinds.ts";
 import { groupSources } from "../../../shared/deploy/source-groups.ts";
-import { watchesOf } from "../../../shared/reconcile/reconciler.ts";
+import { listWatches } from "../../../shared/reconcile/reconciler.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { readVariables } from "../installation.ts";
 import type { CheckContext } from "./check-context.ts";
@@ -31,13 +31,13 @@ export async function detectRequirements({
   meshFunction,
   servedVersions,
 }: CheckContext): Promise<InstallRequirements> {
-  const watched = (meshFunction.reconcilers ?? []).flatMap(watchesOf).map(({ kind }) => kind);
+  const watched = (meshFunction.reconcilers ?? []).flatMap(listWatches).map(({ kind }) => kind);
   const servedKinds = await Promise.all(
     unique(watched).map(async (kind) => ({ kind, served: await servedVersions(kind) })),
   );
   const apiVersions = unique(
     servedKinds.flatMap(({ kind, served: [best] }) =>
-      best && best !== kind.versions[0] ? apiVersionOf(kind, best) : [],
+      best && best !== kind.versions[0] ? formatApiVersion(kind, best) : [],
     ),
   );
   const optional = groupSources(meshFunction, apiVersions).flatMap((group) => (group.optional ? group.kinds : []));
@@ -77,7 +77,9 @@ function versionsWatched(sender: KubeObject, kind: Kind): string[] {
   const direct = config ? adapterConfig.parse(JSON.parse(config)).resources : [];
   return kind.versions.filter(
     (version) =>
-      named.some((resource) => resource.kind === kind.kind && resource.apiVersion === apiVersionOf(kind, version)) ||
+      named.some(
+        (resource) => resource.kind === kind.kind && resource.apiVersion === formatApiVersion(kind, version),
+      ) ||
       direct.some(({ gvr }) => gvr.Group === kind.group && gvr.Version === version && gvr.Resource === kind.plural),
   );
 }
@@ -105,7 +107,7 @@ export async function checkWatches(context: CheckContext): Promise<Fault[]> {
       const absent =
         served.length > 0 || group.optional ? watches.filter((each) => !served.includes(each.version)) : [];
       for (const { sender, version } of absent) {
-        const problem = `${describeObject(sender)} watches ${kind.kind} in ${apiVersionOf(kind, version)}, which the cluster does not serve, so it sends no events at all.`;
+        const problem = `${describeObject(sender)} watches ${kind.kind} in ${formatApiVersion(kind, version)}, which the cluster does not serve, so it sends no events at all.`;
         faults.push(broken("SourceCannotStart", problem, remedy));
       }
       if (served.length > 0 && watches.length === 0 && (optionalKinds || !group.optional)) unwatched.push(kind.kind);

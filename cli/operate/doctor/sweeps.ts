@@ -5,7 +5,7 @@ import { Lease } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { PingSource } from "../../../shared/deploy/kinds.ts";
 import { FUNCTION_LABEL } from "../../../shared/deploy/names.ts";
-import { sweepLeaseName, sweepStateOf } from "../../../shared/reconcile/sweep-state.ts";
+import { readSweepState, sweepLeaseName } from "../../../shared/reconcile/sweep-state.ts";
 import type { CheckContext } from "./check-context.ts";
 
 const MINUTE_MS = 60_000;
@@ -22,7 +22,7 @@ export async function checkSweeps(context: CheckContext): Promise<Fault[]> {
 
   const faults = (meshFunction.reconcilers ?? []).map(async (reconciler) => {
     const lease = await reader.get(Lease, { namespace, name: sweepLeaseName(reconciler.name) });
-    const { completedAt } = sweepStateOf(lease);
+    const { completedAt } = readSweepState(lease);
     const age = minutesSince(completedAt ?? Date.parse(service?.metadata.creationTimestamp ?? ""));
     if (age >= limit) {
       const problem = `${reconciler.name} has completed no sweep in ${age} minutes, so a lost event is not repaired.`;

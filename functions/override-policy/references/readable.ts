@@ -10,7 +10,7 @@ import {
   ReplicaSet,
   StatefulSet,
 } from "../../../shared/cluster/core-kinds.ts";
-import { apiVersionOf, isKind, type Kind } from "../../../shared/cluster/kind.ts";
+import { formatApiVersion, isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import type { ObjectName } from "../../../shared/cluster/object.ts";
 import type { PolicyScope } from "../rules/context.ts";
 
@@ -27,11 +27,11 @@ export const DEFAULT_READABLE: readonly Kind[] = [
 ];
 
 export function readableKind(type: { apiVersion: string; kind: string }, { readable }: PolicyScope): Kind | undefined {
-  return readable.find((kind) => isKind(type, kind) && apiVersionOf(kind) === type.apiVersion);
+  return readable.find((kind) => isKind(type, kind) && formatApiVersion(kind) === type.apiVersion);
 }
 
 export function describeReadableKinds({ readable }: PolicyScope): string {
-  return `policies may read only ${readable.map((kind) => `${apiVersionOf(kind)} ${kind.kind}`).join(", ")}`;
+  return `policies may read only ${readable.map((kind) => `${formatApiVersion(kind)} ${kind.kind}`).join(", ")}`;
 }
 
 /** Why the policy may not read there. What is left out of `where` is taken to be the policy's own. */

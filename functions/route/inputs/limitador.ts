@@ -40,7 +40,7 @@ const addressFields = z.object({
   status: z.object({ service: z.object({ host: z.string().optional() }).optional() }).optional(),
 });
 
-export function addressOf(limitador: KubeObject): Parsed<Address> {
+export function readAddress(limitador: KubeObject): Parsed<Address> {
   const fields = parse(addressFields, limitador);
   if (!fields.ok) return fields;
   const { name, namespace } = limitador.metadata;

@@ -8,7 +8,7 @@ import type { PolicyEntries } from "./entries.ts";
 /** Limitador's operator copies the list into a ConfigMap, which holds 1 MiB. YAML's indentation needs the rest. */
 export const MAX_LIST_BYTES = 768 * 1024;
 
-export function sizeOf(entries: readonly unknown[]): number {
+export function countBytes(entries: readonly unknown[]): number {
   return entries.reduce((sum: number, entry) => sum + Buffer.byteLength(JSON.stringify(entry)), 0);
 }
 
@@ -18,7 +18,7 @@ export function sizeOf(entries: readonly unknown[]): number {
  */
 export function fitInto(room: number, policies: readonly PolicyEntries[]): PolicyEntries[] {
   const tenants = [...groupBy(policies, ({ policy }) => policy.metadata.namespace).values()]
-    .map((own) => ({ own, demand: own.reduce((sum, { entries }) => sum + sizeOf(entries), 0) }))
+    .map((own) => ({ own, demand: own.reduce((sum, { entries }) => sum + countBytes(entries), 0) }))
     .sort((a, b) => a.demand - b.demand);
 
   const fitted: PolicyEntries[] = [];
@@ -27,8 +27,8 @@ export function fitInto(room: number, policies: readonly PolicyEntries[]): Polic
     let share = left / (tenants.length - served);
     for (const wanted of own.toSorted((a, b) => byAge(a.policy, b.policy))) {
       const kept = firstThatFit(wanted, share);
-      share -= sizeOf(kept.entries);
-      left -= sizeOf(kept.entries);
+      share -= countBytes(kept.entries);
+      left -= countBytes(kept.entries);
       fitted.push(kept);
     }
   }
@@ -39,7 +39,7 @@ function firstThatFit(wanted: PolicyEntries, share: number): PolicyEntries {
   const { policy, entries, findings } = wanted;
   let used = 0;
   const count = entries.findIndex((entry) => {
-    used += sizeOf([entry]);
+    used += countBytes([entry]);
     return used > share;
   });
   if (count < 0) return wanted;

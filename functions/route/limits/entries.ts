@@ -6,7 +6,7 @@ import { GATE_KEY } from "../../../shared/mesh/limitador/stages.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import { summarize } from "../../../shared/runtime/parse.ts";
-import { keyOf, type PolicyActions, usableActions } from "../policy/actions.ts";
+import { descriptorKey, type PolicyActions, usableActions } from "../policy/actions.ts";
 import { readPolicy } from "../policy/schema.ts";
 import { type Translated, translateLimit } from "./translate.ts";
 
@@ -18,15 +18,15 @@ export interface PolicyEntries {
 
 /** By namespace, and then by policy. The entries of one policy keep their order. */
 export function byPolicy(a: Entry, b: Entry): number {
-  return compareText(namespaceOf(a), namespaceOf(b)) || compareText(policyOf(a), policyOf(b));
+  return compareText(readEntryNamespace(a), readEntryNamespace(b)) || compareText(policyOf(a), policyOf(b));
 }
 
-export function namespaceOf(entry: Entry): string {
+export function readEntryNamespace(entry: Entry): string {
   return policyOf(entry).split("/")[0] ?? "";
 }
 
 /** `previous` is what the policy has in force. It stands in for whatever an edit has broken. */
-export function entriesOf(policy: KubeObject, previous: readonly Entry[]): PolicyEntries {
+export function buildEntries(policy: KubeObject, previous: readonly Entry[]): PolicyEntries {
   const spec = readPolicy(policy);
   if (!spec.ok) {
     const message = `${spec.problem}. Its limits stay as they were until it is corrected.`;
@@ -69,7 +69,7 @@ export function entriesOf(policy: KubeObject, previous: readonly Entry[]): Polic
 function whyIdle({ limit, keys }: Translated, { stages }: PolicyActions): string | undefined {
   const actions = stages.find(({ stage }) => stage.domain === limit.namespace)?.actions;
   if (!actions) return `no action runs at the ${limit.namespace} stage`;
-  const missing = keys.find((key) => key !== GATE_KEY && !actions.some((action) => keyOf(action) === key));
+  const missing = keys.find((key) => key !== GATE_KEY && !actions.some((action) => descriptorKey(action) === key));
   if (missing === undefined) return undefined;
   return `no action of the ${limit.namespace} stage sets the key ${JSON.stringify(missing)}`;
 }

@@ -12,8 +12,8 @@ import { parse } from "../../../shared/runtime/parse.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
 import { findLimitador, watchLimitador } from "../inputs/limitador.ts";
 import type { RouteSettings } from "../settings.ts";
-import { fitInto, MAX_LIST_BYTES, sizeOf } from "./budget.ts";
-import { byPolicy, entriesOf, namespaceOf } from "./entries.ts";
+import { countBytes, fitInto, MAX_LIST_BYTES } from "./budget.ts";
+import { buildEntries, byPolicy, readEntryNamespace } from "./entries.ts";
 
 interface Observed {
   limitador: KubeObject | undefined;
@@ -46,12 +46,12 @@ function planLimits({ limitador, policies }: Observed, settings: RouteSettings):
   const ours = ourEntries(stored);
   const previous = groupBy(ours, policyOf);
   // Namespaces that a trial leaves out keep what they have.
-  const retained = ours.filter((entry) => !isManaged(settings, namespaceOf(entry)));
+  const retained = ours.filter((entry) => !isManaged(settings, readEntryNamespace(entry)));
 
   const wanted = policies
     .filter(({ metadata }) => isManaged(settings, metadata.namespace))
-    .map((policy) => entriesOf(policy, previous.get(qualifiedName(policy.metadata)) ?? []));
-  const fitted = fitInto(MAX_LIST_BYTES - sizeOf(foreign) - sizeOf(retained), wanted);
+    .map((policy) => buildEntries(policy, previous.get(qualifiedName(policy.metadata)) ?? []));
+  const fitted = fitInto(MAX_LIST_BYTES - countBytes(foreign) - countBytes(retained), wanted);
   const findings = fitted.flatMap((policy) => policy.findings);
   const limits = [...foreign, ...[...retained, ...fitted.flatMap((policy) => policy.entries)].sort(byPolicy)];
   if (!limitador || equalJson(limits, stored)) return { writes: [], findings };

@@ -9,10 +9,10 @@ import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import type { RouteSpec } from "../../../shared/mesh/routing/openshift-route.ts";
 import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { edit, type Finding, invalid, type Plan, type Write, warning } from "../../../shared/reconcile/plan.ts";
-import { defineReconciler, kindsOf } from "../../../shared/reconcile/reconciler.ts";
+import { defineReconciler, listKinds } from "../../../shared/reconcile/reconciler.ts";
 import { append } from "../../../shared/runtime/collections.ts";
 import { summarize } from "../../../shared/runtime/parse.ts";
-import { isManaged, MANAGED_LABEL, outputMetadata, policyNameOf, providerOf } from "../marks.ts";
+import { isManaged, MANAGED_LABEL, outputMetadata, readPolicyName, readProvider } from "../labels.ts";
 import { DESCRIPTORS_PREFIX } from "../routes/descriptors.ts";
 import { type Observed, type ObservedRoute, observeNamespace } from "../routes/observe.ts";
 import { routesReconciler } from "../routes/reconciler.ts";
@@ -30,7 +30,7 @@ export function claimReconciler(settings: RouteSettings) {
     name: "route-adoption",
     scope: "namespace",
     watches: [{ kind: Route, seeds: true }],
-    reads: kindsOf(routesReconciler(settings)),
+    reads: listKinds(routesReconciler(settings)),
     edits: [{ kind: AuthorizationPolicy }, { kind: EnvoyFilter }],
     async observe(reader, { scope }) {
       const [policies, filters] = await Promise.all([
@@ -50,10 +50,10 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
   const writes: Write[] = [];
   const findings: Finding[] = [];
 
-  function claim(object: KubeObject, route: KubeObject, obstacleOf: (route: ResolvedRoute) => string | undefined) {
+  function claim(object: KubeObject, route: KubeObject, findObstacle: (route: ResolvedRoute) => string | undefined) {
     // A Route that is being deleted resolves to nothing, and its objects go with it.
-    const standing = resolved.get(route);
-    const obstacle = standing && (unknownPods(standing) ?? obstacleOf(standing));
+    const resolvedRoute = resolved.get(route);
+    const obstacle = resolvedRoute && (unknownPods(resolvedRoute) ?? findObstacle(resolvedRoute));
     if (obstacle) {
       findings.push(invalid(object, "NotAdopted", `It is left in force, because ${obstacle}`));
     } else {
@@ -67,8 +67,8 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
     if (!legacy) continue;
     const { object, spec } = routes.get(policy.metadata.name) ?? {};
     const host = legacy.host.toLowerCase();
-    if (wasManaged(object) && providerOf(object) === legacy.provider && spec?.ok && spec.value.hosts.includes(host)) {
-      claim(policy, object, (standing) => dependants(standing, spec.value, unguarded.get(host) ?? []));
+    if (wasManaged(object) && readProvider(object) === legacy.provider && spec?.ok && spec.value.hosts.includes(host)) {
+      claim(policy, object, (resolvedRoute) => dependants(resolvedRoute, spec.value, unguarded.get(host) ?? []));
     } else {
       findings.push(lookalike(policy, policy.metadata.name));
     }
@@ -78,7 +78,7 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
     if (!filter.metadata.name.startsWith(DESCRIPTORS_PREFIX) || !isLegacyFilter(filter)) continue;
     const name = filter.metadata.name.slice(DESCRIPTORS_PREFIX.length);
     const route = routes.get(name)?.object;
-    if (wasManaged(route) && policyNameOf(route) !== undefined) claim(filter, route, () => undefined);
+    if (wasManaged(route) && readPolicyName(route) !== undefined) claim(filter, route, () => undefined);
     else findings.push(lookalike(filter, name));
   }
   return { writes, findings };
@@ -94,7 +94,7 @@ function lookalike(object: KubeObject, route: string): Finding {
 }
 
 function unknownPods({ route, backends, findings }: ResolvedRoute): string | undefined {
-  if (backends?.every(({ reach }) => reach)) return undefined;
+  if (backends?.every(({ match }) => match)) return undefined;
   const causes = summarize(findings.map(({ reason }) => reason));
   return `nothing can take its place for every backend of ${describeObject(route)} (${causes}). Resolve that, and adopt again.`;
 }
@@ -104,7 +104,7 @@ type Unguarded = { route: KubeObject; spec: RouteSpec };
 function unguardedByHost(routes: readonly ObservedRoute[]): Map<string, Unguarded[]> {
   const byHost = new Map<string, Unguarded[]>();
   for (const { object: route, spec } of routes) {
-    if (!spec.ok || isTerminating(route) || (isManaged(route) && providerOf(route) !== undefined)) continue;
+    if (!spec.ok || isTerminating(route) || (isManaged(route) && readProvider(route) !== undefined)) continue;
     for (const host of spec.value.hosts) append(byHost, host, { route, spec: spec.value });
   }
   return byHost;
@@ -112,7 +112,7 @@ function unguardedByHost(routes: readonly ObservedRoute[]): Map<string, Unguarde
 
 /** The old policy also guarded every other Route on its host. */
 function dependants({ backends = [] }: ResolvedRoute, own: RouteSpec, neighbours: readonly Unguarded[]) {
-  const covered = backends.filter(({ reach }) => reach?.path === undefined).map(({ service }) => service);
+  const covered = backends.filter(({ match }) => match?.path === undefined).map(({ service }) => service);
   const exposed = neighbours.filter(
     ({ spec }) => spec.targetPort !== own.targetPort || !spec.services.every((service) => covered.includes(service)),
   );

@@ -1,7 +1,7 @@
 /** What kuadrant-controller wrote for a Route. It set no mark and no owner, so its objects are known by their content. */
 import * as z from "zod";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { routeNameOf } from "../marks.ts";
+import { readRouteName } from "../labels.ts";
 
 /** It held each RateLimitPolicy. Its finalizer on Routes is the one that we use. */
 export const LEGACY_FINALIZER = "kuadrant.io/ratelimitpatches";
@@ -31,7 +31,7 @@ const descriptorsSpec = z.strictObject({
 });
 
 function isUnclaimed(object: KubeObject): boolean {
-  return routeNameOf(object) === undefined && !object.metadata.ownerReferences?.length;
+  return readRouteName(object) === undefined && !object.metadata.ownerReferences?.length;
 }
 
 /** The provider and the host of an AuthorizationPolicy that has exactly the controller's form. */

@@ -8,8 +8,8 @@ import { defineReconciler, type Reconciler } from "../../../shared/reconcile/rec
 import { summarize } from "../../../shared/runtime/parse.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
 import { findLimitador } from "../inputs/limitador.ts";
+import { readPolicyName } from "../labels.ts";
 import { limitsReconciler } from "../limits/reconciler.ts";
-import { policyNameOf } from "../marks.ts";
 import type { RouteSettings } from "../settings.ts";
 import { isLegacyFilter } from "./legacy.ts";
 
@@ -21,7 +21,7 @@ export function limitsIn(object: KubeObject | undefined): unknown[] {
 }
 
 export function checkLimitador(reader: Reader, routes: readonly KubeObject[], settings: RouteSettings) {
-  const limited = routes.filter((route) => policyNameOf(route) !== undefined);
+  const limited = routes.filter((route) => readPolicyName(route) !== undefined);
   return requireLimitador(reader, settings, limited, "these have no rate limits");
 }
 

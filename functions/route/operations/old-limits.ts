@@ -32,7 +32,7 @@ export function oldLimitsRemover(settings: RouteSettings) {
       { kind: RateLimitPolicy, seeds: true },
     ],
     reads: [Limitador],
-    owns: [{ kind: RateLimit, within, sourceOf }],
+    owns: [{ kind: RateLimit, within, sourceOf: readSource }],
     async observe(reader) {
       const { object: limitador } = await findLimitador(reader, settings.limitador);
       return { limitador, policies: await reader.list(RateLimitPolicy) };
@@ -42,7 +42,7 @@ export function oldLimitsRemover(settings: RouteSettings) {
 }
 
 /** They are named `rlp-NAMESPACE-POLICY-POSITION`, so several policies may fit one name. */
-function sourceOf({ metadata }: KubeObject): string | undefined {
+function readSource({ metadata }: KubeObject): string | undefined {
   return metadata.ownerReferences?.length ? undefined : /^rlp-(.+)-\d+$/.exec(metadata.name)?.[1];
 }
 
@@ -58,7 +58,7 @@ function planRemoval(
 
   const findings: Finding[] = [];
   const keep = existing.filter((old) => {
-    const sources = byName.get(sourceOf(old) ?? "");
+    const sources = byName.get(readSource(old) ?? "");
     if (!sources?.every(({ metadata }) => isManaged(settings, metadata.namespace))) return true;
     const onGateway = sources.find(({ status }) => servesGateways.safeParse(status).success);
     const waiting = sources.find((policy) => !hasMoved(policy));

@@ -8,8 +8,8 @@ import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { finalizerRemover } from "../../../shared/reconcile/finalizer-remover.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
+import { asksForProtection, FINALIZER, readProvider } from "../labels.ts";
 import { limitsReconciler } from "../limits/reconciler.ts";
-import { asksForProtection, FINALIZER, providerOf } from "../marks.ts";
 import type { RouteSettings } from "../settings.ts";
 import { claimReconciler } from "./claim.ts";
 import { LEGACY_FINALIZER } from "./legacy.ts";
@@ -33,7 +33,7 @@ export function routeOperations(settings: RouteSettings): Operations {
     withdrawal: limitsWithdrawal(settings),
     checks: {
       async provider(reader) {
-        const users = groupBy(await protectedRoutes(reader), (route) => providerOf(route) ?? "");
+        const users = groupBy(await protectedRoutes(reader), (route) => readProvider(route) ?? "");
         users.delete("");
         return checkProviders(reader, settings.istioRootNamespace, users);
       },

@@ -25,7 +25,7 @@ export function usableActions({ rateLimits = [] }: PolicySpec): PolicyActions {
   const problems: string[] = [];
   for (const [item, { stage, actions = [] }] of rateLimits.entries()) {
     for (const [index, action] of actions.entries()) {
-      const problem = usable.length < MAX_ACTIONS ? problemOf(action) : `a policy has at most ${MAX_ACTIONS} actions`;
+      const problem = usable.length < MAX_ACTIONS ? findProblem(action) : `a policy has at most ${MAX_ACTIONS} actions`;
       if (problem) problems.push(`spec.rateLimits[${item}].actions[${index}]: ${problem}`);
       else usable.push({ stage, action });
     }
@@ -38,17 +38,17 @@ export function usableActions({ rateLimits = [] }: PolicySpec): PolicyActions {
 }
 
 /** The key under which Limitador sees the action's value. */
-export function keyOf({ generic_key, metadata, request_headers }: Action): string {
+export function descriptorKey({ generic_key, metadata, request_headers }: Action): string {
   if (generic_key) return generic_key.descriptor_key || "generic_key";
   return (metadata ?? request_headers)?.descriptor_key ?? "remote_address";
 }
 
-function problemOf(action: Action): string | undefined {
+function findProblem(action: Action): string | undefined {
   const { generic_key, metadata, request_headers } = action;
   if (Object.keys(action).length !== 1) {
     return "expected exactly one of generic_key, metadata, remote_address and request_headers";
   }
-  if (keyOf(action) === "") return "descriptor_key is empty";
+  if (descriptorKey(action) === "") return "descriptor_key is empty";
   if (generic_key?.descriptor_value === "") return "descriptor_value is empty";
   if (request_headers && !HEADER_NAME.test(request_headers.header_name)) return "header_name is not a header's name";
 
@@ -58,5 +58,5 @@ function problemOf(action: Action): string | undefined {
   if (steps.includes("")) return "metadata_key has an empty key";
 
   const value = generic_key?.descriptor_value ?? request_headers?.header_name ?? metadata?.default_value ?? "";
-  return textProblem([keyOf(action), value, ...steps]);
+  return textProblem([descriptorKey(action), value, ...steps]);
 }

@@ -4,10 +4,10 @@ import { envoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { authorityRegex, pathAndBelowRegex } from "../../../shared/desired/request-forms.ts";
 import { GATE_KEY } from "../../../shared/mesh/limitador/stages.ts";
 import type { JsonObject } from "../../../shared/patch/json.ts";
-import { outputMetadata } from "../marks.ts";
+import { outputMetadata } from "../labels.ts";
 import type { StageActions } from "../policy/actions.ts";
 import type { Action } from "../policy/schema.ts";
-import type { Reach } from "./reach.ts";
+import type { RequestMatch } from "./request-match.ts";
 
 export const DESCRIPTORS_PREFIX = "route-";
 
@@ -20,15 +20,20 @@ export interface Descriptors {
   stages: readonly StageActions[];
 }
 
-export function descriptorsFilter(route: KubeObject, name: string, reach: Reach, descriptors: Descriptors): KubeObject {
+export function descriptorsFilter(
+  route: KubeObject,
+  name: string,
+  match: RequestMatch,
+  descriptors: Descriptors,
+): KubeObject {
   // Limitador keeps the last value of a key, so with the gate last no action can pose as another policy.
   const rateLimits = descriptors.stages.map(({ stage, actions }) => ({
     stage: stage.number,
-    actions: [...actions.map(tolerant), gate(descriptors.policy, reach)],
+    actions: [...actions.map(tolerant), gate(descriptors.policy, match)],
   }));
   return envoyFilter(outputMetadata(route, DESCRIPTORS_PREFIX + name), {
-    workloadSelector: { labels: reach.selector },
-    priority: priorityOf(reach),
+    workloadSelector: { labels: match.selector },
+    priority: choosePriority(match),
     configPatches: [
       {
         applyTo: "VIRTUAL_HOST",
@@ -48,20 +53,20 @@ function tolerant(action: Action): JsonObject {
 }
 
 /** Names the policy in the descriptor of the Route's own requests, and drops the descriptor of all others. */
-function gate(policy: string, reach: Reach): JsonObject {
+function gate(policy: string, match: RequestMatch): JsonObject {
   const matcher = (name: string, regex: string) => ({ name, string_match: { safe_regex: { regex } } });
-  const headers = [matcher(":authority", isAnyHost(reach) ? ".*" : authorityRegex(reach.hosts, reach.domains))];
-  if (reach.path) headers.push(matcher(":path", pathAndBelowRegex(reach.path)));
+  const headers = [matcher(":authority", isAnyHost(match) ? ".*" : authorityRegex(match.hosts, match.domains))];
+  if (match.path) headers.push(matcher(":path", pathAndBelowRegex(match.path)));
   return { header_value_match: { descriptor_key: GATE_KEY, descriptor_value: policy, headers } };
 }
 
 /** Limits read only a request's first descriptor, so the most specific Route's patch must be applied first. */
-function priorityOf(reach: Reach): number {
-  const pathLength = reach.path?.length ?? 0;
-  if (isAnyHost(reach)) return ANY_HOST_PRIORITY - pathLength;
-  return (reach.domains.length > 0 ? WILDCARD_PRIORITY : 0) - pathLength;
+function choosePriority(match: RequestMatch): number {
+  const pathLength = match.path?.length ?? 0;
+  if (isAnyHost(match)) return ANY_HOST_PRIORITY - pathLength;
+  return (match.domains.length > 0 ? WILDCARD_PRIORITY : 0) - pathLength;
 }
 
-function isAnyHost({ hosts, domains }: Reach): boolean {
+function isAnyHost({ hosts, domains }: RequestMatch): boolean {
   return hosts.length === 0 && domains.length === 0;
 }

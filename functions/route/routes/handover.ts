@@ -1,6 +1,6 @@
 /**
  * Orders the writes of one kind so that a request which is protected before and after them is protected in between,
- * whichever of them fails. An object gives up requests only after its heirs, the objects that may take them over,
+ * whichever of them fails. An object gives up requests only after its successors, the objects that may take them over,
  * are written. Objects that have no request in common never wait for each other.
  */
 
@@ -11,7 +11,7 @@ import { equalJson } from "../../../shared/patch/json.ts";
 import { type Ensure, ensure, type Remove, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { append } from "../../../shared/runtime/collections.ts";
-import { outputMetadata } from "../marks.ts";
+import { outputMetadata } from "../labels.ts";
 import { type Coverage, includes, overlap } from "./coverage.ts";
 import type { Existing, Outcome, Output } from "./outputs.ts";
 
@@ -19,7 +19,7 @@ const ANY_HOST = "";
 
 export interface Handover extends Pick<PlanContext, "refusalOf"> {
   existing: Existing;
-  coverageOf(object: KubeObject): Coverage;
+  readCoverage(object: KubeObject): Coverage;
   /** The writes that every wanted object follows. */
   prerequisites?: readonly Write[];
 }
@@ -31,7 +31,7 @@ interface Step extends Output {
 }
 
 export function handOver({ wanted, kept }: Outcome, handover: Handover): { ensures: Ensure[]; removes: Remove[] } {
-  const { existing, coverageOf, prerequisites = [], refusalOf } = handover;
+  const { existing, readCoverage, prerequisites = [], refusalOf } = handover;
   const steps = wanted.map(({ route, object }) => ({
     route,
     object,
@@ -41,20 +41,21 @@ export function handOver({ wanted, kept }: Outcome, handover: Handover): { ensur
   inheritNames(steps, kept, existing);
   const staying = new Set([...steps.map(({ current }) => current), ...kept.map(({ object }) => object)]);
   const stale = existing.all.filter((object) => !staying.has(object));
-  const heirsOf = heirFinder(steps, coverageOf);
+  const findSuccessors = successorFinder(steps, readCoverage);
 
-  const yielding = new Map<Step, { current: KubeObject; heirs: Step[] }>();
+  const yielding = new Map<Step, { current: KubeObject; successors: Step[] }>();
   for (const step of steps) {
     const { current, object } = step;
-    if (!current || equalJson(current.spec, object.spec) || includes(coverageOf(object), coverageOf(current))) continue;
-    const heirs = heirsOf(current).filter((heir) => heir !== step);
-    if (heirs.length > 0) yielding.set(step, { current, heirs });
+    if (!current || equalJson(current.spec, object.spec) || includes(readCoverage(object), readCoverage(current)))
+      continue;
+    const successors = findSuccessors(current).filter((successor) => successor !== step);
+    if (successors.length > 0) yielding.set(step, { current, successors });
   }
 
   const bridges: Ensure[] = [];
-  for (const [{ route, write }, { current, heirs }] of yielding) {
-    const canWait = heirs.every((heir) => !yielding.has(heir) && !refusalOf(heir.write));
-    const first = canWait ? heirs.map((heir) => heir.write) : [bridge(route, current)];
+  for (const [{ route, write }, { current, successors }] of yielding) {
+    const canWait = successors.every((successor) => !yielding.has(successor) && !refusalOf(successor.write));
+    const first = canWait ? successors.map((successor) => successor.write) : [bridge(route, current)];
     if (!canWait) bridges.push(...first);
     write.after = [...prerequisites, ...first];
   }
@@ -64,7 +65,7 @@ export function handOver({ wanted, kept }: Outcome, handover: Handover): { ensur
 
   return {
     ensures: [...revivals, ...bridges, ...steps.map(({ write }) => write)],
-    removes: stale.map((object) => remove(object, { after: heirsOf(object).map(({ write }) => write) })),
+    removes: stale.map((object) => remove(object, { after: findSuccessors(object).map(({ write }) => write) })),
   };
 }
 
@@ -78,7 +79,7 @@ function inheritNames(steps: readonly Step[], kept: readonly Output[], existing:
 
 /**
  * When two objects trade requests, neither can go first. A copy of the old one then stands in, and a later pass
- * removes it like any stale object: after its heirs.
+ * removes it like any stale object: after its successors.
  */
 function bridge(route: KubeObject, object: KubeObject): Ensure {
   return copy({ route, object }, `${object.metadata.name}-was-${shortHash(JSON.stringify([object.spec]))}`);
@@ -90,12 +91,12 @@ function copy({ route, object }: Output, name = object.metadata.name): Ensure {
 }
 
 /** The index is built on first use, since a settled namespace needs none. */
-function heirFinder(steps: readonly Step[], coverageOf: Handover["coverageOf"]): (old: KubeObject) => Step[] {
+function successorFinder(steps: readonly Step[], readCoverage: Handover["readCoverage"]): (old: KubeObject) => Step[] {
   let index: ReturnType<typeof indexByHost> | undefined;
   return (old) => {
-    index ??= indexByHost(steps.map((step) => ({ step, coverage: coverageOf(step.object) })));
+    index ??= indexByHost(steps.map((step) => ({ step, coverage: readCoverage(step.object) })));
     const { all, byHost } = index;
-    const lost = coverageOf(old);
+    const lost = readCoverage(old);
     const candidates =
       lost.hosts.length > 0 ? [ANY_HOST, ...lost.hosts].flatMap((host) => byHost.get(host) ?? []) : all;
     return [...new Set(candidates)].filter(({ coverage }) => overlap(coverage, lost)).map(({ step }) => step);

@@ -14,7 +14,7 @@ import {
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { type FoundLimitador, findLimitador } from "../inputs/limitador.ts";
-import { asksForProtection, policyNameOf } from "../marks.ts";
+import { asksForProtection, readPolicyName } from "../labels.ts";
 
 /** Past this many Services, naming each would make the request's URL too long. */
 const MAX_NAMES_IN_SELECTOR = 50;
@@ -48,7 +48,7 @@ export async function observeNamespace(
   const routes = (await reader.list(Route, { namespace })).map((object) => ({ object, spec: readRoute(object) }));
   const asking = routes.filter(({ object }) => asksForProtection(object));
   const specs = asking.flatMap(({ spec }) => (spec.ok ? spec.value : []));
-  const limited = asking.some(({ object }) => policyNameOf(object) !== undefined);
+  const limited = asking.some(({ object }) => readPolicyName(object) !== undefined);
 
   const [services, rateLimits] = await Promise.all([
     readBackends(reader, namespace, specs),

@@ -4,7 +4,7 @@ import { fallbackName, fitName } from "../../../shared/cluster/generated-names.t
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import type { Finding } from "../../../shared/reconcile/plan.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
-import { routeNameOf } from "../marks.ts";
+import { readRouteName } from "../labels.ts";
 import { alternateName, type ResolvedRoute } from "./resolve.ts";
 
 export interface Output {
@@ -25,7 +25,7 @@ export class Existing {
 
   constructor(objects: readonly KubeObject[]) {
     this.all = objects;
-    this.#byRoute = groupBy(objects, routeNameOf);
+    this.#byRoute = groupBy(objects, readRouteName);
   }
 
   of(route: KubeObject): KubeObject[] {
@@ -41,7 +41,7 @@ export class Existing {
   /** What was written for the backends whose pods are now unknown, whether as `spec.to` or as alternates. */
   unresolved({ route, backends }: ResolvedRoute, prefix = ""): KubeObject[] {
     if (!backends) return this.of(route);
-    const unknown = backends.filter(({ reach }) => !reach);
+    const unknown = backends.filter(({ match }) => !match);
     const names = new Set(unknown.flatMap(({ name, service }) => [name, alternateName(route, service)]));
     return [...names].flatMap((name) => this.named(route, prefix + name));
   }

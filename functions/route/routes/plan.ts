@@ -14,7 +14,7 @@ import {
 } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
-import { FINALIZER, isManaged, routeNameOf } from "../marks.ts";
+import { FINALIZER, isManaged, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
 import { planAuthorization } from "./authorization.ts";
 import { filterCoverage, policyCoverage } from "./coverage.ts";
@@ -36,7 +36,7 @@ export function planNamespace(observed: Observed, context: PlanContext, settings
 
   const policies = new Existing(existing.filter((object) => isKind(object, AuthorizationPolicy)));
   const authorization = planAuthorization(resolved, policies, (object) => refusalOf(ensure(object)));
-  const policyWrites = handOver(authorization, { existing: policies, coverageOf: policyCoverage, refusalOf });
+  const policyWrites = handOver(authorization, { existing: policies, readCoverage: policyCoverage, refusalOf });
 
   const allFilters = existing.filter((object) => isKind(object, EnvoyFilter));
   const shared = allFilters.find(({ metadata }) => metadata.name === SHARED_FILTER_NAME);
@@ -45,7 +45,7 @@ export function planNamespace(observed: Observed, context: PlanContext, settings
   const connect = ensureSharedFilter(rateLimits);
   const filterWrites = handOver(rateLimits, {
     existing: filters,
-    coverageOf: filterCoverage,
+    readCoverage: filterCoverage,
     prerequisites: shared ? [] : connect,
     refusalOf,
   });
@@ -53,7 +53,7 @@ export function planNamespace(observed: Observed, context: PlanContext, settings
   const disconnect = shared && !sharedIsNeeded ? [remove(shared, { after: filterWrites.removes })] : [];
 
   const removes = [...policyWrites.removes, ...filterWrites.removes];
-  const removesByRoute = groupBy(removes, ({ object }) => routeNameOf(object));
+  const removesByRoute = groupBy(removes, ({ object }) => readRouteName(object));
   const sharedOwners = new Set(shared?.metadata.ownerReferences?.map(({ name }) => name));
   const releases = routes.filter(isReleased).map((route) => {
     const { name } = route.metadata;

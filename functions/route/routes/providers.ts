@@ -30,10 +30,10 @@ export class ProviderClaims {
     const rarest = labels.reduce((a, b) => (holding(b).length < holding(a).length ? b : a));
     const own = new Set(labels);
     const related = [...holding(rarest), ...labels.flatMap((label) => this.#byRarestLabel.get(label) ?? [])];
-    const rival = related.find(
+    const conflicting = related.find(
       (other) => other.provider !== claim.provider && (contains(own, other.labels) || contains(other.labels, own)),
     );
-    if (rival) return rival;
+    if (conflicting) return conflicting;
 
     const indexed = { ...claim, labels: own };
     this.#granted.add(identity);

@@ -1,8 +1,8 @@
 /** Decides which Routes get descriptors. What is gone takes them away; what is merely broken leaves them as they are. */
 import { type KubeObject, type ObjectName, qualifiedName } from "../../../shared/cluster/object.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
-import { type Address, addressOf } from "../inputs/limitador.ts";
-import { policyNameOf } from "../marks.ts";
+import { type Address, readAddress } from "../inputs/limitador.ts";
+import { readPolicyName } from "../labels.ts";
 import { usableActions } from "../policy/actions.ts";
 import { readPolicy } from "../policy/schema.ts";
 import { DESCRIPTORS_PREFIX, type Descriptors, descriptorsFilter } from "./descriptors.ts";
@@ -36,7 +36,7 @@ export function planRateLimits(
 
   for (const resolved of routes) {
     const { route, backends = [] } = resolved;
-    const policyName = policyNameOf(route);
+    const policyName = readPolicyName(route);
     if (policyName === undefined) continue;
     const policy = policies.get(policyName) ?? policyInput(inputs, policyName);
     policies.set(policyName, policy);
@@ -49,8 +49,8 @@ export function planRateLimits(
     const usable = policy.state === "usable" && limitador.state === "usable";
     const kept = usable ? existing.unresolved(resolved, DESCRIPTORS_PREFIX) : existing.of(route);
     outcome.kept.push(...kept.map((object) => ({ route, object })));
-    for (const { name, reach } of backends) {
-      if (usable && reach) outcome.wanted.push({ route, object: descriptorsFilter(route, name, reach, policy.value) });
+    for (const { name, match } of backends) {
+      if (usable && match) outcome.wanted.push({ route, object: descriptorsFilter(route, name, match, policy.value) });
     }
   }
   return { ...outcome, address: limitador.state === "usable" ? limitador.value : undefined };
@@ -67,7 +67,7 @@ function limitadorInput({ limitador }: RateLimitInputs, name: ObjectName): Input
     const cause = limitador.served ? `${subject} does not exist` : "The Limitador CRD is not installed";
     return { state: "gone", reason: "LimitadorNotFound", cause };
   }
-  const address = addressOf(limitador.object);
+  const address = readAddress(limitador.object);
   if (!address.ok) return { state: "broken", reason: "InvalidLimitador", cause: `${subject}: ${address.problem}` };
   return { state: "usable", value: address.value };
 }

@@ -8,7 +8,7 @@ import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
 import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { defineReconciler, type LocalReference, type Scope } from "../../../shared/reconcile/reconciler.ts";
 import { watchLimitador } from "../inputs/limitador.ts";
-import { isManaged, MANAGED_LABEL, policyNameOf, routeNameOf } from "../marks.ts";
+import { isManaged, MANAGED_LABEL, readPolicyName, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
 import { observeNamespace } from "./observe.ts";
 import { planNamespace } from "./plan.ts";
@@ -33,7 +33,7 @@ export function routesReconciler(settings: RouteSettings) {
       { kind: Route, mark: (route) => route.metadata.name, uses: rateLimitPolicyInUse },
       { kind: RateLimitPolicy },
     ],
-    owns: [ownedAuthorizationPolicies(routeNameOf), ownedEnvoyFilters(sourceOfFilter)],
+    owns: [ownedAuthorizationPolicies(readRouteName), ownedEnvoyFilters(readFilterSource)],
     edits: [{ kind: Route }],
     observe: (reader, { scope }) => observeNamespace(reader, scope.namespace, settings.limitador),
     plan: (observed, context) => planNamespace(observed, context, settings),
@@ -45,10 +45,10 @@ async function hasManagedRoute(reader: Reader, { namespace }: Scope): Promise<bo
 }
 
 function rateLimitPolicyInUse(route: KubeObject): LocalReference[] {
-  const name = policyNameOf(route);
+  const name = readPolicyName(route);
   return isManaged(route) && name ? [{ kind: RateLimitPolicy.kind, name }] : [];
 }
 
-function sourceOfFilter(filter: KubeObject): string | undefined {
-  return filter.metadata.name === SHARED_FILTER_NAME ? EVERY_ROUTE : routeNameOf(filter);
+function readFilterSource(filter: KubeObject): string | undefined {
+  return filter.metadata.name === SHARED_FILTER_NAME ? EVERY_ROUTE : readRouteName(filter);
 }

@@ -3,16 +3,16 @@ import { byAge, isTerminating, type KubeObject } from "../../../shared/cluster/o
 import type { RouteSpec } from "../../../shared/mesh/routing/openshift-route.ts";
 import { podPorts } from "../../../shared/mesh/routing/service.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
-import { asksForProtection } from "../marks.ts";
+import { asksForProtection } from "../labels.ts";
 import type { Observed, ObservedRoute } from "./observe.ts";
-import { hostsInReach, neighbourTest, pathProblem, type Reach } from "./reach.ts";
+import { matchHosts, neighbourTest, pathProblem, type RequestMatch } from "./request-match.ts";
 
 export interface Backend {
   service: string;
   /** What this backend's objects are named after. */
   name: string;
   /** Absent when the pods are unknown: what exists for the backend then stays. */
-  reach?: Reach;
+  match?: RequestMatch;
 }
 
 export interface ResolvedRoute {
@@ -39,14 +39,18 @@ export function resolveRoutes(observed: Observed, rootNamespace: string): Resolv
     }
     const findings = tlsFindings(route, spec.value);
     const backends = spec.value.services.map((service, index) => {
-      const { reach, finding } = resolveBackend(route, spec.value, service);
+      const { match, finding } = resolveBackend(route, spec.value, service);
       if (finding) findings.push(finding);
-      return { service, name: index === 0 ? route.metadata.name : alternateName(route, service), reach };
+      return { service, name: index === 0 ? route.metadata.name : alternateName(route, service), match };
     });
     return { route, backends, findings };
   }
 
-  function resolveBackend(route: KubeObject, spec: RouteSpec, name: string): { reach?: Reach; finding?: Finding } {
+  function resolveBackend(
+    route: KubeObject,
+    spec: RouteSpec,
+    name: string,
+  ): { match?: RequestMatch; finding?: Finding } {
     const service = observed.services.get(name);
     const unchanged = "Nothing is written for this backend, and what exists for it stays.";
     if (service?.ok === false) {
@@ -59,13 +63,13 @@ export function resolveRoutes(observed: Observed, rootNamespace: string): Resolv
     }
 
     const ports = podPorts(spec, service.value, observed.slices.get(name) ?? []);
-    const reach = { selector, ports, ...hostsInReach(spec) };
+    const match = { selector, ports, ...matchHosts(spec) };
     // `/api/../x` enters by the Route for `/api` but escapes a rule on that path, so a path narrows only when it must.
-    if (spec.path === "/" || !hasNeighbour(spec, name)) return { reach };
+    if (spec.path === "/" || !hasNeighbour(spec, name)) return { match };
     const problem = pathProblem(spec);
-    if (!problem) return { reach: { ...reach, path: spec.path } };
+    if (!problem) return { match: { ...match, path: spec.path } };
     const message = `Other Routes to Service ${name} on this host get this Route's protection too, because ${problem}.`;
-    return { reach, finding: warning(route, "PathIgnored", message) };
+    return { match, finding: warning(route, "PathIgnored", message) };
   }
 
   return observed.routes

@@ -1,9 +1,9 @@
 /** The meaning of each target in a namespace. Both outputs start from here. */
-import { isTerminating, type KubeObject, versionOf } from "../../../shared/cluster/object.ts";
+import { isTerminating, type KubeObject, parseVersion } from "../../../shared/cluster/object.ts";
 import { type Finding, invalid } from "../../../shared/reconcile/plan.ts";
 import type { SmiObjects } from "../smi/observe.ts";
 import { readTarget, salvageDestination } from "../smi/target.ts";
-import { type Grant, grantOf } from "./grant.ts";
+import { buildGrant, type Grant } from "./grant.ts";
 import { indexRoutes } from "./route-index.ts";
 import { destinationAccount } from "./subjects.ts";
 import { quote, type Warn, warnAbout } from "./warnings.ts";
@@ -19,7 +19,7 @@ export interface Access {
 }
 
 /** Adds what it has to say to `findings`, as does each access's `warn`. */
-export function accessesOf(objects: SmiObjects, alwaysNarrow: boolean, findings: Finding[]): Access[] {
+export function resolveAccesses(objects: SmiObjects, alwaysNarrow: boolean, findings: Finding[]): Access[] {
   const routes = indexRoutes(objects, findings);
 
   return objects.targets.map((target) => {
@@ -45,8 +45,8 @@ export function accessesOf(objects: SmiObjects, alwaysNarrow: boolean, findings:
     }
 
     // v1alpha1 targets were written for an adapter that matched paths exactly.
-    const reading = alwaysNarrow || versionOf(target.apiVersion) === "v1alpha1" ? "narrow" : "smi";
-    const grant = grantOf(parsed.value, { namespace, routes, reading, warn });
+    const reading = alwaysNarrow || parseVersion(target.apiVersion) === "v1alpha1" ? "narrow" : "smi";
+    const grant = buildGrant(parsed.value, { namespace, routes, reading, warn });
     return { target, valid: true, account: account.value, grant, warn };
   });
 }

@@ -3,7 +3,7 @@ import type { Reading } from "../regex/path.ts";
 import type { Target } from "../smi/target.ts";
 import type { HttpRequests } from "./http-match.ts";
 import type { RouteIndex } from "./route-index.ts";
-import { principalsOf } from "./subjects.ts";
+import { resolvePrincipals } from "./subjects.ts";
 import { quote, type Warn } from "./warnings.ts";
 
 /** Istio reads an empty list as "anything", so no list here is ever empty: there is no grant instead. */
@@ -25,16 +25,16 @@ export interface GrantContext {
 const MAX_PORT = 65535;
 
 /** The grant's shape follows what the target names, not what was found, so that a missing route never widens it. */
-export function grantOf(target: Target, { namespace, routes, reading, warn }: GrantContext): Grant | undefined {
+export function buildGrant(target: Target, { namespace, routes, reading, warn }: GrantContext): Grant | undefined {
   const named = (kind: string) => target.rules.filter((rule) => rule.kind === kind);
   for (const { name } of named("UDPRoute")) {
     warn("UnsupportedRule", `Istio does not proxy UDP, so UDPRoute ${quote(name)} neither grants nor blocks anything.`);
   }
 
   const [groups, tcpRoutes] = [named("HTTPRouteGroup"), named("TCPRoute")];
-  const principals = principalsOf(target.sources, namespace, warn);
+  const principals = resolvePrincipals(target.sources, namespace, warn);
   const routePorts = tcpRoutes.map((rule) => routes.ports(rule, warn));
-  const ports = portsOf(routePorts, target.destination.port, warn);
+  const ports = resolvePorts(routePorts, target.destination.port, warn);
   const http = groups.flatMap((rule) => routes.group(rule, warn)?.requests(rule.matches, reading, warn) ?? []);
 
   if (principals.length === 0 || ports?.length === 0) return undefined;
@@ -43,7 +43,7 @@ export function grantOf(target: Target, { namespace, routes, reading, warn }: Gr
 }
 
 /** Takes the ports of each named TCPRoute, or `undefined` for a missing one. Gives `undefined` for every port. */
-function portsOf(routes: (number[] | undefined)[], destinationPort: number | undefined, warn: Warn) {
+function resolvePorts(routes: (number[] | undefined)[], destinationPort: number | undefined, warn: Warn) {
   const unlimited = routes.length === 0 || routes.some((ports) => ports?.length === 0);
   let ports = unlimited ? undefined : [...new Set(routes.flatMap((route) => route ?? []))];
 

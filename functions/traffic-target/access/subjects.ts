@@ -6,7 +6,7 @@ import { quote, type Warn } from "./warnings.ts";
 
 /** The destination's account. Only its own namespace may say who can reach it. */
 export function destinationAccount(destination: Subject, namespace: string): Parsed<string> {
-  const problem = problemOf(destination);
+  const problem = findProblem(destination);
   if (problem) return { ok: false, problem };
   if (destination.namespace && destination.namespace !== namespace) {
     return { ok: false, problem: `is in the namespace ${destination.namespace}, where its TrafficTarget must be too` };
@@ -15,10 +15,10 @@ export function destinationAccount(destination: Subject, namespace: string): Par
 }
 
 /** Istio reads `cluster.local` as the mesh's own trust domain, whatever that is called. */
-export function principalsOf(sources: readonly Subject[], namespace: string, warn: Warn): string[] {
+export function resolvePrincipals(sources: readonly Subject[], namespace: string, warn: Warn): string[] {
   const principals = new Set<string>();
   for (const source of sources) {
-    const problem = problemOf(source);
+    const problem = findProblem(source);
     if (problem) warn("InvalidSource", `The source ${quote(source.name)} ${problem}. It is granted nothing.`);
     else principals.add(`cluster.local/ns/${source.namespace || namespace}/sa/${source.name}`);
   }
@@ -26,7 +26,7 @@ export function principalsOf(sources: readonly Subject[], namespace: string, war
 }
 
 /** Names are checked because Istio would read a `*` in one as a wildcard. */
-function problemOf({ kind, name, namespace }: Subject): string | undefined {
+function findProblem({ kind, name, namespace }: Subject): string | undefined {
   if (kind !== "ServiceAccount") return `is of the kind ${quote(kind)}, and only ServiceAccount is supported`;
   if (!dnsSubdomain.safeParse(name).success) return "is not a valid name for a ServiceAccount";
   if (namespace && !dnsLabel.safeParse(namespace).success) return `has the invalid namespace ${quote(namespace)}`;

@@ -11,10 +11,10 @@ import {
   type Coverage,
   closed,
   closingPolicy,
-  coverageOf,
   hasRules,
   ownMetadata,
   PolicyIndex,
+  readCoverage,
   WHOLE_NAMESPACE,
 } from "./policies.ts";
 
@@ -23,28 +23,30 @@ export function handOver(wanted: readonly Ensure[], context: PlanContext, findin
   const before = new PolicyIndex(existing);
   const after = new PolicyIndex(wanted.map(({ object }) => object));
 
-  const accepted = wanted.map((write) => acceptedForm(write, before.counterpartOf(write.object), refusalOf, findings));
-  const creations = accepted.filter(({ object }) => !before.counterpartOf(object));
-  const updates = accepted.filter(({ object }) => before.counterpartOf(object));
+  const accepted = wanted.map((write) =>
+    acceptedForm(write, before.findCounterpart(write.object), refusalOf, findings),
+  );
+  const creations = accepted.filter(({ object }) => !before.findCounterpart(object));
+  const updates = accepted.filter(({ object }) => before.findCounterpart(object));
   const successorFor = successors({
     namespace: scope.namespace ?? "",
-    secure: new Set(existing.filter((policy) => after.agreesWith(policy)).map(coverageOf)),
-    wanted: new Set(wanted.map(({ object }) => coverageOf(object))),
+    secure: new Set(existing.filter((policy) => after.agreesWith(policy)).map(readCoverage)),
+    wanted: new Set(wanted.map(({ object }) => readCoverage(object))),
     creations,
   });
 
   // Successors wait for nothing themselves, so the order has no cycle.
   const awaited = new Set<Ensure>();
   function inTurn(write: Ensure | Remove, stored: KubeObject | undefined): Write {
-    const successor = stored && successorFor(coverageOf(stored));
+    const successor = stored && successorFor(readCoverage(stored));
     if (!successor) return write;
     awaited.add(successor);
     return before.agreesWith(successor.object) ? { ...write, after: [successor] } : closeInstead(write, stored);
   }
 
-  const changes = updates.map((write) => inTurn(write, before.counterpartOf(write.object)));
+  const changes = updates.map((write) => inTurn(write, before.findCounterpart(write.object)));
   const removals = existing
-    .filter((policy) => !after.counterpartOf(policy))
+    .filter((policy) => !after.findCounterpart(policy))
     .map((policy) => inTurn(retire(policy), policy));
   // Whatever may revoke a grant goes ahead of a burst of new targets.
   return [...awaited, ...removals, ...changes, ...creations.filter((write) => !awaited.has(write))];
@@ -70,7 +72,7 @@ interface Protection {
 
 /** Finds the write that must come before a policy leaves these Pods, if any. */
 function successors({ namespace, secure, wanted, creations }: Protection) {
-  const writes = new Map(creations.map((write) => [coverageOf(write.object), write]));
+  const writes = new Map(creations.map((write) => [readCoverage(write.object), write]));
 
   return (coverage: Coverage | undefined): Ensure | undefined => {
     if (coverage === undefined || secure.has(coverage) || secure.has(WHOLE_NAMESPACE)) return undefined;

@@ -11,21 +11,21 @@ import {
   warning,
 } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
-import { type Access, accessesOf } from "../access/access.ts";
-import { DEFAULT_DENY_LABEL } from "../marks.ts";
+import { type Access, resolveAccesses } from "../access/access.ts";
+import { DEFAULT_DENY_LABEL } from "../labels.ts";
 import { labelFor, relabel } from "../pod-label/label.ts";
 import type { SmiObjects } from "../smi/observe.ts";
 import { handOver } from "./handover.ts";
 import {
   closed,
   closingPolicy,
-  coverageOf,
   metadataFor,
   PolicyIndex,
+  readCoverage,
   targetPolicy,
   WHOLE_NAMESPACE,
 } from "./policies.ts";
-import { rulesOf } from "./rules.ts";
+import { buildRules } from "./rules.ts";
 
 export interface Observed extends SmiObjects {
   /** Files need not hold the Namespace. */
@@ -59,8 +59,8 @@ export function planPolicies(observed: Observed, context: PlanContext, settings:
   }
 
   const findings: Finding[] = [];
-  const accesses = accessesOf(observed, settings.narrow, findings);
-  const wanted = policiesOf(accesses, existing);
+  const accesses = resolveAccesses(observed, settings.narrow, findings);
+  const wanted = buildPolicies(accesses, existing);
   if (defaultDeny || stillNeedsDefaultDeny(wanted, labels, existing)) {
     wanted.unshift(ensure(closingPolicy(scope.namespace ?? "", WHOLE_NAMESPACE), { subject: namespace }));
   }
@@ -70,23 +70,23 @@ export function planPolicies(observed: Observed, context: PlanContext, settings:
   return { writes: [...handOver(wanted, context, findings), ...labels], findings };
 }
 
-function policiesOf(accesses: readonly Access[], existing: readonly KubeObject[]): Ensure[] {
+function buildPolicies(accesses: readonly Access[], existing: readonly KubeObject[]): Ensure[] {
   const index = new PolicyIndex(existing);
   const wanted: Ensure[] = [];
   const alsoClosed = new Map<string, Ensure>();
 
   for (const { target, valid, account, grant, warn } of accesses) {
     const options = { subject: target };
-    const stored = valid ? undefined : index.counterpartOf({ metadata: metadataFor(target) });
+    const stored = valid ? undefined : index.findCounterpart({ metadata: metadataFor(target) });
     if (stored) {
       // Bad input never takes protection away, so the policy stays where it is, and a new destination gets its own.
       wanted.push(ensure(closed(stored, metadataFor(target)), options));
       const label = account && accountLabel(account);
-      if (label && label !== coverageOf(stored)) {
+      if (label && label !== readCoverage(stored)) {
         alsoClosed.set(label, ensure(closingPolicy(target.metadata.namespace ?? "", label), options));
       }
     } else if (account) {
-      wanted.push(ensure(targetPolicy(target, account, grant ? rulesOf(grant, warn) : []), options));
+      wanted.push(ensure(targetPolicy(target, account, grant ? buildRules(grant, warn) : []), options));
     }
   }
   return [...wanted, ...alsoClosed.values()];
@@ -94,9 +94,9 @@ function policiesOf(accesses: readonly Access[], existing: readonly KubeObject[]
 
 /** Default deny outlasts its label until every Pod that a target protects is selected by a policy of its own. */
 function stillNeedsDefaultDeny(wanted: readonly Ensure[], labels: readonly Edit[], existing: readonly KubeObject[]) {
-  if (!existing.some((policy) => coverageOf(policy) === WHOLE_NAMESPACE)) return false;
+  if (!existing.some((policy) => readCoverage(policy) === WHOLE_NAMESPACE)) return false;
   const stored = new PolicyIndex(existing);
   if (wanted.some(({ object }) => !stored.agreesWith(object))) return true;
-  const accounts = new Set(wanted.map(({ object }) => coverageOf(object)));
+  const accounts = new Set(wanted.map(({ object }) => readCoverage(object)));
   return labels.some(({ object }) => accounts.has(labelFor(object.spec)));
 }

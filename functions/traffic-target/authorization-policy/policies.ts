@@ -6,13 +6,13 @@ import { authorizationPolicy, type Rule } from "../../../shared/desired/authoriz
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { ACCOUNT_LABEL, accountLabel } from "../../../shared/desired/smi.ts";
 import { isJsonObject } from "../../../shared/patch/json.ts";
-import { CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../marks.ts";
+import { CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../labels.ts";
 
 /** Which Pods a policy protects: a value of the account label, or `WHOLE_NAMESPACE`. */
 export type Coverage = string;
 export const WHOLE_NAMESPACE: Coverage = "*";
 
-export function sourceOf({ metadata: { annotations = {} } }: { metadata: ObjectMeta }): string | undefined {
+export function readSource({ metadata: { annotations = {} } }: { metadata: ObjectMeta }): string | undefined {
   const [target, closes] = [annotations[TARGET_ANNOTATION], annotations[CLOSES_ANNOTATION]];
   if (target !== undefined) return `TrafficTarget/${target}`;
   return closes === undefined ? undefined : `closes/${closes}`;
@@ -61,10 +61,10 @@ export function ownMetadata({
 }
 
 /** `undefined` for a policy that was edited into something that cannot be relied on to protect anyone. */
-export function coverageOf(policy: KubeObject): Coverage | undefined {
+export function readCoverage(policy: KubeObject): Coverage | undefined {
   const spec = selection.safeParse(policy.spec).data;
   if (spec?.action !== "ALLOW" || isSwitchedOff(policy)) return undefined;
-  if (!spec.selector) return sourceOf(policy) === `closes/${WHOLE_NAMESPACE}` ? WHOLE_NAMESPACE : undefined;
+  if (!spec.selector) return readSource(policy) === `closes/${WHOLE_NAMESPACE}` ? WHOLE_NAMESPACE : undefined;
   const { matchLabels } = spec.selector;
   return Object.keys(matchLabels).length === 1 ? matchLabels[ACCOUNT_LABEL] : undefined;
 }
@@ -76,16 +76,16 @@ export class PolicyIndex {
   constructor(policies: readonly KubeObject[]) {
     // A copy made by hand carries the original's mark, so the oldest has the last word.
     const oldestLast = [...policies].sort((a, b) => byAge(b, a));
-    this.#bySource = new Map(oldestLast.map((policy) => [sourceOf(policy), policy]));
+    this.#bySource = new Map(oldestLast.map((policy) => [readSource(policy), policy]));
   }
 
-  counterpartOf(policy: { metadata: ObjectMeta }): KubeObject | undefined {
-    return this.#bySource.get(sourceOf(policy));
+  findCounterpart(policy: { metadata: ObjectMeta }): KubeObject | undefined {
+    return this.#bySource.get(readSource(policy));
   }
 
   /** Whether the policy's counterpart exists, and protects the same Pods. */
   agreesWith(policy: KubeObject): boolean {
-    const counterpart = this.counterpartOf(policy);
-    return counterpart !== undefined && coverageOf(counterpart) === coverageOf(policy);
+    const counterpart = this.findCounterpart(policy);
+    return counterpart !== undefined && readCoverage(counterpart) === readCoverage(policy);
   }
 }

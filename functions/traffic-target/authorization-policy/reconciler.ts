@@ -1,12 +1,12 @@
 import { Namespace, Pod } from "../../../shared/cluster/core-kinds.ts";
 import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
-import { DEFAULT_DENY_LABEL } from "../marks.ts";
+import { DEFAULT_DENY_LABEL } from "../labels.ts";
 import { targetInput } from "../smi/inputs.ts";
 import { TrafficTarget } from "../smi/kinds.ts";
 import { observeSmi, smiWatches } from "../smi/observe.ts";
 import { type Observed, type PolicySettings, planPolicies } from "./plan.ts";
-import { sourceOf, WHOLE_NAMESPACE } from "./policies.ts";
+import { readSource, WHOLE_NAMESPACE } from "./policies.ts";
 
 export function policyReconciler(settings: PolicySettings) {
   return defineReconciler<Observed>({
@@ -21,7 +21,7 @@ export function policyReconciler(settings: PolicySettings) {
       { ...targetInput, mark: (target) => `TrafficTarget/${target.metadata.name}` },
       { kind: Namespace, mark: () => `closes/${WHOLE_NAMESPACE}` },
     ],
-    owns: [ownedAuthorizationPolicies(sourceOf)],
+    owns: [ownedAuthorizationPolicies(readSource)],
     edits: [{ kind: Pod }],
 
     async observe(reader, { scope }) {

@@ -7,7 +7,7 @@ import type { Warn } from "../access/warnings.ts";
 const MAX_RULE_BYTES = 1024 * 1024;
 
 /** As many as fit, in order. */
-export function rulesOf(grant: Grant, warn: Warn): Rule[] {
+export function buildRules(grant: Grant, warn: Warn): Rule[] {
   const rules = allRules(grant);
   let bytes = 0;
   const fitting = rules.findIndex((next, index) => {

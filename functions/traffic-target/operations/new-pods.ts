@@ -6,7 +6,7 @@ import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { createAuthorizer } from "../../../shared/mesh/istio/index.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
-import { sourceOf } from "../authorization-policy/policies.ts";
+import { readSource } from "../authorization-policy/policies.ts";
 
 export async function newPods(reader: Reader, { deleted }: Removal, rootNamespace: string): Promise<string[]> {
   const policies = (await ifServed(reader.list(AuthorizationPolicy))) ?? [];
@@ -15,10 +15,11 @@ export async function newPods(reader: Reader, { deleted }: Removal, rootNamespac
     policies.filter((policy) => !gone.has(objectKey(policy))),
     { rootNamespace },
   );
-  const namespacesOf = (objects: typeof deleted) => unique(objects.flatMap(({ metadata }) => metadata.namespace ?? []));
-  const stripped = new Set(namespacesOf(deleted));
+  const listNamespaces = (objects: typeof deleted) =>
+    unique(objects.flatMap(({ metadata }) => metadata.namespace ?? []));
+  const stripped = new Set(listNamespaces(deleted));
 
-  return namespacesOf(policies.filter((policy) => sourceOf(policy) !== undefined))
+  return listNamespaces(policies.filter((policy) => readSource(policy) !== undefined))
     .sort()
     .map((namespace) => {
       const pods = stripped.has(namespace) ? "all Pods" : "new Pods";

@@ -4,7 +4,7 @@ import type { RegistrationOptions } from "../../../shared/admission/registration
 import type { Webhook } from "../../../shared/admission/webhook.ts";
 import { Pod } from "../../../shared/cluster/core-kinds.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
-import { DEFAULT_DENY_LABEL } from "../marks.ts";
+import { DEFAULT_DENY_LABEL } from "../labels.ts";
 import { labelFor } from "./label.ts";
 
 /** A later webhook may change the Pod's account or labels, so this one is then called again. */

@@ -14,10 +14,10 @@ const TOKEN = /\[(?:\\.|[^\\\]])*\]?|\\?./gsu;
  * `^/(a|b)$|/c` gives `/a$`, `/b$` and `/c`. Only groups of literals are expanded. Other groups, and whatever does not
  * parse, stay in the result, where they fit no shape that can be translated.
  */
-export function alternativesOf(regex: string): Parsed<string[]> {
+export function expandAlternatives(regex: string): Parsed<string[]> {
   if (regex.length > MAX_REGEX_LENGTH) return { ok: false, problem: `is longer than ${MAX_REGEX_LENGTH} characters` };
 
-  const branches = branchesOf(regex).map(choicesOf);
+  const branches = splitBranches(regex).map(listChoices);
   if (branches.length > 1 && branches.some((choices) => choices.length === 0)) {
     return { ok: false, problem: "has an empty alternative" };
   }
@@ -27,7 +27,7 @@ export function alternativesOf(regex: string): Parsed<string[]> {
 }
 
 /** The parts between top-level bars, each as a list of atoms: a token, or a whole group. */
-function branchesOf(regex: string): string[][] {
+function splitBranches(regex: string): string[][] {
   let atoms: string[] = [];
   const branches = [atoms];
   let depth = 0;
@@ -47,12 +47,12 @@ function branchesOf(regex: string): string[][] {
 }
 
 /** What may stand at each place of a branch, after its leading `^`. */
-function choicesOf(branch: string[]): string[][] {
+function listChoices(branch: string[]): string[][] {
   const atoms = branch[0] === "^" ? branch.slice(1) : branch;
   return atoms.map((atom, index) => {
     const options = CHOICE.exec(atom)?.[1];
     if (options === undefined || QUANTIFIERS.has(atoms[index + 1] ?? "")) return [atom];
-    return branchesOf(options).map((tokens) => tokens.join(""));
+    return splitBranches(options).map((tokens) => tokens.join(""));
   });
 }
 

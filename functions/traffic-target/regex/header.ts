@@ -1,12 +1,12 @@
 /** A header's regex, which must match the whole value, as Istio values: exact, `prefix*`, `*suffix` or `*`. */
 import type { Parsed } from "../../../shared/runtime/parse.ts";
-import { alternativesOf } from "./alternatives.ts";
-import { CHARACTER, endsInAnchor, shape, textOf, tokensOf } from "./literal.ts";
+import { expandAlternatives } from "./alternatives.ts";
+import { CHARACTER, endsInAnchor, shape, tokenize, unescapeLiteral } from "./literal.ts";
 
 const TRANSLATABLE = shape(String.raw`(?:${CHARACTER}+(?:\.\*)?|\.\*${CHARACTER}*)`);
 
 export function translateHeaderValue(regex: string): Parsed<string[]> {
-  const alternatives = alternativesOf(regex);
+  const alternatives = expandAlternatives(regex);
   if (!alternatives.ok) return alternatives;
 
   const sources = alternatives.value.map((source) => (endsInAnchor(source) ? source.slice(0, -1) : source));
@@ -18,6 +18,6 @@ export function translateHeaderValue(regex: string): Parsed<string[]> {
 
 /** The only bare dot that is left by now is that of `.*`. */
 function istioValue(source: string): string {
-  const tokens = tokensOf(source).filter((token) => token !== ".");
-  return textOf(tokens.join(""));
+  const tokens = tokenize(source).filter((token) => token !== ".");
+  return unescapeLiteral(tokens.join(""));
 }

@@ -15,15 +15,15 @@ export function shape(pattern: string): RegExp {
 }
 
 /** Splits a regex into characters, keeping each escape with its backslash. */
-export function tokensOf(regex: string): string[] {
+export function tokenize(regex: string): string[] {
   return regex.match(/\\?./gsu) ?? [];
 }
 
 /** The text that a run of literal characters stands for. */
-export function textOf(literal: string): string {
+export function unescapeLiteral(literal: string): string {
   return literal.replace(/\\(.)/g, "$1");
 }
 
 export function endsInAnchor(regex: string): boolean {
-  return tokensOf(regex).at(-1) === "$";
+  return tokenize(regex).at(-1) === "$";
 }

@@ -1,7 +1,7 @@
 /** `pathRegex` as Istio paths, which are exact, `prefix*`, `*suffix` or templates. They never admit more than it. */
 import type { Parsed } from "../../../shared/runtime/parse.ts";
-import { alternativesOf } from "./alternatives.ts";
-import { CHARACTER_OR_DOT, endsInAnchor, shape, textOf, tokensOf } from "./literal.ts";
+import { expandAlternatives } from "./alternatives.ts";
+import { CHARACTER_OR_DOT, endsInAnchor, shape, tokenize, unescapeLiteral } from "./literal.ts";
 
 /** SMI anchors a `pathRegex` at its start only. The narrow reading anchors it at both ends. */
 export type Reading = "smi" | "narrow";
@@ -51,7 +51,7 @@ export function isTemplate(path: string): boolean {
 
 export function translatePath(regex: string, reading: Reading): Parsed<Paths> {
   if (regex === "") return { ok: true, value: { narrowed: false } };
-  const alternatives = alternativesOf(regex);
+  const alternatives = expandAlternatives(regex);
   if (!alternatives.ok) return alternatives;
 
   const translated: Paths[] = [];
@@ -80,8 +80,8 @@ function translateAlternative(regex: string): Paths | undefined {
     if (!match) continue;
     const source = match[1] ?? "";
     return {
-      paths: form.paths(textOf(source.replaceAll(ANY_SEGMENT, "{*}"))),
-      narrowed: form.narrowed ?? tokensOf(source).includes("."),
+      paths: form.paths(unescapeLiteral(source.replaceAll(ANY_SEGMENT, "{*}"))),
+      narrowed: form.narrowed ?? tokenize(source).includes("."),
     };
   }
   return undefined;

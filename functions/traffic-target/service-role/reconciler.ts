@@ -7,10 +7,10 @@ import { ownedIstioKind } from "../../../shared/desired/istio.ts";
 import { equalJson } from "../../../shared/patch/json.ts";
 import { ensure, type Finding, remove, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler, type PlanContext } from "../../../shared/reconcile/reconciler.ts";
-import { type Access, accessesOf } from "../access/access.ts";
+import { type Access, resolveAccesses } from "../access/access.ts";
 import { targetInput } from "../smi/inputs.ts";
 import { observeSmi, type SmiObjects, smiWatches } from "../smi/observe.ts";
-import { ServiceRole, ServiceRoleBinding, serviceRole, serviceRoleBinding, sourceOf } from "./roles.ts";
+import { readSource, ServiceRole, ServiceRoleBinding, serviceRole, serviceRoleBinding } from "./roles.ts";
 
 interface Stored {
   role?: KubeObject;
@@ -23,16 +23,16 @@ export function serviceRoleReconciler({ narrow }: { narrow: boolean }) {
     scope: "namespace",
     watches: smiWatches,
     inputs: [{ ...targetInput, mark: (target) => target.metadata.name }],
-    owns: [ownedIstioKind(ServiceRoleBinding, sourceOf), ownedIstioKind(ServiceRole, sourceOf)],
+    owns: [ownedIstioKind(ServiceRoleBinding, readSource), ownedIstioKind(ServiceRole, readSource)],
     observe: (reader, { scope }) => observeSmi(reader, scope),
 
     plan(observed, { existing, refusalOf }) {
       const byTarget = (kind: Kind) =>
-        new Map(existing.filter((object) => isKind(object, kind)).map((object) => [sourceOf(object), object]));
+        new Map(existing.filter((object) => isKind(object, kind)).map((object) => [readSource(object), object]));
       const [roles, bindings] = [byTarget(ServiceRole), byTarget(ServiceRoleBinding)];
 
       const findings: Finding[] = [];
-      const writes = accessesOf(observed, narrow, findings).flatMap((access) => {
+      const writes = resolveAccesses(observed, narrow, findings).flatMap((access) => {
         const { name } = access.target.metadata;
         return planTarget(access, { role: roles.get(name), binding: bindings.get(name) }, refusalOf, findings);
       });

@@ -4,7 +4,7 @@ import type { KubeObject } from "../../../shared/cluster/object.ts";
 import type { Grant } from "../access/grant.ts";
 import type { HttpRequests } from "../access/http-match.ts";
 import type { Warn } from "../access/warnings.ts";
-import { generatedFor, TARGET_ANNOTATION } from "../marks.ts";
+import { generatedFor, TARGET_ANNOTATION } from "../labels.ts";
 import { isTemplate } from "../regex/path.ts";
 import { TrafficTarget } from "../smi/kinds.ts";
 
@@ -22,7 +22,7 @@ export const ServiceRoleBinding = defineKind({
 });
 
 /** The target's name. What smi-adapter-istio made has only an owner, and is taken over so that its grants can end. */
-export function sourceOf({ metadata }: KubeObject): string | undefined {
+export function readSource({ metadata }: KubeObject): string | undefined {
   const owner = metadata.ownerReferences?.find((reference) => reference.controller && isKind(reference, TrafficTarget));
   return metadata.annotations?.[TARGET_ANNOTATION] ?? owner?.name;
 }
@@ -34,7 +34,7 @@ export function serviceRole(target: KubeObject, account: string, grant: Grant, w
     { key: "destination.namespace", values: [target.metadata.namespace] },
     ...(grant.ports ? [{ key: "destination.port", values: grant.ports }] : []),
   ];
-  const limits = grant.http?.filter((requests) => isExpressible(requests, warn)).map(limitsOf) ?? [{}];
+  const limits = grant.http?.filter((requests) => isExpressible(requests, warn)).map(buildLimits) ?? [{}];
   if (limits.length === 0) return undefined;
   return {
     ...typeMeta(ServiceRole),
@@ -51,7 +51,7 @@ export function serviceRoleBinding(target: KubeObject, role: string, principals:
   };
 }
 
-function limitsOf({ methods, paths }: HttpRequests) {
+function buildLimits({ methods, paths }: HttpRequests) {
   return paths ? { methods, paths } : { methods };
 }
 

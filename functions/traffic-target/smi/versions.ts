@@ -3,7 +3,7 @@
  * no limit: skipping a misspelt `pathRegex` would grant every path.
  */
 import * as z from "zod";
-import { type KubeObject, versionOf } from "../../../shared/cluster/object.ts";
+import { type KubeObject, parseVersion } from "../../../shared/cluster/object.ts";
 import { type Parsed, parse } from "../../../shared/runtime/parse.ts";
 
 /** The API server drops a field that is `null`, so the same holds for one in a file. */
@@ -19,7 +19,7 @@ export function list<Item extends z.ZodType>(item: Item) {
 export function versionedReader<T>(schemas: Record<string, z.ZodType<T>>): (object: KubeObject) => Parsed<T> {
   const byVersion = new Map(Object.entries(schemas));
   return ({ apiVersion, kind, metadata, status, ...fields }) => {
-    const schema = byVersion.get(versionOf(apiVersion));
+    const schema = byVersion.get(parseVersion(apiVersion));
     if (schema) return parse(schema, fields);
     return { ok: false, problem: `apiVersion: expected one of the versions ${[...byVersion.keys()].join(", ")}` };
   };

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { Service } from "../../cluster/core-kinds.ts";
 import { isKind } from "../../cluster/kind.ts";
-import { groupOf, type KubeObject } from "../../cluster/object.ts";
+import { type KubeObject, parseGroup } from "../../cluster/object.ts";
 import { Gateway } from "../../mesh/routing/kinds.ts";
 import { Route } from "../../mesh/routing/openshift-route.ts";
 import { canonicalJson } from "../../patch/canonical-json.ts";
@@ -119,7 +119,7 @@ export function listensMore(earlier: KubeObject, later: KubeObject): boolean {
 
 function isPublicFunction({ apiVersion, kind, metadata }: KubeObject): boolean {
   const isLocal = metadata.labels?.["networking.knative.dev/visibility"] === "cluster-local";
-  return groupOf(apiVersion) === "serving.knative.dev" && kind === "Service" && !isLocal;
+  return parseGroup(apiVersion) === "serving.knative.dev" && kind === "Service" && !isLocal;
 }
 
 const secured = z.object({ tls: z.object({ insecureEdgeTerminationPolicy: z.string().nullish() }) });

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { ConfigMap, Namespace, Secret } from "../../cluster/core-kinds.ts";
 import { isKind } from "../../cluster/kind.ts";
-import { describeObject, groupOf, type KubeObject, qualifiedName } from "../../cluster/object.ts";
+import { describeObject, type KubeObject, parseGroup, qualifiedName } from "../../cluster/object.ts";
 import { AuthorizationPolicy } from "../../desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../desired/envoy-filter.ts";
 import { AuthConfig } from "../../mesh/authorino/auth-config.ts";
@@ -87,7 +87,7 @@ export function unmodelledChanges(changes: readonly ObjectChange[], before: Mode
 
 function isUnmodelled(model: Model, object: KubeObject): boolean {
   if (!isKind(object, EnvoyFilter))
-    return UNMODELLED_KINDS.get(groupOf(object.apiVersion))?.includes(object.kind) ?? false;
+    return UNMODELLED_KINDS.get(parseGroup(object.apiVersion))?.includes(object.kind) ?? false;
   return !model.isGenerated(object);
 }
 

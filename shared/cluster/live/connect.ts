@@ -1,7 +1,7 @@
 /** The way to a real API server. */
 import { type Clock, systemClock } from "../../runtime/clock.ts";
 import type { Cluster } from "../cluster.ts";
-import { addressOfServer } from "./connection.ts";
+import { describeServer } from "./connection.ts";
 import { LiveCluster } from "./live-cluster.ts";
 import { type LocateOptions, locate } from "./locate.ts";
 import { Session } from "./session.ts";
@@ -27,5 +27,5 @@ export function connectCluster({ clock = systemClock, ...options }: ConnectOptio
 export async function checkClusterConfig(options: LocateOptions = {}): Promise<{ server: string; source: string }> {
   const connection = await locate(options);
   await connection.credentials(false);
-  return { server: addressOfServer(connection.server), source: connection.source };
+  return { server: describeServer(connection.server), source: connection.source };
 }

@@ -20,7 +20,7 @@ export class ClusterConfigError extends Error {
 }
 
 /** Without any user name or password, so that it may be shown. */
-export function addressOfServer(server: URL): string {
+export function describeServer(server: URL): string {
   return server.origin + basePath(server);
 }
 

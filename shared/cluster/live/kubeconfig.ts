@@ -48,7 +48,7 @@ export async function readKubeconfig(paths: string[]): Promise<Connection> {
     source,
     async credentials(refused) {
       if (refused) config = configFor(server, cluster, user);
-      return credentialsOf(config, user).catch((error) => {
+      return loadCredentials(config, user).catch((error) => {
         // A JSON error quotes the plugin's output, which may hold a token.
         const problem = error instanceof SyntaxError ? "the plugin did not print JSON" : messageOf(error);
         throw new ClusterConfigError(`cannot get the credentials for ${source}: ${problem}`);
@@ -88,7 +88,7 @@ function configFor(server: URL, cluster: Cluster, user: User): KubeConfig {
   return config;
 }
 
-async function credentialsOf(config: KubeConfig, { tokenFile }: UserWithTokenFile): Promise<Credentials> {
+async function loadCredentials(config: KubeConfig, { tokenFile }: UserWithTokenFile): Promise<Credentials> {
   const headers: Record<string, string> = {};
   const options: RequestOptions = { headers };
   await config.applyToHTTPSOptions(options);

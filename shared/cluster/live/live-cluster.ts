@@ -1,6 +1,6 @@
 /** The `Cluster` interface over plain JSON: one request for each call, unless the version has to be discovered. */
 import type { MergePatch } from "../../patch/merge-patch.ts";
-import { addressOf, namespaceOf, selectedNamespace } from "../address.ts";
+import { requireAddress, requireNamespace, selectedNamespace } from "../address.ts";
 import type {
   CallOptions,
   Cluster,
@@ -12,7 +12,7 @@ import type {
   WatchOptions,
 } from "../cluster.ts";
 import { hasStatus } from "../errors.ts";
-import { apiVersionOf, type Kind, resourceName } from "../kind.ts";
+import { formatApiVersion, type Kind, resourceName } from "../kind.ts";
 import type { KubeObject, ObjectName } from "../object.ts";
 import { discoverVersion } from "./discovery.ts";
 import { resourcePath, selectionQuery, type Target } from "./paths.ts";
@@ -38,7 +38,7 @@ export class LiveCluster implements Cluster {
 
   async get(kind: Kind, name: ObjectName, { signal }: CallOptions = {}): Promise<KubeObject | undefined> {
     try {
-      return await this.#object(kind, { method: "GET", ...addressOf(kind, name), signal });
+      return await this.#object(kind, { method: "GET", ...requireAddress(kind, name), signal });
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;
@@ -53,25 +53,25 @@ export class LiveCluster implements Cluster {
   }
 
   async create(kind: Kind, object: KubeObject, { signal }: CallOptions = {}): Promise<KubeObject> {
-    const namespace = namespaceOf(kind, object.metadata);
+    const namespace = requireNamespace(kind, object.metadata);
     return this.#object(kind, { method: "POST", namespace, query: WRITE_QUERY, object, signal });
   }
 
   async update(kind: Kind, object: KubeObject, { signal }: CallOptions = {}): Promise<KubeObject> {
-    const address = addressOf(kind, object.metadata);
+    const address = requireAddress(kind, object.metadata);
     return this.#object(kind, { method: "PUT", ...address, query: WRITE_QUERY, object, signal });
   }
 
   async patch(kind: Kind, name: ObjectName, body: MergePatch, options: PatchOptions = {}): Promise<KubeObject> {
     const { subresource, signal } = options;
-    const address = addressOf(kind, name);
+    const address = requireAddress(kind, name);
     return this.#object(kind, { method: "PATCH", ...address, subresource, query: WRITE_QUERY, body, signal });
   }
 
   async delete(kind: Kind, name: ObjectName, { preconditions, signal }: DeleteOptions = {}): Promise<void> {
     // Left to its default, a Job would orphan its Pods.
     const body = { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy: "Background", preconditions };
-    const reply = await this.#call(kind, { method: "DELETE", ...addressOf(kind, name), body, signal });
+    const reply = await this.#call(kind, { method: "DELETE", ...requireAddress(kind, name), body, signal });
     readDeletion(kind, await reply.json());
   }
 
@@ -106,7 +106,7 @@ export class LiveCluster implements Cluster {
 
   #send(kind: Kind, version: string, call: Call): Promise<Reply> {
     const { method, object, signal, stream } = call;
-    const body = object ? { ...object, apiVersion: apiVersionOf(kind, version) } : call.body;
+    const body = object ? { ...object, apiVersion: formatApiVersion(kind, version) } : call.body;
     return this.#transport.send({ method, path: resourcePath(kind, version, call), body, signal, stream });
   }
 }

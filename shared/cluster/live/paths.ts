@@ -1,6 +1,6 @@
 /** The URLs of the API server. */
 import type { Selection } from "../cluster.ts";
-import { apiVersionOf, type Kind } from "../kind.ts";
+import { formatApiVersion, type Kind } from "../kind.ts";
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -13,7 +13,7 @@ export interface Target {
 }
 
 export function versionPath(kind: Kind, version: string): string {
-  return `/${kind.group ? "apis" : "api"}/${escaped(apiVersionOf(kind, version).split("/"))}`;
+  return `/${kind.group ? "apis" : "api"}/${escaped(formatApiVersion(kind, version).split("/"))}`;
 }
 
 export function resourcePath(kind: Kind, version: string, target: Target): string {

@@ -5,7 +5,7 @@ import https from "node:https";
 import { type Clock, DeadlineError, sleep, withDeadline } from "../../runtime/clock.ts";
 import { messageOf } from "../../runtime/logger.ts";
 import { UnreachableError } from "../errors.ts";
-import { addressOfServer, basePath } from "./connection.ts";
+import { basePath, describeServer } from "./connection.ts";
 import { Reply } from "./reply.ts";
 import type { Access, Session } from "./session.ts";
 
@@ -126,19 +126,19 @@ function mayCarrySecrets({ protocol, hostname }: URL): boolean {
 }
 
 function unreachable({ server }: Access, cause: unknown): UnreachableError {
-  const problem = `cannot reach the API server at ${addressOfServer(server)}: ${describe(cause)}`;
+  const problem = `cannot reach the API server at ${describeServer(server)}: ${describe(cause)}`;
   return new UnreachableError(problem, { cause });
 }
 
-function codeOf(error: unknown): string {
+function readErrorCode(error: unknown): string {
   return error instanceof Error && "code" in error ? String(error.code) : "";
 }
 
 function wasReset(error: unknown): boolean {
-  return ["ECONNRESET", "EPIPE"].includes(codeOf(error));
+  return ["ECONNRESET", "EPIPE"].includes(readErrorCode(error));
 }
 
 /** When every address of a name refuses, Node's error has a code and no message. */
 function describe(error: unknown): string {
-  return messageOf(error) || codeOf(error);
+  return messageOf(error) || readErrorCode(error);
 }

@@ -4,7 +4,7 @@ import { isJsonObject } from "../../patch/json.ts";
 import type { Page, WatchEvent } from "../cluster.ts";
 import { ApiError } from "../errors.ts";
 import { isKind, type Kind, resourceName } from "../kind.ts";
-import { groupOf, type KubeObject } from "../object.ts";
+import { type KubeObject, parseGroup } from "../object.ts";
 
 /** Checked by hand, so that objects pass through uncopied and keep every field. */
 const named = z.custom<KubeObject>(
@@ -68,7 +68,7 @@ export function readObject(kind: Kind, body: unknown): KubeObject {
 export function readPage(kind: Kind, body: unknown): Page {
   const what = `a list of ${resourceName(kind)}`;
   const { apiVersion, metadata, items } = expectShape(list, body, what);
-  if (groupOf(apiVersion) !== kind.group) throw unexpected(`something other than ${what}`);
+  if (parseGroup(apiVersion) !== kind.group) throw unexpected(`something other than ${what}`);
   // Items of built-in kinds come without their type.
   const type = { apiVersion, kind: kind.kind };
   return {

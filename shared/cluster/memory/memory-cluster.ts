@@ -2,7 +2,7 @@
 import { cloneJson, equalJson } from "../../patch/json.ts";
 import { applyMergePatch, type MergePatch } from "../../patch/merge-patch.ts";
 import { type Clock, systemClock, timestamp } from "../../runtime/clock.ts";
-import { addressOf, namespaceOf } from "../address.ts";
+import { requireAddress, requireNamespace } from "../address.ts";
 import type {
   CallOptions,
   Cluster,
@@ -48,7 +48,7 @@ export class MemoryCluster implements Cluster {
     for (const object of objects) {
       const before = this.#store.current(object);
       const uid = object.metadata.uid ?? before?.metadata.uid ?? this.#newUid();
-      const generation = object.metadata.generation ?? generationOf(object, before);
+      const generation = object.metadata.generation ?? nextGeneration(object, before);
       this.#store.put(withMetadata(object, { uid, generation }));
     }
   }
@@ -59,7 +59,7 @@ export class MemoryCluster implements Cluster {
   }
 
   async get(kind: Kind, name: ObjectName, options?: CallOptions): Promise<KubeObject | undefined> {
-    return this.#table(kind, options).get(addressOf(kind, name));
+    return this.#table(kind, options).get(requireAddress(kind, name));
   }
 
   async list(kind: Kind, options: ListOptions = {}): Promise<Page> {
@@ -68,7 +68,7 @@ export class MemoryCluster implements Cluster {
 
   async create(kind: Kind, object: KubeObject, options?: CallOptions): Promise<KubeObject> {
     const table = this.#table(kind, options);
-    const named = withMetadata(object, { ...nonEmpty(object), namespace: namespaceOf(kind, object.metadata) });
+    const named = withMetadata(object, { ...nonEmpty(object), namespace: requireNamespace(kind, object.metadata) });
     validate(kind, named);
     if (table.get(named.metadata)) throw new ApiError(409, "AlreadyExists", `${describeObject(named)} already exists`);
     const assigned = {
@@ -112,7 +112,7 @@ export class MemoryCluster implements Cluster {
   }
 
   #existing(kind: Kind, name: ObjectName, options: CallOptions | undefined): KubeObject {
-    const object = this.#table(kind, options).get(addressOf(kind, name));
+    const object = this.#table(kind, options).get(requireAddress(kind, name));
     if (!object) throw new ApiError(404, "NotFound", `${kind.kind} ${qualifiedName(name)} not found`);
     return object;
   }
@@ -128,7 +128,7 @@ export class MemoryCluster implements Cluster {
         creationTimestamp,
         deletionTimestamp,
         uid: wanted.metadata.uid ?? uid,
-        generation: generationOf(wanted, before),
+        generation: nextGeneration(wanted, before),
       },
     );
     validate(kind, after, before);
@@ -149,7 +149,7 @@ function requireCurrent(object: KubeObject, expected: Pick<ObjectMeta, "uid" | "
 }
 
 /** The generation counts changes to everything but metadata and status. */
-function generationOf(object: KubeObject, before: KubeObject | undefined): number {
+function nextGeneration(object: KubeObject, before: KubeObject | undefined): number {
   const ignored = { apiVersion: undefined, metadata: undefined, status: undefined };
   const unchanged = before && equalJson({ ...object, ...ignored }, { ...before, ...ignored });
   return (before?.metadata.generation ?? 0) + (unchanged ? 0 : 1);

@@ -6,7 +6,7 @@ import type { Kind } from "../kind.ts";
 import type { KubeObject } from "../object.ts";
 import { matchesSelector, parseSelector, SelectorError } from "../selector.ts";
 import { withMetadata } from "./store.ts";
-import { positionOf, type Table } from "./table.ts";
+import { findPosition, type Table } from "./table.ts";
 
 export function listPage(table: Table, kind: Kind, latestVersion: number, options: ListOptions): Page {
   const selects = selecting(kind, options);
@@ -18,7 +18,7 @@ export function listPage(table: Table, kind: Kind, latestVersion: number, option
 
   // Rows are sorted, so a namespace is one run of them, and so is a name within it.
   const name = namespace !== undefined || !kind.namespaced ? options.name : undefined;
-  const start = resumed?.position ?? positionOf(rows, { namespace, name: name ?? "" });
+  const start = resumed?.position ?? findPosition(rows, { namespace, name: name ?? "" });
   for (let position = start; ; position++) {
     const row = rows[position];
     if (!row || !allows(namespace, row.metadata.namespace) || !allows(name, row.metadata.name)) return page;

@@ -1,7 +1,7 @@
 /** What etcd and the garbage collector do: versions, termination, and the removal of what lost its owners. */
 import { cloneJson, equalJson } from "../../patch/json.ts";
 import { type Clock, timestamp } from "../../runtime/clock.ts";
-import { groupOf, isTerminating, type KubeObject, type ObjectMeta, objectKey } from "../object.ts";
+import { isTerminating, type KubeObject, type ObjectMeta, objectKey, parseGroup } from "../object.ts";
 import { Table } from "./table.ts";
 
 export class Store {
@@ -34,7 +34,7 @@ export class Store {
 
   /** The stored object of the same kind and name. */
   current(object: KubeObject): KubeObject | undefined {
-    return this.#tableOf(object).get(object.metadata);
+    return this.#tableFor(object).get(object.metadata);
   }
 
   /** Stores a frozen copy under a new version, unless nothing differs. */
@@ -70,12 +70,12 @@ export class Store {
     }
   }
 
-  #tableOf(object: KubeObject): Table {
-    return this.table({ group: groupOf(object.apiVersion), kind: object.kind });
+  #tableFor(object: KubeObject): Table {
+    return this.table({ group: parseGroup(object.apiVersion), kind: object.kind });
   }
 
   #record(subject: KubeObject, before: KubeObject | undefined, after: KubeObject | undefined): void {
-    this.#tableOf(subject).record({ version: ++this.#version, name: subject.metadata, before, after });
+    this.#tableFor(subject).record({ version: ++this.#version, name: subject.metadata, before, after });
     const key = objectKey(subject);
     for (const { uid } of before?.metadata.ownerReferences ?? []) this.#dependents.get(uid)?.delete(key);
     if (after) {

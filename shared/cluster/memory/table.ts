@@ -23,7 +23,7 @@ export class Table {
   }
 
   get(name: ObjectName): KubeObject | undefined {
-    const row = this.#rows[positionOf(this.#rows, name)];
+    const row = this.#rows[findPosition(this.#rows, name)];
     return row && compareNames(row.metadata, name) === 0 ? row : undefined;
   }
 
@@ -65,12 +65,12 @@ export class Table {
 }
 
 /** Where the object of this name is, or would go. */
-export function positionOf(rows: readonly KubeObject[], name: ObjectName): number {
+export function findPosition(rows: readonly KubeObject[], name: ObjectName): number {
   return firstIndex(rows, (row) => compareNames(row.metadata, name) >= 0);
 }
 
 function place(rows: KubeObject[], name: ObjectName, object: KubeObject | undefined): void {
-  const position = positionOf(rows, name);
+  const position = findPosition(rows, name);
   const row = rows[position];
   const replaced = row && compareNames(row.metadata, name) === 0 ? 1 : 0;
   rows.splice(position, replaced, ...(object ? [object] : []));

@@ -1,13 +1,13 @@
 /** A cluster refuses a kind that it does not know. Offline, a misspelt policy would pass for an unrelated object. */
 import { isKind, type Kind } from "../../cluster/kind.ts";
-import { describeObject, groupOf } from "../../cluster/object.ts";
+import { describeObject, parseGroup } from "../../cluster/object.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import type { Manifest } from "./documents.ts";
 
 /** The wrong case is surely a mistake. One wrong character could be some other project's kind. */
 export function misspellingOf({ object, origin }: Manifest, declared: readonly Kind[]): Diagnostic | undefined {
   if (declared.some((kind) => isKind(object, kind))) return undefined;
-  const written = spell({ group: groupOf(object.apiVersion), kind: object.kind });
+  const written = spell({ group: parseGroup(object.apiVersion), kind: object.kind });
   const meant = declared.find((kind) => differByOneAtMost(written, spell(kind)));
   if (!meant) return undefined;
   return {

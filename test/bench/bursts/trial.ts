@@ -2,7 +2,7 @@
 import { inspect } from "node:util";
 import pLimit from "p-limit";
 import { createApp } from "../../../shared/app/app.ts";
-import { kindsOf, watchesOf } from "../../../shared/reconcile/reconciler.ts";
+import { listKinds, listWatches } from "../../../shared/reconcile/reconciler.ts";
 import { crdsOf } from "../../support/api-server/crds.ts";
 import { freePorts } from "../../support/api-server/daemon.ts";
 import { realApi } from "../api-servers.ts";
@@ -26,9 +26,9 @@ export async function trial(bench: Bench, workload: Workload, side: "meshwright"
       reconcilers: [reconciler],
     },
   ] = createApp([workload.factory], { cluster, env: {} }).functions;
-  const kinds = kindsOf(reconciler);
+  const kinds = listKinds(reconciler);
   const kindOf = (object) => kinds.find(({ kind }) => kind === object.kind);
-  const watched = watchesOf(reconciler).map(({ kind }) => kind);
+  const watched = listWatches(reconciler).map(({ kind }) => kind);
   await createAll(cluster, kindOf, workload.scenery);
 
   await using held = new AsyncDisposableStack();

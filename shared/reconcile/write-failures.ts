@@ -1,17 +1,17 @@
 import { describeObject } from "../cluster/object.ts";
-import type { Setback } from "./ledger.ts";
 import { type Finding, invalid } from "./plan.ts";
+import type { WriteFailure } from "./retry-tracker.ts";
 import type { Step } from "./steps.ts";
 
 /** Tells the owner of a write's subject why it was set aside. */
-export function setbackFinding({ write, target, current }: Step, setback: Setback): Finding {
+export function describeWriteFailure({ write, target, current }: Step, failure: WriteFailure): Finding {
   const subject = write.subject ?? current ?? target;
   const what = `${write.type === "remove" ? "The deletion of" : "The write to"} ${describeObject(target)}`;
-  switch (setback.type) {
+  switch (failure.type) {
     case "refused":
-      return invalid(subject, "WriteRefused", `${what} was refused: ${setback.refusal.message}`);
+      return invalid(subject, "WriteRefused", `${what} was refused: ${failure.refusal.message}`);
     case "failed":
-      return invalid(subject, "WriteFailed", `${what} keeps failing, and each sweep tries again: ${setback.problem}`);
+      return invalid(subject, "WriteFailed", `${what} keeps failing, and each sweep tries again: ${failure.problem}`);
     case "undone":
       return invalid(
         subject,

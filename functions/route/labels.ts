@@ -14,16 +14,16 @@ export function isManaged(route: KubeObject): boolean {
   return route.metadata.labels?.[MANAGED_LABEL] === "true" && !isTerminating(route);
 }
 
-export function providerOf(route: KubeObject): string | undefined {
+export function readProvider(route: KubeObject): string | undefined {
   return route.metadata.annotations?.[PROVIDER_ANNOTATION];
 }
 
-export function policyNameOf(route: KubeObject): string | undefined {
+export function readPolicyName(route: KubeObject): string | undefined {
   return route.metadata.annotations?.[POLICY_ANNOTATION];
 }
 
 export function asksForProtection(route: KubeObject): boolean {
-  return isManaged(route) && (providerOf(route) !== undefined || policyNameOf(route) !== undefined);
+  return isManaged(route) && (readProvider(route) !== undefined || readPolicyName(route) !== undefined);
 }
 
 export function outputMetadata(route: KubeObject, name: string): ObjectMeta {
@@ -36,6 +36,6 @@ export function outputMetadata(route: KubeObject, name: string): ObjectMeta {
 }
 
 /** The name of the Route that the object was generated for. */
-export function routeNameOf(output: KubeObject): string | undefined {
+export function readRouteName(output: KubeObject): string | undefined {
   return output.metadata.annotations?.[SOURCE_ANNOTATION] || undefined;
 }

@@ -7,7 +7,7 @@ import { groupBy } from "../../../shared/runtime/collections.ts";
 export const MAX_HOST_CHARACTERS = 4096;
 export const MAX_PATH_LENGTH = 1024;
 
-export interface Reach {
+export interface RequestMatch {
   /** Never empty, which would mean the whole namespace. */
   selector: Record<string, string>;
   /** With no `domains` either: any host. */
@@ -20,7 +20,7 @@ export interface Reach {
   path?: string;
 }
 
-export function hostsInReach({ hosts, wildcard, rewritesHost }: RouteSpec): Pick<Reach, "hosts" | "domains"> {
+export function matchHosts({ hosts, wildcard, rewritesHost }: RouteSpec): Pick<RequestMatch, "hosts" | "domains"> {
   const listed = hosts.join("|");
   // Istio would read a `*` as a wildcard.
   if (rewritesHost || listed.length > MAX_HOST_CHARACTERS || /[*\p{Control}\p{Surrogate}]/u.test(listed)) {
@@ -46,11 +46,11 @@ export function pathProblem({ path, rewritesPath }: RouteSpec): string | undefin
 
 /** Gives a test of whether another of these Routes sends one of a Route's hosts to the same Service. */
 export function neighbourTest(routes: readonly RouteSpec[]): (route: RouteSpec, service: string) => boolean {
-  const pairs = routes.flatMap(({ hosts, services }) => services.flatMap((service) => pairsOf(hosts, service)));
+  const pairs = routes.flatMap(({ hosts, services }) => services.flatMap((service) => listPairs(hosts, service)));
   const uses = groupBy(pairs, (pair) => pair);
-  return ({ hosts }, service) => pairsOf(hosts, service).some((pair) => (uses.get(pair)?.length ?? 0) > 1);
+  return ({ hosts }, service) => listPairs(hosts, service).some((pair) => (uses.get(pair)?.length ?? 0) > 1);
 }
 
-function pairsOf(hosts: readonly string[], service: string): string[] {
+function listPairs(hosts: readonly string[], service: string): string[] {
   return hosts.map((host) => `${service}/${host}`);
 }

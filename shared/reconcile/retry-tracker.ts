@@ -18,7 +18,7 @@ export type Outcome =
   | { type: "refused"; refusal: Refusal }
   | { type: "failed"; problem: string };
 
-export type Setback =
+export type WriteFailure =
   | Extract<Outcome, { type: "undone" | "refused" | "failed" }>
   /** Written again and again, and changed back each time. */
   | { type: "contested" };
@@ -32,11 +32,11 @@ const FAILED_RUNS = 3;
 const MINUTE_MS = 60_000;
 
 /** The record of one run. */
-export class Ledger {
+export class RetryTracker {
   readonly #history: WriteHistory;
   readonly #sweep: boolean;
   readonly #counts = new Map<string, number>();
-  readonly #setbacks = new Map<string, Setback>();
+  readonly #failures = new Map<string, WriteFailure>();
 
   constructor(history: WriteHistory, sweep: boolean) {
     this.#history = history;
@@ -44,14 +44,14 @@ export class Ledger {
   }
 
   /** Why this write is set aside for the rest of the run, if it is. */
-  setbackOf(write: Write): Setback | undefined {
-    const setback = this.#setbacks.size > 0 ? this.#setbacks.get(fingerprint(write)) : undefined;
-    return setback ?? (!this.#sweep && this.#history.isContested(write) ? { type: "contested" } : undefined);
+  findFailure(write: Write): WriteFailure | undefined {
+    const failure = this.#failures.size > 0 ? this.#failures.get(fingerprint(write)) : undefined;
+    return failure ?? (!this.#sweep && this.#history.isContested(write) ? { type: "contested" } : undefined);
   }
 
   refusalOf(write: Write): Refusal | undefined {
-    const setback = this.#setbacks.size > 0 ? this.setbackOf(write) : undefined;
-    return setback?.type === "refused" ? setback.refusal : undefined;
+    const failure = this.#failures.size > 0 ? this.findFailure(write) : undefined;
+    return failure?.type === "refused" ? failure.refusal : undefined;
   }
 
   record(write: Write, outcome: Outcome): void {
@@ -59,12 +59,12 @@ export class Ledger {
     const count = (this.#counts.get(outcome.type + id) ?? 0) + 1;
     this.#counts.set(outcome.type + id, count);
     if (outcome.type === "written") this.#history.recordWrite(write);
-    const setback = setbackAfter(outcome, count);
-    if (setback) this.#setbacks.set(id, setback);
+    const failure = failureAfter(outcome, count);
+    if (failure) this.#failures.set(id, failure);
   }
 }
 
-function setbackAfter(outcome: Outcome, count: number): Setback | undefined {
+function failureAfter(outcome: Outcome, count: number): WriteFailure | undefined {
   switch (outcome.type) {
     case "written":
       return count < WRITES_PER_RUN ? undefined : { type: "contested" };
