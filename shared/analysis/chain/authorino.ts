@@ -1,6 +1,6 @@
 /** What Authorino does with a request: the AuthConfig that it picks, and the rules that then run. */
 import { lookUpHost } from "../../mesh/authorino/host-lookup.ts";
-import { isUnknown, type Truth } from "../../mesh/istio/truth.ts";
+import { isUnknown, type Truth } from "../../mesh/predicate/truth.ts";
 import type { AuthRule, Config } from "../auth-configs.ts";
 import type { Model } from "../model.ts";
 import { holds } from "./conditions.ts";

@@ -1,6 +1,6 @@
 /** Authorino's conditions, as far as the request alone decides them. */
 import { KEY_SELECTOR } from "../../mesh/authorino/route-keys.ts";
-import { every, isUnknown, some, type Truth, type Unknown, unknown } from "../../mesh/istio/truth.ts";
+import { every, isUnknown, some, type Truth, type Unknown, unknown } from "../../mesh/predicate/truth.ts";
 import { compileRe2 } from "../../mesh/re2.ts";
 import { cached } from "../../runtime/collections.ts";
 import type { Comparison, Condition } from "../auth-configs.ts";

@@ -1,7 +1,7 @@
 /** The rules of one virtual host as formulas: which requests each takes, and how its EnvoyFilter marks them. */
 import type { Mark, RoutePatch } from "../../mesh/authorino/route-keys.ts";
-import { specificity, trimPrefix } from "../../mesh/routing/matches.ts";
-import { exactPermission, type Permission, testsOf } from "../../mesh/routing/permissions.ts";
+import { routeMatchPredicate, specificity, trimPrefix } from "../../mesh/routing/matches.ts";
+import { exactPermission, type Permission } from "../../mesh/routing/permissions.ts";
 import type { NamedValue, RouteMatch } from "../../mesh/routing/schema.ts";
 import { canonicalJson } from "../../patch/canonical-json.ts";
 import { append, once } from "../../runtime/collections.ts";
@@ -72,7 +72,7 @@ function permissionReader(matches: readonly RouteMatch[]): (match: RouteMatch, r
   const ranks = new Map<string, number>();
   const formulas = new Map<string, Formula>();
   for (const [rank, match] of [...matches.entries()].reverse()) {
-    const whole = exactPermission(match);
+    const whole = exactPermission(routeMatchPredicate(match));
     if (whole) ranks.set(canonicalJson(whole), rank);
     const conditions = conditionsOf(match);
     for (const [at, each] of testsOf(match).entries())
@@ -119,4 +119,15 @@ export function underPath(path: string): Formula {
   if (path === "" || path === "/") return true;
   const regex = `^${escapeRegex(path)}${path.endsWith("/") ? "" : "(?:/|$)"}`;
   return test("path", { regex, name: path, sample: path, literal: { is: "start", text: `${trimPrefix(path)}/` } });
+}
+
+function testsOf({ path, method, headers, queryParams }: RouteMatch): (Permission | undefined)[] {
+  const base = { path: { type: "PathPrefix", value: "/" }, headers: [], queryParams: [] };
+  const parts = [
+    { path },
+    { method },
+    ...headers.map((h) => ({ headers: [h] })),
+    ...queryParams.map((q) => ({ queryParams: [q] })),
+  ];
+  return parts.map((part) => exactPermission(routeMatchPredicate({ ...base, ...part })));
 }

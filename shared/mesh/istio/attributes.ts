@@ -1,9 +1,10 @@
 /** The attributes of a request that a rule can test, by their names in `when`. */
+
+import { isUnknown, some, type Truth, unknown } from "../predicate/truth.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Fact, Observed } from "./observed.ts";
 import { isTemplate, isValidTemplate } from "./path.ts";
 import * as patterns from "./patterns.ts";
-import { isUnknown, some, type Truth, unknown } from "./truth.ts";
 
 export interface PolicyContext {
   readonly mesh: Mesh;

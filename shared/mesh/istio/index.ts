@@ -1,3 +1,4 @@
+export { isUnknown, type Unknown } from "../predicate/truth.ts";
 export { type Authorizer, createAuthorizer, type Enforcer } from "./authorizer.ts";
 export type { Decision, Outcome, Verdict } from "./decide.ts";
 export { ISTIO_DEFAULTS, type Mesh } from "./mesh.ts";
@@ -7,5 +8,4 @@ export type { Action, Policy, Scope } from "./policy.ts";
 export { type HttpFacts, type MeshRequest, principalOf } from "./request.ts";
 export type { Limit, Rule } from "./rule.ts";
 export type { RuleMatch } from "./stage.ts";
-export { isUnknown, type Unknown } from "./truth.ts";
 export { GATEWAY_LABEL, gatewayWorkload, type Workload } from "./workload.ts";

@@ -1,8 +1,9 @@
 /** A request in the form that Envoy's filters see. */
+
+import { isUnknown, type Unknown, unknown } from "../predicate/truth.ts";
 import type { Mesh } from "./mesh.ts";
 import { normalizePath } from "./path.ts";
 import type { HttpFacts, MeshRequest } from "./request.ts";
-import { isUnknown, type Unknown, unknown } from "./truth.ts";
 
 /** A value, `null` where there is none, or the reason why it is not known. */
 export type Fact<T = string> = T | null | Unknown;

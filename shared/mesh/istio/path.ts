@@ -1,7 +1,7 @@
 /** What Envoy makes of a path before any policy sees it, and how it matches path templates. */
 import { escapeRegex } from "../../runtime/regex.ts";
+import { type Truth, type Unknown, unknown } from "../predicate/truth.ts";
 import type { Mesh } from "./mesh.ts";
-import { type Truth, type Unknown, unknown } from "./truth.ts";
 
 /** Characters that every Envoy leaves alone. It escapes or refuses others, depending on its version and codec. */
 const PLAIN_PATH = /^\/(?:[\w\-.~!$&'()*+,;=:@/\\[\]]|%(?!00)[0-9a-f]{2})*$/i;

@@ -1,8 +1,8 @@
 /** How Istio reads each kind of value in a rule. */
 import { BlockList, isIP } from "node:net";
+import type { Truth } from "../predicate/truth.ts";
 import type { Mesh } from "./mesh.ts";
 import { isTemplate, templateMatcher } from "./path.ts";
-import type { Truth } from "./truth.ts";
 
 export type Matcher = (actual: string) => Truth;
 

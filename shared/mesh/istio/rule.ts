@@ -1,8 +1,9 @@
 /** One rule of a policy: the limits that it sets, and whether a request meets them. */
+
+import { every, negate, some, type Truth } from "../predicate/truth.ts";
 import { type Attribute, attributeNamed, OPERATION_ATTRIBUTES, type PolicyContext } from "./attributes.ts";
 import type { Observed } from "./observed.ts";
 import { negativeOf, OPERATION_FIELDS, type RuleSpec, SOURCE_FIELDS } from "./schema.ts";
-import { every, not, some, type Truth } from "./truth.ts";
 
 /** One list of values in a rule. */
 export interface Limit {
@@ -54,7 +55,7 @@ export function compileRule(spec: RuleSpec, context: RuleContext): Rule {
   return { sources, operations, conditions, needsHttp };
 }
 
-/** The limits of a field and of its `not` twin. */
+/** The limits of a field and of its `negate` twin. */
 function compileLimits(
   at: string,
   lists: Lists,
@@ -67,13 +68,13 @@ function compileLimits(
     const values = lists[list];
     if (!values?.length) return [];
     const field = `${at}.${list}`;
-    if (!attribute) context.refuse(`${at}.key`, "not an attribute that Istio knows");
+    if (!attribute) context.refuse(`${at}.key`, "negate an attribute that Istio knows");
     else if (attribute.identity && context.custom) context.refuse(field, "a CUSTOM policy cannot test identity");
     else if (attribute.accepts && !values.every(attribute.accepts)) context.refuse(field, "has an invalid value");
     else {
       const matches = attribute.compile(values, context);
       const negated = list !== name;
-      const holds = negated ? (request: Observed) => not(matches(request)) : matches;
+      const holds = negated ? (request: Observed) => negate(matches(request)) : matches;
       return [{ field, attribute: key, values, negated, httpOnly: attribute.httpOnly ?? false, holds }];
     }
     return [];

@@ -1,11 +1,11 @@
 /** The policies of one action at a workload, and which of their rules a request matches. */
 import { describeObject } from "../../cluster/object.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
+import { isUnknown } from "../predicate/truth.ts";
 import type { Observed } from "./observed.ts";
 import type { Policy } from "./policy.ts";
 import { ruleMatches } from "./rule.ts";
 import { indexRules } from "./rule-index.ts";
-import { isUnknown } from "./truth.ts";
 
 export interface RuleMatch {
   readonly policy: Policy;

@@ -1,5 +1,10 @@
 /** What an HTTPRoute's matches mean, and which of two wins a request that fits both. */
+
 import { byAge } from "../../cluster/object.ts";
+import { type Field, headerField } from "../predicate/fields.ts";
+import { exact, exactPath, pathPrefix, wholeRegex } from "../predicate/patterns.ts";
+import { all, match, type Predicate, unknownCondition } from "../predicate/predicate.ts";
+import { isRe2 } from "../re2.ts";
 import type { RouteNode } from "./nodes.ts";
 import type { NamedValue, RouteMatch } from "./schema.ts";
 
@@ -20,6 +25,33 @@ export function matchesOf(route: RouteNode): PlacedMatch[] {
 /** A prefix matches whole segments, so its final slash means nothing. The root's is the empty string. */
 export function trimPrefix(prefix: string): string {
   return prefix.replace(/\/$/, "");
+}
+
+/**
+ * The requests that fit a match:
+ * https://gateway-api.sigs.k8s.io/reference/spec/#httproutematch
+ */
+export function routeMatchPredicate({ path, method, headers, queryParams }: RouteMatch): Predicate {
+  const isRepeated = ({ name }: NamedValue) =>
+    headers.filter((other) => other.name.toLowerCase() === name.toLowerCase()).length > 1;
+  const headerTests = headers.map((header) =>
+    isRepeated(header)
+      ? unknownCondition(`a route match repeats the header ${header.name}`, JSON.stringify(header))
+      : valueTest(headerField(header.name), header),
+  );
+  const pathStem = trimPrefix(path.value);
+  return all([
+    path.type === "PathPrefix" ? pathStem === "" || match("path", pathPrefix(pathStem)) : valueTest("path", path),
+    method === undefined || match("method", exact(method)),
+    ...headerTests,
+    ...queryParams.map((parameter) => valueTest(`query ${parameter.name}`, parameter)),
+  ]);
+}
+
+function valueTest(field: Field, { type, value }: Omit<NamedValue, "name">): Predicate {
+  if (type === "Exact") return match(field, field === "path" ? exactPath(value) : exact(value));
+  if (type === "RegularExpression" && value && isRe2(value)) return match(field, wholeRegex(value));
+  return unknownCondition(`a route's ${type} match on the ${field} cannot be read`, `${field} ${type} ${value}`);
 }
 
 /** The order in which a gateway tries the matches of one hostname. */

@@ -1,9 +1,22 @@
-/** Route matches as permissions of Envoy's RBAC filter, which reads a request just as Envoy's router does. */
-
-import { escapeRegex } from "../../runtime/regex.ts";
-import { isRe2 } from "../re2.ts";
-import { trimPrefix } from "./matches.ts";
-import type { NamedValue, RouteMatch } from "./schema.ts";
+/**
+ * Predicates as permissions of Envoy's RBAC filter, which reads a request just as Envoy's router does, and back:
+ * https://www.envoyproxy.io/docs/envoy/latest/api-v3/config/rbac/v3/rbac.proto#config-rbac-v3-permission
+ */
+import * as z from "zod";
+import { canonicalJson } from "../../patch/canonical-json.ts";
+import { headerField, splitField } from "../predicate/fields.ts";
+import {
+  exact,
+  exactPath,
+  firstParameterRegex,
+  type Pattern,
+  pathPrefix,
+  prefix,
+  wholeRegex,
+} from "../predicate/patterns.ts";
+import { all, any, type FieldMatch, match, not, type Predicate, unknownCondition } from "../predicate/predicate.ts";
+import { routeMatchPredicate } from "./matches.ts";
+import type { RouteMatch } from "./schema.ts";
 
 export type TextMatcher = { exact: string } | { prefix: string } | { safe_regex: { regex: string } };
 
@@ -15,66 +28,107 @@ export type Permission =
   | { or_rules: { rules: Permission[] } }
   | { not_rule: Permission };
 
-const ANY: Permission = { any: true };
+const EVERY_REQUEST: Permission = { any: true };
 
 export function anyOf(rules: Permission[]): Permission {
   return (rules.length === 1 && rules[0]) || { or_rules: { rules } };
 }
 
+function allOf(rules: Permission[]): Permission {
+  return rules.length > 1 ? { and_rules: { rules } } : (rules[0] ?? EVERY_REQUEST);
+}
+
 /** At least the requests that fit a match and none of the rivals; exactly those, if every test can be expressed. */
-export function permissionFor(match: RouteMatch, rivals: readonly RouteMatch[]): Permission {
-  const excluded = rivals.flatMap((rival) => exactPermission(rival) ?? []);
-  return allOf([...testsOf(match), excluded.length > 0 ? { not_rule: anyOf(excluded) } : ANY]);
+export function permissionFor(routeMatch: RouteMatch, rivals: readonly RouteMatch[]): Permission {
+  const excluded = rivals.flatMap((rival) => exactPermission(routeMatchPredicate(rival)) ?? []);
+  const exclusion = excluded.length > 0 ? [{ not_rule: anyOf(excluded) }] : [];
+  const own = routeMatchPredicate(routeMatch);
+  const tests = typeof own !== "boolean" && own.type === "all" ? own.parts : [own];
+  return allOf([...tests.flatMap((test) => (test !== true && exactPermission(test)) || []), ...exclusion]);
 }
 
-/** Nothing if one of the match's tests cannot be expressed. */
-export function exactPermission(match: RouteMatch): Permission | undefined {
-  const tests = testsOf(match);
-  return tests.every(Boolean) ? allOf(tests) : undefined;
-}
-
-function allOf(tests: readonly (Permission | undefined)[]): Permission {
-  const rules = tests.flatMap((test) => (test && test !== ANY ? test : []));
-  return rules.length > 1 ? { and_rules: { rules } } : (rules[0] ?? ANY);
-}
-
-/** A test that cannot be expressed is `undefined`. */
-export function testsOf({ path, method, headers, queryParams }: RouteMatch): (Permission | undefined)[] {
-  const isRepeated = ({ name }: NamedValue) =>
-    headers.filter((other) => other.name.toLowerCase() === name.toLowerCase()).length > 1;
-  return [
-    pathTest(path),
-    method ? header(":method", { exact: method }) : ANY,
-    ...headers.map((each) => (isRepeated(each) ? undefined : header(each.name.toLowerCase(), matcherOf(each)))),
-    ...queryParams.map((each) => header(":path", queryMatcher(each))),
-  ];
-}
-
-function pathTest(path: RouteMatch["path"]): Permission | undefined {
-  const test = (matcher: TextMatcher): Permission => ({ url_path: { path: matcher } });
-  if (path.type !== "PathPrefix") {
-    const matcher = matcherOf(path);
-    return matcher && test(matcher);
+/** Returns `undefined` if Envoy's RBAC cannot express one of the predicate's tests. */
+export function exactPermission(predicate: Predicate): Permission | undefined {
+  if (typeof predicate === "boolean") return predicate ? EVERY_REQUEST : { not_rule: EVERY_REQUEST };
+  switch (predicate.type) {
+    case "all":
+    case "any": {
+      const rules = predicate.parts.flatMap((part) => exactPermission(part) ?? []);
+      if (rules.length < predicate.parts.length) return undefined;
+      return predicate.type === "all" ? allOf(rules) : anyOf(rules);
+    }
+    case "not": {
+      const negated = exactPermission(predicate.part);
+      return negated && { not_rule: negated };
+    }
+    case "match":
+      return emitMatch(predicate);
+    default:
+      return undefined;
   }
-  const stem = trimPrefix(path.value);
-  return stem ? anyOf([test({ exact: stem }), test({ prefix: `${stem}/` })]) : ANY;
 }
 
-function header(name: string, matcher: TextMatcher | undefined): Permission | undefined {
-  return matcher && { header: { name, string_match: matcher } };
+function emitMatch({ field, pattern: { form } }: FieldMatch): Permission | undefined {
+  if (!form) return undefined;
+  const { kind, name } = splitField(field);
+  const onPath = (path: TextMatcher): Permission => ({ url_path: { path } });
+  const onHeader = (header: string, matcher: TextMatcher): Permission => ({
+    header: { name: header, string_match: matcher },
+  });
+  if (kind === "query") {
+    const regex = form.type === "exact" ? firstParameterRegex(name, form.text) : undefined;
+    return regex === undefined ? undefined : onHeader(":path", { safe_regex: { regex } });
+  }
+  if (form.type === "path prefix") return anyOf([onPath({ exact: form.text }), onPath({ prefix: `${form.text}/` })]);
+
+  const { type, text } = form;
+  const matcher =
+    type === "regex" ? { safe_regex: { regex: text } } : type === "exact" ? { exact: text } : { prefix: text };
+  if (kind === "path") return onPath(matcher);
+  if (kind === "header") return onHeader(name, matcher);
+  if (kind === "host") return onHeader("host", matcher);
+  return kind === "method" ? onHeader(":method", matcher) : undefined;
 }
 
-function matcherOf({ type, value }: Omit<NamedValue, "name">): TextMatcher | undefined {
-  if (type === "Exact") return { exact: value };
-  return type === "RegularExpression" && value && isRe2(value) ? { safe_regex: { regex: value } } : undefined;
+const textMatcher = z.union([
+  z.strictObject({ exact: z.string() }),
+  z.strictObject({ prefix: z.string() }),
+  z.strictObject({ safe_regex: z.strictObject({ regex: z.string() }) }),
+]);
+const ruleList = z.strictObject({ rules: z.array(z.unknown()) });
+const storedPermission = z.strictObject({
+  any: z.literal(true).optional(),
+  url_path: z.strictObject({ path: textMatcher }).optional(),
+  header: z.strictObject({ name: z.string(), string_match: textMatcher }).optional(),
+  and_rules: ruleList.optional(),
+  or_rules: ruleList.optional(),
+  not_rule: z.unknown().optional(),
+});
+
+/** The inverse of `exactPermission`. A permission of another form is an unknown condition. */
+export function readPermission(stored: unknown): Predicate {
+  const permission = storedPermission.safeParse(stored).data ?? {};
+  const { url_path, header, and_rules, or_rules, not_rule } = permission;
+  if (permission.any) return true;
+  if (url_path) return match("path", readMatcher(url_path.path, exactPath));
+  if (header) return match(headerField(header.name), readMatcher(header.string_match, exact));
+  if (and_rules) return all(and_rules.rules.map(readPermission));
+  if (or_rules) return joinAlternatives(or_rules.rules.map(readPermission));
+  if (not_rule) return not(readPermission(not_rule));
+  return unknownCondition("an RBAC permission has a form that is not modelled", canonicalJson(stored));
 }
 
-/** The router reads a parameter's first value, so only parameters of other names may come before it. */
-function queryMatcher({ type, name, value }: NamedValue): TextMatcher | undefined {
-  if (type !== "Exact" || !/^[\w.~-]{1,64}$/.test(name) || value.includes("&")) return undefined;
-  // RE2 has no negation. Another name stops short of this one, departs from it, or goes on after it.
-  const other = [...name]
-    .map(escapeRegex)
-    .reduceRight((rest, next) => `(?:[^&${next}][^&]*|${next}${rest})?`, "[^&=][^&]*");
-  return { safe_regex: { regex: `[^?]*\\?(?:${other}&)*${escapeRegex(`${name}=${value}`)}(?:&.*)?` } };
+function readMatcher(matcher: TextMatcher, readExact: (text: string) => Pattern): Pattern {
+  if ("exact" in matcher) return readExact(matcher.exact);
+  return "prefix" in matcher ? prefix(matcher.prefix) : wholeRegex(matcher.safe_regex.regex);
+}
+
+/** The path `/a` or the prefix `/a/` is read as one path prefix, so that a report names it as the route does. */
+function joinAlternatives(alternatives: readonly Predicate[]): Predicate {
+  const [whole, below, ...more] = alternatives.map((each) =>
+    typeof each !== "boolean" && each.type === "match" && each.field === "path" ? each.pattern.form : undefined,
+  );
+  const isPair = more.length === 0 && whole?.type === "exact" && below?.type === "prefix";
+  const isPathPrefix = isPair && below.text === `${whole.text}/` && /[^/]$/.test(whole.text);
+  return isPathPrefix ? match("path", pathPrefix(whole.text)) : any(alternatives);
 }

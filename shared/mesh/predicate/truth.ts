@@ -1,4 +1,4 @@
-/** Three-valued logic in which "unknown" carries its reason. */
+/** Three-valued logic, in which "unknown" carries its reason. */
 
 export interface Unknown {
   readonly unknown: string;
@@ -14,26 +14,26 @@ export function isUnknown(value: unknown): value is Unknown {
   return typeof value === "object" && value !== null && "unknown" in value;
 }
 
-export function not(truth: Truth): Truth {
+export function negate(truth: Truth): Truth {
   return isUnknown(truth) ? truth : !truth;
 }
 
-/** True as soon as one item is, whatever is unknown of the others. */
+/** The result is true as soon as one item is, whatever is unknown about the others. */
 export function some<T>(items: readonly T[], test: (item: T) => Truth): Truth {
-  return settle(items, test, true);
+  return decide(items, test, true);
 }
 
-/** False as soon as one item is, whatever is unknown of the others. */
+/** The result is false as soon as one item is, whatever is unknown about the others. */
 export function every<T>(items: readonly T[], test: (item: T) => Truth): Truth {
-  return settle(items, test, false);
+  return decide(items, test, false);
 }
 
-function settle<T>(items: readonly T[], test: (item: T) => Truth, decisive: boolean): Truth {
-  let doubt: Unknown | undefined;
+function decide<T>(items: readonly T[], test: (item: T) => Truth, decisive: boolean): Truth {
+  let firstUnknown: Unknown | undefined;
   for (const item of items) {
     const truth = test(item);
     if (truth === decisive) return decisive;
-    if (isUnknown(truth)) doubt ??= truth;
+    if (isUnknown(truth)) firstUnknown ??= truth;
   }
-  return doubt ?? !decisive;
+  return firstUnknown ?? !decisive;
 }

@@ -1,0 +1,60 @@
+/** A route match means the same as a predicate, and as the RBAC permission that is emitted from that. */
+import { expect, test } from "bun:test";
+import { evaluate } from "../../shared/mesh/predicate/evaluate.ts";
+import { routeMatchPredicate } from "../../shared/mesh/routing/matches.ts";
+import { exactPermission, readPermission } from "../../shared/mesh/routing/permissions.ts";
+import { Random } from "../simulation/random.ts";
+
+const PATHS = ["/", "/a", "/a/", "/ab", "/a/7", "/a.b"];
+const QUERIES = ["", "?v=2", "?v=22", "?w=1&v=2", "?v=1&v=2", "?vv=2", "?v&v=2"];
+
+function drawMatch(random) {
+  const type = random.pick(["PathPrefix", "Exact", "RegularExpression"]);
+  const header = {
+    name: "X-Tier",
+    ...random.pick([
+      { type: "Exact", value: "g.ld" },
+      { type: "RegularExpression", value: "g.ld" },
+    ]),
+  };
+  return {
+    path: { type, value: type === "RegularExpression" ? "/a/[0-9]+" : random.pick(PATHS) },
+    method: random.pick([undefined, "GET"]),
+    headers: random.pick([[], [header]]),
+    queryParams: random.pick([[], [{ type: "Exact", name: "v", value: "2" }]]),
+  };
+}
+
+function drawRequest(random) {
+  const [path, query] = [random.pick(PATHS), random.pick(QUERIES)];
+  const values = {
+    path,
+    "path and query": path + query,
+    "query v": new URLSearchParams(query).get("v"),
+    method: random.pick(["GET", "POST"]),
+    "header x-tier": random.pick([null, "gold", "g.ld", "golden"]),
+  };
+  return (field) => values[field];
+}
+
+test("a permission that is read back takes the requests of the match that it was emitted from", () => {
+  const random = new Random(1);
+  const seen = { true: 0, false: 0 };
+  for (let round = 0; round < 300; round++) {
+    const match = drawMatch(random);
+    const predicate = routeMatchPredicate(match);
+    const readBack = readPermission(JSON.parse(JSON.stringify(exactPermission(predicate))));
+    for (let sample = 0; sample < 30; sample++) {
+      const request = drawRequest(random);
+      const fits = evaluate(predicate, request);
+      expect(evaluate(readBack, request), JSON.stringify(match)).toBe(fits);
+      seen[fits]++;
+    }
+  }
+  expect(Math.min(seen.true, seen.false)).toBeGreaterThan(300);
+});
+
+test("a permission of a form that is not modelled is unknown, and not taken for true or false", () => {
+  const truth = evaluate(readPermission({ not_rule: { destination_port: 80 } }), () => null);
+  expect(truth).toEqual({ unknown: "an RBAC permission has a form that is not modelled" });
+});
