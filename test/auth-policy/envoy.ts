@@ -12,6 +12,16 @@ export const nameInEnvoy = ({ metadata, spec }, index: number): string =>
 export const under = (host: string, pattern = "*") =>
   host === pattern || (pattern[0] === "*" && host.endsWith(pattern.slice(1)));
 
+/** Whether a more specific listener of the same port takes the hostname that a route declares. */
+export const isTaken = (declared: string, { port, hostname = "*" }, listeners) =>
+  listeners.some(
+    (other) =>
+      other.port === port &&
+      (other.hostname ?? "*") !== hostname &&
+      under(other.hostname ?? "*", hostname) &&
+      under(declared, other.hostname),
+  );
+
 /** Envoy cuts the port at the last colon. */
 export const hostnameOf = ({ host }): string => host.toLowerCase().replace(/:[^:]*$/, "");
 
@@ -55,6 +65,7 @@ export function router(objects, gateway: string) {
       .filter((listener) => route.status?.parents.some(isOn(listener)))
       .flatMap(({ port, hostname = "*" }) =>
         (route.spec.hostnames?.length ? route.spec.hostnames : ["*"])
+          .filter((own) => !isTaken(own, { port, hostname }, listeners))
           .flatMap((own) => (under(own, hostname) ? own : under(hostname, own) ? hostname : []))
           .map((name) => ({ route, port, name })),
       ),

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { isWrite } from "../support/intercept.ts";
 import { dataPlane } from "./data-plane.ts";
-import { fits, hostnameOf, rank, under } from "./envoy.ts";
+import { fits, hostnameOf, isTaken, rank, under } from "./envoy.ts";
 import { exact, gateway, gatewayClass, policy, prefix, regex, route } from "./objects.ts";
 import { World } from "./world.ts";
 
@@ -44,17 +44,21 @@ const layout = fc.record({ gateways: fc.tuple(gatewayShape, gatewayShape), route
 const routeKey = (index: number) => `${index % 3 === 2 ? "films" : "books"}/r${index}`;
 
 /** The route's hostnames on one listener. */
-function namesOn({ hostnames, sectionName }, { hostname = "*" }, index: number): string[] {
+function namesOn({ hostnames, sectionName }, { port, hostname = "*" }, index: number, listeners): string[] {
   if (sectionName && sectionName !== `l${index}`) return [];
   const own = hostnames.length > 0 ? hostnames : ["*"];
-  return own.flatMap((name) => (under(name, hostname) ? name : under(hostname, name) ? hostname : []));
+  return own
+    .filter((name) => !isTaken(name, { port, hostname }, listeners))
+    .flatMap((name) => (under(name, hostname) ? name : under(hostname, name) ? hostname : []));
 }
 
 function objectsOf({ gateways, routes }) {
   const edges = gateways.map(({ listeners }, index) => gateway(GATEWAYS[index], { listeners }));
   const paths = routes.map((shape, index) => {
     const parents = shape.parents.map((key) => {
-      const fits = gateways[GATEWAYS.indexOf(key)].listeners.some((each, at) => namesOn(shape, each, at).length > 0);
+      const fits = gateways[GATEWAYS.indexOf(key)].listeners.some(
+        (each, at, all) => namesOn(shape, each, at, all).length > 0,
+      );
       return { gateway: key, sectionName: shape.sectionName, verdict: fits ? "True" : "False" };
     });
     return route(routeKey(index), shape.hostnames, shape.matches, parents);
@@ -80,7 +84,9 @@ function owedTo({ gateways, routes }, request): string | undefined {
   const served = routes.flatMap((shape, index) =>
     listeners
       .flatMap((each, at) =>
-        shape.parents.includes(request.gateway) && each.port === request.port ? namesOn(shape, each, at) : [],
+        shape.parents.includes(request.gateway) && each.port === request.port
+          ? namesOn(shape, each, at, listeners)
+          : [],
       )
       .filter((name) => under(host, name))
       .map((name) => ({ shape, index, closeness: name === host ? 999 : name.length })),

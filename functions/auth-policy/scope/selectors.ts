@@ -7,7 +7,7 @@ import type { RouteMatch, RouteRule } from "../../../shared/mesh/routing/schema.
 import { unique } from "../../../shared/runtime/collections.ts";
 import type { RouteSelector, SelectorMatch } from "../policy/selector-schema.ts";
 
-export interface PickedRule extends RouteRule {
+export interface PickedRule extends Pick<RouteRule, "matches"> {
   /** Present when a selector leaves out some of the route's hosts. */
   hosts?: readonly string[];
 }

@@ -1,4 +1,4 @@
-/** What an HTTPRoute's matches mean, and which of two wins a request that fits both. */
+/** What a route's matches mean, and which of two wins a request that fits both. */
 
 import { byAge } from "../../cluster/object.ts";
 import { type Field, headerField } from "../predicate/fields.ts";
@@ -54,11 +54,17 @@ function valueTest(field: Field, { type, value }: Omit<NamedValue, "name">): Pre
   return unknownCondition(`a route's ${type} match on the ${field} cannot be read`, `${field} ${type} ${value}`);
 }
 
-/** The order in which a gateway tries the matches of one hostname. */
+/** The order in which a gateway tries the matches of the routes that declare one hostname. */
 export function byPrecedence(a: PlacedMatch, b: PlacedMatch): number {
-  const [first, second] = [specificity(a.match), specificity(b.match)];
+  const [first, second] = [rankMatch(a), rankMatch(b)];
   const difference = second.map((value, index) => value - (first[index] ?? 0)).find(Boolean);
   return difference ?? (byAge(a.route.object, b.route.object) || a.position - b.position);
+}
+
+/** A gRPC match that names no method has no path for Istio, which then tries it after the regular expressions. */
+function rankMatch({ match, route }: PlacedMatch): number[] {
+  const hasPath = route.object.kind !== "GRPCRoute" || match.path.value !== "/";
+  return [hasPath ? 1 : 0, ...specificity(match)];
 }
 
 export function specificity({ path, method, headers, queryParams }: RouteMatch): number[] {

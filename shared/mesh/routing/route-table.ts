@@ -7,12 +7,13 @@
  *     shop.site.1   path is /admin or below it
  *     shop.site.0   any request
  */
-import { append, cached, groupBy } from "../../runtime/collections.ts";
+import { byAge, compareText } from "../../cluster/object.ts";
+import { cached, groupBy } from "../../runtime/collections.ts";
 import type { Predicate } from "../predicate/predicate.ts";
 import { speaksHttp } from "./attachment.ts";
 import { ANY_HOST } from "./hostnames.ts";
 import { byPrecedence, type PlacedMatch, routeMatchPredicate } from "./matches.ts";
-import type { GatewayNode, RouteNode } from "./nodes.ts";
+import type { Attachment, Binding, GatewayNode, ListenerNode, RouteNode } from "./nodes.ts";
 import type { Listener } from "./schema.ts";
 
 export interface Socket {
@@ -23,7 +24,7 @@ export interface Socket {
 /** One Envoy route. A rule has one for each of its matches. */
 export interface RouteEntry extends PlacedMatch {
   gateway: GatewayNode;
-  listener: Listener;
+  listener: ListenerNode;
   /** The index in the route's `spec.rules`. */
   rule: number;
   /** The name by which an EnvoyFilter finds it. Nothing makes this name unique. */
@@ -39,6 +40,8 @@ export interface VirtualHost {
   envoyName: string;
   /** In the order in which Envoy tries them. */
   entries: readonly RouteEntry[];
+  /** The entries that Istio leaves out, since they follow a catch-all. They are served as soon as that one goes. */
+  unreachable: readonly RouteEntry[];
 }
 
 export interface RouteTable extends Socket {
@@ -56,43 +59,83 @@ export function envoyRouteName({ object: { metadata }, spec }: RouteNode, rule: 
   return spec.rules[rule]?.name ?? `${metadata.namespace}.${metadata.name}.${rule}`;
 }
 
-const tablesByGateway = new WeakMap<GatewayNode, RouteTable[]>();
+const tablesByPeers = new WeakMap<readonly GatewayNode[], RouteTable[]>();
 
-export function buildRouteTables(gateway: GatewayNode): readonly RouteTable[] {
-  return cached(tablesByGateway, gateway, () => {
-    const listeners = gateway.spec.listeners.filter(speaksHttp);
+/** The tables of the gateway's pods. They hold the routes of its peers too, and are the same objects for each peer. */
+export function buildRouteTables({ peers }: GatewayNode): readonly RouteTable[] {
+  return cached(tablesByPeers, peers, () => {
+    const listeners = peers.flatMap((peer) => peer.listeners).filter(speaksHttp);
+    listeners.sort((a, b) => byAge(a.parent, b.parent));
+    const attachments = peers.flatMap((peer) => peer.attachments);
+    const bindings = attachments.flatMap((attachment) => attachment.bindings.map((each) => ({ ...each, attachment })));
+    const byListener = groupBy(bindings, ({ listener }) => listener);
     const sharing = groupBy(listeners, (listener) => (listener.protocol === "HTTP" ? listener.port : listener));
-    return [...sharing.values()].flatMap((group) => buildTable(gateway, group));
+    return [...sharing.values()].flatMap((group) => buildTable(group, byListener));
   });
 }
 
-function buildTable(gateway: GatewayNode, listeners: readonly Listener[]): RouteTable[] {
+type RouteBinding = Binding & { attachment: Attachment };
+
+/** Follows `buildGatewayHTTPRouteConfig` in https://github.com/istio/istio/blob/1.29.6/pilot/pkg/networking/core/gateway.go */
+function buildTable(
+  listeners: readonly ListenerNode[],
+  bindingsByListener: ReadonlyMap<ListenerNode, readonly RouteBinding[]>,
+): RouteTable[] {
   const [first] = listeners;
   if (!first) return [];
-  const entriesByHost = new Map<string, RouteEntry[]>();
-  for (const { route, hosts } of gateway.attachments) {
-    const matches = route.spec.rules.flatMap(({ matches }, rule) =>
-      matches.map((match) => ({
-        match,
-        rule,
-        envoyName: envoyRouteName(route, rule),
-        when: routeMatchPredicate(match),
-      })),
-    );
-    for (const [host, servedOn] of hosts) {
-      const listener = servedOn.find((each) => listeners.includes(each));
-      if (!listener) continue;
-      for (const [position, each] of matches.entries()) {
-        append(entriesByHost, host, { ...each, gateway, listener, route, position });
-      }
-    }
-  }
-
   const socket = socketOf(first);
-  const virtualHosts = [...entriesByHost].map(([hostname, entries]) => ({
-    hostname,
-    envoyName: `${hostname}:${socket.port}`,
-    entries: entries.sort(byPrecedence),
-  }));
+  const groups = listeners.flatMap((listener) => groupAsVirtualServices(bindingsByListener.get(listener) ?? []));
+
+  const virtualHosts = [...groupBy(groups, ([oldest]) => oldest?.host ?? "")].map(([hostname, hostGroups]) => {
+    const reachable: RouteEntry[][] = [];
+    const unreachable: RouteEntry[][] = [];
+    for (const group of hostGroups) {
+      const sorted = group.flatMap(listEntries).sort(byPrecedence);
+      // Istio ends a group at its first catch-all.
+      const end = sorted.findIndex(isCatchAll) + 1 || sorted.length;
+      reachable.push(sorted.slice(0, end));
+      unreachable.push(sorted.slice(end));
+    }
+    const served = reachable.flat();
+    const entries = [...served.filter((entry) => !isCatchAll(entry)), ...served.filter(isCatchAll)];
+    return { hostname, envoyName: `${hostname}:${socket.port}`, entries, unreachable: unreachable.flat() };
+  });
   return [{ ...socket, serverName: socket.scheme === "https" ? first.hostname : ANY_HOST, virtualHosts }];
+}
+
+/**
+ * Istio merges the routes of one kind that declare the same hostname on one listener into one VirtualService, and sorts
+ * matches only within it. A VirtualService has the age and the namespace of its oldest route. Those in the namespace of
+ * the gateway's pods come first, and then the oldest.
+ */
+function groupAsVirtualServices(bindings: readonly RouteBinding[]): RouteBinding[][] {
+  const oldestFirst = bindings.toSorted((a, b) => byAge(a.attachment.route.object, b.attachment.route.object));
+  const groups = groupBy(oldestFirst, ({ attachment, declared }) => `${attachment.route.object.kind} ${declared}`);
+  const ranked = [...groups.values()].map((group) => {
+    const { route, gateway } = group[0]?.attachment ?? {};
+    const isLocal = route?.namespace === (gateway?.pods[0] ?? gateway)?.namespace;
+    // Istio breaks a tie by the VirtualService's name, which ends in the hostname.
+    const rank = [isLocal ? 0 : 1, route?.object.metadata.creationTimestamp ?? "~", group[0]?.declared].join(" ");
+    return { group, rank };
+  });
+  return ranked.sort((a, b) => compareText(a.rank, b.rank)).map(({ group }) => group);
+}
+
+const entriesByRoute = new WeakMap<RouteNode, Omit<RouteEntry, "gateway" | "listener">[]>();
+
+function listEntries({ attachment: { route, gateway }, listener }: RouteBinding): RouteEntry[] {
+  const entries = cached(entriesByRoute, route, () =>
+    route.spec.rules
+      .flatMap(({ matches }, rule) => matches.map((match) => ({ match, rule })))
+      .map(({ match, rule }, position) => {
+        const envoyName = envoyRouteName(route, rule);
+        return { route, rule, match, position, envoyName, when: routeMatchPredicate(match) };
+      }),
+  );
+  return entries.map((entry) => ({ ...entry, gateway, listener }));
+}
+
+function isCatchAll({ match: { path, method, headers, queryParams } }: RouteEntry): boolean {
+  const fitsEveryPath = path.value === (path.type === "RegularExpression" ? ".*" : "/") && path.type !== "Exact";
+  return fitsEveryPath && method === undefined && headers.length + queryParams.length === 0;
 }
