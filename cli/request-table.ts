@@ -1,7 +1,7 @@
 /** A user's table of requests, each with the verdict that they expect. */
 import * as z from "zod";
-import { parseQuestion, type Question } from "../shared/analysis/question.ts";
-import type { Verdict } from "../shared/mesh/istio/index.ts";
+import type { Verdict } from "../shared/analysis/hops/hop.ts";
+import { parseQuery, type Query } from "../shared/analysis/query.ts";
 import { InputError, type Origin } from "../shared/offline/input-error.ts";
 import { displayName, readText } from "../shared/offline/manifests/files.ts";
 import { parseYaml } from "../shared/offline/yaml/parse.ts";
@@ -9,7 +9,7 @@ import { parse } from "../shared/runtime/parse.ts";
 
 export interface Row {
   origin: Origin;
-  question: Question;
+  question: Query;
   expected: Verdict;
 }
 
@@ -39,7 +39,7 @@ function readRow(row: unknown, origin: Origin): Row {
   const parsed = parse(expectation, row);
   if (!parsed.ok) throw new InputError(origin, parsed.problem);
   const { allowed, verdict = allowed ? "allow" : "deny", source, destination, ...rest } = parsed.value;
-  const question = parseQuestion({ from: source, to: destination, ...rest });
+  const question = parseQuery({ from: source, to: destination, ...rest });
   if (question.ok) return { origin, question: question.value, expected: verdict };
   throw new InputError(origin, question.problem.replace(/\bfrom:/, "source:").replace(/\bto:/, "destination:"));
 }

@@ -30,10 +30,27 @@ function isAllowed(from, to) {
   return fromTop !== "shared" || SHARED_FOLDERS.indexOf(fromFolder) <= SHARED_FOLDERS.indexOf(toFolder);
 }
 
+function findCircles(graph) {
+  const circles = [];
+  const finished = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) return void circles.push([...path.slice(path.indexOf(file)), file].join(" -> "));
+    if (finished.has(file)) return;
+    for (const next of graph.get(file) ?? []) visit(next, [...path, file]);
+    finished.add(file);
+  };
+  for (const file of graph.keys()) visit(file, []);
+  return circles;
+}
+
 test("no import goes up a layer, from one function to another, or past a function's index.ts", () => {
   const imports = [...importsByFile].flatMap(([from, targets]) => targets.map((to) => [from, to]));
   expect(imports.length).toBeGreaterThan(files.length);
   expect(imports.filter(([from, to]) => !isAllowed(from, to))).toEqual([]);
+});
+
+test("no files import each other in a circle", () => {
+  expect(findCircles(importsByFile)).toEqual([]);
 });
 
 test.each([
@@ -44,4 +61,8 @@ test.each([
   ["cli/main.ts", "functions/route/marks.ts"],
 ])("the check refuses %s importing %s", (from, to) => {
   expect(isAllowed(from, to)).toBe(false);
+});
+
+test("the check finds a circle", () => {
+  expect(findCircles(new Map(Object.entries({ a: ["b"], b: ["c"], c: ["b"] })))).toEqual(["b -> c -> b"]);
 });

@@ -1,5 +1,5 @@
+import { compareModels, mayWiden } from "../../shared/analysis/diff/compare.ts";
 import type { Preview } from "../../shared/analysis/diff/preview.ts";
-import { compareModels, mayWiden } from "../../shared/analysis/diff/report.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
 import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";

@@ -1,5 +1,5 @@
 import { explain as explainRequest } from "../../shared/analysis/explain.ts";
-import { parseQuestion } from "../../shared/analysis/question.ts";
+import { parseQuery } from "../../shared/analysis/query.ts";
 import { describeOrigin } from "../../shared/offline/input-error.ts";
 import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { ExitCode, UsageError } from "../exit.ts";
@@ -25,7 +25,7 @@ export async function explain(options: ExplainOptions): Promise<void> {
   if (options.requests !== undefined) return checkTable(options.requests, options);
   const { from, to, port, method, path, url, via, workload, header: headers, label: labels, output } = options;
   if (!from && !to && !url) throw new UsageError("name a request: --from, --to and --port; --url; or --requests");
-  const question = parseQuestion({ from, to, port, method, path, url, via, workload, headers, labels });
+  const question = parseQuery({ from, to, port, method, path, url, via, workload, headers, labels });
   if (!question.ok) throw new UsageError(question.problem.replace(/(?<=^|; )(\w+?)s?:/g, "--$1:"));
 
   const { model, diagnostics } = await loadModel(options);

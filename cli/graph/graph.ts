@@ -2,18 +2,13 @@
  * A mesh as a picture. Arrows are traffic and nothing else: a policy is a row on the card of what it protects, with
  * its generated objects beneath it, so the picture grows with the services and not with the objects.
  */
+import type { Exposure } from "../../shared/analysis/exposure.ts";
 import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 
 /** Gravest first. */
 export const MARKS = ["invalid", "denied", "conflict", "unprotected", "unknown", "warning"] as const;
 export type Mark = (typeof MARKS)[number];
-
-/** Why something cannot be shown as protected. */
-export interface Exposure {
-  mark: "unprotected" | "unknown";
-  note: string;
-}
 
 export interface Named {
   kind: string;

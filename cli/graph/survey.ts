@@ -2,7 +2,7 @@
 
 import { listModelKinds } from "../../shared/analysis/kinds.ts";
 import { listAll, modelFromSimulation } from "../../shared/analysis/load.ts";
-import { type Model, modelOf } from "../../shared/analysis/model.ts";
+import { buildModel, type Model } from "../../shared/analysis/model.ts";
 import { listReconcilers } from "../../shared/analysis/sources.ts";
 import { createApp } from "../../shared/app/app.ts";
 import type { FunctionFactory, MeshFunction } from "../../shared/app/function.ts";
@@ -59,7 +59,7 @@ export async function surveyCluster(factories: readonly FunctionFactory[], live:
       ...admissionPolicyKinds,
     ];
     const objects = await listAll(copy, [...new Map(kinds.map((kind) => [resourceName(kind), kind])).values()]);
-    const model = modelOf(objects.sort(inApplyOrder), { offline: false, functions: app.functions });
+    const model = buildModel(objects.sort(inApplyOrder), { offline: false, functions: app.functions });
     const report = await sweepAll([{ reconcilers }], quietly(app.runtime));
     const diagnostics = diagnosticsOf({ ...report, unserved: [] }).sort(byPlace);
     return {

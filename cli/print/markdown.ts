@@ -1,7 +1,7 @@
 /** A comparison, for a pull request. Users' text appears only in code spans, where no link, mention or HTML is live. */
 
-import type { AccessChange } from "../../shared/analysis/diff/access.ts";
-import { mayWiden, type Report } from "../../shared/analysis/diff/report.ts";
+import type { AccessChange } from "../../shared/analysis/diff/change.ts";
+import { mayWiden, type Report } from "../../shared/analysis/diff/compare.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 import { formatDiagnostic } from "../report.ts";
 import { commandOf, MARKS, remarkOn, SECTIONS, tally, verdictsOf } from "./report.ts";

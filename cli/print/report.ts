@@ -1,11 +1,10 @@
 /** A comparison, for a terminal. */
 
-import type { AccessChange } from "../../shared/analysis/diff/access.ts";
+import type { AccessChange, Direction } from "../../shared/analysis/diff/change.ts";
+import type { Report } from "../../shared/analysis/diff/compare.ts";
 import type { ChangedObject } from "../../shared/analysis/diff/objects.ts";
-import type { Report } from "../../shared/analysis/diff/report.ts";
-import type { Direction } from "../../shared/analysis/diff/shift.ts";
 import { list } from "../../shared/analysis/diff/wording.ts";
-import { argumentsOf } from "../../shared/analysis/question.ts";
+import { listArguments } from "../../shared/analysis/query.ts";
 import { plural } from "../terminal.ts";
 import { type Paint, printable, type Style, shellWords } from "./style.ts";
 
@@ -53,7 +52,7 @@ export function verdictsOf({ before, after }: Example): string {
 }
 
 export function commandOf({ request }: Example): string {
-  return `explain ${shellWords(argumentsOf(request))}`;
+  return `explain ${shellWords(listArguments(request))}`;
 }
 
 export function tally({ objects, access }: Report): string {

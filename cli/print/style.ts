@@ -1,5 +1,5 @@
 /** Text for a terminal. It holds users' names and values, whose control characters must not drive it. */
-import type { Verdict } from "../../shared/mesh/istio/index.ts";
+import type { Verdict } from "../../shared/analysis/hops/hop.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 

@@ -1,4 +1,5 @@
 /** The kinds that the model of access reads. */
+
 import type { MeshFunction } from "../app/function.ts";
 import {
   CronJob,
@@ -11,27 +12,27 @@ import {
   Service,
   StatefulSet,
 } from "../cluster/core-kinds.ts";
-import { defineKind, type Kind, resourceName } from "../cluster/kind.ts";
+import { isKind, type Kind, resourceName } from "../cluster/kind.ts";
+import type { KubeObject } from "../cluster/object.ts";
 import { AuthorizationPolicy } from "../desired/authorization-policy.ts";
 import { EnvoyFilter } from "../desired/envoy-filter.ts";
 import { AuthConfig } from "../mesh/authorino/auth-config.ts";
+import { PeerAuthentication, RequestAuthentication } from "../mesh/istio/kinds.ts";
 import { Limitador } from "../mesh/limitador/kinds.ts";
-import { Gateway, GatewayClass, HTTPRoute } from "../mesh/routing/kinds.ts";
+import { Gateway, GatewayClass, GRPCRoute, HTTPRoute, ListenerSet, XListenerSet } from "../mesh/routing/kinds.ts";
 import { Route } from "../mesh/routing/openshift-route.ts";
 import { listInputKinds } from "./sources.ts";
-
-const authentication = (kind: string) =>
-  defineKind({ group: "security.istio.io", versions: ["v1", "v1beta1"], kind, plural: `${kind.toLowerCase()}s` });
-
-export const PeerAuthentication = authentication("PeerAuthentication");
-export const RequestAuthentication = authentication("RequestAuthentication");
 
 /** Controllers come before Pods, so that a Deployment gives its name to the Pods that are like its template. */
 export const WORKLOAD_KINDS = [Deployment, StatefulSet, DaemonSet, CronJob, Job, ReplicaSet, Pod];
 
+export const GATEWAY_ROUTE_KINDS = [HTTPRoute, GRPCRoute];
+
+export const isGatewayRoute = (object: KubeObject) => GATEWAY_ROUTE_KINDS.some((kind) => isKind(object, kind));
+
 const MESH_KINDS = [
   ...WORKLOAD_KINDS,
-  ...[Namespace, Service, GatewayClass, Gateway, HTTPRoute, Route],
+  ...[Namespace, Service, GatewayClass, Gateway, ListenerSet, XListenerSet, HTTPRoute, GRPCRoute, Route],
   ...[PeerAuthentication, RequestAuthentication],
   ...[AuthorizationPolicy, AuthConfig, EnvoyFilter, Limitador],
 ];

@@ -6,11 +6,11 @@ import type { Kind } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { createReader, ifServed } from "../cluster/reader.ts";
 import type { Diagnostic } from "../offline/diagnostic.ts";
-import { readManifests } from "../offline/manifests/read.ts";
+import { type Input, parseManifests, readManifests } from "../offline/manifests/read.ts";
 import { type Simulation, type SimulationOptions, simulate } from "../offline/simulate.ts";
 import type { Env } from "../runtime/settings.ts";
 import { listModelKinds } from "./kinds.ts";
-import { type Model, modelOf } from "./model.ts";
+import { buildModel, type Model } from "./model.ts";
 
 export interface Loaded {
   model: Model;
@@ -23,13 +23,31 @@ export async function loadFiles(
   paths: readonly string[],
   options: SimulationOptions = {},
 ): Promise<Loaded> {
-  const simulation = await simulate(factories, await readManifests(paths), options);
+  return loadInput(factories, await readManifests(paths), options);
+}
+
+/** As `loadFiles`, for objects that are parsed already. Messages give the nth object the place `objects:n`. */
+export async function loadObjects(
+  factories: readonly FunctionFactory[],
+  objects: readonly unknown[],
+  options: SimulationOptions = {},
+): Promise<Loaded> {
+  const text = objects.map((object) => `--- ${JSON.stringify(object)}`).join("\n");
+  return loadInput(factories, parseManifests(text, "objects"), options);
+}
+
+async function loadInput(
+  factories: readonly FunctionFactory[],
+  input: Input,
+  options: SimulationOptions,
+): Promise<Loaded> {
+  const simulation = await simulate(factories, input, options);
   await simulation.app.close();
   return { model: modelFromSimulation(simulation, options.env), diagnostics: simulation.diagnostics };
 }
 
 export function modelFromSimulation({ app, cluster, objects, originOf }: Simulation, env?: Env): Model {
-  return modelOf(objects, { offline: true, functions: app.functions, stored: cluster.objects(), originOf, env });
+  return buildModel(objects, { offline: true, functions: app.functions, stored: cluster.objects(), originOf, env });
 }
 
 /** A cluster is only read, and is taken as it is. */
@@ -37,7 +55,7 @@ export async function loadCluster(factories: readonly FunctionFactory[], cluster
   const app = createApp(factories, { cluster, dryRun: true });
   await app.close();
   const objects = await listAll(cluster, listModelKinds(app.functions));
-  return { model: modelOf(objects, { offline: false, functions: app.functions }), diagnostics: [] };
+  return { model: buildModel(objects, { offline: false, functions: app.functions }), diagnostics: [] };
 }
 
 export async function listAll(cluster: Cluster, kinds: readonly Kind[]): Promise<KubeObject[]> {

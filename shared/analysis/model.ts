@@ -1,11 +1,15 @@
-/** Who reaches what in one settled configuration. Each index is built when it is first asked for. */
+/** One settled configuration, indexed for the analysis. Each index is built when it is first asked for. */
 import type { MeshFunction } from "../app/function.ts";
-import { Namespace } from "../cluster/core-kinds.ts";
+import { Namespace, Service } from "../cluster/core-kinds.ts";
 import { type Kind, typeMeta } from "../cluster/kind.ts";
 import { byAge, type KubeObject, objectKey, parseGroup } from "../cluster/object.ts";
-import { type Authorizer, createAuthorizer, type Enforcer } from "../mesh/istio/index.ts";
-import { Gateway, GatewayClass, HTTPRoute } from "../mesh/routing/kinds.ts";
-import type { GatewayNode, Topology } from "../mesh/routing/nodes.ts";
+import { AuthorizationPolicy } from "../desired/authorization-policy.ts";
+import { ISTIO_DEFAULTS, type Mesh } from "../mesh/istio/mesh.ts";
+import { type PolicyIndex, readPolicies } from "../mesh/istio/policy-index.ts";
+import type { Labels } from "../mesh/istio/workload.ts";
+import type { Predicate } from "../mesh/predicate/predicate.ts";
+import { Gateway, GatewayClass, ListenerSet, XListenerSet } from "../mesh/routing/kinds.ts";
+import type { RouteNode, Topology } from "../mesh/routing/nodes.ts";
 import { Route, type RouteSpec, readRoute } from "../mesh/routing/openshift-route.ts";
 import { topologyOf } from "../mesh/routing/topology.ts";
 import { meshSettings } from "../mesh/settings.ts";
@@ -13,16 +17,15 @@ import type { OriginOf } from "../offline/diagnostic.ts";
 import type { InputKind } from "../reconcile/reconciler.ts";
 import { cached, groupBy, once } from "../runtime/collections.ts";
 import { coreSettings, type Env } from "../runtime/settings.ts";
-import { type AuthConfigs, indexAuthConfigs } from "./auth-configs.ts";
-import { type PeerModes, peerModesOf, tokenPlacesOf } from "./authentication.ts";
-import { type GatewayProxy, proxiesOf } from "./gateway-proxies.ts";
-import { WORKLOAD_KINDS } from "./kinds.ts";
+import type { Hop } from "./hops/hop.ts";
+import { GATEWAY_ROUTE_KINDS, WORKLOAD_KINDS } from "./kinds.ts";
 import { indexSources, listInputKinds } from "./sources.ts";
 import { type Workload, Workloads } from "./workloads.ts";
 
 export interface ModelOptions {
   /** The objects come from files, so what is not among them may still exist. */
   offline: boolean;
+  /** The functions whose inputs and outputs are among the objects. */
   functions: readonly MeshFunction[];
   /** The objects with their uids and owners, if `objects` lacks those. */
   stored?: readonly KubeObject[];
@@ -35,44 +38,71 @@ export interface OpenShiftRoute {
   spec: RouteSpec;
 }
 
+/** A pod that a request has reached. */
+export interface Pod {
+  workload: Workload;
+  /** This is set if the pod is a gateway's proxy, and the request has come from outside and been routed. */
+  gateway?: { hosts: Predicate; lookupKey?: string };
+}
+
+/** One kind of enforcement at a pod, such as mutual TLS or Istio's authorization. */
+export interface Layer {
+  hopsAt(model: Model, pod: Pod): readonly Hop[];
+  /** The pods that the layer's objects select. `diff` also compares pods with these labels that are not in the files. */
+  selectors?(model: Model): { object: KubeObject; labels: Labels }[];
+}
+
 export interface Model {
-  objects: readonly KubeObject[];
-  offline: boolean;
-  settings: ReturnType<typeof meshSettings> & { rootNamespace: string };
-  originOf: OriginOf;
+  readonly objects: readonly KubeObject[];
+  readonly offline: boolean;
+  readonly settings: ReturnType<typeof meshSettings>;
+  readonly mesh: Mesh;
+  readonly inputKinds: readonly InputKind[];
+  /** A request meets these at every pod, before the built-in layers. */
+  readonly extraLayers: readonly Layer[];
+  readonly originOf: OriginOf;
   ofKind(kind: Kind): readonly KubeObject[];
   find(kind: Kind, namespace: string | undefined, name: string): KubeObject | undefined;
-  inputKinds: readonly InputKind[];
   isGenerated(object: KubeObject): boolean;
   /** The input that a generated object was made for. */
   sourceOf(generated: KubeObject): KubeObject | undefined;
-  enforcer(workload: Workload): Enforcer;
-  gatewayProxies(gateway: GatewayNode): GatewayProxy[];
-  peerModes(workload: Workload): PeerModes;
-  readonly tokenPlaces: ReturnType<typeof tokenPlacesOf>;
   readonly workloads: Workloads;
-  readonly authorizer: Authorizer;
-  readonly authConfigs: AuthConfigs;
+  readonly policies: PolicyIndex;
   readonly topology: Topology;
-  /** Oldest first. */
+  /** OpenShift's Routes, the oldest first. */
   readonly routes: readonly OpenShiftRoute[];
 }
 
-export function modelOf(objects: readonly KubeObject[], options: ModelOptions): Model {
+/** Returns a function that computes its value once for each model, and keeps it as long as the model lives. */
+export function perModel<Value>(compute: (model: Model) => Value): (model: Model) => Value {
+  const values = new WeakMap<Model, Value>();
+  return (model) => cached(values, model, () => compute(model));
+}
+
+export function listGatewayRoutes({ topology }: Model): RouteNode[] {
+  return [...topology.routes.values(), ...topology.grpcRoutes.values()];
+}
+
+export function buildModel(objects: readonly KubeObject[], options: ModelOptions): Model {
   const { offline, functions, stored = objects, originOf = () => undefined, env = process.env } = options;
-  const core = coreSettings(env);
-  const settings = { ...meshSettings(env), rootNamespace: core.istioRootNamespace };
-  const mesh = { rootNamespace: settings.rootNamespace };
+  const mesh = { ...ISTIO_DEFAULTS, rootNamespace: coreSettings(env).istioRootNamespace };
   const byKind = groupBy(objects, ({ apiVersion, kind }) => `${parseGroup(apiVersion)}/${kind}`);
   const ofKind = ({ group, kind }: Kind) => byKind.get(`${group}/${kind}`) ?? [];
 
   const byKey = once(() => new Map(objects.map((object) => [objectKey(object), object])));
+  const sources = once(() => indexSources(functions, ofKind, stored));
   const workloads = once(() => new Workloads(WORKLOAD_KINDS.flatMap(ofKind), ofKind(Namespace)));
-  const authorizer = once(() => createAuthorizer(objects, mesh));
-  const authConfigs = once(() => indexAuthConfigs(objects));
+  const policies = once(() => readPolicies(ofKind(AuthorizationPolicy), mesh));
   const topology = once(() => {
-    const [classes, gateways, routes] = [ofKind(GatewayClass), ofKind(Gateway), ofKind(HTTPRoute)];
-    return topologyOf({ classes, gateways, routes, namespaces: ofKind(Namespace) }, { offline });
+    const routing = {
+      classes: ofKind(GatewayClass),
+      gateways: ofKind(Gateway),
+      listenerSets: [ListenerSet, XListenerSet].flatMap(ofKind),
+      routes: GATEWAY_ROUTE_KINDS.flatMap(ofKind),
+      services: ofKind(Service),
+      namespaces: ofKind(Namespace),
+    };
+    return topologyOf(routing, { offline });
   });
   const routes = once(() =>
     ofKind(Route)
@@ -82,36 +112,24 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
         return spec.ok ? { object, spec: spec.value } : [];
       }),
   );
-  const sources = once(() => indexSources(functions, ofKind, stored));
-  const peerModes = once(() => peerModesOf(model));
-  const tokenPlaces = once(() => tokenPlacesOf(model));
-  const enforcers = new Map<Workload, Enforcer>();
-  const proxies = new Map<GatewayNode, GatewayProxy[]>();
 
-  const model: Model = {
+  return {
     objects,
     offline,
-    settings,
+    settings: meshSettings(env),
+    mesh,
+    inputKinds: listInputKinds(functions),
+    extraLayers: [],
     originOf,
     ofKind,
     find: (kind, namespace, name) => byKey().get(objectKey({ ...typeMeta(kind), metadata: { namespace, name } })),
-    inputKinds: listInputKinds(functions),
     isGenerated: (object) => sources().isGenerated(object),
     sourceOf: (generated) => sources().inputOf(generated),
-    enforcer: (workload) => cached(enforcers, workload, () => authorizer().at(workload)),
-    gatewayProxies: (gateway) => cached(proxies, gateway, () => proxiesOf(model, gateway)),
-    peerModes: (workload) => peerModes()(workload),
-    get tokenPlaces() {
-      return tokenPlaces();
-    },
     get workloads() {
       return workloads();
     },
-    get authorizer() {
-      return authorizer();
-    },
-    get authConfigs() {
-      return authConfigs();
+    get policies() {
+      return policies();
     },
     get topology() {
       return topology();
@@ -120,5 +138,4 @@ export function modelOf(objects: readonly KubeObject[], options: ModelOptions): 
       return routes();
     },
   };
-  return model;
 }

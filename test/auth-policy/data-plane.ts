@@ -1,7 +1,8 @@
 /** What Istio and Authorino would do with a request. It shares no code with the function. */
 
-import { createAuthorizer, gatewayWorkload } from "../../shared/mesh/istio/index.ts";
+import { gatewayWorkload } from "../../shared/mesh/istio/workload.ts";
 import { cached } from "../../shared/runtime/collections.ts";
+import { createAuthorizer } from "../istio/authorizer.ts";
 import { envoyFilters, NO_METADATA, router } from "./envoy.ts";
 import { nameOf } from "./objects.ts";
 

@@ -1,5 +1,5 @@
 /** The ways in which a thousand policies can be laid out, each with an edit that widens one of them. */
-import type { AccessChange } from "../../shared/analysis/diff/access.ts";
+import type { AccessChange } from "../../shared/analysis/diff/change.ts";
 import * as make from "../explain/support.ts";
 
 export interface Layout {

@@ -19,7 +19,9 @@ describe("a Service that now selects the database", () => {
     route("site", { host: "a.example" }),
     httpRoute("site", [], [prefix("/")], { filters: [mirror] }),
     object("networking.k8s.io/v1", "Ingress", "site", { defaultBackend: { service: { name: "api" } } }),
-    object("gateway.networking.k8s.io/v1", "GRPCRoute", "site", { rules: [{ backendRefs: [{ name: "api" }] }] }),
+    object("gateway.networking.k8s.io/v1", "GRPCRoute", "site", {
+      rules: [{ backendRefs: [{ name: "api", port: 80 }] }],
+    }),
     object("networking.istio.io/v1", "VirtualService", "site", {
       http: [{ route: [{ destination: { host: "api.shop.svc.cluster.local" } }] }],
     }),

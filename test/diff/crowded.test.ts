@@ -1,12 +1,10 @@
 /** One small edit of a large configuration, so that no other finding hides a request that the search misses. */
 
 import { expect, test } from "bun:test";
-import { compare } from "../../shared/analysis/diff/access.ts";
-import { destinationsOf } from "../../shared/analysis/diff/destinations.ts";
-import { entrancesOf } from "../../shared/analysis/diff/entrances.ts";
-import { isPlainHost } from "../../shared/analysis/diff/fields.ts";
-import { follow } from "../../shared/analysis/explain.ts";
-import { addressOf } from "../../shared/analysis/question.ts";
+import { compareSubject, listSubjects } from "../../shared/analysis/diff/compare.ts";
+import { decide } from "../../shared/analysis/explain.ts";
+import { parseUrl } from "../../shared/analysis/query.ts";
+import { isPlainHost } from "../../shared/analysis/solver/domains.ts";
 import { ask, modelAsItIs, modelOfObjects } from "../explain/support.ts";
 import { Random } from "../simulation/random.ts";
 import { edited, request, world } from "./crowds.ts";
@@ -16,7 +14,7 @@ const SEEDS = { mesh: 2, gateway: 2, router: 4 };
 const [EDITS, SAMPLES] = [4, 1500];
 const OPENNESS = { deny: 0, external: 1, allow: 2 };
 
-const isPlain = ({ url, headers }) => isPlainHost(headers?.host ?? (url && addressOf(url).authority));
+const isPlain = ({ url, headers }) => isPlainHost(headers?.host ?? (url && parseUrl(url).authority));
 const subjectOf = ({ to, url }) => to ?? (url.startsWith("https:") ? "https port 443" : "http port 80");
 
 /** As in a cluster where the routes have changed, and the functions have yet to catch up. */
@@ -29,8 +27,8 @@ function withRoutesOf(later, earlier) {
 /** What the findings get wrong about the questions, and how many of those gain access. */
 function review(before, after, questions) {
   const models = [before.model, after.model];
-  const subjects = [...destinationsOf(models), ...entrancesOf(...models)];
-  const findings = new Map(subjects.map((subject) => [subject.name, compare(subject, ...models)]));
+  const subjects = listSubjects(...models);
+  const findings = new Map(subjects.map((subject) => [subject.name, compareSubject(subject, ...models)]));
   const faults = [...findings.values()].flat().flatMap(({ result }) => {
     const [was, is] = models.map((model) => ask(model, result.request).verdict);
     return was === result.before && is === result.after ? [] : `a false example: ${JSON.stringify(result)}`;
@@ -64,7 +62,7 @@ test.each(Object.keys(SEEDS))(
       const random = new Random(seed);
       const objects = world(random, kind);
       const questions = Array.from({ length: SAMPLES }, () => request(random, kind));
-      const sideOf = (model) => ({ model, verdicts: questions.map((each) => follow(model, each).verdict) });
+      const sideOf = (model) => ({ model, verdicts: questions.map((each) => decide(model, each).verdict) });
       const base = sideOf(await modelOfObjects(objects));
 
       for (let edit = 0; edit < EDITS; edit++) {

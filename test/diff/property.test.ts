@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
-import { endpointsOf } from "../../shared/analysis/backends.ts";
-import { compareModels, mayWiden } from "../../shared/analysis/diff/report.ts";
-import { follow } from "../../shared/analysis/explain.ts";
-import { parseQuestion } from "../../shared/analysis/question.ts";
+import { compareModels, mayWiden } from "../../shared/analysis/diff/compare.ts";
+import { decide } from "../../shared/analysis/explain.ts";
+import { parseQuery } from "../../shared/analysis/query.ts";
+import { listEndpoints } from "../../shared/analysis/workloads.ts";
 import { ask, modelOfObjects } from "../explain/support.ts";
 import { Random } from "../simulation/random.ts";
 import { disguised, request, worlds } from "./worlds.ts";
@@ -27,9 +27,9 @@ function isOddAtRouter({ url = "" }) {
 }
 
 /** Each account and port that gets the request, with what its route does to it. */
-function endsOf({ onward = [] }) {
-  return onward.flatMap((backend) =>
-    endpointsOf(backend).map(({ workload, port }) => `${workload.account} ${port} ${backend.rewrite}`),
+function endsOf({ backends }) {
+  return backends.flatMap((backend) =>
+    listEndpoints(backend).map(({ workload, port }) => `${workload.account} ${port} ${backend.rewrite}`),
   );
 }
 
@@ -52,11 +52,11 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
       }
 
       for (let sample = 0; sample < SAMPLES; sample++) {
-        const question = parseQuestion(request(random, kind)).value;
-        const [earlier, later] = [before, after].map((model) => follow(model, question));
+        const question = parseQuery(request(random, kind)).value;
+        const [earlier, later] = [before, after].map((model) => decide(model, question));
         const [was, is] = [earlier.verdict, later.verdict];
         if (was !== "deny" && is !== "deny" && endsOf(later).some((end) => !endsOf(earlier).includes(end))) {
-          const names = later.onward.map(({ service }) => `Service ${service}`);
+          const names = later.backends.map(({ service }) => `Service ${service}`);
           const told = access.filter(({ direction }) => direction !== "narrowed");
           const found = told.some(
             (each) => concerns(each, question) || names.some((name) => each.affects.includes(name)),
@@ -66,10 +66,10 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         }
         if (was === is || was === "allow" || is === "deny") continue;
         // Pods of one account that disagree are compared one by one, so ask about each of them instead.
-        if (!question.workload && [earlier, later].some(({ summary }) => summary.includes("--workload"))) continue;
+        if (!question.workload && [earlier, later].some(({ summary }) => summary().includes("--workload"))) continue;
         // Another spelling of a path that was as open already.
         const plain = isOddAtRouter(question) && { ...question, url: question.url.replace("/x/..", "") };
-        if (plain && OPENNESS[follow(before, plain).verdict] >= OPENNESS[is]) continue;
+        if (plain && OPENNESS[decide(before, plain).verdict] >= OPENNESS[is]) continue;
         const isGain = OPENNESS[is] > OPENNESS[was];
         const reported = access.filter(({ direction }) =>
           isGain ? direction === "widened" : direction !== "narrowed",

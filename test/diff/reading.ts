@@ -1,12 +1,20 @@
 /** Reads the names in a finding as a reviewer would, apart from the search's own patterns. */
-import { isPlainHost } from "../../shared/analysis/diff/fields.ts";
-import { addressOf } from "../../shared/analysis/question.ts";
+
+import { parseUrl } from "../../shared/analysis/query.ts";
+import { isPlainHost } from "../../shared/analysis/solver/domains.ts";
 import { templateRegex } from "../../shared/mesh/istio/path.ts";
-import { namespaceMatcher, textMatcher } from "../../shared/mesh/istio/patterns.ts";
 
 /** Ordered, so that `Math.min` is "and" and `Math.max` is "or". */
 export const [NO, PERHAPS, YES] = [0, 1, 2];
 const surely = (holds) => (holds ? YES : NO);
+
+const textMatcher = (name) => (text) =>
+  name[0] === "*"
+    ? text.endsWith(name.slice(1))
+    : name.at(-1) === "*"
+      ? text.startsWith(name.slice(0, -1))
+      : text === name;
+const namespaceMatcher = (name) => (principal) => new RegExp(`/ns/${name.replaceAll("*", ".*")}/`).test(principal);
 
 const READERS = {
   source(name, principal) {
@@ -36,7 +44,7 @@ const READERS = {
 };
 
 function valuesOf({ url, from, port, method, path, headers = {} }) {
-  const [bare, query] = (url ? addressOf(url).path : path)?.split("?") ?? [];
+  const [bare, query] = (url ? parseUrl(url).path : path)?.split("?") ?? [];
   const source = from?.replace(/^([^/:]+)\/(.*)/, "cluster.local/ns/$1/sa/$2").replace("spiffe://", "");
   return {
     source: from === "outside" ? undefined : source,
@@ -50,10 +58,10 @@ function valuesOf({ url, from, port, method, path, headers = {} }) {
 }
 
 /** Whether the finding's words take in the request. */
-export function speaksOf({ extents }, question) {
+export function speaksOf({ valueSets }, question) {
   const values = valuesOf(question);
   let truth = YES;
-  for (const [field, { only, except, absent }] of extents) {
+  for (const [field, { only, except, absent }] of valueSets) {
     const value = values[field];
     const read = (name, text = value) => {
       const [, whole] = /^some (?:like|of) (.*)/.exec(name) ?? [];

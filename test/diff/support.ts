@@ -1,5 +1,5 @@
 import { expect } from "bun:test";
-import { compareModels } from "../../shared/analysis/diff/report.ts";
+import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { ask, modelOfObjects } from "../explain/support.ts";
 
 const MARKS = { widened: "+", unjudged: "?", narrowed: "-" };

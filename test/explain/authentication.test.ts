@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { compareModels } from "../../shared/analysis/diff/report.ts";
+import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import {
   ask,
   chainOf,

@@ -116,6 +116,16 @@ describe("inside the mesh", () => {
   });
 });
 
+test.each([
+  [{ "istio.io/dataplane-mode": "ambient" }, "unknown"],
+  [{ "gateway.istio.io/managed": "istio.io-mesh-controller" }, "unknown"],
+  [{ "sidecar.istio.io/inject": "false" }, "unknown"],
+  [{ "sidecar.istio.io/inject": "false", istio: "ingressgateway" }, "deny"],
+])("a closed workload labelled %j gets %s", async (labels, expected) => {
+  const model = await modelOfObjects(deployment("api", "api", labels), policy("closed", {}));
+  expect(ask(model, { from: "shop/web", to: "shop/api", port: 8080 }).verdict).toBe(expected);
+});
+
 describe("through a gateway", () => {
   const site = httpRoute("site", ["a.example"], [prefix("/"), prefix("/admin")]);
   const url = "http://a.example/admin/users";
@@ -196,9 +206,13 @@ describe("through a gateway", () => {
 
   test("a rewrite ahead of a backend that tests the path gives unknown", async () => {
     const rewriting = httpRoute("site", [], [prefix("/")], { backend: "api", filters: [{ type: "URLRewrite" }] });
-    expect(
-      ask(await modelOfObjects(gateway(), rewriting, service("api"), deployment("api"), orders), { url }).verdict,
-    ).toBe("unknown");
+    const verdictWith = async (caller) => {
+      const granted = grant("in", "api", [caller], [{ pathRegex: "/admin/.*" }]);
+      return ask(await modelOfObjects(gateway(), rewriting, service("api"), deployment("api"), granted), { url })
+        .verdict;
+    };
+    // With no grant for the gateway, the path does not matter.
+    expect([await verdictWith("edge-istio"), await verdictWith("web")]).toEqual(["unknown", "deny"]);
   });
 
   test("two gateways that disagree give unknown, until one is picked", async () => {

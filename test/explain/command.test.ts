@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { parseQuestion } from "../../shared/analysis/question.ts";
+import { parseQuery } from "../../shared/analysis/query.ts";
 import { folderWith, meshwright } from "../support/cli.ts";
 import { deployment, grant, stream } from "./support.ts";
 
@@ -63,7 +63,7 @@ test.each([
   [{ url: "a.example/x" }, "url: expected http://"],
   [{ url: "http://a.example", port: 80 }, "port: does not go with a URL"],
 ])("%j is refused", (fields, problem) => {
-  expect(parseQuestion(fields)).toEqual({ ok: false, problem: expect.stringContaining(problem) });
+  expect(parseQuery(fields)).toEqual({ ok: false, problem: expect.stringContaining(problem) });
 });
 
 test.concurrent("a workload whose kind is in the wrong case is an error, since its labels would be missed", async () => {

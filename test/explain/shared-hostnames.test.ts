@@ -1,7 +1,7 @@
 /** What the commands make of routes that share a hostname. */
 
 import { expect, test } from "bun:test";
-import { compareModels } from "../../shared/analysis/diff/report.ts";
+import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { ask, authPolicy, chainOf, gateway, httpRoute, modelAsItIs, modelOfObjects, prefix } from "./support.ts";
 
 const HOSTS = ["api.example.com"];

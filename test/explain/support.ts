@@ -5,8 +5,8 @@ import { route as routeFunction } from "../../functions/route/function.ts";
 import { trafficTarget } from "../../functions/traffic-target/function.ts";
 import { explain } from "../../shared/analysis/explain.ts";
 import { modelFromSimulation } from "../../shared/analysis/load.ts";
-import { modelOf } from "../../shared/analysis/model.ts";
-import { parseQuestion } from "../../shared/analysis/question.ts";
+import { buildModel } from "../../shared/analysis/model.ts";
+import { parseQuery } from "../../shared/analysis/query.ts";
 import { createApp } from "../../shared/app/app.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { simulate } from "../../shared/offline/simulate.ts";
@@ -17,7 +17,7 @@ const FACTORIES = [trafficTarget, authFunction, routeFunction];
 const { functions } = createApp(FACTORIES, { env: { MESHWRIGHT_CLUSTER: "memory" } });
 
 /** For objects that are taken as they are, with no function run on them. */
-export const modelAsItIs = (objects) => modelOf(objects, { offline: true, functions, env: {} });
+export const modelAsItIs = (objects) => buildModel(objects, { offline: true, functions, env: {} });
 
 async function settle(input) {
   const simulation = await simulate(FACTORIES, input, { env: {} });
@@ -37,7 +37,7 @@ export function modelOfObjects(...objects) {
 }
 
 export function ask(model, fields) {
-  const question = parseQuestion(fields);
+  const question = parseQuery(fields);
   if (!question.ok) throw new Error(question.problem);
   return explain(model, question.value);
 }

@@ -101,14 +101,14 @@ describe("a route", () => {
     expect(await markOn(objects)).toMatch(new RegExp(`^unknown: .*${reason}`));
   });
 
-  test("is searched with eight headers on its hostname and unknown with nine, which spares other hostnames", async () => {
+  test("is searched however many headers its rules test", async () => {
     const other = httpRoute("shop/other", "infra/edge", "other.example.com", ["api"]);
     const marksWith = async (length) => {
       const matches = Array.from({ length }, (_, index) => ({ headers: [{ name: `x-${index}`, value: "1" }] }));
       return marksOf(await draw([edge, route("site", ...matches), other, guard("other")]));
     };
     expect(await marksWith(8)).toEqual({ "HTTPRoute shop/site": "unprotected" });
-    expect(await marksWith(9)).toEqual({ "HTTPRoute shop/site": "unknown" });
+    expect(await marksWith(16)).toEqual({ "HTTPRoute shop/site": "unprotected" });
   });
 
   const token = onEdge({ rules: [{ from: [{ source: { requestPrincipals: ["*"] } }] }] });

@@ -1,5 +1,7 @@
 import { describe, expect, test } from "bun:test";
-import { createAuthorizer, gatewayWorkload, normalizePath } from "../../shared/mesh/istio/index.ts";
+import { normalizePath } from "../../shared/mesh/istio/path.ts";
+import { gatewayWorkload } from "../../shared/mesh/istio/workload.ts";
+import { createAuthorizer } from "./authorizer.ts";
 import { API, allow, caller, custom, deny, from, http, judge, policy, tcp, to, verdict } from "./support.ts";
 
 const when = (key, values) => ({ when: [{ key, values }] });
@@ -19,7 +21,7 @@ describe("a missing fact", () => {
       expect(judge([action(rule)], http("GET /"))).toMatchObject({
         verdict: "unknown",
         possible: ["allow", "deny"],
-        reasons: [`AuthorizationPolicy shop/${action.name}: rules[0] may match, but ${reason}`],
+        summary: `AuthorizationPolicy shop/${action.name}: rules[0] may match, but ${reason}`,
       });
     }
   });
@@ -44,9 +46,9 @@ describe("a missing fact", () => {
   });
 
   test("includes every header once an authorizer has been asked", () => {
-    const { verdict, reasons } = judge([custom({}), allow(when("request.headers[x-user]", ["*"]))], http("GET /"));
+    const { verdict, summary } = judge([custom({}), allow(when("request.headers[x-user]", ["*"]))], http("GET /"));
     expect(verdict).toBe("unknown");
-    expect(reasons.join()).toContain("the external authorizer may set the header x-user");
+    expect(summary).toContain("the external authorizer may set the header x-user");
   });
 });
 
@@ -62,9 +64,9 @@ describe("a policy that cannot be read", () => {
     ["CUSTOM with no provider", { action: "CUSTOM", rules: [{}] }, "provider"],
     ["CUSTOM on identity", custom(from({ namespaces: ["qa"] })).spec, "cannot test identity"],
   ])("is not taken for an absent one: %s", (_, spec, cause) => {
-    const { verdict, reasons } = judge([policy("bad", spec)], http("GET /"));
+    const { verdict, summary } = judge([policy("bad", spec)], http("GET /"));
     expect(verdict).toBe("unknown");
-    expect(reasons.join()).toContain(cause);
+    expect(summary).toContain(cause);
   });
 
   test("casts no doubt outside its scope, nor on what other policies settle", () => {
@@ -82,28 +84,22 @@ test("a policy for one revision of istiod may or may not be in force", () => {
   expect(verdict([pinned({ action: "DENY", rules: [to({ ports: ["1"] })] })], tcp())).toBe("allow");
 });
 
-test.each([
-  [{ "istio.io/dataplane-mode": "ambient" }, "unknown"],
-  [{ "gateway.istio.io/managed": "istio.io-mesh-controller" }, "unknown"],
-  [{ "sidecar.istio.io/inject": "false" }, "unknown"],
-  [{ "sidecar.istio.io/inject": "false", istio: "ingressgateway" }, "deny"],
-])("a closed workload labelled %j gets %s", (labels, expected) => {
-  expect(verdict([allow()], tcp(), { workload: { namespace: "shop", labels } })).toBe(expected);
-});
-
 describe("providers", () => {
   const second = policy("second", { action: "CUSTOM", provider: { name: "other" }, rules: [to({ paths: ["/b"] })] });
 
   test("two on one workload deny what either matches, and nothing else", () => {
     const policies = [custom(to({ paths: ["/a"] })), second];
-    expect(judge(policies, http("GET /a"))).toMatchObject({ verdict: "deny", cause: "unusable-provider" });
+    expect(judge(policies, http("GET /a"))).toMatchObject({
+      verdict: "deny",
+      summary: expect.stringContaining("several providers: authz, other"),
+    });
     expect(verdict(policies, http("GET /c"))).toBe("allow");
   });
 
   test("one that the mesh does not declare denies", () => {
-    expect(judge([second], http("GET /b"), { providers: new Map() }).reasons).toEqual([
+    expect(judge([second], http("GET /b"), { providers: new Map() }).summary).toBe(
       "the mesh declares no provider other",
-    ]);
+    );
   });
 
   test("raw TCP goes to a gRPC authorizer and skips an HTTP one", () => {

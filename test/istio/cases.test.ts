@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { createAuthorizer } from "../../shared/mesh/istio/index.ts";
 import { casesOf } from "../support/cases.ts";
+import { createAuthorizer } from "./authorizer.ts";
 import { podsOf, requestOf, tableOf } from "./tables.ts";
 
 describe.each(casesOf("traffic-target").filter(({ path }) => existsSync(`${path}.requests.yaml`)))(

@@ -1,8 +1,8 @@
 /** Past a few rules, the evaluator looks them up by host, path or caller. */
 import { expect, test } from "bun:test";
-import { createAuthorizer } from "../../shared/mesh/istio/index.ts";
 import { Random } from "../simulation/random.ts";
-import { API, caller, deny, http, tcp } from "./support.ts";
+import { createAuthorizer } from "./authorizer.ts";
+import { API, caller, http, policy, tcp } from "./support.ts";
 
 const VALUES = {
   hosts: ["a.example", "A.example:*", "a.example.org", "*.example", "b.*", "*"],
@@ -39,14 +39,18 @@ test("among sixty rules, those match that match when each is alone", () => {
   for (let seed = 1; seed <= 20; seed++) {
     const random = new Random(seed);
     const rules = Array.from({ length: 60 }, () => ruleOf(random));
-    const enforcerOf = (...some) => createAuthorizer([deny(...some)], MESH).at(API);
+    const denying = (rule, at) => policy(`p${String(at).padStart(2, "0")}`, { action: "DENY", rules: [rule] });
+    const enforcerOf = (...some) => createAuthorizer(some.map(denying), MESH).at(API);
     const [together, alone] = [enforcerOf(...rules), rules.map((rule) => enforcerOf(rule))];
 
     for (let sample = 0; sample < 40; sample++) {
       const [principal, host] = [random.pick(CALLERS), random.pick(HOSTS)];
       const request = random.chance(0.9) ? http(`GET ${random.pick(PATHS)}`, { principal, host }) : tcp({ principal });
       const expected = alone.flatMap((each, at) => (each.judge(request).verdict === "deny" ? at : []));
-      const found = together.judge(request).matches.map(({ rule }) => rule);
+      const found = together
+        .judge(request)
+        .steps()
+        .map(({ object }) => Number(object.metadata.name.slice(1)));
       expect(found, `seed ${seed}: ${JSON.stringify(request)}`).toEqual(expected);
       matched += found.length;
     }

@@ -8,16 +8,31 @@ const otherApp = { workload: { namespace: "shop", labels: { app: "cart" } } };
 describe("the order of evaluation", () => {
   const admin = to({ paths: ["/admin"] });
   test.each([
-    ["CUSTOM is asked first", [custom(admin)], "external", "custom-rule"],
-    ["an authorizer cannot overrule DENY", [custom(admin), deny(admin)], "deny", "deny-rule"],
-    ["an authorizer cannot stand in for ALLOW", [custom(admin), allow()], "deny", "no-rule-matched"],
-    ["ALLOW does not skip the authorizer", [custom(admin), allow(admin)], "external", "custom-rule"],
-    ["DENY beats ALLOW", [allow(admin), deny(admin)], "deny", "deny-rule"],
-    ["with no ALLOW policy a request passes", [deny(to({ paths: ["/other"] }))], "allow", "no-allow-policy"],
-    ["any one ALLOW policy suffices", [policy("none", {}), allow(admin)], "allow", "allow-rule"],
-    ["otherwise the request is denied", [allow(to({ paths: ["/other"] }))], "deny", "no-rule-matched"],
-  ])("%s", (_, policies, verdict, cause) => {
-    expect(judge(policies, http("GET /admin"))).toMatchObject({ verdict, cause });
+    ["CUSTOM is asked first", [custom(admin)], "external", "the authorizer authz decides"],
+    [
+      "an authorizer cannot overrule DENY",
+      [custom(admin), deny(admin)],
+      "deny",
+      "refused by AuthorizationPolicy shop/deny",
+    ],
+    ["an authorizer cannot stand in for ALLOW", [custom(admin), allow()], "deny", "no rule grants it"],
+    ["ALLOW does not skip the authorizer", [custom(admin), allow(admin)], "external", "the authorizer authz decides"],
+    ["DENY beats ALLOW", [allow(admin), deny(admin)], "deny", "refused by AuthorizationPolicy shop/deny"],
+    [
+      "with no ALLOW policy a request passes",
+      [deny(to({ paths: ["/other"] }))],
+      "allow",
+      "nothing protects this: no policy covers the request",
+    ],
+    [
+      "any one ALLOW policy suffices",
+      [policy("none", {}), allow(admin)],
+      "allow",
+      "granted by AuthorizationPolicy shop/allow",
+    ],
+    ["otherwise the request is denied", [allow(to({ paths: ["/other"] }))], "deny", "no rule grants it"],
+  ])("%s", (_, policies, verdict, summary) => {
+    expect(judge(policies, http("GET /admin"))).toMatchObject({ verdict, summary });
   });
 });
 
@@ -61,7 +76,7 @@ test("a DENY of a method denies all raw TCP on its port, or on every port if it 
 
 test("AUDIT changes no verdict", () => {
   const audit = policy("audit", { action: "AUDIT", rules: [to({ paths: ["/users/*"] })] });
-  expect(judge([audit], http("GET /stock")).cause).toBe("no-allow-policy");
+  expect(judge([audit], http("GET /stock")).byDefault).toBe(true);
   expect(verdict([audit, allow()], http("GET /users/7"))).toBe("deny");
 });
 
@@ -89,7 +104,10 @@ test("a dry run enforces nothing", () => {
 
 test("CUSTOM sends the matching paths, and no others, to its provider", () => {
   const policies = [custom(to({ paths: ["/billing/*"] }))];
-  expect(judge(policies, http("GET /billing/7"))).toMatchObject({ verdict: "external", providers: ["authz"] });
+  expect(judge(policies, http("GET /billing/7"))).toMatchObject({
+    verdict: "external",
+    summary: "the authorizer authz decides",
+  });
   expect(judge(policies, http("GET /stock"))).toMatchObject({ verdict: "allow", providers: [] });
 });
 
@@ -136,8 +154,8 @@ test.each([
 test.each(["/*/items/{*}", "/**/items/{*}", "/{**}/items/{*}", "/cart/{*}.txt"])(
   "the invalid template %s gives no verdict",
   (template) => {
-    const { verdict, reasons } = judge([allow(to({ paths: [template] }))], http("GET /cart/items/7"));
+    const { verdict, summary } = judge([allow(to({ paths: [template] }))], http("GET /cart/items/7"));
     expect(verdict).toBe("unknown");
-    expect(reasons.join()).toContain("rules[0].to[0].operation.paths: has an invalid value");
+    expect(summary).toContain("rules[0].to[0].operation.paths: has an invalid value");
   },
 );

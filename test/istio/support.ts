@@ -1,4 +1,5 @@
-import { createAuthorizer, principalOf } from "../../shared/mesh/istio/index.ts";
+import { principalOf } from "../../shared/mesh/istio/mesh.ts";
+import { createAuthorizer } from "./authorizer.ts";
 
 export const API = { namespace: "shop", labels: { app: "api" } };
 
@@ -26,7 +27,8 @@ export function http(line: string, { host, headers, claims, ...facts } = {}) {
 }
 
 export function judge(policies, request, { workload = API, ...mesh } = {}) {
-  return createAuthorizer(policies, mesh).at(workload).judge(request);
+  const decision = createAuthorizer(policies, mesh).at(workload).judge(request);
+  return { ...decision, summary: decision.summary() };
 }
 
 export const verdict = (policies, request, options?) => judge(policies, request, options).verdict;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
-import { createAuthorizer } from "../../shared/mesh/istio/index.ts";
+import { createAuthorizer } from "../istio/authorizer.ts";
 import { ManualClock } from "../support/clock.ts";
 import {
   aRoute,

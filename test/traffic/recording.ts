@@ -11,7 +11,9 @@
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createAuthorizer, gatewayWorkload, principalOf } from "../../shared/mesh/istio/index.ts";
+import { principalOf } from "../../shared/mesh/istio/mesh.ts";
+import { gatewayWorkload } from "../../shared/mesh/istio/workload.ts";
+import { createAuthorizer } from "../istio/authorizer.ts";
 import { policy } from "../istio/support.ts";
 import { ADDRESS } from "./rig/network.ts";
 

@@ -1,8 +1,8 @@
 /** The form for `explain`, and its answer. The question is in the address, so each save answers it again. */
 import { html } from "hono/html";
-import { type Explanation, explanationOf, follow, type Step } from "../../../shared/analysis/explain.ts";
+import { decide, describeDecision, type Explanation, type Step } from "../../../shared/analysis/explain.ts";
 import type { Model } from "../../../shared/analysis/model.ts";
-import { OUTSIDE, parseQuestion } from "../../../shared/analysis/question.ts";
+import { OUTSIDE, parseQuery } from "../../../shared/analysis/query.ts";
 import { qualifiedName } from "../../../shared/cluster/object.ts";
 import type { Graph } from "../../graph/graph.ts";
 import type { Html } from "./view.ts";
@@ -55,17 +55,18 @@ function answer(query: Query, model: Model): Html | undefined {
   if (!isAsked(query)) return undefined;
   if (wayOf(query) === "url" && !url) return refusal("url: expected http://HOST/PATH or https://HOST/PATH");
   const fields = wayOf(query) === "url" ? { url } : { from, to, port, path };
-  const question = parseQuestion({ ...fields, method, headers: headers?.split(/\r?\n/) });
+  const question = parseQuery({ ...fields, method, headers: headers?.split(/\r?\n/) });
   if (!question.ok) return refusal(question.problem);
-  const passage = follow(model, question.value);
-  return chain(explanationOf(model, question.value, passage), passage.unprotected || passage.passesGateway);
+  const decision = decide(model, question.value);
+  // A request from outside that is allowed has been asked for no credentials.
+  return chain(describeDecision(model, question.value, decision), decision.byDefault || "url" in question.value);
 }
 
 function refusal(problem: string): Html {
   return html`<p class="verdict error" role="alert">${problem}</p>`;
 }
 
-/** An `allow` that any stranger would get is not shown in green. */
+/** An `allow` that any caller would get is not shown in green. */
 function chain({ verdict, summary, request, steps, notes }: Explanation, unprotected = false): Html {
   return html`<div class="verdict ${verdict === "allow" && unprotected ? "unprotected" : verdict}"><strong>${verdict}</strong><p>${summary}</p>
       <code class="muted">${request}</code></div>

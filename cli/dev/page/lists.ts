@@ -44,7 +44,7 @@ export function findingsPanel({ survey, part, whole }: View): Html {
 
 function exposuresOn(part: Graph): Finding[] {
   return entriesOf(part.cards.filter(({ context }) => !context)).flatMap(({ id, exposures = [] }) =>
-    exposures.map(({ mark, note, origin }) => ({ severity: mark, message: note, subject: id, origin })),
+    exposures.map(({ status: mark, note, origin }) => ({ severity: mark, message: note, subject: id, origin })),
   );
 }
 

@@ -1,12 +1,14 @@
 /** Arrows from callers, read from the ALLOW rules that Istio enforces, whoever wrote them. */
 
+import { explainRefusal, findWorkloadExposure } from "../../../shared/analysis/exposure.ts";
 import type { Model } from "../../../shared/analysis/model.ts";
 import type { Workload } from "../../../shared/analysis/workloads.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
-import { type Limit, type Policy, principalOf } from "../../../shared/mesh/istio/index.ts";
+import { principalOf } from "../../../shared/mesh/istio/mesh.ts";
+import type { Policy } from "../../../shared/mesh/istio/policy.ts";
+import type { Matcher } from "../../../shared/mesh/istio/rule.ts";
 import { append, unique } from "../../../shared/runtime/collections.ts";
 import type { Arrow, Card } from "../graph.ts";
-import { allowsOn, exposureOf, matchesWhere } from "./open-workloads.ts";
 import type { Places } from "./places.ts";
 import type { Sheet } from "./sheet.ts";
 
@@ -15,7 +17,7 @@ const EVERYTHING = "all";
 
 interface Caller {
   caller: Card;
-  /** Absent for a group. */
+  /** A group of callers has none. */
   principal?: string;
 }
 
@@ -28,14 +30,15 @@ export function drawGrants(model: Model, sheet: Sheet, places: Places): void {
 
   // A caller that is new to the picture joins the map, and is visited in its turn.
   for (const [callee, workloads] of places.workloads) {
-    const allows = unique(workloads.flatMap((each) => allowsOn(model, each)));
-    const grants = allows.flatMap((policy) => grantsOf(policy, sheet, places));
+    const allows = unique(workloads.flatMap(model.policies.at)).filter(({ action }) => action === "ALLOW");
+    const grants = allows.flatMap((policy) => listGrants(policy, sheet, places));
     // An arrow is broken only where nothing can get through.
-    const isClosed = workloads.length > 0 && workloads.every((each) => each.object && !exposureOf(model, each));
+    const isClosed =
+      workloads.length > 0 && workloads.every((each) => each.object && !findWorkloadExposure(model, each));
     const wordsOn = new Map<Arrow, string[]>();
     const refused = new Set<Arrow>();
     for (const { caller, principal, words, notes } of grants) {
-      const refusals = isClosed && principal ? refusalsOf(model, workloads, principal) : undefined;
+      const refusals = isClosed && principal ? listRefusals(model, workloads, principal) : undefined;
       for (const arrow of arrowsBetween(caller, callee)) {
         if (refusals) refused.add(arrow);
         else for (const word of words) append(wordsOn, arrow, word);
@@ -57,72 +60,72 @@ export function drawGrants(model: Model, sheet: Sheet, places: Places): void {
   }
 }
 
-/** Why, if at each workload a DENY rule matches this caller whatever it sends. */
-function refusalsOf(model: Model, workloads: readonly Workload[], principal: string): string[] | undefined {
-  const holds = (limit: Limit) => !limit.httpOnly && limit.holds({ principal }) === true;
-  const refuses = ({ action, doubt, rules }: Policy) =>
-    action === "DENY" && !doubt && rules.some((rule) => matchesWhere(rule, holds));
-  const denials = workloads.flatMap((each) => model.enforcer(each).policies.find(refuses) ?? []);
-  if (denials.length < workloads.length) return undefined;
-  return denials.map(({ object }) => `${describeObject(object)} denies it everything`);
+/** Returns the reasons, if each workload refuses this caller whatever it sends. */
+function listRefusals(model: Model, workloads: readonly Workload[], principal: string): string[] | undefined {
+  const reasons = workloads.flatMap((workload) => explainRefusal(model, workload, principal) ?? []);
+  return reasons.length < workloads.length
+    ? undefined
+    : reasons.map((reason) => `Whatever it sends is denied: ${reason}`);
 }
 
-function grantsOf(policy: Policy, sheet: Sheet, places: Places) {
+function listGrants(policy: Policy, sheet: Sheet, places: Places) {
   return policy.rules.flatMap(({ sources, operations, conditions }) => {
-    const words = policy.doubt ? ["?"] : operations.flatMap((limits) => wordsFor([...limits, ...conditions]));
+    const words = policy.unknownBecause
+      ? ["?"]
+      : operations.flatMap((matchers) => wordsFor([...matchers, ...conditions]));
     return sources.flatMap((source) => {
-      const notes = operations.map((limits) => noteOn(policy, [...source, ...limits, ...conditions]));
-      return callersOf([...source, ...conditions], policy, sheet, places).map((each) => ({ ...each, words, notes }));
+      const notes = operations.map((matchers) => noteOn(policy, [...source, ...matchers, ...conditions]));
+      return findCallers([...source, ...conditions], policy, sheet, places).map((each) => ({ ...each, words, notes }));
     });
   });
 }
 
-/** By the limit that names them most closely. The others can only narrow that, and are in the arrow's notes. */
-function callersOf(limits: readonly Limit[], policy: Policy, sheet: Sheet, places: Places): Caller[] {
+/** Callers are drawn by the matcher that names them most closely. The others can only narrow that, and are in the arrow's notes. */
+function findCallers(matchers: readonly Matcher[], policy: Policy, sheet: Sheet, places: Places): Caller[] {
   const group = (name: string): Caller => ({ caller: sheet.card({ kind: "Callers", name }, "outline") });
   const account = (home: string, name: string): Caller[] =>
     places.ofAccount(`${home}/${name}`).map((caller) => ({ caller, principal: principalOf(home, name) }));
-  const principals = valuesOf(limits, "source.principal");
+  const principals = findValues(matchers, "source.principal");
   if (principals) {
     return principals.flatMap((principal) => {
       const [, home, name] = ONE_ACCOUNT.exec(principal) ?? [];
       return home && name ? account(home, name) : group(principal === "*" ? "any identity" : principal);
     });
   }
-  const accounts = valuesOf(limits, "source.serviceAccount");
+  const accounts = findValues(matchers, "source.serviceAccount");
   if (accounts) {
     return accounts.flatMap((value) => {
       const [name = "", home = policy.namespace] = value.split("/").reverse();
       return account(home, name);
     });
   }
-  const namespaces = valuesOf(limits, "source.namespace");
+  const namespaces = findValues(matchers, "source.namespace");
   if (namespaces) return namespaces.map((name) => group(`all in ${name}`));
-  return [group(limits.some(isAboutCaller) ? "some" : "anyone")];
+  return [group(matchers.some(isAboutCaller) ? "some" : "anyone")];
 }
 
-function valuesOf(limits: readonly Limit[], attribute: string): readonly string[] | undefined {
-  return limits.find((limit) => limit.attribute === attribute && !limit.negated)?.values;
+function findValues(matchers: readonly Matcher[], attribute: string): readonly string[] | undefined {
+  return matchers.find((matcher) => matcher.attribute === attribute && !matcher.negated)?.values;
 }
 
-function isAboutCaller({ attribute }: Limit): boolean {
+function isAboutCaller({ attribute }: Matcher): boolean {
   return /^(?:source|remote|request\.auth)\./.test(attribute);
 }
 
-/** As little as tells one grant from another: methods, or else paths, or else ports. */
-function wordsFor(limits: readonly Limit[]): readonly string[] {
+/** An arrow says as little as tells one grant from another: methods, or else paths, or else ports. */
+function wordsFor(matchers: readonly Matcher[]): readonly string[] {
   return (
-    valuesOf(limits, "request.method") ??
-    valuesOf(limits, "request.path") ??
-    valuesOf(limits, "destination.port")?.map((port) => `:${port}`) ?? [
-      limits.every(isAboutCaller) ? EVERYTHING : "some",
+    findValues(matchers, "request.method") ??
+    findValues(matchers, "request.path") ??
+    findValues(matchers, "destination.port")?.map((port) => `:${port}`) ?? [
+      matchers.every(isAboutCaller) ? EVERYTHING : "some",
     ]
   );
 }
 
-function noteOn({ object, doubt }: Policy, limits: readonly Limit[]): string {
-  if (doubt) return `${describeObject(object)} is in doubt: ${doubt}`;
-  const terms = limits
+function noteOn({ object, unknownBecause }: Policy, matchers: readonly Matcher[]): string {
+  if (unknownBecause) return `${describeObject(object)} may not be in force: ${unknownBecause}`;
+  const terms = matchers
     .filter(({ attribute, negated }) => negated || attribute !== "source.principal")
     .map(({ attribute, negated, values }) => `${attribute} ${negated ? "not " : ""}${values.join(" or ")}`);
   return `${describeObject(object)} allows ${terms.join(", ") || "everything"}`;

@@ -1,20 +1,19 @@
 /** Marks what is unprotected, and what has a finding. */
 
+import { type Exposure, findExposedRoutes, findWorkloadExposure } from "../../../shared/analysis/exposure.ts";
 import { WORKLOAD_KINDS } from "../../../shared/analysis/kinds.ts";
 import { accountOf, readWorkload } from "../../../shared/analysis/workloads.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { DENIED } from "../../../shared/offline/admit-all.ts";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
-import { type Entry, type Exposure, MARKS, type Mark } from "../graph.ts";
+import { type Entry, MARKS, type Mark } from "../graph.ts";
 import type { Survey } from "../survey.ts";
-import { openRoutes } from "./open-routes.ts";
-import { exposureOf } from "./open-workloads.ts";
 import { ACCOUNT, namedBy } from "./places.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
 
 const CONFLICT = /Conflict|^HostExcluded$/;
 
-function markOf({ severity, reason }: Diagnostic): Mark | undefined {
+function chooseMark({ severity, reason }: Diagnostic): Mark | undefined {
   if (severity === "note") return undefined;
   if (reason === DENIED) return "denied";
   if (CONFLICT.test(reason)) return "conflict";
@@ -24,41 +23,42 @@ function markOf({ severity, reason }: Diagnostic): Mark | undefined {
 export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet): void {
   // An object that is not drawn otherwise gets a card, so that no fault is left out of the picture.
   const objects = new Map([...model.objects, ...refused].map((object) => [describeObject(object), object]));
-  const entryOf = (id: string) => {
+  const findEntry = (id: string) => {
     const object = objects.get(id);
     return (
       sheet.find(id) ?? (object && sheet.card(namedAs(object), object.kind === "Namespace" ? "namespace" : "policy"))
     );
   };
-  const expose = (object: KubeObject, exposure: Exposure, entry = entryOf(describeObject(object))) => {
+  const expose = (object: KubeObject, exposure: Exposure, entry = findEntry(describeObject(object))) => {
     if (!entry || entry.notes.includes(exposure.note)) return;
     entry.exposures = [...(entry.exposures ?? []), { ...exposure, origin: model.originOf(object) }];
-    mark(entry, exposure.mark, exposure.note);
+    mark(entry, exposure.status, exposure.note);
   };
 
   for (const workload of model.workloads.all) {
     // A gateway's own account has no card.
     const card = sheet.findCard(namedBy(ACCOUNT, accountOf(workload)));
-    const exposure = exposureOf(model, workload);
+    const exposure = findWorkloadExposure(model, workload);
     if (card && exposure && workload.object) expose(workload.object, exposure, card);
   }
-  for (const [route, exposure] of openRoutes(model)) expose(route, exposure);
+  for (const [route, exposure] of findExposedRoutes(model)) expose(route, exposure);
   for (const object of WORKLOAD_KINDS.flatMap(model.ofKind)) {
     const read = readWorkload(object);
     if (typeof read !== "string") continue;
-    expose(object, { mark: "unknown", note: `It is left out, since ${read}` });
+    expose(object, { status: "unknown", note: `It is left out, since ${read}` });
   }
 
   for (const diagnostic of diagnostics) {
-    const which = markOf(diagnostic);
-    if (which) mark(entryOf(diagnostic.subject ?? ""), which, diagnostic.message);
+    const which = chooseMark(diagnostic);
+    if (which) mark(findEntry(diagnostic.subject ?? ""), which, diagnostic.message);
   }
   for (const [, { object, problem }] of model.topology.unreadable) {
-    const entry = entryOf(describeObject(object));
+    const entry = findEntry(describeObject(object));
     if (!entry?.marks.includes("invalid")) mark(entry, "invalid", `It cannot be read: ${problem}`);
   }
-  for (const { object, doubt } of model.authorizer.policies) {
-    if (doubt) mark(entryOf(describeObject(object)), "warning", `What it does is not known: ${doubt}.`);
+  for (const { object, unknownBecause } of model.policies.all) {
+    if (unknownBecause)
+      mark(findEntry(describeObject(object)), "warning", `What it does is not known: ${unknownBecause}.`);
   }
 }
 

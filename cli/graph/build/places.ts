@@ -1,17 +1,18 @@
 /** The cards that traffic passes or reaches: gateways, routes and accounts. */
 
-import { type Backend, backendsOfRoute, backendsOfRule } from "../../../shared/analysis/backends.ts";
-import { foreignController } from "../../../shared/analysis/gateway-proxies.ts";
-import type { Model } from "../../../shared/analysis/model.ts";
-import { accountOf, type Workload } from "../../../shared/analysis/workloads.ts";
+import { backendsOfRoute, backendsOfRule } from "../../../shared/analysis/backends.ts";
+import { isUnseenGateway } from "../../../shared/analysis/exposure.ts";
+import { explainForeignController, listProxies } from "../../../shared/analysis/gateway-proxies.ts";
+import { GATEWAY_ROUTE_KINDS } from "../../../shared/analysis/kinds.ts";
+import { listGatewayRoutes, type Model } from "../../../shared/analysis/model.ts";
+import { accountOf, type Backend, type Workload } from "../../../shared/analysis/workloads.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { GATEWAY_LABEL } from "../../../shared/mesh/istio/workload.ts";
-import { Gateway, HTTPRoute } from "../../../shared/mesh/routing/kinds.ts";
+import { Gateway } from "../../../shared/mesh/routing/kinds.ts";
 import type { GatewayNode, RouteNode } from "../../../shared/mesh/routing/nodes.ts";
 import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { append, unique } from "../../../shared/runtime/collections.ts";
 import type { Arrow, Card, Named } from "../graph.ts";
-import { isUnseen } from "./open-routes.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
 
 export const ACCOUNT = "ServiceAccount";
@@ -33,15 +34,15 @@ export class Places {
     this.#sheet = sheet;
     // From the objects, since one that cannot be read is not in the topology.
     for (const object of model.ofKind(Gateway)) sheet.card(namedAs(object), "gateway");
-    for (const object of [HTTPRoute, Route].flatMap(model.ofKind)) sheet.card(namedAs(object), "route");
+    for (const object of [...GATEWAY_ROUTE_KINDS, Route].flatMap(model.ofKind)) sheet.card(namedAs(object), "route");
 
     for (const gateway of model.topology.gateways.values()) {
-      const proxies = unique(model.gatewayProxies(gateway).map(({ workload }) => workload));
-      const hosts = gateway.spec.listeners.map(({ hostname }) => hostname);
+      const proxies = unique(listProxies(model, gateway).map(({ workload }) => workload));
+      const hosts = gateway.listeners.map(({ hostname }) => hostname);
       this.#addGateway(gateway.object, hosts, proxies);
     }
     for (const account of model.workloads.accounts()) this.ofAccount(account);
-    for (const route of model.topology.routes.values()) this.#addHttpRoute(route);
+    for (const route of listGatewayRoutes(model)) this.#addGatewayRoute(route);
     for (const route of model.routes) {
       const card = sheet.card(namedAs(route.object), "route");
       card.detail = route.spec.hosts.join(", ") + (route.spec.path === "/" ? "" : route.spec.path);
@@ -71,7 +72,7 @@ export class Places {
     }
   }
 
-  #addHttpRoute(route: RouteNode): void {
+  #addGatewayRoute(route: RouteNode): void {
     const card = this.#sheet.card(namedAs(route.object), "route");
     // With its paths, since a policy here says nothing of the other routes of its hostname.
     const paths = unique(route.spec.rules.flatMap(({ matches }) => matches.map(({ path }) => path.value))).join(", ");
@@ -81,7 +82,7 @@ export class Places {
       if (gateway.role === "outline") gateway.detail = this.#model.offline ? "not in these files" : "not found";
       const arrow = this.#sheet.arrow(gateway, card);
       if (route.attachments.some((attachment) => attachment.gateway.key === key)) append(this.routes, gateway, card);
-      else if (isUnseen(this.#model, key)) arrow.label = "?";
+      else if (isUnseenGateway(this.#model, key)) arrow.label = "?";
       else Object.assign(arrow, { label: "not attached", broken: true, notes: route.detached });
     }
     const backends = route.spec.rules.flatMap((_, index) => backendsOfRule(this.#model, route, index));
@@ -92,15 +93,15 @@ export class Places {
   #knowsCallers({ spec, parents, attachments }: RouteNode): boolean {
     const model = this.#model;
     const isKnown = (gateway: GatewayNode) => {
-      const accounts = model.gatewayProxies(gateway).map(({ workload }) => accountOf(workload));
+      const accounts = listProxies(model, gateway).map(({ workload }) => accountOf(workload));
       const areItsOwn = accounts.length > 0 && accounts.every((account) => this.#gatewaysByAccount.has(account));
-      return areItsOwn && !foreignController(model, gateway);
+      return areItsOwn && !explainForeignController(model, gateway);
     };
     return (
       attachments.length > 0 &&
       spec.parentRefs.every(({ kind }) => kind === Gateway.kind) &&
       attachments.every(({ gateway }) => isKnown(gateway)) &&
-      !parents.some((key) => isUnseen(model, key))
+      !parents.some((key) => isUnseenGateway(model, key))
     );
   }
 
@@ -116,10 +117,10 @@ export class Places {
     }
   }
 
-  #unknownBackend(service: string, standIns: readonly Workload[]): Card {
+  #unknownBackend(service: string, syntheticWorkloads: readonly Workload[]): Card {
     const card = this.#sheet.card(namedBy("Service", service), "outline");
     card.detail = "no known workload";
-    this.workloads.set(card, standIns);
+    this.workloads.set(card, syntheticWorkloads);
     return card;
   }
 }

@@ -1,8 +1,8 @@
 /** Puts each policy on the card of what it protects, and beneath it what was generated for it. */
 
 import * as z from "zod";
+import { listPatchedGateways } from "../../../shared/analysis/hops/gateway.ts";
 import type { Model } from "../../../shared/analysis/model.ts";
-import { gatewaysUnder } from "../../../shared/analysis/route-patches.ts";
 import { Namespace } from "../../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
@@ -93,12 +93,12 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
 function selectedCards(model: Model, sheet: Sheet, places: Places): Map<KubeObject, Card[]> {
   const cards = new Map<KubeObject, Card[]>();
   for (const [card, workloads] of places.workloads) {
-    for (const { object } of workloads.flatMap((each) => model.enforcer(each).policies)) append(cards, object, card);
+    for (const { object } of workloads.flatMap(model.policies.at)) append(cards, object, card);
   }
-  for (const { object, namespace, scope } of model.authorizer.policies) {
+  for (const { object, namespace, scope } of model.policies.all) {
     if (!("labels" in scope) || Object.keys(scope.labels).length > 0) continue;
     const card = namespaceCard(sheet, namespace);
-    if (namespace === model.settings.rootNamespace) card.detail = "applies to the whole mesh";
+    if (namespace === model.mesh.rootNamespace) card.detail = "applies to the whole mesh";
     cards.set(object, [card]);
   }
   return cards;
@@ -106,7 +106,7 @@ function selectedCards(model: Model, sheet: Sheet, places: Places): Map<KubeObje
 
 /** For a generated object that names no single input: the gateway that it patches, or else its namespace. */
 function nearestCard(model: Model, sheet: Sheet, object: KubeObject): Card {
-  const [gateway] = isKind(object, EnvoyFilter) ? gatewaysUnder(model, object) : [];
+  const [gateway] = isKind(object, EnvoyFilter) ? listPatchedGateways(model, object) : [];
   if (gateway) return sheet.card(namedAs(gateway.object), "gateway");
   const { namespace } = object.metadata;
   return namespace ? namespaceCard(sheet, namespace) : sheet.card({ kind: "Cluster", name: "" }, "outline");

@@ -2,7 +2,6 @@
 
 import { byAge, compareText } from "../../../shared/cluster/object.ts";
 import { hostsOf } from "../../../shared/mesh/authorino/auth-config.ts";
-import { lookUpHost } from "../../../shared/mesh/authorino/host-lookup.ts";
 import { isKey } from "../../../shared/mesh/authorino/route-keys.ts";
 import { speaksHttp } from "../../../shared/mesh/routing/attachment.ts";
 import { ANY_HOST, isUnder, isWildcard, wildcardsOver } from "../../../shared/mesh/routing/hostnames.ts";
@@ -154,4 +153,13 @@ function isStranger(picked: Standing, { standing, route }: Claim): boolean {
 
 function depthOf(host: string): number {
   return host.split(".").length + (isWildcard(host) ? 0 : 0.5);
+}
+
+/** The entry for the exact name, else for the nearest wildcard, else the same again without the port. */
+function lookUpHost<Entry>(index: ReadonlyMap<string, Entry>, host: string): Entry | undefined {
+  const labels = host.split(".");
+  const wildcards = [...labels, ""].map((_, at) => ["*", ...labels.slice(at)].join("."));
+  const key = [host, ...wildcards].find((candidate) => index.has(candidate));
+  if (key !== undefined) return index.get(key);
+  return host.includes(":") ? lookUpHost(index, host.replace(/:.*/, "")) : undefined;
 }

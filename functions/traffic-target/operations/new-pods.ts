@@ -4,14 +4,14 @@ import type { Removal } from "../../../shared/app/operations.ts";
 import { objectKey } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
-import { createAuthorizer } from "../../../shared/mesh/istio/index.ts";
+import { readPolicies } from "../../../shared/mesh/istio/policy-index.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { readSource } from "../authorization-policy/policies.ts";
 
 export async function newPods(reader: Reader, { deleted }: Removal, rootNamespace: string): Promise<string[]> {
   const policies = (await ifServed(reader.list(AuthorizationPolicy))) ?? [];
   const gone = new Set(deleted.map(objectKey));
-  const authorizer = createAuthorizer(
+  const remaining = readPolicies(
     policies.filter((policy) => !gone.has(objectKey(policy))),
     { rootNamespace },
   );
@@ -23,7 +23,7 @@ export async function newPods(reader: Reader, { deleted }: Removal, rootNamespac
     .sort()
     .map((namespace) => {
       const pods = stripped.has(namespace) ? "all Pods" : "new Pods";
-      const closing = authorizer.at({ namespace, labels: {} }).policies.find(({ action }) => action === "ALLOW");
+      const closing = remaining.at({ namespace, labels: {} }).find(({ action }) => action === "ALLOW");
       return closing
         ? `Namespace ${namespace}: ${pods} will be cut off, since AuthorizationPolicy ${closing.object.metadata.name} selects them and no target's grant does.`
         : `Namespace ${namespace}: ${pods} will be open to all traffic, unless a policy of your own selects them.`;

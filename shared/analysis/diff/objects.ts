@@ -23,7 +23,7 @@ export interface ChangedObject {
 const ONLY_OUTPUT = [LAST_APPLIED, "kuadrant.io/authpolicy", "kuadrant.io/authpolicies"];
 
 /** Status, finalizers and the like say what controllers have done, not what anyone wants. */
-function intentOf({ status: _, metadata, ...content }: KubeObject): KubeObject {
+function withoutControllerFields({ status: _, metadata, ...content }: KubeObject): KubeObject {
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !ONLY_OUTPUT.includes(key));
   const { name, namespace, labels = {} } = metadata;
   return { ...content, metadata: { name, namespace, labels, annotations: Object.fromEntries(annotations) } };
@@ -36,7 +36,10 @@ export function objectChanges(before: Model, after: Model): ObjectChange[] {
     ...object,
     apiVersion: earlier.get(objectKey(object))?.apiVersion ?? object.apiVersion,
   });
-  return changesBetween(before.objects.map(intentOf), after.objects.map(intentOf).map(inKnownVersion));
+  return changesBetween(
+    before.objects.map(withoutControllerFields),
+    after.objects.map(withoutControllerFields).map(inKnownVersion),
+  );
 }
 
 export function describeChange(change: ObjectChange, before: Model, after: Model): ChangedObject {

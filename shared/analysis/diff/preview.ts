@@ -8,7 +8,6 @@ import { Namespace } from "../../cluster/core-kinds.ts";
 import { isKind } from "../../cluster/kind.ts";
 import { describeObject, type KubeObject, objectKey } from "../../cluster/object.ts";
 import { ifServed } from "../../cluster/reader.ts";
-import { HTTPRoute } from "../../mesh/routing/kinds.ts";
 import { byPlace, type Diagnostic, diagnosticsOf, type OriginOf } from "../../offline/diagnostic.ts";
 import { type Item, takeInventory } from "../../offline/manifests/inventory.ts";
 import type { Input } from "../../offline/manifests/read.ts";
@@ -16,9 +15,9 @@ import { declaredKinds, quietly } from "../../offline/simulate.ts";
 import { Snapshot } from "../../offline/snapshot.ts";
 import { equalJson } from "../../patch/json.ts";
 import { settle } from "../../reconcile/settle.ts";
-import { listModelKinds } from "../kinds.ts";
+import { isGatewayRoute, listModelKinds } from "../kinds.ts";
 import { listAll } from "../load.ts";
-import { type Model, modelOf } from "../model.ts";
+import { buildModel, type Model } from "../model.ts";
 import { applied } from "./applied.ts";
 
 export interface Preview {
@@ -64,8 +63,8 @@ export async function preview(
     // What was wrong with other people's objects before is no fault of these files.
     const found = diagnosticsOf(report, originOf).filter(({ origin, reason }) => origin || reason === "Failed");
     return {
-      before: modelOf(before, { offline: false, functions }),
-      after: modelOf(await read(), { offline: false, functions, originOf }),
+      before: buildModel(before, { offline: false, functions }),
+      after: buildModel(await read(), { offline: false, functions, originOf }),
       diagnostics: [...diagnostics, ...found].sort(byPlace),
     };
   } finally {
@@ -103,5 +102,5 @@ async function apply(app: MeshApp, cluster: Cluster, item: Item, ungated?: boole
 
 /** A gateway's verdict on a route is about the spec that it saw. */
 function isStale(before: KubeObject | undefined, after: KubeObject): boolean {
-  return before !== undefined && isKind(before, HTTPRoute) && !equalJson(before.spec, after.spec);
+  return before !== undefined && isGatewayRoute(before) && !equalJson(before.spec, after.spec);
 }

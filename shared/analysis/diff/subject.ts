@@ -1,34 +1,57 @@
-/** A set of requests that is compared as one: those to a destination, or those from outside to one port. */
-import type { Question } from "../question.ts";
-import { partsOf } from "./fields.ts";
-import type { Values } from "./search.ts";
-import type { Signal } from "./signal.ts";
+/** A subject is a set of requests that is compared as one: those to a destination, or those from outside to one port. */
+import { splitField } from "../../mesh/predicate/fields.ts";
+import type { Socket } from "../../mesh/routing/route-table.ts";
+import type { Query, UrlQuery } from "../query.ts";
+import { formatAuthority } from "../sockets.ts";
+import type { LabelledFormulas, Values } from "../solver/search.ts";
 
 export interface Subject {
-  /** `shop/api`, or for requests from outside, what a reader needs beside the URL. */
+  /** `shop/api`, or for requests from outside, what a reader needs to know beside the URL. */
   name: string;
-  isMesh: boolean;
-  before: Signal[];
-  after: Signal[];
-  /** Its last ALLOW policy went, or its first came. */
-  gate?: "opened" | "closed";
-  questionOf(values: Values): Question;
+  before: LabelledFormulas;
+  after: LabelledFormulas;
+  /** This is absent for requests from outside. */
+  destination?: DestinationFacts;
+  /** Makes a whole request of the values that the search has chosen. */
+  toQuery(values: Values): Query;
 }
 
-/** The values of the fields of one kind, by name. */
-function valuesOfKind(values: Values, wanted: "header" | "query"): [string, string][] {
+/** What the wording of a report needs to know about a destination inside the mesh. */
+export interface DestinationFacts {
+  /** Its last ALLOW policy went, or its first came. */
+  defaultChange?: "opened" | "closed";
+  /** The hosts of the Routes whose policies select it. */
+  routeHosts: ReadonlySet<string>;
+  /** Why its sidecar may have stopped enforcing anything. */
+  lostSidecar?: string;
+  /** The old files have a workload for it, and the new ones have none. */
+  isGone: boolean;
+}
+
+function listNamed(values: Values, wanted: "header" | "query"): [string, string][] {
   return [...values].flatMap(([field, value]): [string, string][] => {
-    const { kind, name } = partsOf(field);
+    const { kind, name } = splitField(field);
     return kind === wanted && value !== null ? [[name, value]] : [];
   });
 }
 
-export function targetOf(values: Values): string {
-  const query = valuesOfKind(values, "query").map(([name, value], index) => `${index > 0 ? "&" : "?"}${name}=${value}`);
-  return (values.get("path") ?? "/") + query.join("");
+export function toPathAndQuery(values: Values): string {
+  const query = listNamed(values, "query").map(([name, value]) => `${name}=${value}`);
+  return (values.get("path") ?? "/") + (query.length > 0 ? `?${query.join("&")}` : "");
 }
 
-export function headersOf(values: Values, host: string | null | undefined): Record<string, string> | undefined {
-  const headers = [...(host ? [["host", host]] : []), ...valuesOfKind(values, "header")];
+export function toHeaders(values: Values, host: string | null | undefined): Record<string, string> | undefined {
+  const headers = [...(host ? [["host", host]] : []), ...listNamed(values, "header")];
   return headers.length > 0 ? Object.fromEntries(headers) : undefined;
+}
+
+export function toUrlQuery(values: Values, socket: Socket, via?: string): UrlQuery {
+  const host = values.get("host") ?? "other.example";
+  const authority = formatAuthority(socket, host);
+  return {
+    url: `${socket.scheme}://${authority}${toPathAndQuery(values)}`,
+    method: values.get("method") ?? "GET",
+    headers: toHeaders(values, authority === host ? undefined : host),
+    via,
+  };
 }

@@ -8,8 +8,8 @@ import type { KubeObject } from "../../cluster/object.ts";
 import type { ConfigPatch } from "../../desired/envoy-filter.ts";
 import type { Permission } from "../routing/permissions.ts";
 
-const CHECK_FILTER = "meshwright.route";
-const AUTHORIZER_FILTER = "envoy.filters.http.ext_authz";
+export const CHECK_FILTER = "meshwright.route";
+export const AUTHORIZER_FILTER = "envoy.filters.http.ext_authz";
 const TYPES = "type.googleapis.com/envoy.extensions.filters.http";
 const MARK_PREFIX = "meshwright_";
 

@@ -1,10 +1,15 @@
-/** The attributes of a request that a rule can test, by their names in `when`. */
-
-import { isUnknown, some, type Truth, unknown } from "../predicate/truth.ts";
+/**
+ * The attributes of a request that a rule can test, by their names in `when`, and what a test of each means:
+ * https://istio.io/latest/docs/reference/config/security/conditions/
+ */
+import { isJsonObject, member } from "../../patch/json.ts";
+import { type Field, headerField } from "../predicate/fields.ts";
+import { exact, type Pattern } from "../predicate/patterns.ts";
+import { all, any, match, not, type Predicate, present, unknownCondition } from "../predicate/predicate.ts";
+import { type Truth, unknown } from "../predicate/truth.ts";
 import type { Mesh } from "./mesh.ts";
-import type { Fact, Observed } from "./observed.ts";
-import { isTemplate, isValidTemplate } from "./path.ts";
-import * as patterns from "./patterns.ts";
+import { isTemplate, isValidTemplate, templatePredicate } from "./path.ts";
+import * as values from "./values.ts";
 
 export interface PolicyContext {
   readonly mesh: Mesh;
@@ -14,131 +19,147 @@ export interface PolicyContext {
 export interface Attribute {
   /** Raw TCP has no such attribute. */
   readonly httpOnly?: boolean;
-  /** Part of the caller's identity, which istiod does not let a CUSTOM policy test. */
+  /** The attribute is part of the caller's identity, which istiod does not let a CUSTOM policy test. */
   readonly identity?: boolean;
-  /** Whether istiod accepts the value. Absent if it accepts any. */
+  /** What the attribute is depends on whether the request has a verified token. */
+  readonly readsToken?: boolean;
+  /** Whether istiod accepts the value. Without this, it accepts any. */
   readonly accepts?: (value: string) => boolean;
-  /** The test that the attribute matches one of the values. */
-  compile(values: readonly string[], context: PolicyContext): (request: Observed) => Truth;
+  /** The condition that the attribute matches one of the values. */
+  matches(listed: readonly string[], context: PolicyContext): Predicate;
 }
 
-/** The attributes behind `hosts`, `methods` and `paths`, which `when` cannot name. */
+/** These are the attributes behind `hosts`, `methods` and `paths`, which `when` cannot name. */
 export const OPERATION_ATTRIBUTES = {
-  "request.host": { httpOnly: true, compile: text(header(":authority"), patterns.hostMatcher) },
-  "request.method": { httpOnly: true, compile: text(header(":method")) },
+  "request.host": {
+    httpOnly: true,
+    matches: (listed) => any(values.hostPatterns(listed).map((pattern) => match("host", pattern))),
+  },
+  "request.method": { httpOnly: true, matches: matching("method", (value) => values.textPattern(value, "X")) },
   "request.path": {
     httpOnly: true,
     accepts: (value) => !isTemplate(value) || isValidTemplate(value),
-    compile: text((request) => request.http?.path ?? null, patterns.pathMatcher),
+    matches: (listed) =>
+      any(
+        listed.map((value) =>
+          isTemplate(value) ? templatePredicate(value) : match("path", values.pathPattern(value)),
+        ),
+      ),
   },
 } satisfies Record<string, Attribute>;
 
-const NAMED = new Map<string, Attribute>([
-  ["source.principal", peer((value, { mesh }) => patterns.principalMatcher(value, mesh))],
-  ["source.namespace", peer(patterns.namespaceMatcher)],
+const NAMED_ATTRIBUTES = new Map<string, Attribute>([
+  ["source.principal", caller((value, { mesh }) => values.principalPatterns(value, mesh))],
+  ["source.namespace", caller((value, { mesh }) => values.namespacePattern(value, mesh))],
   [
     "source.serviceAccount",
-    peer((value, { namespace }) => patterns.accountMatcher(value, namespace), /^[^*/]+(\/[^*/]+)?$/),
+    caller((value, { namespace, mesh }) => values.accountPattern(value, namespace, mesh), /^[^*/]+(\/[^*/]+)?$/),
   ],
-  ["source.trustDomain", peer((value, { mesh }) => patterns.trustDomainMatcher(value, mesh), /^(\*[^*/]*|[^*/]+\*?)$/)],
-  ["source.ip", address("sourceIp", "the caller's address")],
-  ["remote.ip", address("remoteIp", "the original client's address")],
-  ["destination.ip", address("destinationIp", "the destination's address")],
+  [
+    "source.trustDomain",
+    caller((value, { mesh }) => values.trustDomainPatterns(value, mesh), /^(\*[^*/]*|[^*/]+\*?)$/),
+  ],
+  ["source.ip", address("source ip")],
+  ["remote.ip", address("remote ip")],
+  ["destination.ip", address("destination ip")],
   [
     "destination.port",
     {
       accepts: (value) => /^\d+$/.test(value) && Number(value) <= 65535,
-      compile: text(
-        (request) => known(request.port?.toString(), "the port"),
-        (value) => patterns.textMatcher(String(Number(value))),
-      ),
+      matches: matching("port", (value) => exact(String(Number(value)))),
     },
   ],
-  ["connection.sni", { compile: text((request) => known(request.sni, "the TLS server name")) }],
-  ["request.auth.principal", token(isTokenOf)],
+  ["connection.sni", { matches: matching("connection sni", (value) => values.textPattern(value)) }],
+  ["request.auth.principal", token("principal", hasRequestPrincipal)],
   ["request.auth.audiences", claim(["aud"])],
   ["request.auth.presenter", claim(["azp"])],
 ]);
 
-/** The attribute that a `when` key names, or nothing for a key that istiod refuses. */
-export function attributeNamed(key: string): Attribute | undefined {
-  const [, name] = /^request\.headers\[([^[\]]+)\]$/.exec(key) ?? [];
-  if (name) return { httpOnly: true, compile: text(header(name.toLowerCase())) };
+/** Returns `undefined` for a key that istiod refuses. */
+export function findAttribute(key: string): Attribute | undefined {
+  const [, headerName] = /^request\.headers\[([^[\]]+)\]$/.exec(key) ?? [];
+  if (headerName) return header(headerName.toLowerCase());
   const [, claims] = /^request\.auth\.claims((?:\[[^[\]]+\])+)$/.exec(key) ?? [];
   if (claims) return claim(claims.slice(1, -1).split("]["));
-  if (key.startsWith("experimental.envoy.filters."))
-    return {
-      compile: text(({ metadata }) =>
-        metadata?.[key] === undefined ? unknown(`${key} is not modelled`) : metadata[key],
-      ),
-    };
-  return NAMED.get(key);
+  if (key.startsWith("experimental.envoy.filters.")) {
+    return { matches: matching(`metadata ${key}`, (value) => values.textPattern(value)) };
+  }
+  return NAMED_ATTRIBUTES.get(key);
 }
 
-type MatcherFactory = (value: string, context: PolicyContext) => patterns.Matcher;
+type PatternReader = (value: string, context: PolicyContext) => Pattern | Pattern[];
 
-function text(read: (request: Observed) => Fact, matcher: MatcherFactory = patterns.textMatcher): Attribute["compile"] {
-  return (values, context) => {
-    const matchers = values.map((value) => matcher(value, context));
-    return (request) => {
-      const fact = read(request);
-      return isUnknown(fact) ? fact : fact !== null && some(matchers, (matches) => matches(fact));
-    };
-  };
+function matching(field: Field, readPatterns: PatternReader): Attribute["matches"] {
+  return (listed, context) =>
+    any(listed.flatMap((value) => readPatterns(value, context)).map((pattern) => match(field, pattern)));
 }
 
-function known(fact: string | null | undefined, what: string): Fact {
-  return fact === undefined ? unknown(`${what} is not known`) : fact;
-}
-
-function header(name: string): (request: Observed) => Fact {
-  return (request) => request.http?.header(name) ?? null;
-}
-
-function peer(matcher: MatcherFactory, shape?: RegExp): Attribute {
+function caller(readPatterns: PatternReader, shape?: RegExp): Attribute {
   return {
     identity: true,
     accepts: shape && ((value) => shape.test(value)),
-    compile: text((request) => known(request.principal, "the caller's identity"), matcher),
+    matches: matching("source", readPatterns),
   };
 }
 
-function address(fact: "sourceIp" | "remoteIp" | "destinationIp", what: string): Attribute {
+function address(field: Field): Attribute {
   return {
-    accepts: patterns.isAddressBlock,
-    compile: text((request) => known(request[fact], what), patterns.addressMatcher),
+    accepts: values.isAddressBlock,
+    matches: (listed) =>
+      any(listed.map((id) => ({ type: "check", field, id, passes: (actual) => values.isInAddressBlock(id, actual) }))),
   };
 }
 
-type Claims = Readonly<Record<string, unknown>>;
+/** Proxies add, change or strip these on the way, whatever the caller sent. */
+const PROXY_HEADER =
+  /^(?::|x-envoy-|x-forwarded-|x-b3-|x-istio-|(?:x-request-id|traceparent|tracestate|baggage|connection|keep-alive|proxy-connection|te|transfer-encoding|upgrade)$)/;
 
-function token(matches: (value: string, claims: Claims) => Truth): Attribute {
+function header(name: string): Attribute {
+  const field = headerField(name);
+  const asSent = matching(field, (value) => values.textPattern(value));
+  const notKnown = (reason: string, listed: readonly string[]) =>
+    any(listed.map((value) => unknownCondition(reason, `${field} ${value}`)));
+  if (field.startsWith("header ") && PROXY_HEADER.test(name)) {
+    return { httpOnly: true, matches: (listed) => notKnown(`proxies set the header ${name}`, listed) };
+  }
+  if (name !== "authorization") return { httpOnly: true, matches: asSent };
+
+  // Unless `forwardOriginalToken` is set, Istio removes the header in which it found a token.
+  const mayBeStripped = all([present(field), present("token")]);
+  const reason = "a RequestAuthentication may strip the header authorization";
   return {
     httpOnly: true,
-    identity: true,
-    compile: (values) => (request) => {
-      const claims = request.http?.claims;
-      if (claims === undefined) return unknown("the request's verified token is not known");
-      return claims !== null && some(values, (value) => matches(value, claims));
-    },
+    readsToken: true,
+    matches: (listed, context) => all([asSent(listed, context), any([not(mayBeStripped), notKnown(reason, listed)])]),
   };
 }
 
-function isTokenOf(value: string, { iss, sub }: Claims): boolean {
-  return isText(iss) && isText(sub) && patterns.tokenMatcher(value)(iss, sub);
+function token(id: string, holds: (value: string, claims: unknown) => Truth): Attribute {
+  const check = (value: string): Predicate => ({
+    type: "check",
+    field: "token",
+    id: `${id} ${value}`,
+    passes: (claims) => holds(value, JSON.parse(claims)),
+  });
+  return { httpOnly: true, identity: true, readsToken: true, matches: (listed) => any(listed.map(check)) };
+}
+
+function readClaim(claims: unknown, path: readonly string[]): unknown {
+  return path.reduce((parent, key) => (isJsonObject(parent) ? member(parent, key) : undefined), claims);
+}
+
+function hasRequestPrincipal(value: string, claims: unknown): boolean {
+  const [issuer, subject] = [readClaim(claims, ["iss"]), readClaim(claims, ["sub"])];
+  return isText(issuer) && isText(subject) && values.matchesRequestPrincipal(value, issuer, subject);
 }
 
 /** A claim matches if it, or one item of it, is matching text. Numbers and booleans never match. */
 function claim(path: readonly string[]): Attribute {
-  return token((value, claims) => {
-    const found = path.reduce<unknown>((parent, key) => (isClaims(parent) ? parent[key] : undefined), claims);
+  return token(JSON.stringify(path), (value, claims) => {
+    const found = readClaim(claims, path);
     if (isText(found) && found.includes(" ")) return unknown("a RequestAuthentication may split a claim at spaces");
-    return [found].flat().filter(isText).some(patterns.textMatcher(value));
+    return [found].flat().some((item) => isText(item) && values.matchesText(value, item));
   });
-}
-
-function isClaims(value: unknown): value is Claims {
-  return typeof value === "object" && value !== null;
 }
 
 function isText(value: unknown): value is string {

@@ -1,7 +1,7 @@
 /** Which proxies an EnvoyFilter patches: https://istio.io/latest/docs/reference/config/networking/envoy-filter/ */
 import * as z from "zod";
 import type { KubeObject } from "../../cluster/object.ts";
-import { GATEWAY_LABEL, type Workload } from "./workload.ts";
+import { GATEWAY_LABEL, hasLabels, type Workload } from "./workload.ts";
 
 const selection = z.object({
   workloadSelector: z.object({ labels: z.record(z.string(), z.string()).nullish() }).nullish(),
@@ -15,8 +15,7 @@ export function readFilterSelector(filter: KubeObject, rootNamespace: string): (
     const gateways = targetRefs.filter(({ kind }) => kind === "Gateway").map(({ name }) => name);
     return (workload) => workload.namespace === namespace && gateways.includes(workload.labels?.[GATEWAY_LABEL] ?? "");
   }
-  const required = Object.entries(workloadSelector?.labels ?? {});
   return (workload) =>
     (namespace === workload.namespace || namespace === rootNamespace) &&
-    required.every(([key, value]) => workload.labels?.[key] === value);
+    hasLabels(workload, workloadSelector?.labels ?? {});
 }

@@ -6,7 +6,7 @@ export interface Mesh {
   readonly trustDomain: string;
   readonly trustDomainAliases: readonly string[];
   readonly pathNormalization: "NONE" | "BASE" | "MERGE_SLASHES" | "DECODE_AND_MERGE_SLASHES";
-  /** The external authorizers that the mesh declares, with their protocols. Absent when not known. */
+  /** The external authorizers that the mesh declares, with their protocols. It is absent when they are not known. */
   readonly providers?: ReadonlyMap<string, "grpc" | "http">;
 }
 
@@ -16,3 +16,13 @@ export const ISTIO_DEFAULTS: Mesh = {
   trustDomainAliases: [],
   pathNormalization: "BASE",
 };
+
+/** The identity of a ServiceAccount, as a rule's `principals` names it. */
+export function principalOf(namespace: string, account: string, trustDomain = ISTIO_DEFAULTS.trustDomain): string {
+  return `${trustDomain}/ns/${namespace}/sa/${account}`;
+}
+
+/** Gives `shop/web` for an account of this mesh, and leaves any other principal as it is. */
+export function shortPrincipal(principal: string): string {
+  return principal.replace(/^cluster\.local\/ns\/([^/]+)\/sa\/([^/]+)$/, "$1/$2");
+}

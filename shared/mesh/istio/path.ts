@@ -1,9 +1,15 @@
-/** What Envoy makes of a path before any policy sees it, and how it matches path templates. */
+/**
+ * What Envoy makes of a path before any policy sees it, and how it matches path templates:
+ * https://istio.io/latest/docs/ops/best-practices/security/#understand-path-normalization-in-authorization-policy
+ */
+
 import { escapeRegex } from "../../runtime/regex.ts";
-import { type Truth, type Unknown, unknown } from "../predicate/truth.ts";
+import type { Pattern } from "../predicate/patterns.ts";
+import { all, match, type Predicate } from "../predicate/predicate.ts";
+import { type Unknown, unknown } from "../predicate/truth.ts";
 import type { Mesh } from "./mesh.ts";
 
-/** Characters that every Envoy leaves alone. It escapes or refuses others, depending on its version and codec. */
+/** Every Envoy leaves these characters alone. It escapes or refuses others, depending on its version and codec. */
 const PLAIN_PATH = /^\/(?:[\w\-.~!$&'()*+,;=:@/\\[\]]|%(?!00)[0-9a-f]{2})*$/i;
 const UNRESERVED = /[\w\-.~]/;
 
@@ -68,8 +74,14 @@ export function templateRegex(template: string): string {
   return `^${segments.join("/")}$`;
 }
 
-export function templateMatcher(template: string): (path: string) => Truth {
-  const regex = new RegExp(templateRegex(template));
-  return (path) =>
-    regex.test(path) && (!path.includes("*") || unknown("whether a template matches * depends on Envoy's version"));
+export function templatePredicate(template: string): Predicate {
+  const pattern: Pattern = {
+    regex: templateRegex(template),
+    name: template,
+    sample: template.replace(/\{\*+\}/g, "1"),
+    literal: { at: "start", text: template.slice(0, template.indexOf("{")) },
+  };
+  const passes = (path: string) =>
+    !path.includes("*") || unknown("whether a template matches * depends on Envoy's version");
+  return all([match("path", pattern), { type: "check", field: "path", id: "no star", passes, usually: true }]);
 }

@@ -1,8 +1,8 @@
-/** Reading an AuthorizationPolicy. One that cannot be read stays in force as a doubt: it is never an absent one. */
+/** Reads an AuthorizationPolicy. One that cannot be read may do anything within its scope: it is never taken to be absent. */
 import type { KubeObject } from "../../cluster/object.ts";
 import { parse, summarize } from "../../runtime/parse.ts";
 import type { Mesh } from "./mesh.ts";
-import { compileRule, type Rule } from "./rule.ts";
+import { type Rule, readRule } from "./rule.ts";
 import { actionSchema, scopeSchema, specSchema } from "./schema.ts";
 
 export type Action = "CUSTOM" | "DENY" | "ALLOW";
@@ -19,13 +19,19 @@ export interface Policy {
   /** In the order of `spec.rules`. */
   readonly rules: readonly Rule[];
   /** Why the policy may not be enforced as `rules` has it. No request is then certain to match it. */
-  readonly doubt?: string;
+  readonly unknownBecause?: string;
 }
 
-const EVERY_REQUEST: Rule = { sources: [[]], operations: [[]], conditions: [], needsHttp: false };
+export interface PlacedRule {
+  readonly policy: Policy;
+  /** The index in `spec.rules`. */
+  readonly rule: number;
+}
+
+const EVERY_REQUEST: Rule = { sources: [[]], operations: [[]], conditions: [], when: true };
 const TRUE_IN_GO = /^(?:1|t|T|true|True|TRUE)$/;
 
-/** What the object enforces: nothing if it only logs, and one policy for each action if its own is unreadable. */
+/** Returns nothing for an object that only logs, and one policy for each action if its own action cannot be read. */
 export function readPolicy(object: KubeObject, mesh: Mesh): Policy[] {
   const spec = object.spec ?? {};
   const namespace = object.metadata.namespace ?? "default";
@@ -34,36 +40,44 @@ export function readPolicy(object: KubeObject, mesh: Mesh): Policy[] {
   const dryRun = TRUE_IN_GO.test(object.metadata.annotations?.["istio.io/dry-run"] ?? "");
   if (action === "AUDIT" || (dryRun && action !== "CUSTOM")) return [];
 
-  const base = { object, namespace, scope: scopeOf(spec) };
+  const base = { object, namespace, scope: readScope(spec) };
   const unreadable = (problem: string): Policy[] => {
     const actions: Action[] = stated.success ? [action] : ["CUSTOM", "DENY", "ALLOW"];
-    const doubt = `its spec is invalid, or newer than we know (${problem})`;
-    return actions.map((possible) => ({ ...base, action: possible, rules: [EVERY_REQUEST], doubt }));
+    const unknownBecause = `its spec is invalid, or newer than we know (${problem})`;
+    return actions.map((possible) => ({ ...base, action: possible, rules: [EVERY_REQUEST], unknownBecause }));
   };
   const parsed = parse(specSchema, spec);
   if (!parsed.ok) return unreadable(parsed.problem);
 
   const problems: string[] = [];
   const rules = (parsed.value.rules ?? []).map((rule, index) =>
-    compileRule(rule, {
+    readRule(rule, {
       mesh,
       namespace,
-      custom: action === "CUSTOM",
+      action,
       refuse: (field, problem) => problems.push(`rules[${index}].${field}: ${problem}`),
     }),
   );
   if (problems.length > 0) return unreadable(summarize(problems));
-  return [{ ...base, action, provider: parsed.value.provider?.name, rules, doubt: doubtOf(object, dryRun) }];
+  return [
+    {
+      ...base,
+      action,
+      provider: parsed.value.provider?.name,
+      rules,
+      unknownBecause: findReasonToDoubt(object, dryRun),
+    },
+  ];
 }
 
-function doubtOf(object: KubeObject, dryRun: boolean): string | undefined {
+function findReasonToDoubt(object: KubeObject, dryRun: boolean): string | undefined {
   if (dryRun) return "what a dry run of CUSTOM does depends on Istio's version";
   if (object.metadata.labels?.["istio.io/rev"]) return "only one revision of istiod reads it (istio.io/rev)";
   return undefined;
 }
 
 /** A scope that cannot be read is the widest. Targets other than Gateways are for waypoints alone. */
-function scopeOf(spec: unknown): Scope {
+function readScope(spec: unknown): Scope {
   const { selector, targetRef, targetRefs } = scopeSchema.safeParse(spec).data ?? {};
   const targets = targetRefs?.length ? targetRefs : targetRef ? [targetRef] : [];
   if (targets.length === 0) return { labels: selector?.matchLabels ?? {} };

@@ -1,12 +1,20 @@
-/** One rule of a policy: the limits that it sets, and whether a request meets them. */
-
-import { every, negate, some, type Truth } from "../predicate/truth.ts";
-import { type Attribute, attributeNamed, OPERATION_ATTRIBUTES, type PolicyContext } from "./attributes.ts";
-import type { Observed } from "./observed.ts";
+/**
+ * One rule of an AuthorizationPolicy, as a predicate.
+ *
+ *     from: [{ source: { namespaces: [shop] } }]
+ *     to:   [{ operation: { methods: [GET], notPaths: [/admin*] } }, { operation: { ports: ["9090"] } }]
+ *
+ * has one source with one matcher, and two operations with two matchers and one. It holds when the caller is in `shop`,
+ * and either the request is a GET outside `/admin*` or the port is 9090.
+ */
+import { all, any, not, type Predicate, present } from "../predicate/predicate.ts";
+import { type Attribute, findAttribute, OPERATION_ATTRIBUTES, type PolicyContext } from "./attributes.ts";
 import { negativeOf, OPERATION_FIELDS, type RuleSpec, SOURCE_FIELDS } from "./schema.ts";
 
+export const IS_HTTP = present("method");
+
 /** One list of values in a rule. */
-export interface Limit {
+export interface Matcher {
   /** Where it stands in the rule: `to[0].operation.notPaths`, `when[1].values`. */
   readonly field: string;
   /** What it tests: a `when` key such as `source.principal`, or `request.host`, `request.method`, `request.path`. */
@@ -15,79 +23,91 @@ export interface Limit {
   /** The request must match none of the values, rather than one. */
   readonly negated: boolean;
   readonly httpOnly: boolean;
-  holds(request: Observed): Truth;
+  readonly readsToken: boolean;
+  /** The requests that satisfy it. */
+  readonly when: Predicate;
 }
 
-/** Matches when all the limits of one source, all those of one operation, and all the conditions hold. */
 export interface Rule {
-  /** A rule with no `from` has one source with no limits; likewise for `to`. */
-  readonly sources: readonly (readonly Limit[])[];
-  readonly operations: readonly (readonly Limit[])[];
-  readonly conditions: readonly Limit[];
-  readonly needsHttp: boolean;
+  /** A rule with no `from` has one source with no matchers, and likewise for `to`. */
+  readonly sources: readonly (readonly Matcher[])[];
+  readonly operations: readonly (readonly Matcher[])[];
+  readonly conditions: readonly Matcher[];
+  /** The requests that satisfy all the matchers of one source, all those of one operation, and all the conditions. */
+  readonly when: Predicate;
 }
 
 export interface RuleContext extends PolicyContext {
-  readonly custom: boolean;
-  /** Told of each field that istiod or Envoy would refuse. */
+  readonly action: "CUSTOM" | "DENY" | "ALLOW";
+  /** Is called for each field that istiod or Envoy would refuse. */
   refuse(field: string, problem: string): void;
 }
 
-type Lists = Readonly<Record<string, readonly string[] | null | undefined>>;
+type ValueLists = Readonly<Record<string, readonly string[] | null | undefined>>;
 
-const ofOperation = new Map<string, Attribute>(Object.entries(OPERATION_ATTRIBUTES));
+const operationAttributes = new Map<string, Attribute>(Object.entries(OPERATION_ATTRIBUTES));
 
-export function compileRule(spec: RuleSpec, context: RuleContext): Rule {
-  const part = (at: string, lists: Lists, fields: Record<string, string>) =>
+export function readRule(spec: RuleSpec, context: RuleContext): Rule {
+  const readPart = (at: string, lists: ValueLists, fields: Record<string, string>) =>
     Object.entries(fields).flatMap(([name, key]) =>
-      compileLimits(at, lists, name, key, ofOperation.get(key) ?? attributeNamed(key), context),
+      readMatchers(at, lists, name, key, operationAttributes.get(key) ?? findAttribute(key), context),
     );
   const sources = spec.from?.length
-    ? spec.from.map((f, i) => part(`from[${i}].source`, f.source, SOURCE_FIELDS))
+    ? spec.from.map(({ source }, index) => readPart(`from[${index}].source`, source, SOURCE_FIELDS))
     : [[]];
   const operations = spec.to?.length
-    ? spec.to.map((t, i) => part(`to[${i}].operation`, t.operation, OPERATION_FIELDS))
+    ? spec.to.map(({ operation }, index) => readPart(`to[${index}].operation`, operation, OPERATION_FIELDS))
     : [[]];
-  const conditions = (spec.when ?? []).flatMap(({ key, ...lists }, i) =>
-    compileLimits(`when[${i}]`, lists, "values", key, attributeNamed(key), context),
+  const conditions = (spec.when ?? []).flatMap(({ key, ...lists }, index) =>
+    readMatchers(`when[${index}]`, lists, "values", key, findAttribute(key), context),
   );
-  const needsHttp = [...sources, ...operations, conditions].flat().some((limit) => limit.httpOnly);
-  return { sources, operations, conditions, needsHttp };
+  return { sources, operations, conditions, when: combine([sources, operations, [conditions]], context) };
 }
 
-/** The limits of a field and of its `negate` twin. */
-function compileLimits(
+export function listMatchers({ sources, operations, conditions }: Rule): Matcher[] {
+  return [...sources, ...operations, conditions].flat();
+}
+
+/**
+ * On raw TCP, Istio errs towards closing. It drops an ALLOW rule that has an HTTP field anywhere, even in another of
+ * its alternatives. From any other rule it drops only those fields, so that the rule matches more:
+ * https://istio.io/latest/docs/concepts/security/#using-istio-authorization-on-plain-tcp-protocols
+ */
+function combine(parts: readonly (readonly (readonly Matcher[])[])[], { action }: RuleContext): Predicate {
+  const holdsWith = (counts: (matcher: Matcher) => boolean) => {
+    const satisfies = (matchers: readonly Matcher[]) => all(matchers.filter(counts).map(({ when }) => when));
+    return all(parts.map((alternatives) => any(alternatives.map(satisfies))));
+  };
+  const whole = holdsWith(() => true);
+  if (!parts.flat(2).some(({ httpOnly }) => httpOnly)) return whole;
+  const overHttp = all([IS_HTTP, whole]);
+  return action === "ALLOW" ? overHttp : any([overHttp, all([not(IS_HTTP), holdsWith(({ httpOnly }) => !httpOnly)])]);
+}
+
+/** Reads a field, such as `paths`, and its opposite, `notPaths`. */
+function readMatchers(
   at: string,
-  lists: Lists,
+  lists: ValueLists,
   name: string,
   key: string,
   attribute: Attribute | undefined,
   context: RuleContext,
-): Limit[] {
+): Matcher[] {
   return [name, negativeOf(name)].flatMap((list) => {
     const values = lists[list];
     if (!values?.length) return [];
     const field = `${at}.${list}`;
-    if (!attribute) context.refuse(`${at}.key`, "negate an attribute that Istio knows");
-    else if (attribute.identity && context.custom) context.refuse(field, "a CUSTOM policy cannot test identity");
-    else if (attribute.accepts && !values.every(attribute.accepts)) context.refuse(field, "has an invalid value");
-    else {
-      const matches = attribute.compile(values, context);
-      const negated = list !== name;
-      const holds = negated ? (request: Observed) => negate(matches(request)) : matches;
-      return [{ field, attribute: key, values, negated, httpOnly: attribute.httpOnly ?? false, holds }];
-    }
-    return [];
-  });
-}
+    const refuse = (where: string, problem: string) => {
+      context.refuse(where, problem);
+      return [];
+    };
+    if (!attribute) return refuse(`${at}.key`, "not an attribute that Istio knows");
+    if (attribute.identity && context.action === "CUSTOM") return refuse(field, "a CUSTOM policy cannot test identity");
+    if (attribute.accepts && !values.every(attribute.accepts)) return refuse(field, "has an invalid value");
 
-/**
- * On raw TCP, Istio errs towards closing. It drops an ALLOW rule that has an HTTP field anywhere, even in another
- * of its alternatives; from any other rule it drops only those fields, so that the rule matches more.
- */
-export function ruleMatches(rule: Rule, allows: boolean, request: Observed): Truth {
-  if (allows && rule.needsHttp && !request.http) return false;
-  const allHold = (limits: readonly Limit[]) =>
-    every(limits, (limit) => (limit.httpOnly && !request.http) || limit.holds(request));
-  return every([rule.sources, rule.operations, [rule.conditions]], (alternatives) => some(alternatives, allHold));
+    const matches = attribute.matches(values, context);
+    const negated = list !== name;
+    const { httpOnly = false, readsToken = false } = attribute;
+    return { field, attribute: key, values, negated, httpOnly, readsToken, when: negated ? not(matches) : matches };
+  });
 }

@@ -1,9 +1,15 @@
 /** The proxy that enforces policies: a pod's sidecar, or a gateway. */
 
+export type Labels = Readonly<Record<string, string>>;
+
 export interface Workload {
   readonly namespace: string;
   /** The pod's labels. */
-  readonly labels?: Readonly<Record<string, string>>;
+  readonly labels?: Labels;
+}
+
+export function hasLabels(workload: Workload, selector: Labels): boolean {
+  return Object.entries(selector).every(([key, value]) => workload.labels?.[key] === value);
 }
 
 export const GATEWAY_LABEL = "gateway.networking.k8s.io/gateway-name";

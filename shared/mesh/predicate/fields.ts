@@ -1,5 +1,5 @@
 /** The fields of a request that a predicate can test, and what is known of their values. */
-import { type Unknown, unknown } from "./truth.ts";
+import { isUnknown, type Unknown, unknown } from "./truth.ts";
 
 export type Field =
   /** The caller's SPIFFE ID without its scheme. A caller that uses plaintext has none. */
@@ -16,12 +16,18 @@ export type Field =
   | "sent path"
   /** The normalized path and the query, which Envoy calls `:path`. */
   | "path and query"
+  /** The path with its escapes decoded, which Authorino calls `url_path`. */
+  | "decoded path"
+  /** The query without its `?`. */
+  | "whole query"
   /** The name is in lower case. */
   | `header ${string}`
   /** The first value of a query parameter. */
   | `query ${string}`
   /** The host by which a TLS client picks a listener. */
   | "server name"
+  /** The TLS server name as Istio's rules see it. Between sidecars it is one that Istio makes up. */
+  | "connection sni"
   /** The claims of the JWT that Istio has verified, as JSON. */
   | "token"
   | "source ip"
@@ -35,7 +41,10 @@ export type Fact = string | null | Unknown;
 
 export type Facts = (field: Field) => Fact;
 
-/** Values for some fields. The keys `header` and `query` stand for every header and every query parameter. */
+/**
+ * New values for some fields. The keys `header` and `query` stand for every header and every query parameter. If those
+ * become unknown, the name is added to the reason: "the route may set the header" becomes "… the header x-user".
+ */
 export type FactChanges = Readonly<Partial<Record<Field | "header" | "query", Fact>>>;
 
 /** The field `header x-team` has the kind `header` and the name `x-team`. Most fields have no name. */
@@ -56,8 +65,8 @@ export function headerField(name: string): Field {
 export function findChange(changes: FactChanges, field: Field): Fact | undefined {
   const own = changes[field];
   if (own !== undefined) return own;
-  if (field.startsWith("header ")) return changes.header;
-  return field.startsWith("query ") ? changes.query : undefined;
+  const general = field.startsWith("header ") ? changes.header : field.startsWith("query ") ? changes.query : undefined;
+  return isUnknown(general) ? unknown(`${general.unknown} ${splitField(field).name}`) : general;
 }
 
 export function changeFacts(facts: Facts, changes: FactChanges): Facts {
@@ -70,7 +79,7 @@ export function changeFacts(facts: Facts, changes: FactChanges): Facts {
 const DESCRIPTIONS: Partial<Record<Field, string>> = {
   source: "the caller's identity",
   host: "the request's host",
-  "server name": "the TLS server name",
+  "connection sni": "the TLS server name",
   token: "the request's verified token",
   "source ip": "the caller's address",
   "remote ip": "the original client's address",

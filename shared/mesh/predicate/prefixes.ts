@@ -71,7 +71,12 @@ export function indexPredicates<Item>(
   items: readonly Item[],
   predicateOf: (item: Item) => Predicate,
 ): PredicateIndex<Item> {
-  if (items.length <= FEW_ITEMS) return { forRequest: () => items, overlapping: () => items };
+  if (items.length <= FEW_ITEMS) {
+    return {
+      forRequest: () => items,
+      overlapping: (other) => items.filter((item) => canOverlap(predicateOf(item), other)),
+    };
+  }
 
   const filings = chooseFields(items.map(predicateOf));
   const lookups = INDEXED_FIELDS.flatMap((field) => {
@@ -90,6 +95,13 @@ export function indexPredicates<Item>(
     forRequest: (facts) => find((field) => [requestKey(field, facts(field))]),
     overlapping: (predicate) => find((field) => listPrefixes(predicate, field)),
   };
+}
+
+function canOverlap(a: Predicate, b: Predicate): boolean {
+  return INDEXED_FIELDS.every((field) => {
+    const others = listPrefixes(b, field);
+    return listPrefixes(a, field).some((prefix) => others.some((other) => mayOverlap(prefix, other)));
+  });
 }
 
 /** A value that is not known, or whose key could mislead, gets the empty key, which finds every item. */

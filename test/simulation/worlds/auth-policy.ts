@@ -1,7 +1,8 @@
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
 import { byAge } from "../../../shared/cluster/object.ts";
-import { createAuthorizer, gatewayWorkload } from "../../../shared/mesh/istio/index.ts";
+import { gatewayWorkload } from "../../../shared/mesh/istio/workload.ts";
 import { envoyFilters, nameInEnvoy } from "../../auth-policy/envoy.ts";
+import { createAuthorizer } from "../../istio/authorizer.ts";
 import type { Random } from "../random.ts";
 import { type World, withoutMarks } from "../world.ts";
 import { ANYONE, Authorino } from "./authorino.ts";

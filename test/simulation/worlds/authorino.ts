@@ -2,7 +2,6 @@
 
 import { objectKey } from "../../../shared/cluster/object.ts";
 import type { KubeObject } from "../../../shared/index.ts";
-import { lookUpHost } from "../../../shared/mesh/authorino/host-lookup.ts";
 
 export const ANYONE = "anyone";
 
@@ -55,4 +54,13 @@ function isMet({ any, all, selector, operator, value }, request: Attributes): bo
   if (actual === undefined) throw new Error(`${selector} is not modelled`);
   if (operator !== "matches") return (actual === value) === (operator === "eq");
   return new RegExp(value.replace("(?i)", ""), value.startsWith("(?i)") ? "i" : "").test(actual);
+}
+
+/** The entry for the exact name, else for the nearest wildcard, else the same again without the port. */
+function lookUpHost<Entry>(index: ReadonlyMap<string, Entry>, host: string): Entry | undefined {
+  const labels = host.split(".");
+  const wildcards = [...labels, ""].map((_, at) => ["*", ...labels.slice(at)].join("."));
+  const key = [host, ...wildcards].find((candidate) => index.has(candidate));
+  if (key !== undefined) return index.get(key);
+  return host.includes(":") ? lookUpHost(index, host.replace(/:.*/, "")) : undefined;
 }

@@ -1,5 +1,5 @@
 import { route } from "../../../functions/route/function.ts";
-import { createAuthorizer } from "../../../shared/mesh/istio/index.ts";
+import { createAuthorizer } from "../../istio/authorizer.ts";
 import type { Random } from "../random.ts";
 import { type World, withoutMarks } from "../world.ts";
 import { namesake, object, ofKind, remembering } from "./objects.ts";

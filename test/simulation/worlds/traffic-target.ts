@@ -1,6 +1,7 @@
 import { trafficTarget } from "../../../functions/traffic-target/function.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
-import { createAuthorizer, principalOf } from "../../../shared/mesh/istio/index.ts";
+import { principalOf } from "../../../shared/mesh/istio/mesh.ts";
+import { createAuthorizer } from "../../istio/authorizer.ts";
 import type { Random } from "../random.ts";
 import { type World, withoutMarks } from "../world.ts";
 import { namesake, object, ofKind, remembering } from "./objects.ts";

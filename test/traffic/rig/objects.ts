@@ -1,5 +1,5 @@
 /** The objects that a kubelet, the endpoints controller or an installation would provide. */
-import { GATEWAY_LABEL } from "../../../shared/mesh/istio/index.ts";
+import { GATEWAY_LABEL } from "../../../shared/mesh/istio/workload.ts";
 import { ROOT_NAMESPACE } from "./istiod.ts";
 
 export function runningPod({ namespace, name, account, labels }, address: string) {

@@ -1,0 +1,214 @@
+/**
+ * What a list of hops does to all requests at once, as formulas for the solver. Each effect has a label, and a formula
+ * that holds for the requests which get it. For a sidecar with one ALLOW rule for GET, and a CUSTOM rule for /admin:
+ *
+ *     denied                  the method is not GET
+ *     restricted              the method is not GET, or the path is /admin
+ *     check provider sso      the path is /admin
+ *
+ * A label names no object, so renaming or reordering policies changes no formula. Two configurations treat a request
+ * alike wherever all their formulas agree.
+ */
+import type { KubeObject } from "../cluster/object.ts";
+import type { FactChanges } from "../mesh/predicate/fields.ts";
+import { append, cached, groupBy, unique } from "../runtime/collections.ts";
+import { type Case, type Hop, indexCases, isOutcome, type Outcome } from "./hops/hop.ts";
+import { and, type Formula, FormulaTable, identify, not, or } from "./solver/formula.ts";
+import type { LabelledFormulas } from "./solver/search.ts";
+import { createTranslator, type Translate } from "./solver/translate.ts";
+
+export const DENIED = "denied";
+/** The request is denied, or an authorizer decides. */
+export const RESTRICTED = "restricted";
+/** The request is denied, or an authorizer wants credentials. */
+export const NEEDS_CREDENTIALS = "needs credentials";
+
+export const isCheckLabel = (label: string) => label.startsWith("check ");
+export const isForwardLabel = (label: string) => label.startsWith("forward ");
+
+export interface EffectOptions {
+  /** Every request has a method, because none is raw TCP. */
+  onlyHttp: boolean;
+  /** Labels a route's requests. By default that says where they go, and not which route sent them. */
+  labelRoute?(route: KubeObject): string;
+}
+
+const NO_EFFECTS: LabelledFormulas = new Map();
+
+/** All that is compiled under one set of fixed fields. */
+interface Context {
+  fixed: FactChanges;
+  translate: Translate;
+  byHop: Map<Hop, LabelledFormulas>;
+  byList: Map<readonly Hop[], LabelledFormulas[]>;
+  afterChanges: Map<FactChanges, Context>;
+}
+
+/** The formulas of one compiler can be compared with each other. */
+export class EffectCompiler {
+  readonly #table = new FormulaTable();
+  readonly #contexts = new Map<string, Context>();
+  readonly #options: EffectOptions;
+
+  constructor(options: EffectOptions) {
+    this.#options = options;
+  }
+
+  compile(hops: readonly Hop[], fixed: FactChanges = {}): LabelledFormulas {
+    return this.#series(hops, 0, this.#context(fixed));
+  }
+
+  #context(fixed: FactChanges): Context {
+    return cached(this.#contexts, JSON.stringify(Object.entries(fixed).sort()), () => ({
+      fixed,
+      translate: createTranslator(this.#table, { fixed, onlyHttp: this.#options.onlyHttp }),
+      byHop: new Map(),
+      byList: new Map(),
+      afterChanges: new Map(),
+    }));
+  }
+
+  /** The effects of the hops from `start` on. A request has an effect if any hop gives it that effect. */
+  #series(hops: readonly Hop[], start: number, context: Context): LabelledFormulas {
+    const hop = hops[start];
+    if (!hop) return NO_EFFECTS;
+    const known = cached(context.byList, hops, () => []);
+    known[start] ??= this.#hopAndRest(hop, context, (later) => this.#series(hops, start + 1, later));
+    return known[start];
+  }
+
+  #hopAndRest(hop: Hop, context: Context, compileRest: (context: Context) => LabelledFormulas): LabelledFormulas {
+    if (hop.onlyReports) return compileRest(context);
+    const own = cached(context.byHop, hop, () => this.#choose(hop, context, (way) => this.#next(way, context)));
+    if (own.get(DENIED) === true) return own;
+    if (!hop.cases.some(({ changes }) => changes)) return unite([own, compileRest(context)]);
+
+    // The later hops see another request after each case. Often none of them reads what has changed.
+    const restAfter = (way?: Case) => {
+      const changes = way?.changes;
+      return compileRest(
+        changes
+          ? cached(context.afterChanges, changes, () => this.#context({ ...context.fixed, ...changes }))
+          : context,
+      );
+    };
+    const ways = hop.cases.some(({ when }) => when === true) ? hop.cases : [...hop.cases, undefined];
+    const [rest = NO_EFFECTS, ...others] = ways
+      .filter((way) => context.translate(way?.when ?? true) !== false)
+      .map(restAfter);
+    const isSameAfterEach = others.every((other) => areSame(other, rest));
+    return unite([own, isSameAfterEach ? rest : this.#choose(hop, context, restAfter)]);
+  }
+
+  #next(way: Case | undefined, context: Context): LabelledFormulas {
+    if (!way?.next) return NO_EFFECTS;
+    return isOutcome(way.next) ? this.#outcome(way.next, context) : this.#series(way.next, 0, context);
+  }
+
+  #outcome(outcome: Outcome, { translate }: Context): LabelledFormulas {
+    const holding = (labels: readonly string[]) => new Map(labels.map((label) => [label, true]));
+    switch (outcome.type) {
+      case "deny":
+        return holding([DENIED, RESTRICTED, NEEDS_CREDENTIALS]);
+      case "unknown":
+        return holding([`unknown ${outcome.code} ${outcome.id}`]);
+      case "forward": {
+        const backends = outcome.backends.map(({ service, port, rewrite }) => [service, port, rewrite]);
+        return holding([`forward ${this.#options.labelRoute?.(outcome.route) ?? JSON.stringify(backends)}`]);
+      }
+      case "allow": {
+        const { checks, credentials } = outcome;
+        const labels = [
+          ...(checks.length > 0 ? [RESTRICTED] : []),
+          ...(credentials === "required" ? [NEEDS_CREDENTIALS] : []),
+        ];
+        return unite([
+          holding(labels),
+          ...checks.map(({ id, when = true }) => new Map([[`check ${id}`, translate(when)]])),
+        ]);
+      }
+    }
+  }
+
+  /** Gives each request the effects of the case that it takes. `undefined` stands for taking none. */
+  #choose(hop: Hop, { translate }: Context, effectsOf: (way?: Case) => LabelledFormulas): LabelledFormulas {
+    if (hop.dependsOn) {
+      const ways = hop.cases.map((way) => ({ when: translate(way.when), effects: effectsOf(way) }));
+      const fitsNone = not(or(ways.map(({ when }) => when)));
+      return unite([this.#anyOneOf(ways), fitsNone === false ? NO_EFFECTS : within(fitsNone, effectsOf())]);
+    }
+
+    const earlier = new Map<Case, Formula>();
+    const parts: LabelledFormulas[] = [];
+    for (const way of hop.cases) {
+      const when = translate(way.when);
+      if (when === false) continue;
+      const effects = effectsOf(way);
+      if (effects.size > 0) {
+        const rivals = earlier.size > 0 ? indexCases(hop).overlapping(way.when) : [];
+        const takenEarlier = or(rivals.map((rival) => earlier.get(rival) ?? false));
+        parts.push(within(and([when, not(takenEarlier)]), effects));
+      }
+      if (when === true) return unite(parts);
+      earlier.set(way, when);
+    }
+    const otherwise = effectsOf();
+    return unite(otherwise.size > 0 ? [...parts, within(not(or([...earlier.values()])), otherwise)] : parts);
+  }
+
+  /**
+   * A request certainly has an effect if every way that it may take gives it. If only some do, that depends on a
+   * variable. The number and the order of the ways do not count.
+   */
+  #anyOneOf(given: readonly { when: Formula; effects: LabelledFormulas }[]): LabelledFormulas {
+    const alike = groupBy(
+      given.filter(({ when }) => when !== false),
+      ({ effects }) => identifyEffects(effects),
+    );
+    const ways = [...alike.values()].map((group) => ({
+      when: or(group.map(({ when }) => when)),
+      effects: group[0]?.effects ?? NO_EFFECTS,
+    }));
+    const onSomeWay = unite(ways.map(({ when, effects }) => within(when, effects)));
+    if (ways.length < 2) return onSomeWay;
+
+    const takesThatWay = this.#table.variable("the way that the request takes");
+    const combined = [...onSomeWay].map(([label, some]): [string, Formula] => {
+      const every = and(ways.map(({ when, effects }) => or([not(when), effects.get(label) ?? false])));
+      return [label, isForwardLabel(label) || every === some ? some : and([some, or([every, takesThatWay])])];
+    });
+    return new Map(combined);
+  }
+}
+
+function within(where: Formula, effects: LabelledFormulas): LabelledFormulas {
+  if (where === true) return effects;
+  if (where === false) return NO_EFFECTS;
+  // Several labels often have one formula.
+  const narrowed = new Map(unique(effects.values()).map((formula) => [formula, and([where, formula])]));
+  return new Map([...effects].map(([label, formula]) => [label, narrowed.get(formula) ?? false]));
+}
+
+function unite(all: readonly LabelledFormulas[]): LabelledFormulas {
+  const given = all.filter(({ size }) => size > 0);
+  if (given.length < 2) return given[0] ?? NO_EFFECTS;
+  const byLabel = new Map<string, Formula[]>();
+  for (const effects of given)
+    for (const [label, formula] of effects) if (formula !== false) append(byLabel, label, formula);
+  return new Map([...byLabel].map(([label, formulas]) => [label, or(formulas)]));
+}
+
+export function areSame(a: LabelledFormulas, b: LabelledFormulas): boolean {
+  const agreesWith =
+    (other: LabelledFormulas) =>
+    ([label, formula]: [string, Formula]) =>
+      (other.get(label) ?? false) === formula;
+  return a === b || ([...a].every(agreesWith(b)) && [...b].every(agreesWith(a)));
+}
+
+function identifyEffects(effects: LabelledFormulas): string {
+  return [...effects]
+    .map(([label, formula]) => `${identify(formula)} ${label}`)
+    .sort()
+    .join("\n");
+}

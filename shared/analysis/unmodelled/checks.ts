@@ -1,0 +1,298 @@
+/**
+ * Some changes bear on access in ways that no request of the search can show: a new NetworkPolicy, say, or a Service
+ * that becomes a LoadBalancer. Each kind is one check in these tables. Its code is listed in docs/explain.md, and must
+ * not change, because users depend on it.
+ */
+import * as z from "zod";
+import { ConfigMap, Namespace, Secret } from "../../cluster/core-kinds.ts";
+import { isKind, type Kind } from "../../cluster/kind.ts";
+import { describeObject, type KubeObject, objectKey, parseGroup, qualifiedName } from "../../cluster/object.ts";
+import { AuthorizationPolicy } from "../../desired/authorization-policy.ts";
+import { EnvoyFilter } from "../../desired/envoy-filter.ts";
+import { AuthConfig } from "../../mesh/authorino/auth-config.ts";
+import { speaksHttp } from "../../mesh/routing/attachment.ts";
+import { GATEWAY_GROUP, Gateway, GatewayClass } from "../../mesh/routing/kinds.ts";
+import type { RouteNode } from "../../mesh/routing/nodes.ts";
+import { Route, readRoute } from "../../mesh/routing/openshift-route.ts";
+import type { ObjectChange } from "../../offline/changes.ts";
+import { equalJson } from "../../patch/json.ts";
+import type { LocalReference } from "../../reconcile/reconciler.ts";
+import { groupBy } from "../../runtime/collections.ts";
+import { backendsOfRoute, listMirrors } from "../backends.ts";
+import type { AccessChange } from "../diff/change.ts";
+import { list } from "../diff/wording.ts";
+import { isGatewayRoute, WORKLOAD_KINDS } from "../kinds.ts";
+import type { Model } from "../model.ts";
+import { type Predecessors, pairWorkloads, type WorkloadPair } from "../workload-history.ts";
+import { readWorkload } from "../workloads.ts";
+import { withoutHarmless } from "./harmless.ts";
+import { explainNewExposure, listensMore } from "./network-exposure.ts";
+import { findNewCallers } from "./new-callers.ts";
+import { findNewIngress } from "./new-ingress.ts";
+import { createRelabellingChecks, type RelabellingChecks } from "./relabelling.ts";
+import { findMovedServices } from "./service-targets.ts";
+
+interface Comparison {
+  before: Model;
+  after: Model;
+  workloadPairs: readonly WorkloadPair[];
+  predecessors: Predecessors;
+  relabelling: RelabellingChecks;
+}
+
+/** A created object has no earlier version, and a deleted one has no later version. */
+interface Versions {
+  earlier?: KubeObject;
+  later?: KubeObject;
+}
+
+/** Returns why the change to one object cannot be judged, if it cannot. */
+type ObjectCheck = (versions: Versions, comparison: Comparison) => string | undefined | false;
+
+/** Each changed object is reported by the first of these that finds something. */
+const OBJECT_CHECKS: Readonly<Record<string, ObjectCheck>> = {
+  "unmodelled-kind": onEitherSide(
+    (object, model) => isUnmodelled(model, object) && "this kind bears on access, and is not modelled in full",
+  ),
+  "mesh-config": onEitherSide(
+    (object, model) =>
+      isMeshConfig(model, object) && "it holds the mesh's authorizers, trust domain and path normalization",
+  ),
+  "credentials-secret": onEitherSide((object) => isAuthorinoSecret(object) && "Authorino takes credentials from it"),
+  "own-auth-config": onEitherSide(
+    (object, model) =>
+      isKind(object, AuthConfig) && !model.isGenerated(object) && "no AuthPolicy made it, so any proxy may be using it",
+  ),
+  "unreadable-object": onEitherSide(explainUnreadable),
+  "missing-gateway": onEitherSide((object, model) => explainMissingGateway(model, findGatewayRoute(model, object))),
+  "listener-not-http": onEitherSide(
+    (object, model) => hasOtherListeners(model, object) && "listeners other than HTTP are not modelled",
+  ),
+  "route-without-host": onEitherSide(
+    (object, model) =>
+      readOpenShiftRoute(model, object)?.spec.hosts.length === 0 && "it has no host until a router gives it one",
+  ),
+  "missing-service": onEitherSide((object, model) => lacksService(model, object) && `its Service ${NOT_KNOWN}`),
+  "missing-target": onEitherSide((object, model) =>
+    listTargets(model, object)
+      .map((target) => explainMissingTarget(model, object, target))
+      .find(Boolean),
+  ),
+  "namespace-labels": onEdit(Namespace, (earlier, later, { relabelling }) => relabelling.onNamespace(earlier, later)),
+  "response-to-backend": onEdit(AuthConfig, explainOtherResponse),
+  "gateway-without-routes": onEdit(Gateway, explainListenersWithoutRoutes),
+  "unknown-gateway-class": onEdit(Gateway, explainUnknownClass),
+  "unmodelled-workload": ({ earlier, later }, { relabelling }) =>
+    earlier && later && !isWorkload(later) && relabelling.onOtherKind(earlier, later),
+  "network-exposure": ({ earlier, later }) => later && explainNewExposure(earlier, later),
+  "request-mirror": explainNewMirror,
+};
+
+/** These look at both configurations as a whole, since the object at fault may itself be unchanged, or be renamed. */
+const CONFIGURATION_CHECKS: Readonly<Record<string, (comparison: Comparison) => { name: string; reason: string }[]>> = {
+  "workload-identity": ({ workloadPairs, relabelling }) =>
+    workloadPairs.flatMap((pair) => {
+      const reason = relabelling.onWorkload(pair);
+      return reason && pair.later.object ? { name: describeObject(pair.later.object), reason } : [];
+    }),
+  "new-caller": ({ before, after, predecessors }) => findNewCallers(before, after, predecessors),
+  "service-target": ({ before, after, predecessors }) => findMovedServices(before, after, predecessors),
+  "new-ingress": ({ before, after }) => findNewIngress(before, after),
+};
+
+export const UNMODELLED_CODES = [...Object.keys(OBJECT_CHECKS), ...Object.keys(CONFIGURATION_CHECKS)];
+
+export function listUnmodelledChanges(changes: readonly ObjectChange[], before: Model, after: Model): AccessChange[] {
+  if (changes.length === 0) return [];
+  const workloadPairs = pairWorkloads(before, after);
+  const comparison: Comparison = {
+    before,
+    after,
+    workloadPairs,
+    predecessors: new Map(workloadPairs.map(({ earlier, later }) => [later, earlier])),
+    relabelling: createRelabellingChecks(
+      after,
+      after.objects.filter((object) => isUnmodelled(after, object)),
+    ),
+  };
+  const found = [
+    ...withoutHarmless(changes).flatMap((change) => checkObject(change, comparison) ?? []),
+    ...Object.entries(CONFIGURATION_CHECKS).flatMap(([code, check]) =>
+      check(comparison).map((each) => ({ ...each, code })),
+    ),
+  ];
+  return [...groupBy(found, ({ reason }) => reason)].map(([reason, alike]) => {
+    const affects = alike.map(({ name }) => name);
+    return { direction: "unjudged", code: alike[0]?.code, summary: `${list(affects)}: ${reason}`, affects };
+  });
+}
+
+function checkObject(change: ObjectChange, comparison: Comparison) {
+  const { action, object } = change;
+  const versions =
+    action === "changed"
+      ? { earlier: change.before, later: object }
+      : action === "deleted"
+        ? { earlier: object }
+        : { later: object };
+  for (const [code, check] of Object.entries(OBJECT_CHECKS)) {
+    const reason = check(versions, comparison);
+    if (reason) return { code, name: describeObject(object), reason };
+  }
+  return undefined;
+}
+
+function onEitherSide(check: (object: KubeObject, model: Model) => ReturnType<ObjectCheck>): ObjectCheck {
+  return ({ earlier, later }, { before, after }) =>
+    (earlier && check(earlier, before)) || (later && check(later, after));
+}
+
+function onEdit(
+  kind: Kind,
+  check: (earlier: KubeObject, later: KubeObject, comparison: Comparison) => ReturnType<ObjectCheck>,
+): ObjectCheck {
+  return ({ earlier, later }, comparison) =>
+    earlier && later && isKind(later, kind) && check(earlier, later, comparison);
+}
+
+const UNMODELLED_KINDS = new Map([
+  ["security.istio.io", ["PeerAuthentication", "RequestAuthentication"]],
+  ["networking.istio.io", ["Gateway", "VirtualService", "Sidecar", "WorkloadEntry", "WorkloadGroup"]],
+  ["extensions.istio.io", ["WasmPlugin"]],
+  ["rbac.istio.io", ["ServiceRole", "ServiceRoleBinding"]],
+  [GATEWAY_GROUP, ["TCPRoute", "TLSRoute", "UDPRoute", "ListenerSet", "ReferenceGrant"]],
+  ["gateway.networking.x-k8s.io", ["XListenerSet"]],
+  ["networking.k8s.io", ["Ingress", "NetworkPolicy"]],
+  ["policy.networking.k8s.io", ["AdminNetworkPolicy", "BaselineAdminNetworkPolicy", "ClusterNetworkPolicy"]],
+  ["cilium.io", ["CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"]],
+  ["projectcalico.org", ["NetworkPolicy", "GlobalNetworkPolicy"]],
+  ["serving.knative.dev", ["DomainMapping"]],
+  ["install.istio.io", ["IstioOperator"]],
+  ["sailoperator.io", ["Istio"]],
+  ["maistra.io", ["ServiceMeshControlPlane", "ServiceMeshMemberRoll", "ServiceMeshMember"]],
+]);
+
+function isUnmodelled(model: Model, object: KubeObject): boolean {
+  if (isKind(object, EnvoyFilter)) return !model.isGenerated(object);
+  return UNMODELLED_KINDS.get(parseGroup(object.apiVersion))?.includes(object.kind) ?? false;
+}
+
+const NOT_KNOWN = "is not known, so neither is what it protects or exposes";
+
+const isWorkload = (object: KubeObject) => WORKLOAD_KINDS.some((kind) => isKind(object, kind));
+
+const meshConfig = z.object({ data: z.object({ mesh: z.string() }) });
+
+/** Each revision of istiod has a ConfigMap of its own, with the revision in its name. */
+function isMeshConfig({ mesh }: Model, object: KubeObject): boolean {
+  const { namespace, name } = object.metadata;
+  return (
+    isKind(object, ConfigMap) &&
+    namespace === mesh.rootNamespace &&
+    (name === "istio" || meshConfig.safeParse(object).success)
+  );
+}
+
+function isAuthorinoSecret(object: KubeObject): boolean {
+  return isKind(object, Secret) && Boolean(object.metadata.labels?.["authorino.kuadrant.io/managed-by"]);
+}
+
+function explainUnreadable(object: KubeObject, model: Model): string | false {
+  if (isWorkload(object)) return typeof readWorkload(object) === "string" && "its pods cannot be read";
+  const isUnreadable = isKind(object, Route)
+    ? !readOpenShiftRoute(model, object)
+    : model.topology.unreadable.has(objectKey(object));
+  return isUnreadable && "it cannot be read";
+}
+
+function findGatewayRoute({ topology }: Model, object: KubeObject): RouteNode | undefined {
+  const routes = object.kind === "GRPCRoute" ? topology.grpcRoutes : topology.routes;
+  return isGatewayRoute(object) ? routes.get(qualifiedName(object.metadata)) : undefined;
+}
+
+/** In a cluster, what is missing does not exist. Files may be only a part of one. */
+function explainMissingGateway({ topology, offline }: Model, route: RouteNode | undefined): string | false {
+  return (
+    offline && route?.parents.some((parent) => !topology.gateways.has(parent)) === true && `its Gateway ${NOT_KNOWN}`
+  );
+}
+
+function hasOtherListeners({ topology }: Model, object: KubeObject): boolean {
+  const gateway = isKind(object, Gateway) ? topology.gateways.get(qualifiedName(object.metadata)) : undefined;
+  return gateway !== undefined && !gateway.spec.listeners.every(speaksHttp);
+}
+
+/** It reads the model's own object, whose status holds the hosts that routers have given it. */
+function readOpenShiftRoute(model: Model, object: KubeObject) {
+  if (!isKind(object, Route)) return undefined;
+  const spec = readRoute(model.find(Route, object.metadata.namespace, object.metadata.name) ?? object);
+  return spec.ok ? { object, spec: spec.value } : undefined;
+}
+
+function lacksService(model: Model, object: KubeObject): boolean {
+  const route = readOpenShiftRoute(model, object);
+  return route !== undefined && backendsOfRoute(model, route).some(({ workloads }) => workloads.length === 0);
+}
+
+const reference = z.object({ kind: z.string(), name: z.string() });
+const targeting = z.object({ targetRef: reference.nullish(), targetRefs: z.array(reference).nullish() });
+
+/** An account needs no object in the files, so it is never a missing target. */
+function listTargets(model: Model, object: KubeObject): LocalReference[] {
+  if (isKind(object, AuthorizationPolicy)) {
+    const { targetRef, targetRefs } = targeting.safeParse(object.spec).data ?? {};
+    return [targetRef ?? [], targetRefs ?? []].flat();
+  }
+  const declared = model.inputKinds.find(({ kind }) => isKind(object, kind))?.targets?.(object) ?? [];
+  return declared.filter(({ kind }) => kind !== "ServiceAccount");
+}
+
+function explainMissingTarget(model: Model, policy: KubeObject, { kind, name }: LocalReference): string | false {
+  const { topology, offline } = model;
+  const key = `${policy.metadata.namespace}/${name}`;
+  if (kind === "HTTPRoute" || kind === "GRPCRoute") {
+    const route = (kind === "HTTPRoute" ? topology.routes : topology.grpcRoutes).get(key);
+    return route ? explainMissingGateway(model, route) : offline && `its target ${NOT_KNOWN}`;
+  }
+  if (kind !== "Gateway") return "waypoints are not modelled";
+  const gateway = topology.gateways.get(key);
+  if (!gateway) return offline && `its target ${NOT_KNOWN}`;
+  // Those who run a gateway often keep it apart from the routes of its users.
+  return (
+    offline &&
+    gateway.attachments.length === 0 &&
+    "no route of its Gateway is in the files, so what it protects is not known"
+  );
+}
+
+const responding = z.object({ response: z.object({ success: z.unknown() }) });
+
+function explainOtherResponse(earlier: KubeObject, later: KubeObject): string | false {
+  const [was, is] = [earlier, later].map(({ spec }) => responding.safeParse(spec).data?.response.success);
+  return !equalJson(was, is) && "it tells backends something else about the callers that it lets through";
+}
+
+function explainListenersWithoutRoutes(earlier: KubeObject, later: KubeObject, { after }: Comparison): string | false {
+  const hasRoutes = after.topology.gateways.get(qualifiedName(later.metadata))?.attachments.length;
+  return (
+    after.offline &&
+    !hasRoutes &&
+    listensMore(earlier, later) &&
+    "its listeners changed, and none of its routes is in the files"
+  );
+}
+
+const ofClass = z.object({ gatewayClassName: z.string() });
+
+function explainUnknownClass(earlier: KubeObject, later: KubeObject, { after }: Comparison): string | false {
+  const [was, is] = [earlier, later].map(({ spec }) => ofClass.safeParse(spec).data?.gatewayClassName);
+  const isUnknown = is !== undefined && is !== was && !after.find(GatewayClass, undefined, is);
+  return isUnknown && `its new GatewayClass ${is} is not known, so it may not enforce Istio's policies`;
+}
+
+function explainNewMirror({ earlier, later }: Versions): string | false {
+  const [was = [], is = []] = [earlier, later].map((route) =>
+    route && isGatewayRoute(route) ? listMirrors(route) : [],
+  );
+  return is.some((mirror) => !was.includes(mirror)) && "a mirror may now get copies of requests that it did not";
+}

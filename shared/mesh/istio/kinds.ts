@@ -1,0 +1,7 @@
+import { defineKind } from "../../cluster/kind.ts";
+
+const authentication = (kind: string) =>
+  defineKind({ group: "security.istio.io", versions: ["v1", "v1beta1"], kind, plural: `${kind.toLowerCase()}s` });
+
+export const PeerAuthentication = authentication("PeerAuthentication");
+export const RequestAuthentication = authentication("RequestAuthentication");
