@@ -5,6 +5,7 @@ import { parseQuery } from "../../shared/analysis/query.ts";
 import { listEndpoints } from "../../shared/analysis/workloads.ts";
 import { ask, modelOfObjects } from "../explain/support.ts";
 import { Random } from "../simulation/random.ts";
+import { oracleVerdicts } from "./oracle.ts";
 import { disguised, request, worlds } from "./worlds.ts";
 
 const SEEDS = Number(process.env.MESHWRIGHT_TEST_SEEDS ?? 40);
@@ -35,7 +36,7 @@ function endsOf({ backends }) {
 
 describe.each(["mesh", "edge"])("between two random %s configurations", (kind) => {
   test("a request that gains access or reaches other pods is reported where it does, and every example holds", async () => {
-    const seen = { gains: 0, moves: 0, examples: 0 };
+    const seen = { gains: 0, moves: 0, examples: 0, decided: 0 };
     for (let seed = 1; seed <= SEEDS; seed++) {
       const random = new Random(seed);
       const objects = worlds(random, kind);
@@ -48,42 +49,61 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         const verdicts = [before, after].map((model) => ask(model, example.request).verdict);
         expect(verdicts, `seed ${seed}: ${summary}`).toEqual([example.before, example.after]);
         if (direction !== "unjudged") expect(example.before, `seed ${seed}: ${summary}`).not.toBe(example.after);
+        for (const [side, model] of [before, after].entries()) {
+          if (verdicts[side] === "unknown") continue;
+          expect([...oracleVerdicts(model.objects, example.request)], `seed ${seed}: ${summary}`).toEqual([
+            verdicts[side],
+          ]);
+        }
         seen.examples++;
       }
 
       for (let sample = 0; sample < SAMPLES; sample++) {
-        const question = parseQuery(request(random, kind)).value;
-        const [earlier, later] = [before, after].map((model) => decide(model, question));
+        const query = parseQuery(request(random, kind)).value;
+        const [earlier, later] = [before, after].map((model) => decide(model, query));
         const [was, is] = [earlier.verdict, later.verdict];
+        const [truthBefore, truthAfter] = [before, after].map(({ objects }) => [...oracleVerdicts(objects, query)]);
+        const about = `seed ${seed}: ${JSON.stringify(query)}`;
+        expect(earlier.possible, about).toEqual(expect.arrayContaining(truthBefore));
+        expect(later.possible, about).toEqual(expect.arrayContaining(truthAfter));
+        seen.decided += Number(was !== "unknown");
+        // This does not rest on the hops: whatever the oracle lets further than before must fail the review.
+        const furthest = (verdicts) => Math.max(...verdicts.map((verdict) => OPENNESS[verdict]));
+        if (furthest(truthAfter) > furthest(truthBefore) && !isOddAtRouter(query)) {
+          const failing = access.filter(({ direction }) => direction !== "narrowed");
+          expect(
+            failing.some((change) => concerns(change, query)),
+            `${about} gains access`,
+          ).toBe(true);
+        }
         if (was !== "deny" && is !== "deny" && endsOf(later).some((end) => !endsOf(earlier).includes(end))) {
           const names = later.backends.map(({ service }) => `Service ${service}`);
           const told = access.filter(({ direction }) => direction !== "narrowed");
-          const found = told.some(
-            (each) => concerns(each, question) || names.some((name) => each.affects.includes(name)),
-          );
-          expect(found, `seed ${seed}: ${JSON.stringify(question)} now ends at ${endsOf(later)}`).toBe(true);
+          const found = told.some((each) => concerns(each, query) || names.some((name) => each.affects.includes(name)));
+          expect(found, `seed ${seed}: ${JSON.stringify(query)} now ends at ${endsOf(later)}`).toBe(true);
           seen.moves++;
         }
         if (was === is || was === "allow" || is === "deny") continue;
         // Pods of one account that disagree are compared one by one, so ask about each of them instead.
-        if (!question.workload && [earlier, later].some(({ summary }) => summary().includes("--workload"))) continue;
+        if (!query.workload && [earlier, later].some(({ summary }) => summary().includes("--workload"))) continue;
         // Another spelling of a path that was as open already.
-        const plain = isOddAtRouter(question) && { ...question, url: question.url.replace("/x/..", "") };
+        const plain = isOddAtRouter(query) && { ...query, url: query.url.replace("/x/..", "") };
         if (plain && OPENNESS[decide(before, plain).verdict] >= OPENNESS[is]) continue;
         const isGain = OPENNESS[is] > OPENNESS[was];
         const reported = access.filter(({ direction }) =>
           isGain ? direction === "widened" : direction !== "narrowed",
         );
         const found =
-          reported.some((change) => concerns(change, question)) || (isOddAtRouter(question) && mayWiden({ access }));
-        expect(found, `seed ${seed}: ${JSON.stringify(question)} goes from ${was} to ${is}`).toBe(true);
+          reported.some((change) => concerns(change, query)) || (isOddAtRouter(query) && mayWiden({ access }));
+        expect(found, `seed ${seed}: ${JSON.stringify(query)} goes from ${was} to ${is}`).toBe(true);
         seen.gains += Number(isGain);
       }
     }
     expect(seen.gains).toBeGreaterThan(SEEDS * 5);
     if (kind === "edge") expect(seen.moves).toBeGreaterThan(SEEDS);
+    expect(seen.decided).toBeGreaterThan(SEEDS * SAMPLES * 0.8);
     expect(seen.examples).toBeGreaterThan(SEEDS);
-  }, 600_000);
+  }, 3_600_000);
 
   test("reordering and renaming change no access", async () => {
     for (let seed = 1; seed <= SEEDS / 2; seed++) {
@@ -91,5 +111,5 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
       const { access } = compareModels(await modelOfObjects(before), await modelOfObjects(disguised(before)));
       expect(access, `seed ${seed}`).toEqual([]);
     }
-  }, 600_000);
+  }, 3_600_000);
 });

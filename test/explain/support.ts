@@ -14,10 +14,10 @@ import { simulate } from "../../shared/offline/simulate.ts";
 const GATEWAY_API = "gateway.networking.k8s.io";
 
 const FACTORIES = [trafficTarget, authFunction, routeFunction];
-const { functions } = createApp(FACTORIES, { env: { MESHWRIGHT_CLUSTER: "memory" } });
+export const { functions: FUNCTIONS } = createApp(FACTORIES, { env: { MESHWRIGHT_CLUSTER: "memory" } });
 
 /** For objects that are taken as they are, with no function run on them. */
-export const modelAsItIs = (objects) => buildModel(objects, { offline: true, functions, env: {} });
+export const modelAsItIs = (objects) => buildModel(objects, { offline: true, functions: FUNCTIONS, env: {} });
 
 async function settle(input) {
   const simulation = await simulate(FACTORIES, input, { env: {} });

@@ -7,8 +7,15 @@ import type { Subject } from "./subject.ts";
 export type Direction = "widened" | "unjudged" | "narrowed";
 
 /** docs/explain.md lists these, and users may depend on them. */
-export type UnjudgedCode =
-  UnknownCode | "other-backend" | "other-authorizer-rules" | "credentials-dropped" | "not-searched" | "search-given-up";
+export const SEARCH_CODES = [
+  "other-backend",
+  "other-authorizer-rules",
+  "credentials-dropped",
+  "not-searched",
+  "search-given-up",
+] as const;
+
+export type UnjudgedCode = UnknownCode | (typeof SEARCH_CODES)[number];
 
 /** How one request fares before and after. */
 export interface VerdictChange {

@@ -70,16 +70,19 @@ export interface Check {
 }
 
 /** docs/explain.md lists these, and users may depend on them. */
-export type UnknownCode =
-  | "unknown-condition"
-  | "several-ways"
-  | "client-check"
-  | "proxy-not-modelled"
-  | "foreign-gateway"
-  | "missing-pods"
-  | "missing-gateway"
-  | "unmodelled-kind"
-  | "unreadable-object";
+export const UNKNOWN_CODES = [
+  "unknown-condition",
+  "several-ways",
+  "client-check",
+  "proxy-not-modelled",
+  "foreign-gateway",
+  "missing-pods",
+  "missing-gateway",
+  "unmodelled-kind",
+  "unreadable-object",
+] as const;
+
+export type UnknownCode = (typeof UNKNOWN_CODES)[number];
 
 export interface TraceStep {
   /** A word or two, such as `route` or `auth config`. */
