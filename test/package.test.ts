@@ -1,7 +1,7 @@
 /** The packed file, alone in a user's folder, under Node. */
 import { beforeAll, expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { pingEvent, toHttp } from "../shared/index.ts";
 import { recorded } from "./admission/support.ts";
@@ -59,6 +59,12 @@ test("its command renders", () => {
 test.each(["traffic-target", "auth-policy", "route", "override-policy"])("it exports the app %s", (name) => {
   const script = `import app from "meshwright/${name}"; console.log(app.functions[0].name)`;
   expect(node("--input-type=module", "--eval", script)).toBe(`${name}\n`);
+});
+
+test("the manual's use of the analysis prints what its comments say", () => {
+  const [, script] = /```js\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/explain.md"), "utf8"));
+  cpSync(join(ROOT, "docs/examples/diff"), cwd, { recursive: true });
+  expect(node("--input-type=module", "--eval", script)).toBe("allow\ntrue\n");
 });
 
 test("the manual's reconciler passes its test, and renders", () => {
