@@ -11,7 +11,7 @@
  */
 import type { KubeObject } from "../cluster/object.ts";
 import type { FactChanges } from "../mesh/predicate/fields.ts";
-import { append, cached, groupBy, unique } from "../runtime/collections.ts";
+import { append, cached, groupBy } from "../runtime/collections.ts";
 import { type Case, type Hop, indexCases, isOutcome, type Outcome } from "./hops/hop.ts";
 import { and, type Formula, FormulaTable, identify, not, or } from "./solver/formula.ts";
 import type { LabelledFormulas } from "./solver/search.ts";
@@ -33,7 +33,10 @@ export interface EffectOptions {
   labelRoute?(route: KubeObject): string;
 }
 
-const NO_EFFECTS: LabelledFormulas = new Map();
+const holding = (labels: readonly string[]): LabelledFormulas => new Map(labels.map((label) => [label, true]));
+
+const NO_EFFECTS = holding([]);
+const ALWAYS_DENIED = holding([DENIED, RESTRICTED, NEEDS_CREDENTIALS]);
 
 /** All that is compiled under one set of fixed fields. */
 interface Context {
@@ -106,10 +109,9 @@ export class EffectCompiler {
   }
 
   #outcome(outcome: Outcome, { translate }: Context): LabelledFormulas {
-    const holding = (labels: readonly string[]) => new Map(labels.map((label) => [label, true]));
     switch (outcome.type) {
       case "deny":
-        return holding([DENIED, RESTRICTED, NEEDS_CREDENTIALS]);
+        return ALWAYS_DENIED;
       case "unknown":
         return holding([`unknown ${outcome.code} ${outcome.id}`]);
       case "forward": {
@@ -184,9 +186,9 @@ export class EffectCompiler {
 function within(where: Formula, effects: LabelledFormulas): LabelledFormulas {
   if (where === true) return effects;
   if (where === false) return NO_EFFECTS;
-  // Several labels often have one formula.
-  const narrowed = new Map(unique(effects.values()).map((formula) => [formula, and([where, formula])]));
-  return new Map([...effects].map(([label, formula]) => [label, narrowed.get(formula) ?? false]));
+  const narrowed = new Map<string, Formula>();
+  for (const [label, formula] of effects) narrowed.set(label, and([where, formula]));
+  return narrowed;
 }
 
 function unite(all: readonly LabelledFormulas[]): LabelledFormulas {

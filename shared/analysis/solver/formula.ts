@@ -6,7 +6,7 @@
 import type { Field } from "../../mesh/predicate/fields.ts";
 import type { Pattern } from "../../mesh/predicate/patterns.ts";
 import { literalPrefix } from "../../mesh/predicate/prefixes.ts";
-import { cached, groupBy, unique } from "../../runtime/collections.ts";
+import { cached, groupBy } from "../../runtime/collections.ts";
 import { searchOrder } from "./domains.ts";
 
 /** A field, and its turn in the search. */
@@ -50,9 +50,27 @@ export type Formula = Node | boolean;
 /** Holds the formulas of one comparison. Formulas of two tables must not be combined. */
 export class FormulaTable {
   readonly #nodes = new Map<string, Node>();
+  readonly #compounds = new Map<number, Compound[]>();
+  #count = 0;
 
   intern(key: string, make: (id: number) => Node): Node {
-    return cached(this.#nodes, key, () => make(this.#nodes.size));
+    return cached(this.#nodes, key, () => make(this.#count++));
+  }
+
+  /** The parts are sorted by id. Most of the search's time goes here, so they are found by a hash and not by a text key. */
+  compound(op: Compound["op"], parts: readonly Node[]): Node {
+    let hash = op.length;
+    for (const { id } of parts) hash = (Math.imul(hash, 65_599) + id) & 0x3fff_ffff;
+    const candidates = this.#compounds.get(hash);
+    for (const known of candidates ?? []) {
+      if (known.op === op && known.parts.length === parts.length && known.parts.every((part, at) => part === parts[at]))
+        return known;
+    }
+    const hasVariable = parts.some((part) => part.hasVariable);
+    const node = { op, id: this.#count++, table: this, parts, first: findFirstField(parts), hasVariable };
+    if (candidates) candidates.push(node);
+    else this.#compounds.set(hash, [node]);
+    return node;
   }
 
   test(field: Field, pattern: Pattern): Node {
@@ -91,11 +109,7 @@ export function afterPath(early: Test): Node {
 
 export function not(formula: Formula): Formula {
   if (typeof formula === "boolean") return !formula;
-  const [inner] = formula.op === "not" ? formula.parts : [];
-  const { table, first, hasVariable } = formula;
-  return (
-    inner ?? table.intern(`not ${formula.id}`, (id) => ({ op: "not", id, table, parts: [formula], first, hasVariable }))
-  );
+  return (formula.op === "not" && formula.parts[0]) || formula.table.compound("not", [formula]);
 }
 
 export const and = (parts: readonly Formula[]) => combine("and", parts);
@@ -111,29 +125,20 @@ export function combine(op: "and" | "or", given: readonly Formula[]): Formula {
     else nodes.push(part);
   }
   if (nodes.length < 2) return nodes[0] ?? !deciding;
-  const parts = unique(nodes).sort((a, b) => a.id - b.id);
-  const [some] = parts;
+  const parts = nodes.sort(byId).filter((node, at) => node !== nodes[at - 1]);
+  const some = parts[0];
   if (!some || parts.length === 1) return some ?? !deciding;
-  if (holdsOwnNegation(op, parts)) return deciding;
-  const { table } = some;
-  return table.intern(`${op} ${parts.map(({ id }) => id)}`, (id) => ({
-    op,
-    id,
-    table,
-    parts,
-    first: findFirstField(parts),
-    hasVariable: parts.some(({ hasVariable }) => hasVariable),
-  }));
+  return holdsOwnNegation(op, parts) ? deciding : some.table.compound(op, parts);
 }
+
+const byId = (a: Node, b: Node) => a.id - b.id;
 
 /** A route's own check repeats its match, so `a and b and not (a and b)` is common, and would be slow to search. */
 function holdsOwnNegation(op: "and" | "or", parts: readonly Node[]): boolean {
-  let members: Set<Node> | undefined;
+  const includes = (node: Node) => parts.includes(node);
   return parts.some((part) => {
-    const [negated] = part.op === "not" && !part.hasVariable ? part.parts : [];
-    if (!negated) return false;
-    members ??= new Set(parts);
-    return (negated.op === op ? negated.parts : [negated]).every((each) => members?.has(each));
+    const negated = part.op === "not" && !part.hasVariable ? part.parts[0] : undefined;
+    return negated !== undefined && (negated.op === op ? negated.parts.every(includes) : includes(negated));
   });
 }
 

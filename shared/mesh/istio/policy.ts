@@ -1,8 +1,11 @@
 /** Reads an AuthorizationPolicy. One that cannot be read may do anything within its scope: it is never taken to be absent. */
+
 import type { KubeObject } from "../../cluster/object.ts";
-import { parse, summarize } from "../../runtime/parse.ts";
+import { boundedCache } from "../../runtime/cache.ts";
+import { cached } from "../../runtime/collections.ts";
+import { type Parsed, parse, summarize } from "../../runtime/parse.ts";
 import type { Mesh } from "./mesh.ts";
-import { type Rule, readRule } from "./rule.ts";
+import { type Rule, type RuleContext, readRule } from "./rule.ts";
 import { actionSchema, scopeSchema, specSchema } from "./schema.ts";
 
 export type Action = "CUSTOM" | "DENY" | "ALLOW";
@@ -46,28 +49,27 @@ export function readPolicy(object: KubeObject, mesh: Mesh): Policy[] {
     const unknownBecause = `its spec is invalid, or newer than we know (${problem})`;
     return actions.map((possible) => ({ ...base, action: possible, rules: [EVERY_REQUEST], unknownBecause }));
   };
-  const parsed = parse(specSchema, spec);
-  if (!parsed.ok) return unreadable(parsed.problem);
+  const read = cached(recentlyRead, JSON.stringify([mesh, namespace, spec]), () =>
+    readRules(spec, { mesh, namespace, action }),
+  );
+  if (!read.ok) return unreadable(read.problem);
+  return [{ ...base, action, ...read.value, unknownBecause: findReasonToDoubt(object, dryRun) }];
+}
 
+type Rules = Pick<Policy, "provider" | "rules">;
+
+/** The two sides of a comparison have most policies in common, so each spec is read once for a mesh's settings. */
+const recentlyRead = boundedCache<Parsed<Rules>>(10_000);
+
+function readRules(spec: unknown, context: Omit<RuleContext, "refuse">): Parsed<Rules> {
+  const parsed = parse(specSchema, spec);
+  if (!parsed.ok) return parsed;
   const problems: string[] = [];
   const rules = (parsed.value.rules ?? []).map((rule, index) =>
-    readRule(rule, {
-      mesh,
-      namespace,
-      action,
-      refuse: (field, problem) => problems.push(`rules[${index}].${field}: ${problem}`),
-    }),
+    readRule(rule, { ...context, refuse: (field, problem) => problems.push(`rules[${index}].${field}: ${problem}`) }),
   );
-  if (problems.length > 0) return unreadable(summarize(problems));
-  return [
-    {
-      ...base,
-      action,
-      provider: parsed.value.provider?.name,
-      rules,
-      unknownBecause: findReasonToDoubt(object, dryRun),
-    },
-  ];
+  if (problems.length > 0) return { ok: false, problem: summarize(problems) };
+  return { ok: true, value: { provider: parsed.value.provider?.name, rules } };
 }
 
 function findReasonToDoubt(object: KubeObject, dryRun: boolean): string | undefined {

@@ -31,7 +31,7 @@ export function literalPrefix(field: Field, { literal }: Pattern): string {
 /** The port and a final dot are left out. */
 function reverseHost(host: string): string {
   const name = host.replace(/:.*/, "").replace(/\.$/, "");
-  return [...name.toLowerCase()].reverse().join("");
+  return name.toLowerCase().split("").reverse().join("");
 }
 
 const isPrintableAscii = (text: string) => /^[ -~]*$/.test(text);
@@ -40,18 +40,33 @@ export function mayOverlap(a: string, b: string): boolean {
   return a.startsWith(b) || b.startsWith(a);
 }
 
+const NO_PREFIX: readonly string[] = [""];
+
 /** Wherever the predicate holds, the key of the field's value begins with one of these. */
 export function listPrefixes(predicate: Predicate, field: Field): readonly string[] {
-  if (typeof predicate === "boolean") return predicate ? [""] : [];
+  if (typeof predicate === "boolean") return predicate ? NO_PREFIX : [];
   switch (predicate.type) {
-    case "match":
-      return [predicate.field === field ? literalPrefix(field, predicate.pattern) : ""];
-    case "any":
-      return predicate.parts.flatMap((part) => listPrefixes(part, field));
+    case "match": {
+      const prefix = predicate.field === field && literalPrefix(field, predicate.pattern);
+      return prefix ? [prefix] : NO_PREFIX;
+    }
+    case "any": {
+      const prefixes: string[] = [];
+      for (const part of predicate.parts) {
+        const own = listPrefixes(part, field);
+        if (own === NO_PREFIX) return own;
+        for (const prefix of own) prefixes.push(prefix);
+      }
+      return prefixes;
+    }
     case "all":
-      return predicate.parts.map((part) => listPrefixes(part, field)).find((each) => !each.includes("")) ?? [""];
+      for (const part of predicate.parts) {
+        const own = listPrefixes(part, field);
+        if (own !== NO_PREFIX) return own;
+      }
+      return NO_PREFIX;
     default:
-      return [""];
+      return NO_PREFIX;
   }
 }
 
