@@ -51,7 +51,7 @@ function claims(clusterFor) {
   test("no object is written by two functions, and a user's own policy by none", async () => {
     const { user, meshes } = await deploy();
     expect(Object.keys(await versionsIn(user)).sort()).toEqual(
-      ["by-hand", ...PARTS.map(({ policy }) => policy)].sort(),
+      ["by-hand", "smi.closed-catalog", ...PARTS.map(({ policy }) => policy)].sort(),
     );
 
     const written = meshes.map(({ writes }) => new Set(writes.map(({ kind, name }) => `${kind.kind} ${name}`)));
@@ -64,6 +64,8 @@ function claims(clusterFor) {
 
   test("deleting one function's input removes its policy, and leaves the others' untouched", async () => {
     const { user, settle } = await deploy();
+    // While its account exists, the policy that keeps it closed stays too.
+    await user.apply({ apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: "books", name: "catalog" } });
     for (const { source, policy } of PARTS) {
       const { [policy]: removed, ...others } = await versionsIn(user);
       expect(removed).toBeDefined();

@@ -1,11 +1,11 @@
 import { compareModels, mayWiden } from "../../shared/analysis/diff/compare.ts";
 import type { Preview } from "../../shared/analysis/diff/preview.ts";
+import { loadFileChange } from "../../shared/analysis/load.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
 import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { ExitCode, UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
-import { loadModel } from "../load-model.ts";
 import type { FileOptions, ObjectFormat } from "../options.ts";
 import { formatData } from "../print/data.ts";
 import { formatMarkdown } from "../print/markdown.ts";
@@ -35,9 +35,8 @@ export async function diff(options: DiffOptions): Promise<void> {
 /** Only the new files' findings are told: a change that repairs the base must be able to pass. */
 async function betweenFiles(base: string[], options: DiffOptions): Promise<Preview> {
   if (base.includes(STDIN) && options.file.includes(STDIN)) throw new UsageError("only one of -f and --base can be -");
-  const earlier = await loadModel({ ...options, file: base });
-  const { model, diagnostics } = await loadModel(options);
-  return { before: earlier.model, after: model, diagnostics };
+  const { file, module, namespace, ungated } = options;
+  return loadFileChange(await allFunctions(module), { before: base, after: file }, { namespace, ungated });
 }
 
 async function againstCluster(options: DiffOptions): Promise<Preview> {

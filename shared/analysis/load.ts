@@ -46,6 +46,19 @@ async function loadInput(
   return { model: modelFromSimulation(simulation, options.env), diagnostics: simulation.diagnostics };
 }
 
+/** Loads two sets of files as two states of one cluster: the second is applied over the first, with pruning. */
+export async function loadFileChange(
+  factories: readonly FunctionFactory[],
+  paths: { before: readonly string[]; after: readonly string[] },
+  options: SimulationOptions = {},
+): Promise<{ before: Model; after: Model; diagnostics: Diagnostic[] }> {
+  const base = await simulate(factories, await readManifests(paths.before), options);
+  await base.app.close();
+  const before = modelFromSimulation(base, options.env);
+  const { model: after, diagnostics } = await loadFiles(factories, paths.after, { ...options, base });
+  return { before, after, diagnostics };
+}
+
 export function modelFromSimulation({ app, cluster, objects, originOf }: Simulation, env?: Env): Model {
   return buildModel(objects, { offline: true, functions: app.functions, stored: cluster.objects(), originOf, env });
 }

@@ -10,6 +10,7 @@ export const Namespace = v1("", "Namespace", "namespaces", false);
 export const Pod = v1("", "Pod", "pods");
 export const Secret = v1("", "Secret", "secrets");
 export const Service = v1("", "Service", "services");
+export const ServiceAccount = v1("", "ServiceAccount", "serviceaccounts");
 export const DaemonSet = v1("apps", "DaemonSet", "daemonsets");
 export const Deployment = v1("apps", "Deployment", "deployments");
 export const ReplicaSet = v1("apps", "ReplicaSet", "replicasets");

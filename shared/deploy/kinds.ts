@@ -12,7 +12,7 @@ export const PingSource = v1("sources.knative.dev", "PingSource", "pingsources")
 export const Broker = v1("eventing.knative.dev", "Broker", "brokers");
 export const Trigger = v1("eventing.knative.dev", "Trigger", "triggers");
 
-export const ServiceAccount = v1("", "ServiceAccount", "serviceaccounts");
+export { ServiceAccount } from "../cluster/core-kinds.ts";
 export const Role = v1(RBAC, "Role", "roles");
 export const RoleBinding = v1(RBAC, "RoleBinding", "rolebindings");
 export const ClusterRole = v1(RBAC, "ClusterRole", "clusterroles", false);

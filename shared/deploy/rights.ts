@@ -53,8 +53,9 @@ function reconcilerRights(
     ...owns.map(({ kind, within }) =>
       right(kind, [...READ, "create", "update", "delete"], { namespace: within?.namespace }),
     ),
-    ...edits.flatMap(({ kind, status }) => [
+    ...edits.flatMap(({ kind, status, rights = {} }) => [
       right(kind, ["patch"]),
+      ...Object.entries(rights).map(([subresource, verbs]) => right(kind, verbs, { subresource })),
       ...(status ? [right(kind, ["patch"], { subresource: "status" })] : []),
     ]),
     // OpenShift asks this of whoever sets `blockOwnerDeletion`. It adds nothing to the right to patch the owner.

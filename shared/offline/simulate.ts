@@ -5,6 +5,7 @@ import type { Kind } from "../cluster/kind.ts";
 import { MemoryCluster } from "../cluster/memory/memory-cluster.ts";
 import { type KubeObject, objectKey } from "../cluster/object.ts";
 import type { Runtime } from "../cluster/runtime.ts";
+import { equalJson } from "../patch/json.ts";
 import { listKinds } from "../reconcile/reconciler.ts";
 import { settle } from "../reconcile/settle.ts";
 import { once } from "../runtime/collections.ts";
@@ -23,6 +24,8 @@ export interface SimulationOptions extends Omit<AdmissionOptions, "old"> {
   /** The objects before an UPDATE. */
   old?: Input;
   log?: Logger;
+  /** A simulation of earlier files. These files are applied to its cluster, and what they no longer hold is deleted. */
+  base?: Simulation;
 }
 
 export interface Simulation {
@@ -31,6 +34,8 @@ export interface Simulation {
   cluster: MemoryCluster;
   /** What the files hold, by `objectKey`, denied objects included. */
   items: ReadonlyMap<string, Item>;
+  /** The objects of the files, as the webhooks let them into the cluster. */
+  admitted: readonly KubeObject[];
   originOf: OriginOf;
   /** Every object, portable and in apply order. */
   objects: KubeObject[];
@@ -48,8 +53,8 @@ export async function simulate(
   input: Input,
   options: SimulationOptions = {},
 ): Promise<Simulation> {
-  const { namespace = "default", env = process.env, log } = options;
-  const { app, cluster } = offlineApp(factories, env, log);
+  const { namespace = "default", env = process.env, log, base } = options;
+  const { app, cluster } = offlineApp(factories, env, log, base?.cluster);
   const placing = { namespace, kinds: declaredKinds(app.functions) };
   const inventory = takeInventory(input, placing);
   const old = options.old && takeInventory(options.old, placing);
@@ -62,7 +67,8 @@ export async function simulate(
     old: old?.items,
   }).finally(() => stage.app.close());
 
-  cluster.load(admission.stored);
+  if (base) await replaceInputs(base, admission.stored);
+  else cluster.load(admission.stored);
   const report = await settle(app.functions, quietly(app.runtime));
 
   const originOf: OriginOf = (object) => items.get(objectKey(object))?.origin;
@@ -74,6 +80,7 @@ export async function simulate(
     app,
     cluster,
     items,
+    admitted: admission.stored,
     originOf,
     objects,
     get changes() {
@@ -83,8 +90,24 @@ export async function simulate(
   };
 }
 
-function offlineApp(factories: readonly FunctionFactory[], env: Env, log: Logger | undefined) {
-  const cluster = new MemoryCluster();
+/** What the functions generated for the earlier files stays, because some protection outlasts the input that asked for it. */
+async function replaceInputs({ cluster, items, admitted }: Simulation, inputs: readonly KubeObject[]): Promise<void> {
+  const earlier = new Map(admitted.map((object) => [objectKey(object), object]));
+  const wanted = new Set(inputs.map(objectKey));
+  for (const [key, { kind, object }] of items) {
+    if (wanted.has(key) || !(await cluster.get(kind, object.metadata))) continue;
+    // No controller runs here to release the finalizers that the files name.
+    await cluster.patch(kind, object.metadata, { metadata: { finalizers: null } });
+    if (await cluster.get(kind, object.metadata)) await cluster.delete(kind, object.metadata);
+  }
+  // An unchanged object keeps what the functions wrote into it, as the Limitador keeps its entries.
+  const stored = new Set(cluster.objects().map(objectKey));
+  cluster.load(
+    inputs.filter((input) => !stored.has(objectKey(input)) || !equalJson(earlier.get(objectKey(input)), input)),
+  );
+}
+
+function offlineApp(factories: readonly FunctionFactory[], env: Env, log?: Logger, cluster = new MemoryCluster()) {
   return { cluster, app: createApp(factories, { cluster, env, log, offline: true, dryRun: true }) };
 }
 

@@ -23,13 +23,14 @@ export async function allScopes(reconciler: Reconciler, cluster: Cluster, signal
   for (const watch of reconciler.watches) {
     if (!watch.seeds) continue;
     const { kind } = watch;
-    const selection = watch.seeds === true ? {} : watch.seeds;
+    const selection = typeof watch.seeds === "object" ? watch.seeds : {};
+    const isSeed = typeof watch.seeds === "function" ? watch.seeds : () => true;
     // With a single scope, the only question is whether the kind is served.
     const seeds = await ifServed(
       isOneScope ? reader.exists(kind, selection).then(() => []) : reader.list(kind, selection),
     );
     if (!seeds && !watch.optional) return { scopes: [], unserved: kind };
-    for (const { metadata } of seeds ?? []) add(scopesTouched(reconciler, watch, metadata));
+    for (const seed of seeds ?? []) if (isSeed(seed)) add(scopesTouched(reconciler, watch, seed.metadata));
   }
   if (isOneScope) return { scopes: [{}] };
 

@@ -8,7 +8,7 @@ export interface HeldKind {
   finalizer: string;
 }
 
-export function holds({ metadata }: KubeObject, finalizer: string): boolean {
+export function hasFinalizer({ metadata }: KubeObject, finalizer: string): boolean {
   return metadata.finalizers?.includes(finalizer) ?? false;
 }
 
@@ -22,7 +22,7 @@ export function finalizerRemover({ kind, finalizer }: HeldKind, reaches: (namesp
     observe: (reader) => reader.list(kind),
     plan: (objects) => ({
       writes: objects
-        .filter((object) => holds(object, finalizer) && reaches(object.metadata.namespace))
+        .filter((object) => hasFinalizer(object, finalizer) && reaches(object.metadata.namespace))
         .map((object) => removeFinalizer(object, finalizer)),
     }),
   });

@@ -3,6 +3,7 @@ import type { Cluster, ListOptions, Page } from "../cluster/cluster.ts";
 import { type Kind, resourceName } from "../cluster/kind.ts";
 import { type KubeObject, objectKey } from "../cluster/object.ts";
 import { ifServed, listAll, type Reader } from "../cluster/reader.ts";
+import type { Runtime } from "../cluster/runtime.ts";
 import { listKinds, type Owned, type Reconciler, type Scope } from "./reconciler.ts";
 import { ListVersions } from "./watermark.ts";
 
@@ -24,12 +25,12 @@ export interface Observation {
 
 export async function observeScope(
   reconciler: Reconciler,
-  cluster: Cluster,
+  { cluster, offline }: Runtime,
   scope: Scope,
   signal: AbortSignal,
 ): Promise<Observation> {
   const versions = new ListVersions();
-  const { reader, idle } = recordingReader(reconciler, cluster, versions, signal);
+  const { reader, idle } = recordingReader(reconciler, cluster, versions, signal, offline);
   try {
     // Outputs before inputs: a plan made from old inputs then holds old output versions too, and its writes conflict.
     const unserved: Kind[] = [];
@@ -44,7 +45,7 @@ export async function observeScope(
     const existing = stored.filter(({ source }) => source !== undefined).map(({ object }) => object);
     const foreign = stored.filter(({ source }) => source === undefined).map(({ object }) => object);
     return {
-      observed: await reconciler.observe(reader, { scope, existing, foreign, unserved, signal }),
+      observed: await reconciler.observe(reader, { scope, existing, foreign, unserved, offline, signal }),
       stored: new Map(stored.map((storedObject) => [objectKey(storedObject.object), storedObject])),
       existing,
       versions,
@@ -62,8 +63,16 @@ export function listOwned(reader: Reader, owned: Owned, { namespace }: Scope = {
 }
 
 /** Makes every read a list, because only a list's version says what the read has seen. */
-function recordingReader(reconciler: Reconciler, cluster: Cluster, versions: ListVersions, signal: AbortSignal) {
-  const declared = new Set(listKinds(reconciler).map(resourceName));
+function recordingReader(
+  reconciler: Reconciler,
+  cluster: Cluster,
+  versions: ListVersions,
+  signal: AbortSignal,
+  offline: boolean,
+) {
+  const declared = new Set(
+    [...listKinds(reconciler), ...(offline ? (reconciler.readsOffline ?? []) : [])].map(resourceName),
+  );
   const reads: Promise<Page>[] = [];
 
   async function read(kind: Kind, options: ListOptions): Promise<KubeObject[]> {

@@ -25,10 +25,10 @@ export interface Watch {
   /** For busy kinds: a cheap read that says whether an event in this scope is worth a pass. */
   matters?(reader: Reader, scope: Scope): Promise<boolean>;
   /**
-   * Objects of this kind, or those in the selection, give a sweep its scopes. On a cluster that does not serve the
-   * kind, the reconciler has nothing to sweep.
+   * Objects of this kind give a sweep its scopes: all of them, those in a selection, or those that a function accepts.
+   * On a cluster that does not serve the kind, the reconciler has nothing to sweep.
    */
-  seeds?: true | Selection;
+  seeds?: true | Selection | ((object: KubeObject) => boolean);
   /** The reconciler works without this kind's CRD, and reads it through `ifServed`. */
   optional?: Optional;
 }
@@ -74,6 +74,8 @@ export interface InputKind {
 export interface Edited {
   kind: Kind;
   status?: boolean;
+  /** Further rights that the API server demands for a patch, as the verbs of each subresource. */
+  rights?: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface Refusal {
@@ -91,15 +93,15 @@ export interface ObserveContext {
   foreign: readonly KubeObject[];
   /** The optional owned kinds that the cluster does not serve. */
   unserved: readonly Kind[];
+  /** The objects come from files, so no other controller has made Pods or written a `status`. */
+  offline: boolean;
   signal: AbortSignal;
 }
 
-export interface PlanContext<Answer = never> extends Pick<ObserveContext, "scope" | "existing"> {
+export interface PlanContext<Answer = never> extends Pick<ObserveContext, "scope" | "existing" | "offline"> {
   /** Milliseconds since the epoch. */
   now: number;
   sweep: boolean;
-  /** The objects come from files, so no other controller has written their `status`. */
-  offline: boolean;
   /**
    * Whether the API server has refused this very content earlier in the run. A plan that then writes something else
    * in its place reports the refusal itself; the engine reports those that stay in the plan.
@@ -116,6 +118,8 @@ export interface Reconciler<Observed = unknown, Request = unknown, Answer = unkn
   watches: readonly Watch[];
   /** Kinds that `observe` reads although no event announces them. Reading an undeclared kind is an error. */
   reads?: readonly Kind[];
+  /** Kinds that `observe` reads only when `offline` is set. The generated role has no rights on them. */
+  readsOffline?: readonly Kind[];
   inputs?: readonly InputKind[];
   owns?: readonly Owned[];
   edits?: readonly Edited[];

@@ -45,7 +45,7 @@ export interface Settled {
  */
 export async function runScope(context: RunContext): Promise<Settled> {
   const { reconciler, runtime, scope, sweep, pacer, signal } = context;
-  const { clock, cluster, offline } = runtime;
+  const { clock, offline } = runtime;
   const runLog = runtime.log.with({ reconciler: reconciler.name, scope: scopeKey(scope), run: randomUUID() });
   const retries = new RetryTracker(context.history, sweep);
   const calls = new Map<string, CallResult<unknown>>();
@@ -60,7 +60,7 @@ export async function runScope(context: RunContext): Promise<Settled> {
     runtime.metrics.passes.inc({ reconciler: reconciler.name });
 
     const startedAt = clock.now();
-    const { observed, existing, stored, versions } = await observeScope(reconciler, cluster, scope, signal);
+    const { observed, existing, stored, versions } = await observeScope(reconciler, runtime, scope, signal);
     pacer.record(startedAt, clock.now());
 
     const refusalOf = retries.refusalOf.bind(retries);

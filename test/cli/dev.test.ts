@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
 import { Child, CLI_TIMEOUT_MS, folderWith, meshwright, ROOT, RUNTIMES, servers } from "../support/cli.ts";
-import { configMap, group, policySpec, stampModule, target } from "./manifests.ts";
+import { closingSpec, configMap, group, policySpec, stampModule, target } from "./manifests.ts";
 
 setDefaultTimeout(CLI_TIMEOUT_MS);
 const start = servers();
@@ -24,18 +24,18 @@ describe.each([...RUNTIMES])("under %s", (runtime) => {
       return dev.says(said, from);
     };
     const save = (name, text) => () => writeFileSync(join(cwd, name), text);
-    expect(await specs()).toEqual([policySpec()]);
+    expect(await specs()).toEqual([policySpec(), closingSpec]);
 
     await after(save("group.yaml", group().slice(0, -4)), /group\.yaml:\d+: not valid YAML.*\nKeeping the last good/);
-    expect(await specs()).toEqual([policySpec()]);
+    expect(await specs()).toEqual([policySpec(), closingSpec]);
     await after(save("group.yaml", group()), /nothing changed/);
     await after(save("target.yaml", target().split("  destination")[0]), /target\.yaml:1: error.*Keeping the last/s);
-    expect(await specs()).toEqual([policySpec()]);
+    expect(await specs()).toEqual([policySpec(), closingSpec]);
     await after(save("target.yaml", target()), /nothing changed/);
 
     save(".group.tmp", group({ methods: "GET" }))();
     await after(() => renameSync(join(cwd, ".group.tmp"), join(cwd, "group.yaml")), /AuthorizationPolicy \S+ changed/);
-    expect(await specs()).toEqual([policySpec({ methods: ["GET"] })]);
+    expect(await specs()).toEqual([policySpec({ methods: ["GET"] }), closingSpec]);
 
     await after(() => rmSync(join(cwd, "target.yaml")), /AuthorizationPolicy shop\/smi-api deleted/);
     expect(await specs()).toEqual([]);

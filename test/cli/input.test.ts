@@ -9,7 +9,7 @@ import { MAX_FILE_MIB } from "../../shared/offline/manifests/files.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { simulate } from "../../shared/offline/simulate.ts";
 import { folderWith } from "../support/cli.ts";
-import { configMap, group, pod, policySpec, stream, target } from "./manifests.ts";
+import { closingSpec, configMap, group, pod, policySpec, stream, target } from "./manifests.ts";
 
 async function load(files, { paths = ["."], namespace = "shop" } = {}) {
   const folder = typeof files === "string" ? files : folderWith(files);
@@ -67,20 +67,20 @@ describe("manifests as people save them yield the same policy", () => {
   ])("%s", async (_, text) => {
     const outcome = await load({ "in.yaml": text });
     expect(outcome.said).toEqual([]);
-    expect(specsOf(outcome)).toEqual([policySpec()]);
+    expect(specsOf(outcome)).toEqual([policySpec(), closingSpec]);
   });
 });
 
 describe("a folder", () => {
   test("is searched at every depth, past hidden entries and other files", async () => {
     const files = { "a/b/group.YML": group(), "t.json": JSON.stringify(objects[1]), ".git/x.yaml": "[", "a.md": "[" };
-    expect(specsOf(await load(files))).toEqual([policySpec()]);
+    expect(specsOf(await load(files))).toEqual([policySpec(), closingSpec]);
   });
 
   test("may hold a link to itself", async () => {
     const folder = folderWith({ "in.yaml": clean });
     symlinkSync(folder, join(folder, "loop"));
-    expect(specsOf(await load(folder))).toEqual([policySpec()]);
+    expect(specsOf(await load(folder))).toEqual([policySpec(), closingSpec]);
   });
 
   test("may hold other YAML, which is an error only in a file that was named", async () => {
@@ -147,11 +147,11 @@ test.each([
 test("the later of two definitions wins, with a warning that names the earlier", async () => {
   const outcome = await load({ "a.yaml": clean, "b.yaml": group({ methods: "GET" }) });
   expect(outcome.said).toEqual([expect.stringMatching(/^b\.yaml:1: warning: .* at a\.yaml:1 \[DefinedTwice]$/)]);
-  expect(specsOf(outcome)).toEqual([policySpec({ methods: ["GET"] })]);
+  expect(specsOf(outcome)).toEqual([policySpec({ methods: ["GET"] }), closingSpec]);
 });
 
 test("Pods that share a generateName stay apart", async () => {
   const unnamed = pod().replace("name: api-1", "generateName: api-");
   const { results } = await load({ "in.yaml": stream(clean, unnamed, unnamed) });
-  expect(results.map(({ kind }) => kind)).toEqual(["AuthorizationPolicy", "Pod", "Pod"]);
+  expect(results.map(({ kind }) => kind)).toEqual(["AuthorizationPolicy", "AuthorizationPolicy", "Pod", "Pod"]);
 });

@@ -19,7 +19,9 @@ liveSuite("the commands on a real API server", { crds: ["istio", "smi"], only: "
   const apply = (...documents) => live.kubectl(["apply", "-f", "-"], stream(...documents));
   const remove = (document) => live.kubectl(["delete", "-f", "-"], document);
   const create = (name) => apply(namespace(name), ...[group, target, pod].map((make) => make({ namespace: name })));
-  const policies = async (namespace) => (await live.cluster.list(AuthorizationPolicy, { namespace })).items;
+  const policies = async (namespace) =>
+    (await live.cluster.list(AuthorizationPolicy, { namespace, labelSelector: "!access.smi-spec.io/closed-account" }))
+      .items;
   const specs = async (namespace) => (await policies(namespace)).map(({ spec }) => spec);
   const becomes = (namespace, wanted) => eventually(async () => expect(await specs(namespace)).toEqual(wanted));
   const labelOf = async (namespace) =>
@@ -32,6 +34,7 @@ liveSuite("the commands on a real API server", { crds: ["istio", "smi"], only: "
     expect(dryRun.code).toBe(0);
     expect(dryRun.stdout).toBe(
       "AuthorizationPolicy synced/smi-api would be created\n" +
+        "AuthorizationPolicy synced/smi.closed-api would be created\n" +
         'Pod synced/api-1 would be changed: {"metadata":{"labels":{"access.smi-spec.io/service-account":"api"}}}\n',
     );
     expect([await specs("synced"), await labelOf("synced")]).toEqual([[], undefined]);
@@ -39,7 +42,8 @@ liveSuite("the commands on a real API server", { crds: ["istio", "smi"], only: "
     const real = await meshwright(["sync"], { env, runtime: "node" });
     expect(real).toMatchObject({
       code: 0,
-      stdout: "AuthorizationPolicy synced/smi-api created\nPod synced/api-1 changed\n",
+      stdout:
+        "AuthorizationPolicy synced/smi-api created\nAuthorizationPolicy synced/smi.closed-api created\nPod synced/api-1 changed\n",
     });
     expect([await specs("synced"), await labelOf("synced")]).toEqual([[policySpec({ namespace: "synced" })], "api"]);
     expect(await meshwright(["sync", "traffic-target"], { env })).toMatchObject({ code: 0, stdout: "" });

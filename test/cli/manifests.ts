@@ -50,6 +50,9 @@ export const policySpec = ({ namespace = "shop", methods = ["GET", "POST"] } = {
   ],
 });
 
+/** The `spec` of the policy that keeps the target's account closed. */
+export const closingSpec = { selector: policySpec().selector, action: "ALLOW" };
+
 export const configMap = (name = "settings") =>
   `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: ${name}, namespace: shop }\n`;
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
 import { version } from "../../package.json";
 import { Child, CLI_TIMEOUT_MS, commandLine, folderWith, meshwright, ROOT, RUNTIMES, render } from "../support/cli.ts";
-import { configMap, group, pod, policySpec, stampModule, stream, target } from "./manifests.ts";
+import { closingSpec, configMap, group, pod, policySpec, stampModule, stream, target } from "./manifests.ts";
 
 setDefaultTimeout(CLI_TIMEOUT_MS);
 
@@ -24,6 +24,7 @@ describe.each([...RUNTIMES])("under %s", (runtime) => {
     expect(stderr).toMatch(/^<stdin>:12: warning: TrafficTarget shop\/api: .*default-deny.*\n$/);
     expect(parseAllDocuments(stdout).map((document) => document.toJS())).toMatchObject([
       { kind: "AuthorizationPolicy", metadata: { name: "smi-api", namespace: "shop" }, spec: policySpec() },
+      { kind: "AuthorizationPolicy", metadata: { name: "smi.closed-api" }, spec: closingSpec },
       { kind: "Pod", metadata: { labels: { "access.smi-spec.io/service-account": "api" } } },
     ]);
     expect(stdout).not.toMatch(/uid|resourceVersion|creationTimestamp/);
@@ -44,8 +45,8 @@ describe.each([...RUNTIMES])("under %s", (runtime) => {
   test("render runs a module's function beside the built-in ones", async () => {
     const files = { "in.yaml": stream(shop, configMap()), "stamp.mjs": stampModule };
     const { objects } = await render(files, ["--module", "stamp.mjs", "-f", "in.yaml"], { runtime });
-    expect(kindsOf(objects)).toEqual(["AuthorizationPolicy", "ConfigMap", "Pod"]);
-    expect(objects[1].metadata.annotations).toEqual({ stamped: "yes" });
+    expect(kindsOf(objects)).toEqual(["AuthorizationPolicy", "AuthorizationPolicy", "ConfigMap", "Pod"]);
+    expect(objects[2].metadata.annotations).toEqual({ stamped: "yes" });
   });
 });
 
@@ -53,6 +54,7 @@ test("the output of --all, rendered again, changes nothing", async () => {
   const first = await render({ "a.yaml": shop, "b.yaml": configMap() }, ["-f", "a.yaml", "-f", "b.yaml", "--all"]);
   expect(JSON.parse(first.stdout)).toMatchObject({ apiVersion: "v1", kind: "List" });
   expect(kindsOf(first.objects)).toEqual([
+    "AuthorizationPolicy",
     "AuthorizationPolicy",
     "ConfigMap",
     "HTTPRouteGroup",
@@ -63,7 +65,7 @@ test("the output of --all, rendered again, changes nothing", async () => {
   expect(second).toMatchObject({
     code: 0,
     objects: [],
-    stderr: expect.stringContaining("5 objects read; nothing is created or changed"),
+    stderr: expect.stringContaining("6 objects read; nothing is created or changed"),
   });
 });
 
@@ -93,7 +95,7 @@ test("control characters in a file do not reach the terminal", async () => {
 test("a module may export an app, as the built-in functions' own do, and then takes the built-in one's place", async () => {
   const module = join(ROOT, "functions/traffic-target/index.ts");
   const { code, objects } = await render({ "in.yaml": shop }, ["-f", "in.yaml", "--module", module]);
-  expect([code, kindsOf(objects)]).toEqual([0, ["AuthorizationPolicy", "Pod"]]);
+  expect([code, kindsOf(objects)]).toEqual([0, ["AuthorizationPolicy", "AuthorizationPolicy", "Pod"]]);
 });
 
 describe("exit 2, with the cause and no output", () => {

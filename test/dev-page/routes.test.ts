@@ -111,10 +111,12 @@ test("a mesh too large for one picture is shown by namespace", async () => {
 });
 
 test("the first 200 inputs are listed, and the rest are counted", async () => {
-  const targets = Array.from({ length: 201 }, (_, index) =>
+  const labels = { "access.smi-spec.io/default-deny": "true" };
+  const closed = { apiVersion: "v1", kind: "Namespace", metadata: { name: "shop", labels } };
+  const targets = Array.from({ length: 200 }, (_, index) =>
     target(`shop/t${index}`, ["shop/web"], { kind: "TCPRoute", name: "none" }),
   );
-  const page = await textOf(await serve(targets));
+  const page = await textOf(await serve([closed, ...targets]));
   expect(page.match(/<details class="input"/g)).toHaveLength(200);
   expect(page).toMatch(/\b1 more/);
 });

@@ -39,8 +39,21 @@ describe("inside the mesh", () => {
     ]);
   });
 
-  test("deleting an account's last TrafficTarget opens it, and that is shown first", async () => {
-    const [first, ...rest] = await changes([orders(["GET"], ["web"], "zoo"), orders()], [orders(["POST"])]);
+  test("deleting an account's last TrafficTarget only narrows, since the account stays closed", async () => {
+    expect(await changes([orders()], [])).toEqual(["- shop/web may no longer GET /orders/* on shop/api"]);
+  });
+
+  test("mistyping a destination only narrows on the real account", async () => {
+    const [target, group] = orders();
+    const mistyped = { ...target, spec: { ...target.spec, destination: { kind: "ServiceAccount", name: "apu" } } };
+    const lines = await changes([api, target, group], [api, mistyped, group]);
+    expect(lines).toContain("- shop/web may no longer GET /orders/* on shop/api");
+    expect(lines.filter((line) => !line.startsWith("-"))).toEqual([]);
+  });
+
+  test("deleting a workload's last ALLOW policy opens it, and that is shown first", async () => {
+    const zoo = deployment("zoo");
+    const [first, ...rest] = await changes([zoo, policy("own", selecting("zoo")), orders()], [zoo, orders(["POST"])]);
     expect(first).toBe("+ shop/zoo is now open to everyone: no ALLOW policy protects it any longer");
     expect(rest).toEqual([
       "+ shop/web may now POST /orders/* on shop/api",

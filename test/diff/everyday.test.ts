@@ -184,7 +184,7 @@ test("a sidecar that intercepts nothing is one line, however many rules it had",
 });
 
 test("a workload that is deleted with its policy is open only if pods remain", async () => {
-  expect(await changes([api, granted], [])).toEqual([
+  expect(await changes([api, policy("own", selecting("api"))], [])).toEqual([
     "+ shop/api (if any of its pods remain) is now open to everyone: no ALLOW policy protects it any longer",
   ]);
 });

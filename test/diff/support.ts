@@ -1,12 +1,12 @@
 import { expect } from "bun:test";
 import { compareModels } from "../../shared/analysis/diff/compare.ts";
-import { ask, modelOfObjects } from "../explain/support.ts";
+import { ask, modelsOfChange } from "../explain/support.ts";
 
 const MARKS = { widened: "+", unjudged: "?", narrowed: "-" };
 
 /** The lines of the report, each of whose examples `explain` must confirm. */
 export async function changes(earlier, later) {
-  const models = [await modelOfObjects(earlier.flat(2)), await modelOfObjects(later.flat(2))];
+  const models = await modelsOfChange(earlier.flat(2), later.flat(2));
   return compareModels(...models).access.map(({ direction, summary, example }) => {
     if (example)
       expect(models.map((model) => ask(model, example.request).verdict)).toEqual([example.before, example.after]);

@@ -258,11 +258,9 @@ describe("through a Route", () => {
     ).toEqual([0, 2]);
   });
 
-  test("passthrough TLS and a missing Service give unknown", async () => {
+  test("passthrough TLS is denied, and a missing Service gives unknown", async () => {
     const passthrough = route("r", { host: "r.example", tls: { termination: "passthrough" } }, "authz");
-    expect(ask(await modelOfObjects(service("api"), passthrough), { url: "https://r.example" }).verdict).toBe(
-      "unknown",
-    );
+    expect(ask(await modelOfObjects(service("api"), passthrough), { url: "https://r.example" }).verdict).toBe("deny");
     expect(
       ask(await modelOfObjects(route("r", { host: "r.example" }, "authz")), { url: "https://r.example" }).verdict,
     ).toBe("unknown");

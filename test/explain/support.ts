@@ -19,8 +19,8 @@ export const { functions: FUNCTIONS } = createApp(FACTORIES, { env: { MESHWRIGHT
 /** For objects that are taken as they are, with no function run on them. */
 export const modelAsItIs = (objects) => buildModel(objects, { offline: true, functions: FUNCTIONS, env: {} });
 
-async function settle(input) {
-  const simulation = await simulate(FACTORIES, input, { env: {} });
+async function settle(input, base = undefined) {
+  const simulation = await simulate(FACTORIES, input, { env: {}, base });
   await simulation.app.close();
   return modelFromSimulation(simulation, {});
 }
@@ -28,12 +28,21 @@ async function settle(input) {
 export const modelOfFiles = async (...paths) => settle(await readManifests(paths));
 
 /** The nth object is on line n of `test.yaml`. */
-export function modelOfObjects(...objects) {
+function asFile(objects) {
   const place = (object, index) => ({
     object: JSON.parse(JSON.stringify(object)),
     origin: { file: "test.yaml", line: index + 1 },
   });
-  return settle({ manifests: objects.flat().map(place), diagnostics: [] });
+  return { manifests: objects.map(place), diagnostics: [] };
+}
+
+export const modelOfObjects = (...objects) => settle(asFile(objects.flat()));
+
+/** The models before and after a change, as `diff --base` loads them. */
+export async function modelsOfChange(earlier, later) {
+  const base = await simulate(FACTORIES, asFile(earlier), { env: {} });
+  await base.app.close();
+  return [modelFromSimulation(base, {}), await settle(asFile(later), base)];
 }
 
 export function ask(model, fields) {

@@ -18,7 +18,9 @@ liveSuite("the graph of a real API server", { crds: ["istio", "smi"], only: "pro
     expect(stdout).not.toContain("-->");
     expect(stderr).toMatch(/^warning: TrafficTarget shop\/db: .*\[DefaultAllow\]\n$/);
     expect((await live.cluster.list(AuthorizationPolicy)).items).toEqual([]);
-    expect(await live.kubectl(["get", "events", "--namespace", "shop", "-o", "name"])).toBe("");
+    expect(
+      await live.kubectl(["get", "events", "--all-namespaces", "-l", "meshwright.io/reconciler", "-o", "name"]),
+    ).toBe("");
   });
 
   test("graph draws nothing of a cluster that it may not read", async () => {

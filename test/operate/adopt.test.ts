@@ -199,7 +199,7 @@ liveSuite("sync --adopt", { crds: [...MESH_CRDS, "istio-rbac"] }, (live) => {
     const [scoped, moved, owned] = ["scoped", "moved", "owned"].map((name) =>
       old.heldRoute(name, { namespace, policy: "basic" }),
     );
-    const unmanaged = aRoute("unmanaged", { namespace, managed: null, policy: "basic" });
+    const unmanaged = aRoute("unmanaged", { namespace, managed: "false", policy: "basic" });
     const outside = old.heldRoute("outside", { namespace: "outside" });
     const [service] = await mesh.apply(aService("web", { namespace }), scoped, moved, owned, unmanaged, outside);
     const withOwner = old.oldPolicy(owned);

@@ -121,7 +121,7 @@ describe("ports", () => {
 });
 
 describe("paths", () => {
-  const home = (options?) => aRoute("home", { managed: null, host: "app.example.com", ...options });
+  const home = (options?) => aRoute("home", { managed: "false", host: "app.example.com", ...options });
 
   test("an open Route on the same host and Service is neither guarded nor limited, while it exists", async () => {
     const mesh = await shopWith(aRoute("app", { path: "/admin", policy: "basic" }), home());
@@ -179,14 +179,18 @@ describe("backends", () => {
     expect(await reasonsOf(mesh)).toEqual(["Route app: NoWorkload", "Route new: NoWorkload"]);
   });
 
-  test.each(["passthrough", "reencrypt"])("%s termination gets the same policy and a warning", async (termination) => {
-    const mesh = await shopWith(
-      aRoute("app", { tls: { termination } }),
-      aRoute("edge", { tls: { termination: "edge" } }),
-    );
-    expect(await outputNamesOf(mesh)).toEqual(["app", "edge"]);
-    expect(await reasonsOf(mesh)).toEqual(["Route app: UnsupportedTLS"]);
-  });
+  test.each(["passthrough", "reencrypt"])(
+    "%s termination closes, since no provider sees a request",
+    async (termination) => {
+      const mesh = await shopWith(
+        aRoute("app", { tls: { termination } }),
+        aRoute("edge", { tls: { termination: "edge" } }),
+      );
+      const { app, edge } = await policiesOf(mesh);
+      expect([app.spec.action, operationOf(app).ports, edge.spec.action]).toEqual(["DENY", ["8080"], "CUSTOM"]);
+      expect(await reasonsOf(mesh)).toEqual(["Route app: UnsupportedTLS"]);
+    },
+  );
 });
 
 describe("providers", () => {

@@ -6,11 +6,14 @@ import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { casesOf, expectCase, narrowed } from "../support/cases.ts";
 import { Harness, objectsIn, readObjects } from "../support/harness.ts";
 import { meshWith } from "./objects.ts";
+import { slips } from "./slips.ts";
 
 for (const sample of casesOf("route")) {
   test(`the case ${sample.name} holds, and a second pass writes nothing`, () =>
     expectCase(new Harness([route]), sample, [AuthorizationPolicy, EnvoyFilter]));
 }
+
+slips(() => new Harness([route]));
 
 test("the manual's example yields the objects that the manual shows, and no finding", async () => {
   const docs = join(import.meta.dir, "../../docs");

@@ -137,13 +137,15 @@ describe("descriptors", () => {
     ["PolicyNotFound", aPolicy(), remove],
     ["LimitadorNotFound", aLimitador(), remove],
     ["NoActions", aPolicy("basic", { rateLimits: [], limits: [] }), change],
-  ])("%s takes the limits away and leaves authorization, until it is mended", async (reason, object, act) => {
+  ])("%s leaves the filters as they were, and gives a new Route none", async (reason, object, act) => {
     const mesh = await shopWith(limited());
+    const before = await filtersOf(mesh);
     await act(mesh, object);
-    expect(await outputNamesOf(mesh)).toEqual(["app"]);
-    expect(await reasonsOf(mesh)).toEqual([`Route app: ${reason}`]);
+    await change(mesh, limited("new"));
+    expect(await filtersOf(mesh)).toEqual(before);
+    expect(await reasonsOf(mesh)).toEqual([`Route app: ${reason}`, `Route new: ${reason}`]);
     await change(mesh, aPolicy(), aLimitador());
-    expect(await outputNamesOf(mesh)).toEqual(["app", SHARED, "route-app"]);
+    expect(await outputNamesOf(mesh)).toEqual(["app", SHARED, "new", "route-app", "route-new"]);
   });
 
   test("a Route cannot name another namespace's policy", async () => {

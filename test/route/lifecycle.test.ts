@@ -29,7 +29,7 @@ const finalizersOf = async (mesh, name = "app") => (await mesh.get(aRoute(name))
 const ownersOf = ({ metadata }) => metadata.ownerReferences.map(({ name, controller }) => [name, controller]);
 
 describe("the label and the finalizer", () => {
-  test.each(["True", "1", "false", "", null])(
+  test.each(["false", "False", "no", null])(
     'the label %j does nothing, and a change to "true" is seen',
     async (managed) => {
       const mesh = await shopWith(aRoute("app", { managed }));
@@ -39,10 +39,10 @@ describe("the label and the finalizer", () => {
     },
   );
 
-  test("a Route that loses its label is cleaned up, and only our finalizer goes", async () => {
+  test("a Route whose label is set to false is cleaned up, and only our finalizer goes", async () => {
     const mesh = await shopWith(limited("app", { finalizers: ["example.com/backup"] }));
     expect(await finalizersOf(mesh)).toEqual(["example.com/backup", FINALIZER]);
-    await change(mesh, limited("app", { managed: null }));
+    await change(mesh, limited("app", { managed: "false" }));
     expect([await finalizersOf(mesh), await outputNamesOf(mesh)]).toEqual([["example.com/backup"], []]);
   });
 
@@ -55,11 +55,11 @@ describe("the label and the finalizer", () => {
     expect([await finalizersOf(mesh), await outputNamesOf(mesh)]).toEqual([[FINALIZER], left]);
   });
 
-  test("a deleted Route stays until its objects are gone", async () => {
+  test("a deleted Route keeps its objects until it is gone", async () => {
     const mesh = await shopWith(limited());
-    failCalls(mesh, 403, ({ verb, name }) => verb === "delete" && name === "route-app");
+    failCalls(mesh, 403, (call) => call.kind === Route && isWrite(call));
     await remove(mesh, limited());
-    expect([await finalizersOf(mesh), await outputNamesOf(mesh)]).toEqual([[FINALIZER], [SHARED, "route-app"]]);
+    expect([await finalizersOf(mesh), await outputNamesOf(mesh)]).toEqual([[FINALIZER], ["app", SHARED, "route-app"]]);
 
     failCalls(mesh, 403, () => false);
     await mesh.ping();
@@ -68,7 +68,7 @@ describe("the label and the finalizer", () => {
 
   test("a sweep frees an unlabelled Route whose event was lost", async () => {
     const mesh = await shopWith();
-    await mesh.apply(aRoute("app", { managed: null, finalizers: [FINALIZER] }));
+    await mesh.apply(aRoute("app", { managed: null, provider: null, finalizers: [FINALIZER] }));
     await mesh.ping();
     expect(await finalizersOf(mesh)).toBeUndefined();
   });
@@ -81,17 +81,24 @@ describe("the label and the finalizer", () => {
     expect(await outputNamesOf(mesh)).toEqual(["app", SHARED, "route-app"]);
   });
 
-  test("a Route in Istio's root namespace is refused", async () => {
+  test("a Route in Istio's root namespace is denied on its own host and port, and gets nothing else", async () => {
     const namespace = "mesh";
     const objects = [
       aLimitador(),
       aService("web", { namespace }),
       aPolicy("basic", { namespace }),
       limited("app", { namespace }),
+      limited("wildcard", { namespace, wildcardPolicy: "Subdomain" }),
     ];
     const mesh = await meshWith(objects, { env: { MESHWRIGHT_ISTIO_ROOT_NAMESPACE: namespace } });
-    expect(await outputNamesOf(mesh, namespace)).toEqual([]);
-    expect(await reasonsOf(mesh)).toEqual(["Route app: RootNamespace"]);
+    expect(await outputNamesOf(mesh, namespace)).toEqual(["app"]);
+    const { app } = await policiesOf(mesh, namespace);
+    expect([app.spec.action, operationOf(app).hosts[0], operationOf(app).ports]).toEqual([
+      "DENY",
+      "app.example.com",
+      ["8080"],
+    ]);
+    expect(await reasonsOf(mesh)).toEqual(["Route app: RootNamespace", "Route wildcard: RootNamespace"]);
   });
 
   test("a Route that cannot be read keeps its protection, and stalls no other", async () => {
@@ -105,12 +112,12 @@ describe("the label and the finalizer", () => {
 describe("ownership", () => {
   test.each([
     ["is deleted", (mesh) => remove(mesh, limited("a"))],
-    ["loses its label", (mesh) => change(mesh, limited("a", { managed: null }))],
+    ["is switched off", (mesh) => change(mesh, limited("a", { managed: "false" }))],
     ["asks for no limits", (mesh) => change(mesh, aRoute("a"))],
   ])("the shared filter stays for the others when a Route %s", async (_, leave) => {
     const mesh = await shopWith(limited("a"), limited("b"));
     const before = await filtersOf(mesh);
-    expect(ownersOf(before["route-a"])).toEqual([["a", true]]);
+    expect(before["route-a"].metadata.ownerReferences).toBeUndefined();
     expect(ownersOf(before[SHARED])).toEqual([
       ["a", undefined],
       ["b", undefined],
@@ -184,7 +191,7 @@ describe("ownership", () => {
 
 describe("cost", () => {
   test("a Service or EndpointSlice event costs one small read where no Route is managed", async () => {
-    const mesh = await meshWith([aRoute("open", { managed: null })]);
+    const mesh = await meshWith([aRoute("open", { managed: null, provider: null })]);
     for (const object of [aService(), aSlice("web-1", "web", [])]) {
       mesh.calls.length = 0;
       await change(mesh, object);

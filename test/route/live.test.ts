@@ -33,6 +33,7 @@ import {
   remove,
   SHARED,
 } from "./objects.ts";
+import { slips } from "./slips.ts";
 
 const GENERATED = [AuthorizationPolicy, EnvoyFilter];
 
@@ -52,6 +53,8 @@ liveSuite("route", { crds: ["istio", "openshift", "kuadrant-apim", "limitador"] 
     test(`the case ${sample.name} holds, and a second pass writes nothing`, () =>
       expectCase(replica(), sample, GENERATED));
   }
+
+  slips(replica);
 
   test("an edit to a RateLimitPolicy reaches every Route that names it, and the Limitador", async () => {
     const namespace = "edited";

@@ -6,8 +6,11 @@ import { isKind, type Kind } from "../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import type { World } from "./world.ts";
 
-export const WINDOWS = ["new traffic", "hand edit", "owner deleted", "edits between reads", "rival replicas"] as const;
+export const WINDOWS = ["new traffic", "hand edit", "edits between reads", "rival replicas"] as const;
 export type Window = (typeof WINDOWS)[number];
+
+/** Who changed a generated object. The garbage collector acts when a user deletes an input, which is no window. */
+export type Actor = Pass | "hand edit" | "garbage collector";
 
 /** What one pass has read. */
 export interface Pass {
@@ -32,7 +35,10 @@ export class Safety {
   #mixedStates: InputState[] = [];
   #passing = new Set<string>();
   /** Who changed a generated object, oldest first. */
-  readonly #changers: (Pass | Window)[] = [];
+  readonly #changers: Actor[] = [];
+  #changersAtRest = 0;
+  /** The requests that no later state of the inputs excuses. */
+  #lasting = new Set<string>();
 
   constructor(world: World, render: (objects: readonly KubeObject[]) => Promise<readonly KubeObject[]>) {
     this.#world = world;
@@ -61,15 +67,19 @@ export class Safety {
   async settled(inputs: readonly KubeObject[], objects: readonly KubeObject[], rendered: readonly KubeObject[]) {
     this.#states = [{ objects: inputs, settled: Promise.resolve(objects) }];
     this.#mixedStates = [];
+    this.#changersAtRest = this.#changers.length;
+    const stillProtected = [...this.#lasting].filter((request) => !this.#passing.has(request));
+    this.#lasting = new Set([...stillProtected, ...(this.#world.neverOpens?.(inputs) ?? [])]);
     const allowed = new Set(this.#world.dataPlane()(rendered));
     return [...this.#passing].filter((request) => !allowed.has(request));
   }
 
   /** Sorts the requests that this change lets through, and no state of the inputs does, by the window that they fall in. */
-  async changed(objects: readonly KubeObject[], inputs: readonly KubeObject[], by: Pass | Window) {
+  async changed(objects: readonly KubeObject[], inputs: readonly KubeObject[], by: Actor) {
     const before = this.#passing;
     this.#passing = new Set(this.#dataPlane(objects));
-    let unexplained = [...this.#passing].filter((request) => !before.has(request));
+    const opened = [...this.#passing].filter((request) => !before.has(request));
+    let unexplained = opened.filter((request) => !this.#lasting.has(request));
     const windows = new Set<Window>();
     const excuse = async (states: InputState[], view: (settled) => readonly KubeObject[], window?: Window) => {
       for (const state of states.toReversed()) {
@@ -87,7 +97,8 @@ export class Safety {
     await excuse(this.#mixedStates, (settled) => settled, "edits between reads");
     await excuse(this.#mixedStates, (settled) => withTodaysTraffic(settled, inputs, this.#states), "new traffic");
 
-    const interference = typeof by === "object" ? this.#interferenceWith(by) : by;
+    unexplained.push(...opened.filter((request) => this.#lasting.has(request)));
+    const interference = this.#interferenceWith(by);
     this.#changers.push(by);
     if (unexplained.length === 0 || !interference) return { windows, opened: unexplained };
     return { windows: windows.add(interference), opened: [] };
@@ -101,10 +112,15 @@ export class Safety {
   }
 
   /** A write is conditional on its own object alone, and not on the others that its pass relied on. */
-  #interferenceWith(pass: Pass): Window | undefined {
+  #interferenceWith(pass: Actor): Window | undefined {
+    if (pass === "hand edit") return pass;
+    if (pass === "garbage collector") {
+      return this.#changers.slice(this.#changersAtRest).includes("hand edit") ? "hand edit" : undefined;
+    }
     const statesOf = ({ reads }: Pass) => [...reads.values()];
     for (const other of this.#changers.slice(pass.since)) {
-      if (typeof other === "string") return other;
+      if (other === "hand edit") return other;
+      if (other === "garbage collector") continue;
       const sawOtherInputs = new Set([...statesOf(pass), ...statesOf(other)]).size > 1;
       if (other.replica !== pass.replica && sawOtherInputs) return "rival replicas";
     }

@@ -11,7 +11,7 @@ import type { Step } from "./history.ts";
 import { Random } from "./random.ts";
 import { render } from "./render.ts";
 import { Replicas, Unsettled } from "./replicas.ts";
-import { type Pass, Safety, type Window } from "./safety.ts";
+import { type Actor, type Pass, Safety, type Window } from "./safety.ts";
 import { describeEdit, describeWrite } from "./trace.ts";
 import { User } from "./user.ts";
 import type { World } from "./world.ts";
@@ -93,7 +93,7 @@ class Simulation {
       case "delete":
         if (!this.#inputs.some((object) => objectKey(object) === objectKey(step.object))) return;
         this.#note(() => `user deletes ${describeObject(step.object)}`);
-        return this.#edit(() => this.#user.delete(step.object), "owner deleted");
+        return this.#edit(() => this.#user.delete(step.object));
       case "tamper": {
         const random = new Random(step.seed);
         const object = random.pick(this.#outputs);
@@ -113,14 +113,14 @@ class Simulation {
     }
   }
 
-  /** `window` is for an edit that may change a generated object too. */
-  async #edit(edit: () => Promise<unknown>, window?: Window): Promise<void> {
+  /** `actor` is who is taken to have changed a generated object, if the edit changes one. */
+  async #edit(edit: () => Promise<unknown>, actor: Actor = "garbage collector"): Promise<void> {
     await this.#clock.advance(1000);
     await edit();
     const changes = this.#takeChanges();
     const isOutput = ({ before }) => this.#generated.has(before?.metadata.uid);
     if (!changes.every(isOutput)) this.#safety.edited(this.#inputs);
-    if (changes.some(isOutput)) await this.#checkSafety(window);
+    if (changes.some(isOutput)) await this.#checkSafety(actor);
     else this.#safety.trafficChanged([...this.#objects.values()]);
   }
 
@@ -159,7 +159,7 @@ class Simulation {
     return changes;
   }
 
-  async #checkSafety(by: Pass | Window): Promise<void> {
+  async #checkSafety(by: Actor): Promise<void> {
     const { windows, opened } = await this.#safety.changed([...this.#objects.values()], this.#inputs, by);
     for (const window of windows) this.outcome.windows.add(window);
     if (opened.length > 0) this.#fail("safety", `now gets through: ${opened[0]}`);
@@ -205,7 +205,8 @@ class Simulation {
     };
     for (const key of new Set([...wanted.keys(), ...this.#objects.keys()])) {
       const [is, should] = [essence(this.#objects.get(key)), essence(wanted.get(key))];
-      if (inputs.has(key) || equalJson(is, should)) continue;
+      const isRemembered = !should && this.#world.remembers?.(this.#objects.get(key));
+      if (inputs.has(key) || isRemembered || equalJson(is, should)) continue;
       this.#fail("convergence", `${key} is ${JSON.stringify(is)}, and the inputs alone give ${JSON.stringify(should)}`);
     }
   }
@@ -213,11 +214,13 @@ class Simulation {
   /** With every input deleted and every event lost, one sweep must leave nothing behind. */
   async #tearDown(): Promise<void> {
     this.#note(() => "user deletes every input, and one sweep follows");
-    const scenery = new Set(this.#world.scenery.map(objectKey));
+    // An account stays closed for as long as Pods run as it.
+    const lasting = this.#world.scenery.filter(({ kind }) => kind !== "Pod");
+    const scenery = new Set(lasting.map(objectKey));
     await this.#edit(async () => {
       await this.#user.delete(...this.#inputs.filter((object) => !scenery.has(objectKey(object))));
-      await this.#user.apply(...this.#world.scenery);
-    }, "owner deleted");
+      await this.#user.apply(...lasting);
+    });
     await this.#replicas.calm();
     await this.#replicas.sweep();
     const left = [...this.#objects].find(([key]) => !scenery.has(key));

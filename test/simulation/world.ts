@@ -26,6 +26,10 @@ export interface World {
   withoutOurs(object: KubeObject): KubeObject;
   /** Whether the finding is of an input that is invalid or unresolved, for which earlier protection is kept. */
   dependsOnHistory(finding: Finding): boolean;
+  /** The requests that must never get through again once the cluster has settled on these inputs, whatever replaces them. */
+  neverOpens?(inputs: readonly KubeObject[]): string[];
+  /** Whether a generated object may be there because of inputs that are gone. */
+  remembers?(object: KubeObject): boolean;
   /** The part of a generated object that must not depend on how the cluster got there. */
   essence?(object: KubeObject): KubeObject;
 }
@@ -52,6 +56,8 @@ export function together(...worlds: World[]): World {
     },
     withoutOurs: throughAll("withoutOurs"),
     dependsOnHistory: (finding) => worlds.some((world) => world.dependsOnHistory(finding)),
+    neverOpens: (inputs) => worlds.flatMap((world) => world.neverOpens?.(inputs) ?? []),
+    remembers: (object) => worlds.some((world) => world.remembers?.(object)),
     essence: throughAll("essence"),
   };
 }

@@ -36,12 +36,13 @@ describe("1,000 stored targets and their policies cost 200 lists and 1,500 reque
 });
 
 test.each([false, true])(
-  "a Pod's event where no target is costs one list of one object (default deny: %p)",
+  "a Pod's event where no target is costs two lists of one object (default deny: %p)",
   async (on) => {
     const shop = new Shop();
     await shop.apply(shop.defaultDeny(on));
     shop.pending = [];
     await shop.given(shop.pod());
-    expect(shop.calls).toMatchObject([{ verb: "list", kind: TrafficTarget, args: [{ namespace: "shop", limit: 1 }] }]);
+    const probe = { verb: "list", args: [{ namespace: "shop", limit: 1 }] };
+    expect(shop.calls).toMatchObject([{ ...probe, kind: TrafficTarget }, probe]);
   },
 );

@@ -223,7 +223,7 @@ describe("unlike in smi-adapter-istio", () => {
   });
 
   test("a ServiceRole drops a match with headers or a template, and keeps the others", async () => {
-    const matches = [{ ...WRITE, headers: { a: "b" } }, { name: "one", pathRegex: "/items/[^/]+$" }, READ];
+    const matches = [{ ...WRITE, headers: { a: "b" } }, { ...READ, name: "one", pathRegex: "/items/[^/]+$" }, READ];
     const shop = await shopWith({}, matches, SERVICE_ROLES);
     expect((await rbacOf(shop)).roles[0].spec.rules).toMatchObject([GET_ITEMS]);
     expect(await shop.reasons()).toEqual(["UnsupportedRule", "UnsupportedRule"]);

@@ -66,7 +66,12 @@ export function lifecycle(newShop: () => Shop): void {
     test("with more matches than a policy holds grants the first 512", async () => {
       const shop = newShop();
       const headers = [{ host: ".*\\.example\\.com", "x-any": ".*" }];
-      const matches = Array.from({ length: 513 }, (_, n) => ({ name: `m${n}`, pathRegex: `/${n}/[^/]+`, headers }));
+      const matches = Array.from({ length: 513 }, (_, n) => ({
+        name: `m${n}`,
+        pathRegex: `/${n}/[^/]+`,
+        methods: ["*"],
+        headers,
+      }));
       await shop.given(shop.group(matches), shop.target());
       const operations = await shop.operations();
       expect([operations.length, operations.at(-1).paths]).toEqual([512, ["/511/{*}", "/511/{*}/{**}"]]);
@@ -76,7 +81,7 @@ export function lifecycle(newShop: () => Shop): void {
     test("whose policy would be too large to store grants what fits, and not what it did before", async () => {
       const shop = await openShop();
       const sources = [account("web"), ...Array.from({ length: 400 }, (_, n) => account(`client-${n}`))];
-      const matches = Array.from({ length: 110 }, (_, n) => ({ name: `m${n}`, pathRegex: `/${n}$` }));
+      const matches = Array.from({ length: 110 }, (_, n) => ({ name: `m${n}`, pathRegex: `/${n}$`, methods: ["*"] }));
       await shop.given(shop.group(matches), shop.target("api", { sources }));
       const verdicts = await Promise.all(["/items", "/0", "/109"].map((path) => shop.reaches({ path })));
       expect(verdicts).toEqual([false, true, false]);

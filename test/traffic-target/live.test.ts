@@ -4,12 +4,14 @@ import { HTTPRouteGroup, TCPRoute, TrafficTarget } from "../../functions/traffic
 import { Namespace, Pod } from "../../shared/cluster/core-kinds.ts";
 import { createReader, ifServed } from "../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
+import { eventually } from "../support/cli.ts";
 import { type Live, liveSuite } from "../support/live.ts";
 import { serveWebhooks } from "../support/webhooks.ts";
 import { CASES, expectVerdicts, isFlat } from "./cases.ts";
 import { legacy } from "./legacy.ts";
 import { lifecycle } from "./lifecycle.ts";
-import { DEFAULT_DENY, LABEL, Shop } from "./shop.ts";
+import { LABEL, Shop } from "./shop.ts";
+import { slips } from "./slips.ts";
 
 const KINDS = [TrafficTarget, HTTPRouteGroup, TCPRoute, Pod, AuthorizationPolicy, ServiceRole, ServiceRoleBinding];
 
@@ -17,8 +19,9 @@ const KINDS = [TrafficTarget, HTTPRouteGroup, TCPRoute, Pod, AuthorizationPolicy
 function shopsOn({ cluster }: Live) {
   const reader = createReader(cluster);
   afterEach(async () => {
-    for (const { metadata } of await reader.list(Namespace, { labelSelector: DEFAULT_DENY })) {
-      await cluster.patch(Namespace, metadata, { metadata: { labels: { [DEFAULT_DENY]: null } } });
+    for (const { metadata } of await reader.list(Namespace)) {
+      const isMarked = metadata.annotations || Object.keys(metadata.labels).length > 1;
+      if (isMarked) await cluster.patch(Namespace, metadata, { metadata: { labels: null, annotations: null } });
     }
     const clear = async (kind) => {
       for (const { metadata } of (await ifServed(reader.list(kind))) ?? []) {
@@ -38,6 +41,7 @@ liveSuite("on a real API server", { crds: ["istio", "smi"] }, (live) => {
     test(`the case ${testCase.name} holds`, () => expectVerdicts(newShop(), testCase));
   }
   lifecycle(newShop);
+  slips(newShop);
 
   // No CRD bears on the webhook, so one run is enough.
   if (live.upstream) return;
@@ -78,3 +82,23 @@ liveSuite("on a real API server that serves v1alpha1", { crds: ["istio", "istio-
   }
   legacy(newShop);
 });
+
+liveSuite(
+  "beside a garbage collector",
+  { crds: ["istio", "smi"], controllerManager: true, only: "project" },
+  (live) => {
+    test("a target that is deleted while the function is down grants nothing, and its account stays closed", async () => {
+      const shop = new Shop({ cluster: live.cluster });
+      await shop.given(shop.serviceAccount(), shop.pod(), shop.group(), shop.target());
+      await shop.delete(shop.target());
+      await eventually(async () => expect(await shop.policies()).toEqual([]));
+      expect(await shop.reaches()).toBe(false);
+
+      await shop.ping();
+      const { message } = (await shop.findings()).find(({ reason }) => reason === "AccountClosed");
+      await live.kubectl(message.split("kubectl ")[1].split(" "));
+      await shop.expectQuiet();
+      expect(await shop.reaches({ source: "elsewhere/stranger" })).toBe(true);
+    });
+  },
+);

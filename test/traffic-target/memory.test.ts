@@ -7,6 +7,7 @@ import { CASES, expectVerdicts } from "./cases.ts";
 import { legacy } from "./legacy.ts";
 import { lifecycle } from "./lifecycle.ts";
 import { Shop } from "./shop.ts";
+import { slips } from "./slips.ts";
 
 const DOCS = join(import.meta.dir, "../../docs");
 
@@ -16,6 +17,7 @@ const newShop = (env = {}) => new Shop({ namespace: `shop-${++opened}`, env });
 describe("in memory", () => {
   for (const testCase of CASES) test(`the case ${testCase.name} holds`, () => expectVerdicts(new Shop(), testCase));
   lifecycle(newShop);
+  slips(newShop);
   legacy(newShop);
 });
 

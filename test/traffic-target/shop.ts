@@ -12,6 +12,7 @@ import { allows, type Request } from "./istio.ts";
 // Spelt out, since clusters hold them: a change in the product must fail here.
 export const LABEL = "access.smi-spec.io/service-account";
 export const MARK = "access.smi-spec.io/traffic-target";
+export const CLOSED = "access.smi-spec.io/closed-account";
 export const DEFAULT_DENY = "access.smi-spec.io/default-deny";
 
 export const account = (name: string, namespace?: string) => ({ kind: "ServiceAccount", name, namespace });
@@ -73,8 +74,20 @@ export class Shop extends Harness {
     await this.settle();
   }
 
-  policies() {
-    return this.list(AuthorizationPolicy, this.namespace);
+  serviceAccount(name = "api") {
+    return this.object("v1", "ServiceAccount", name);
+  }
+
+  /** The namespace's policies, apart from those that keep one account closed. */
+  async policies() {
+    return (await this.list(AuthorizationPolicy, this.namespace)).filter(({ metadata }) => !metadata.labels?.[CLOSED]);
+  }
+
+  /** The accounts that have a closing policy of their own. */
+  async closedAccounts(): Promise<string[]> {
+    return (await this.list(AuthorizationPolicy, this.namespace)).flatMap(
+      ({ metadata }) => metadata.labels?.[CLOSED] ?? [],
+    );
   }
 
   async policyNames(): Promise<string[]> {

@@ -2,8 +2,10 @@
 import * as z from "zod";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ifServed } from "../../../shared/cluster/reader.ts";
+import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { isOurs, ourEntries, policyOf } from "../../../shared/mesh/limitador/entries.ts";
 import { Limitador, RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
+import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { equalJson, hasUnsafeInteger } from "../../../shared/patch/json.ts";
 import { edit, invalid, type Plan } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
@@ -14,10 +16,13 @@ import { findLimitador, watchLimitador } from "../inputs/limitador.ts";
 import type { RouteSettings } from "../settings.ts";
 import { countBytes, fitInto, MAX_LIST_BYTES } from "./budget.ts";
 import { buildEntries, byPolicy, readEntryNamespace } from "./entries.ts";
+import { findDeletedPoliciesInUse } from "./still-used.ts";
 
 interface Observed {
   limitador: KubeObject | undefined;
   policies: KubeObject[];
+  /** The deleted policies whose entries stay, each as `namespace/name`. */
+  deletedInUse: ReadonlySet<string>;
 }
 
 const storedList = z
@@ -29,24 +34,30 @@ export function limitsReconciler(settings: RouteSettings) {
     name: "route-limits",
     scope: "cluster",
     watches: [{ kind: RateLimitPolicy, optional: true }, watchLimitador(settings.limitador, [{}])],
+    reads: [Route, EnvoyFilter],
     edits: [{ kind: Limitador }],
     async observe(reader): Promise<Observed> {
-      // The Limitador first: a replica that has seen newer policies then makes our write conflict, instead of losing.
+      // The Limitador is read first, so that our write conflicts with that of a replica which has seen newer policies.
       const { object: limitador } = await findLimitador(reader, settings.limitador);
-      return { limitador, policies: (await ifServed(reader.list(RateLimitPolicy))) ?? [] };
+      const policies = (await ifServed(reader.list(RateLimitPolicy))) ?? [];
+      const entries = ourEntries(storedList.safeParse(limitador).data ?? []);
+      const managed = entries.filter((entry) => isManaged(settings, readEntryNamespace(entry)));
+      return { limitador, policies, deletedInUse: await findDeletedPoliciesInUse(reader, managed, policies) };
     },
     plan: (observed) => planLimits(observed, settings),
   });
 }
 
-function planLimits({ limitador, policies }: Observed, settings: RouteSettings): Plan {
+function planLimits({ limitador, policies, deletedInUse }: Observed, settings: RouteSettings): Plan {
   const list = parse(storedList, limitador ?? {});
   const stored = list.ok ? list.value : [];
   const foreign = stored.filter((entry) => !isOurs(entry));
   const ours = ourEntries(stored);
   const previous = groupBy(ours, policyOf);
-  // Namespaces that a trial leaves out keep what they have.
-  const retained = ours.filter((entry) => !isManaged(settings, readEntryNamespace(entry)));
+  // Namespaces that a trial leaves out keep what they have, and so do Routes whose policy was deleted.
+  const retained = ours.filter(
+    (entry) => !isManaged(settings, readEntryNamespace(entry)) || deletedInUse.has(policyOf(entry)),
+  );
 
   const wanted = policies
     .filter(({ metadata }) => isManaged(settings, metadata.namespace))

@@ -12,7 +12,7 @@ import { edit, type Finding, invalid, type Plan, type Write, warning } from "../
 import { defineReconciler, listKinds } from "../../../shared/reconcile/reconciler.ts";
 import { append } from "../../../shared/runtime/collections.ts";
 import { summarize } from "../../../shared/runtime/parse.ts";
-import { isManaged, MANAGED_LABEL, outputMetadata, readPolicyName, readProvider } from "../labels.ts";
+import { outputMetadata } from "../labels.ts";
 import { DESCRIPTORS_PREFIX } from "../routes/descriptors.ts";
 import { type Observed, type ObservedRoute, observeNamespace } from "../routes/observe.ts";
 import { routesReconciler } from "../routes/reconciler.ts";
@@ -37,7 +37,7 @@ export function claimReconciler(settings: RouteSettings) {
         reader.list(AuthorizationPolicy, scope),
         reader.list(EnvoyFilter, scope),
       ]);
-      return { policies, filters, ...(await observeNamespace(reader, scope.namespace, settings.limitador)) };
+      return { policies, filters, ...(await observeNamespace(reader, { scope, existing: [] }, settings.limitador)) };
     },
     plan: (found) => planClaims(found, settings),
   });
@@ -51,8 +51,8 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
   const findings: Finding[] = [];
 
   function claim(object: KubeObject, route: KubeObject, findObstacle: (route: ResolvedRoute) => string | undefined) {
-    // A Route that is being deleted resolves to nothing, and its objects go with it.
-    const resolvedRoute = resolved.get(route);
+    // The objects of a Route that is being deleted go with it, so nothing has to take their place.
+    const resolvedRoute = isTerminating(route) ? undefined : resolved.get(route);
     const obstacle = resolvedRoute && (unknownPods(resolvedRoute) ?? findObstacle(resolvedRoute));
     if (obstacle) {
       findings.push(invalid(object, "NotAdopted", `It is left in force, because ${obstacle}`));
@@ -65,9 +65,9 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
   for (const policy of found.policies) {
     const legacy = readLegacyPolicy(policy);
     if (!legacy) continue;
-    const { object, spec } = routes.get(policy.metadata.name) ?? {};
+    const { object, spec, intent } = routes.get(policy.metadata.name) ?? {};
     const host = legacy.host.toLowerCase();
-    if (wasManaged(object) && readProvider(object) === legacy.provider && spec?.ok && spec.value.hosts.includes(host)) {
+    if (object && intent?.provider === legacy.provider && spec?.ok && spec.value.hosts.includes(host)) {
       claim(policy, object, (resolvedRoute) => dependants(resolvedRoute, spec.value, unguarded.get(host) ?? []));
     } else {
       findings.push(lookalike(policy, policy.metadata.name));
@@ -77,15 +77,11 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
   for (const filter of found.filters) {
     if (!filter.metadata.name.startsWith(DESCRIPTORS_PREFIX) || !isLegacyFilter(filter)) continue;
     const name = filter.metadata.name.slice(DESCRIPTORS_PREFIX.length);
-    const route = routes.get(name)?.object;
-    if (wasManaged(route) && readPolicyName(route) !== undefined) claim(filter, route, () => undefined);
+    const { object: route, intent } = routes.get(name) ?? {};
+    if (route && intent?.policy !== undefined) claim(filter, route, () => undefined);
     else findings.push(lookalike(filter, name));
   }
   return { writes, findings };
-}
-
-function wasManaged(route: KubeObject | undefined): route is KubeObject {
-  return route?.metadata.labels?.[MANAGED_LABEL] === "true";
 }
 
 function lookalike(object: KubeObject, route: string): Finding {
@@ -103,8 +99,8 @@ type Unguarded = { route: KubeObject; spec: RouteSpec };
 
 function unguardedByHost(routes: readonly ObservedRoute[]): Map<string, Unguarded[]> {
   const byHost = new Map<string, Unguarded[]>();
-  for (const { object: route, spec } of routes) {
-    if (!spec.ok || isTerminating(route) || (isManaged(route) && readProvider(route) !== undefined)) continue;
+  for (const { object: route, spec, intent } of routes) {
+    if (!spec.ok || isTerminating(route) || intent.provider !== undefined) continue;
     for (const host of spec.value.hosts) append(byHost, host, { route, spec: spec.value });
   }
   return byHost;

@@ -8,7 +8,7 @@ import { defineReconciler, type Reconciler } from "../../../shared/reconcile/rec
 import { summarize } from "../../../shared/runtime/parse.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
 import { findLimitador } from "../inputs/limitador.ts";
-import { readPolicyName } from "../labels.ts";
+import { readIntent } from "../labels.ts";
 import { limitsReconciler } from "../limits/reconciler.ts";
 import type { RouteSettings } from "../settings.ts";
 import { isLegacyFilter } from "./legacy.ts";
@@ -21,8 +21,8 @@ export function limitsIn(object: KubeObject | undefined): unknown[] {
 }
 
 export function checkLimitador(reader: Reader, routes: readonly KubeObject[], settings: RouteSettings) {
-  const limited = routes.filter((route) => readPolicyName(route) !== undefined);
-  return requireLimitador(reader, settings, limited, "these have no rate limits");
+  const limited = routes.filter((route) => readIntent(route).policy !== undefined);
+  return requireLimitador(reader, settings, limited, "the rate limits of these are not in force");
 }
 
 /** Without a Limitador, a sweep takes away the filter that connects a namespace's sidecars to the old one. */
@@ -49,6 +49,10 @@ export function limitsWithdrawal(settings: RouteSettings): Reconciler {
   const usual = limitsReconciler(settings);
   return defineReconciler({
     ...usual,
-    observe: async (reader, context) => ({ ...(await usual.observe(reader, context)), policies: [] }),
+    observe: async (reader, context) => ({
+      ...(await usual.observe(reader, context)),
+      policies: [],
+      deletedInUse: new Set<string>(),
+    }),
   });
 }

@@ -8,7 +8,7 @@ import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { finalizerRemover } from "../../../shared/reconcile/finalizer-remover.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
-import { asksForProtection, FINALIZER, readProvider } from "../labels.ts";
+import { asksForProtection, FINALIZER, readIntent } from "../labels.ts";
 import { limitsReconciler } from "../limits/reconciler.ts";
 import type { RouteSettings } from "../settings.ts";
 import { claimReconciler } from "./claim.ts";
@@ -20,7 +20,7 @@ export function routeOperations(settings: RouteSettings): Operations {
   const manages = (namespace?: string) => isManaged(settings, namespace);
   const protectedRoutes = async (reader: Reader) =>
     ((await ifServed(reader.list(Route))) ?? []).filter(
-      (route) => asksForProtection(route) && manages(route.metadata.namespace),
+      (route) => asksForProtection(readIntent(route)) && manages(route.metadata.namespace),
     );
 
   return {
@@ -33,7 +33,7 @@ export function routeOperations(settings: RouteSettings): Operations {
     withdrawal: limitsWithdrawal(settings),
     checks: {
       async provider(reader) {
-        const users = groupBy(await protectedRoutes(reader), (route) => readProvider(route) ?? "");
+        const users = groupBy(await protectedRoutes(reader), (route) => readIntent(route).provider ?? "");
         users.delete("");
         return checkProviders(reader, settings.istioRootNamespace, users);
       },

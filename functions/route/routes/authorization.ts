@@ -6,7 +6,7 @@ import { authorizationPolicy, rule } from "../../../shared/desired/authorization
 import { hostSpellings, pathAndBelow } from "../../../shared/desired/request-forms.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
 import type { Refusal } from "../../../shared/reconcile/reconciler.ts";
-import { outputMetadata, PROVIDER_ANNOTATION, readProvider } from "../labels.ts";
+import { outputMetadata, PROVIDER_ANNOTATION } from "../labels.ts";
 import type { Existing, Outcome } from "./outputs.ts";
 import { ProviderClaims } from "./providers.ts";
 import type { RequestMatch } from "./request-match.ts";
@@ -31,24 +31,24 @@ export function planAuthorization(
   const outcome: Outcome = { wanted: [], kept: [], findings: [] };
   const claims = new ProviderClaims();
   for (const resolved of routes) {
-    const { route, backends = [] } = resolved;
-    const provider = readProvider(route);
-    if (provider === undefined) continue;
+    const { route, intent, backends = [] } = resolved;
 
     for (const backend of backends) {
-      if (!backend.match) continue;
+      const provider = backend.closed ? undefined : intent.provider;
+      if (!backend.match || (provider === undefined && !backend.closed)) continue;
       const target = { route, backend, match: backend.match };
-      const obstacle = obstacleTo(provider, target, claims);
+      const obstacle = provider === undefined ? undefined : obstacleTo(provider, target, claims);
       const preferred = policyFor(target, obstacle ? undefined : provider);
       const { object, finding } = unlessRefused(preferred, target, refusalOf);
       outcome.wanted.push({ route, object });
       outcome.findings.push(...[obstacle, finding].filter((found) => found !== undefined));
     }
+    if (intent.provider === undefined && !intent.unclear) continue;
     for (const object of existing.unresolved(resolved)) {
       outcome.kept.push({ route, object });
       const held = storedClaim.safeParse(object.spec).data;
-      if (held)
-        claims.claim(held.selector.matchLabels ?? {}, { provider: held.provider.name, route: route.metadata.name });
+      if (!held) continue;
+      claims.claim(held.selector.matchLabels ?? {}, { provider: held.provider.name, route: route.metadata.name });
     }
   }
   return outcome;
@@ -61,7 +61,7 @@ function obstacleTo(
 ): Finding | undefined {
   const closed = `this Route's requests to Service ${backend.service} are denied`;
   if (provider === "") {
-    return warning(route, "EmptyProvider", `${PROVIDER_ANNOTATION} is empty, so ${closed}. Name a provider in it.`);
+    return invalid(route, "EmptyProvider", `${PROVIDER_ANNOTATION} is empty, so ${closed}. Name a provider in it.`);
   }
   const conflicting = claims.claim(match.selector, { provider, route: route.metadata.name });
   if (!conflicting) return undefined;
@@ -88,12 +88,13 @@ function unlessRefused(
   return { object: fallback.object, finding: invalid(target.route, "PolicyRefused", message) };
 }
 
-/** Without a provider, a DENY. */
+/** Builds a CUSTOM policy, or a DENY if there is no provider. */
 function policyFor({ route, backend, match }: BackendMatch, provider?: string): KubeObject {
   const operation = {
     // Istio takes a `*` at one end only, so no value matches a domain's hosts on every port.
     hosts: match.domains.length > 0 ? [] : match.hosts.flatMap(hostSpellings),
-    // On a TCP port Istio drops a rule's HTTP fields, and only `ports` keeps it off the workload's other ports.
+    // On a TCP port Istio drops a rule's HTTP fields, and only `ports` keeps it off the workload's other ports:
+    // https://istio.io/latest/docs/tasks/security/authorization/authz-tcp/
     ports: match.ports.map(String),
     paths: match.path ? pathAndBelow(match.path) : [],
   };

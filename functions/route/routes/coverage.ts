@@ -8,9 +8,9 @@ export interface Coverage {
   labels: Map<string, string>;
   hosts: readonly string[];
   ports: readonly string[];
-  /** A prefix. */
+  /** The prefix of the paths. */
   path: string;
-  /** Narrows the hosts further, in a way that can only be compared with itself. */
+  /** This narrows the hosts further, in a way that can only be compared with itself. */
   hostPattern?: string;
 }
 
@@ -34,17 +34,29 @@ export function policyCoverage({ spec }: KubeObject): Coverage {
 }
 
 const header = z.object({ string_match: z.object({ safe_regex: z.object({ regex: z.string() }) }) });
-const action = z.object({ header_value_match: z.object({ headers: z.array(header) }).optional() });
+const gateAction = z.object({ descriptor_value: z.string().optional(), headers: z.array(header) });
+const action = z.object({ header_value_match: gateAction.optional() });
 const virtualHost = z.object({ rate_limits: z.array(z.object({ actions: z.array(action) })) });
 const filterSpec = z.object({
   workloadSelector: z.object({ labels }),
   configPatches: z.tuple([z.object({ patch: z.object({ value: virtualHost }) })]),
 });
 
+/** The last action of a descriptor names the policy, and says which requests are the Route's. */
+function findGate(filter: z.output<typeof filterSpec>) {
+  return filter.configPatches[0].patch.value.rate_limits[0]?.actions.at(-1)?.header_value_match;
+}
+
+/** The `namespace/name` of the RateLimitPolicy that a Route's filter names in its descriptors. */
+export function readDescribedPolicy({ spec }: KubeObject): string | undefined {
+  const filter = filterSpec.safeParse(spec).data;
+  return filter && findGate(filter)?.descriptor_value;
+}
+
 export function filterCoverage({ spec }: KubeObject): Coverage {
   const filter = filterSpec.safeParse(spec).data;
   if (!filter) return EVERYTHING;
-  const gate = filter.configPatches[0].patch.value.rate_limits[0]?.actions.at(-1)?.header_value_match;
+  const gate = findGate(filter);
   const [authority = "", path = ""] = gate?.headers.map(({ string_match }) => string_match.safe_regex.regex) ?? [];
   // Only a list of literal hosts is taken apart. A domain's `[^.]*` could overlap any host.
   const literals = /^\(\?i\)\(\?:((?:\\.|[^\\[)])*)\)/.exec(authority)?.[1];

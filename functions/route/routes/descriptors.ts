@@ -5,8 +5,8 @@ import { authorityRegex, pathAndBelowRegex } from "../../../shared/desired/reque
 import { GATE_KEY } from "../../../shared/mesh/limitador/stages.ts";
 import type { JsonObject } from "../../../shared/patch/json.ts";
 import { outputMetadata } from "../labels.ts";
-import type { StageActions } from "../policy/actions.ts";
 import type { Action } from "../policy/schema.ts";
+import type { UsablePolicy } from "../policy/usable.ts";
 import type { RequestMatch } from "./request-match.ts";
 
 export const DESCRIPTORS_PREFIX = "route-";
@@ -14,22 +14,16 @@ export const DESCRIPTORS_PREFIX = "route-";
 const WILDCARD_PRIORITY = 10_000;
 const ANY_HOST_PRIORITY = 20_000;
 
-export interface Descriptors {
-  /** The policy's `namespace/name`. */
-  policy: string;
-  stages: readonly StageActions[];
-}
-
 export function descriptorsFilter(
   route: KubeObject,
   name: string,
   match: RequestMatch,
-  descriptors: Descriptors,
+  descriptors: UsablePolicy,
 ): KubeObject {
   // Limitador keeps the last value of a key, so with the gate last no action can pose as another policy.
   const rateLimits = descriptors.stages.map(({ stage, actions }) => ({
     stage: stage.number,
-    actions: [...actions.map(tolerant), gate(descriptors.policy, match)],
+    actions: [...actions.map(skipIfAbsent), gate(descriptors.policy, match)],
   }));
   return envoyFilter(outputMetadata(route, DESCRIPTORS_PREFIX + name), {
     workloadSelector: { labels: match.selector },
@@ -45,8 +39,11 @@ export function descriptorsFilter(
   });
 }
 
-/** One missing value would otherwise drop the whole descriptor, so a client could shed its limits by omitting it. */
-function tolerant(action: Action): JsonObject {
+/**
+ * Envoy drops the whole descriptor when one value is missing, so a client could shed its limits by omitting a header:
+ * https://www.envoyproxy.io/docs/envoy/latest/configuration/http/http_filters/rate_limit_filter#composing-actions
+ */
+function skipIfAbsent(action: Action): JsonObject {
   if (action.request_headers) return { request_headers: { ...action.request_headers, skip_if_absent: true } };
   if (action.metadata) return { metadata: { ...action.metadata, skip_if_absent: true } };
   return action;

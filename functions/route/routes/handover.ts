@@ -2,6 +2,10 @@
  * Orders the writes of one kind so that a request which is protected before and after them is protected in between,
  * whichever of them fails. An object gives up requests only after its successors, the objects that may take them over,
  * are written. Objects that have no request in common never wait for each other.
+ *
+ * For example, when the Route `shop` is replaced by `store` on the same host, the policy `store` is created first, and
+ * the deletion of the policy `shop` waits for it. When `shop` and `store` swap hosts, neither update can go first. So
+ * the copies `shop-was-HASH` and `store-was-HASH` are created, both are updated, and the next pass deletes the copies.
  */
 
 import { shortHash } from "../../../shared/cluster/generated-names.ts";

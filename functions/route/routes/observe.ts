@@ -11,10 +11,11 @@ import {
   SERVICE_NAME_LABEL,
   type ServiceSpec,
 } from "../../../shared/mesh/routing/service.ts";
+import type { ObserveContext } from "../../../shared/reconcile/reconciler.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { type FoundLimitador, findLimitador } from "../inputs/limitador.ts";
-import { asksForProtection, readPolicyName } from "../labels.ts";
+import { asksForProtection, type Intent, readIntent, readRouteName } from "../labels.ts";
 
 /** Past this many Services, naming each would make the request's URL too long. */
 const MAX_NAMES_IN_SELECTOR = 50;
@@ -22,33 +23,39 @@ const MAX_NAMES_IN_SELECTOR = 50;
 export interface ObservedRoute {
   object: KubeObject;
   spec: Parsed<RouteSpec>;
+  intent: Intent;
 }
 
 export interface RateLimitInputs {
-  /** By name. `undefined` when the cluster lacks the CRD. */
+  /** The policies by name, or `undefined` when the cluster lacks the CRD. */
   policies: Map<string, KubeObject> | undefined;
   limitador: FoundLimitador;
 }
 
 export interface Observed {
-  /** Managed or not: an open Route narrows the scope of its neighbours. */
+  /** Every Route, managed or not, because an open Route narrows the paths on which its neighbours are protected. */
   routes: ObservedRoute[];
   services: Map<string, Parsed<ServiceSpec>>;
-  /** By the name of their Service. */
+  /** The EndpointSlices, by the name of their Service. */
   slices: Map<string | undefined, KubeObject[]>;
-  /** Absent when no Route asks for limits. */
+  /** It is absent when no Route asks for limits. */
   rateLimits?: RateLimitInputs;
 }
 
 export async function observeNamespace(
   reader: Reader,
-  namespace: string | undefined,
+  { scope: { namespace }, existing }: Pick<ObserveContext, "scope" | "existing">,
   limitador: ObjectName,
 ): Promise<Observed> {
-  const routes = (await reader.list(Route, { namespace })).map((object) => ({ object, spec: readRoute(object) }));
-  const asking = routes.filter(({ object }) => asksForProtection(object));
+  const withOutputs = new Set(existing.map(readRouteName));
+  const routes = (await reader.list(Route, { namespace })).map((object) => ({
+    object,
+    spec: readRoute(object),
+    intent: readIntent(object, withOutputs.has(object.metadata.name)),
+  }));
+  const asking = routes.filter(({ intent }) => asksForProtection(intent));
   const specs = asking.flatMap(({ spec }) => (spec.ok ? spec.value : []));
-  const limited = asking.some(({ object }) => readPolicyName(object) !== undefined);
+  const limited = asking.some(({ intent }) => intent.policy !== undefined);
 
   const [services, rateLimits] = await Promise.all([
     readBackends(reader, namespace, specs),

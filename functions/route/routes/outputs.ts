@@ -38,7 +38,7 @@ export class Existing {
     return this.of(route).filter(({ metadata }) => names.includes(metadata.name));
   }
 
-  /** What was written for the backends whose pods are now unknown, whether as `spec.to` or as alternates. */
+  /** Returns what was written for the backends whose pods are now unknown, whether as `spec.to` or as alternates. */
   unresolved({ route, backends }: ResolvedRoute, prefix = ""): KubeObject[] {
     if (!backends) return this.of(route);
     const unknown = backends.filter(({ match }) => !match);

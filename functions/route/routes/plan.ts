@@ -1,9 +1,10 @@
-/** Puts a namespace's writes in order: new protection, old protection away, finalizers off. */
+/** Puts a namespace's writes in order: new protection is written, old protection is deleted, and finalizers come off. */
 
 import { isKind } from "../../../shared/cluster/kind.ts";
-import { byName, type KubeObject } from "../../../shared/cluster/object.ts";
+import { byName, isTerminating } from "../../../shared/cluster/object.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { hasFinalizer } from "../../../shared/reconcile/finalizer-remover.ts";
 import {
   addFinalizer,
   ensure,
@@ -14,25 +15,25 @@ import {
 } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
-import { FINALIZER, isManaged, readRouteName } from "../labels.ts";
+import { FINALIZER, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
 import { planAuthorization } from "./authorization.ts";
 import { filterCoverage, policyCoverage } from "./coverage.ts";
 import { handOver } from "./handover.ts";
-import type { Observed } from "./observe.ts";
+import type { Observed, ObservedRoute } from "./observe.ts";
 import { Existing } from "./outputs.ts";
 import { planRateLimits, type RateLimitOutcome } from "./rate-limits.ts";
 import { resolveRoutes } from "./resolve.ts";
 import { SHARED_FILTER_NAME, sharedFilter } from "./shared-filter.ts";
 
 export function planNamespace(observed: Observed, context: PlanContext, settings: RouteSettings): Plan {
-  const { existing, scope, refusalOf } = context;
-  const routes = observed.routes.map(({ object }) => object);
+  const { existing, scope, offline, refusalOf } = context;
   const resolved = resolveRoutes(observed, settings.istioRootNamespace);
 
-  const managed = scope.namespace === settings.istioRootNamespace ? [] : routes.filter(isManaged);
-  // Nothing waits for these: a Route that cannot be patched must not stay open, and owner references clean up after it.
-  const finalizers = managed.map((route) => addFinalizer(route, FINALIZER));
+  const managed =
+    scope.namespace === settings.istioRootNamespace ? [] : observed.routes.filter(({ intent }) => intent.managed);
+  // No write waits for a finalizer, because a Route that cannot be patched must not stay open.
+  const finalizers = managed.map(({ object }) => addFinalizer(object, FINALIZER));
 
   const policies = new Existing(existing.filter((object) => isKind(object, AuthorizationPolicy)));
   const authorization = planAuthorization(resolved, policies, (object) => refusalOf(ensure(object)));
@@ -41,7 +42,10 @@ export function planNamespace(observed: Observed, context: PlanContext, settings
   const allFilters = existing.filter((object) => isKind(object, EnvoyFilter));
   const shared = allFilters.find(({ metadata }) => metadata.name === SHARED_FILTER_NAME);
   const filters = new Existing(allFilters.filter((object) => object !== shared));
-  const rateLimits = planRateLimits(resolved, filters, observed.rateLimits, settings.limitador);
+  const rateLimits = planRateLimits(resolved, filters, observed.rateLimits, {
+    limitadorName: settings.limitador,
+    offline,
+  });
   const connect = ensureSharedFilter(rateLimits);
   const filterWrites = handOver(rateLimits, {
     existing: filters,
@@ -55,10 +59,11 @@ export function planNamespace(observed: Observed, context: PlanContext, settings
   const removes = [...policyWrites.removes, ...filterWrites.removes];
   const removesByRoute = groupBy(removes, ({ object }) => readRouteName(object));
   const sharedOwners = new Set(shared?.metadata.ownerReferences?.map(({ name }) => name));
-  const releases = routes.filter(isReleased).map((route) => {
+  // A deleted Route is released with its objects in place. The pass that finds the Route gone deletes them.
+  const releases = observed.routes.filter(isReleased).map(({ object: route }) => {
     const { name } = route.metadata;
-    // Were its last owner to go first, the garbage collector would take the shared filter from those who now need it.
-    const sharedWrites = sharedOwners.has(name) || filters.of(route).length > 0 ? [...connect, ...disconnect] : [];
+    // If its last owner went first, the garbage collector would take the shared filter from the Routes that now need it.
+    const sharedWrites = sharedOwners.has(name) ? [...connect, ...disconnect] : [];
     return removeFinalizer(route, FINALIZER, { after: [...(removesByRoute.get(name) ?? []), ...sharedWrites] });
   });
 
@@ -68,18 +73,21 @@ export function planNamespace(observed: Observed, context: PlanContext, settings
   return {
     writes: [...ensures, ...finalizers, ...removes, ...disconnect, ...releases],
     keep,
-    findings: [...resolved, authorization, rateLimits].flatMap(({ findings }) => findings),
+    findings: [...observed.routes.map(({ intent }) => intent), ...resolved, authorization, rateLimits].flatMap(
+      ({ findings }) => findings,
+    ),
   };
 }
 
 function ensureSharedFilter({ wanted, kept, address }: RateLimitOutcome): Write[] {
-  const owners = [...new Set([...wanted, ...kept].map(({ route }) => route))];
-  const [oldest] = owners;
+  const users = [...new Set([...wanted, ...kept].map(({ route }) => route))];
+  const [oldest] = users;
   if (!oldest || !address) return [];
+  const owners = users.filter((route) => !isTerminating(route));
   const filter = sharedFilter(oldest.metadata.namespace, owners.sort(byName), address);
   return [ensure(filter, { subject: oldest })];
 }
 
-function isReleased(route: KubeObject): boolean {
-  return !isManaged(route) && (route.metadata.finalizers?.includes(FINALIZER) ?? false);
+function isReleased({ object, intent }: ObservedRoute): boolean {
+  return (!intent.managed || isTerminating(object)) && hasFinalizer(object, FINALIZER);
 }

@@ -1,4 +1,8 @@
-/** Istio allows one external authorizer for a workload. This records who came first. */
+/**
+ * Istio allows one external authorizer for a workload, and denies the requests of both if it finds two:
+ * https://istio.io/latest/docs/reference/config/security/authorization-policy/#AuthorizationPolicy-Action
+ * This class records which provider came first.
+ */
 import { append } from "../../../shared/runtime/collections.ts";
 
 type Labels = Record<string, string>;

@@ -1,25 +1,29 @@
-/** Decides which Routes get descriptors. What is gone takes them away; what is merely broken leaves them as they are. */
+/**
+ * Decides which Routes get descriptors. Only removing a Route's annotation takes its limits away. While its policy or
+ * the Limitador is missing or broken, the filters that the Route has stay as they are.
+ */
 import { type KubeObject, type ObjectName, qualifiedName } from "../../../shared/cluster/object.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
+import { cached } from "../../../shared/runtime/collections.ts";
 import { type Address, readAddress } from "../inputs/limitador.ts";
-import { readPolicyName } from "../labels.ts";
-import { usableActions } from "../policy/actions.ts";
-import { readPolicy } from "../policy/schema.ts";
-import { DESCRIPTORS_PREFIX, type Descriptors, descriptorsFilter } from "./descriptors.ts";
+import { type UsablePolicy, usePolicy } from "../policy/usable.ts";
+import { DESCRIPTORS_PREFIX, descriptorsFilter } from "./descriptors.ts";
 import type { RateLimitInputs } from "./observe.ts";
 import type { Existing, Outcome } from "./outputs.ts";
 import type { ResolvedRoute } from "./resolve.ts";
 
+const FORWARDED_HEADERS = "haproxy.router.openshift.io/set-forwarded-headers";
+
 interface Fault {
-  state: "gone" | "broken";
+  ok: false;
   reason: string;
-  cause: string;
+  problem: string;
 }
 
-type Input<Value> = { state: "usable"; value: Value } | Fault;
+type Input<Value> = { ok: true; value: Value } | Fault;
 
 export interface RateLimitOutcome extends Outcome {
-  /** Absent when the Limitador is gone or broken. */
+  /** It is absent when the Limitador is missing or broken. */
   address?: Address;
 }
 
@@ -27,63 +31,70 @@ export function planRateLimits(
   routes: readonly ResolvedRoute[],
   existing: Existing,
   inputs: RateLimitInputs | undefined,
-  limitadorName: ObjectName,
+  { limitadorName, offline }: { limitadorName: ObjectName; offline: boolean },
 ): RateLimitOutcome {
   const outcome: Outcome = { wanted: [], kept: [], findings: [] };
-  if (!inputs) return outcome;
-  const limitador = limitadorInput(inputs, limitadorName);
-  const policies = new Map<string, Input<Descriptors>>();
+  const limitador = inputs && readLimitador(inputs, limitadorName);
+  const policies = new Map<string, Input<UsablePolicy>>();
 
   for (const resolved of routes) {
-    const { route, backends = [] } = resolved;
-    const policyName = readPolicyName(route);
-    if (policyName === undefined) continue;
-    const policy = policies.get(policyName) ?? policyInput(inputs, policyName);
-    policies.set(policyName, policy);
-
-    const faults = [policy, limitador].filter((input) => input.state !== "usable");
-    const gone = faults.some(({ state }) => state === "gone");
-    outcome.findings.push(...faults.map((fault) => findingOn(route, fault, gone)));
-    if (gone) continue;
-
-    const usable = policy.state === "usable" && limitador.state === "usable";
-    const kept = usable ? existing.unresolved(resolved, DESCRIPTORS_PREFIX) : existing.of(route);
-    outcome.kept.push(...kept.map((object) => ({ route, object })));
-    for (const { name, match } of backends) {
-      if (usable && match) outcome.wanted.push({ route, object: descriptorsFilter(route, name, match, policy.value) });
+    const { route, intent, backends = [] } = resolved;
+    const keep = (objects: readonly KubeObject[]) => outcome.kept.push(...objects.map((object) => ({ route, object })));
+    const policyName = intent.policy;
+    if (policyName === undefined || !inputs || !limitador) {
+      if (intent.unclear) keep(existing.of(route));
+      continue;
     }
+
+    const policy = cached(policies, policyName, () => findPolicy(inputs, policyName));
+    if (!policy.ok || !limitador.ok) {
+      const faults = [policy, limitador].filter((input) => !input.ok);
+      outcome.findings.push(...faults.map((fault) => describeFault(route, fault, offline)));
+      keep(existing.of(route));
+      continue;
+    }
+
+    keep(existing.unresolved(resolved, DESCRIPTORS_PREFIX));
+    for (const { name, match } of backends) {
+      if (match) outcome.wanted.push({ route, object: descriptorsFilter(route, name, match, policy.value) });
+    }
+    if (policy.value.countsByAddress) outcome.findings.push(...checkForwardedHeaders(route));
   }
-  return { ...outcome, address: limitador.state === "usable" ? limitador.value : undefined };
+  return { ...outcome, address: limitador?.ok ? limitador.value : undefined };
 }
 
-function findingOn(route: KubeObject, { state, reason, cause }: Fault, gone: boolean): Finding {
-  const consequence = gone ? "This Route has no rate limits." : "This Route's rate limits stay as they were.";
-  return (state === "broken" ? invalid : warning)(route, reason, `${cause}. ${consequence}`);
+function describeFault(route: KubeObject, { reason, problem }: Fault, offline: boolean): Finding {
+  // A team's files rarely hold the cluster's Limitador.
+  const report = offline && reason === "LimitadorNotFound" ? warning : invalid;
+  return report(route, reason, `${problem}. This Route keeps the rate limits that it had, if any, and gets no others.`);
 }
 
-function limitadorInput({ limitador }: RateLimitInputs, name: ObjectName): Input<Address> {
+/**
+ * The sidecar takes the client's address from the last entry of `X-Forwarded-For`. With these two values the router
+ * leaves that entry to the client: https://github.com/openshift/router/blob/master/images/router/haproxy/conf/haproxy-config.template
+ */
+function checkForwardedHeaders(route: KubeObject): Finding[] {
+  const mode = route.metadata.annotations?.[FORWARDED_HEADERS];
+  if (mode !== "if-none" && mode !== "never") return [];
+  const message = `With ${FORWARDED_HEADERS}: ${mode}, the X-Forwarded-For that a client sends picks its counter by remote_address. Use append or replace, unless a proxy that you trust sets that header in front of the router.`;
+  return [warning(route, "ClientPicksAddress", message)];
+}
+
+function readLimitador({ limitador }: RateLimitInputs, name: ObjectName): Input<Address> {
   const subject = `Limitador ${qualifiedName(name)}`;
   if (!limitador.object) {
-    const cause = limitador.served ? `${subject} does not exist` : "The Limitador CRD is not installed";
-    return { state: "gone", reason: "LimitadorNotFound", cause };
+    const problem = limitador.served ? `${subject} does not exist` : "The Limitador CRD is not installed";
+    return { ok: false, reason: "LimitadorNotFound", problem };
   }
   const address = readAddress(limitador.object);
-  if (!address.ok) return { state: "broken", reason: "InvalidLimitador", cause: `${subject}: ${address.problem}` };
-  return { state: "usable", value: address.value };
+  return address.ok ? address : { ok: false, reason: "InvalidLimitador", problem: `${subject}: ${address.problem}` };
 }
 
-function policyInput({ policies }: RateLimitInputs, name: string): Input<Descriptors> {
-  const subject = `RateLimitPolicy ${JSON.stringify(name)}`;
+function findPolicy({ policies }: RateLimitInputs, name: string): Input<UsablePolicy> {
   const policy = policies?.get(name);
-  if (!policy) {
-    const cause = policies ? `${subject} does not exist in this namespace` : "The RateLimitPolicy CRD is not installed";
-    return { state: "gone", reason: "PolicyNotFound", cause };
-  }
-  const spec = readPolicy(policy);
-  if (!spec.ok) return { state: "broken", reason: "InvalidPolicy", cause: `${subject}: ${spec.problem}` };
-
-  const { stages, problems } = usableActions(spec.value);
-  if (stages.length > 0) return { state: "usable", value: { policy: qualifiedName(policy.metadata), stages } };
-  if (problems.length > 0) return { state: "broken", reason: "InvalidPolicy", cause: `${subject} has no valid action` };
-  return { state: "gone", reason: "NoActions", cause: `${subject} has no action in spec.rateLimits` };
+  if (policy) return usePolicy(policy);
+  const problem = policies
+    ? `RateLimitPolicy ${JSON.stringify(name)} does not exist in this namespace`
+    : "The RateLimitPolicy CRD is not installed";
+  return { ok: false, reason: "PolicyNotFound", problem };
 }

@@ -8,7 +8,7 @@ import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
 import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { defineReconciler, type LocalReference, type Scope } from "../../../shared/reconcile/reconciler.ts";
 import { watchLimitador } from "../inputs/limitador.ts";
-import { isManaged, MANAGED_LABEL, readPolicyName, readRouteName } from "../labels.ts";
+import { MANAGED_LABEL, readIntent, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
 import { observeNamespace } from "./observe.ts";
 import { planNamespace } from "./plan.ts";
@@ -24,29 +24,32 @@ export function routesReconciler(settings: RouteSettings) {
     watches: [
       // Unlabelled Routes seed sweeps too: one that has lost its label may still hold the finalizer.
       { kind: Route, seeds: true },
-      { kind: Service, matters: hasManagedRoute },
-      { kind: EndpointSlice, matters: hasManagedRoute },
+      { kind: Service, matters: hasLabelledRoute },
+      { kind: EndpointSlice, matters: hasLabelledRoute },
       { kind: RateLimitPolicy, optional: true },
-      { ...watchLimitador(settings.limitador, "all"), matters: hasManagedRoute },
+      { ...watchLimitador(settings.limitador, "all"), matters: hasLabelledRoute },
     ],
     inputs: [
       { kind: Route, mark: (route) => route.metadata.name, uses: rateLimitPolicyInUse },
       { kind: RateLimitPolicy },
     ],
     owns: [ownedAuthorizationPolicies(readRouteName), ownedEnvoyFilters(readFilterSource)],
-    edits: [{ kind: Route }],
-    observe: (reader, { scope }) => observeNamespace(reader, scope.namespace, settings.limitador),
+    // OpenShift demands this right for every update of a Route that has `externalCertificate`, even of its finalizers:
+    // https://github.com/openshift/library-go/blob/93ac9206ae34/pkg/route/hostassignment/assignment.go#L125
+    edits: [{ kind: Route, rights: { "custom-host": ["create"] } }],
+    observe: (reader, context) => observeNamespace(reader, context, settings.limitador),
     plan: (observed, context) => planNamespace(observed, context, settings),
   });
 }
 
-async function hasManagedRoute(reader: Reader, { namespace }: Scope): Promise<boolean> {
-  return (await ifServed(reader.exists(Route, { namespace, labelSelector: `${MANAGED_LABEL}=true` }))) ?? false;
+/** No selector finds a Route whose label is misspelt or lost, so a change to its Service waits for the next sweep. */
+async function hasLabelledRoute(reader: Reader, { namespace }: Scope): Promise<boolean> {
+  return (await ifServed(reader.exists(Route, { namespace, labelSelector: MANAGED_LABEL }))) ?? false;
 }
 
 function rateLimitPolicyInUse(route: KubeObject): LocalReference[] {
-  const name = readPolicyName(route);
-  return isManaged(route) && name ? [{ kind: RateLimitPolicy.kind, name }] : [];
+  const name = readIntent(route).policy;
+  return name ? [{ kind: RateLimitPolicy.kind, name }] : [];
 }
 
 function readFilterSource(filter: KubeObject): string | undefined {

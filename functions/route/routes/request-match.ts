@@ -1,22 +1,22 @@
 /** Which requests to a backend count as a Route's own. Whatever is in doubt widens the answer. */
 
 import type { RouteSpec } from "../../../shared/mesh/routing/openshift-route.ts";
-import { groupBy } from "../../../shared/runtime/collections.ts";
+import { append } from "../../../shared/runtime/collections.ts";
 
 // Istio lets Envoy compile 32,768 RE2 instructions, and one character costs at most six.
 export const MAX_HOST_CHARACTERS = 4096;
 export const MAX_PATH_LENGTH = 1024;
 
 export interface RequestMatch {
-  /** Never empty, which would mean the whole namespace. */
+  /** It is never empty, which would mean the whole namespace. */
   selector: Record<string, string>;
-  /** With no `domains` either: any host. */
+  /** If this and `domains` are both empty, every host matches. */
   hosts: string[];
-  /** Each stands for every host one label below it. */
+  /** Each domain stands for every host one label below it. */
   domains: string[];
-  /** Empty: any port. */
+  /** If it is empty, every port matches. */
   ports: number[];
-  /** Absent: the whole host. */
+  /** If it is absent, every path matches. */
   path?: string;
 }
 
@@ -32,23 +32,44 @@ export function matchHosts({ hosts, wildcard, rewritesHost }: RouteSpec): Pick<R
   return { hosts: hosts.filter((host) => !standsForDomain(host)), domains: [...new Set(domains)] };
 }
 
-/** Why a rule on the Route's path would miss some of its requests. */
+/** Says why a rule on the Route's path would miss some of its requests, if it would. */
 export function pathProblem({ path, rewritesPath }: RouteSpec): string | undefined {
   if (rewritesPath) return "the router rewrites the path";
   if (path.length > MAX_PATH_LENGTH) return `spec.path is longer than ${MAX_PATH_LENGTH} characters`;
   if (/[*{}]/.test(path)) return "Istio reads *, { and } in spec.path as a pattern";
-  // An escape, a backslash, a doubled slash, a dot segment, or a character that cannot travel unescaped.
+  // This finds an escape, a backslash, a doubled slash, a dot segment, or a character that cannot travel unescaped:
+  // https://istio.io/latest/docs/reference/config/security/normalization/
   if (!path.startsWith("/") || /%[0-9a-f]{2}|\\|\/\/|\/\.\.?(?:\/|$)|[\p{Control}\p{Surrogate}]/iu.test(path)) {
     return "the sidecar normalizes paths, so it would never see spec.path as written";
   }
   return undefined;
 }
 
-/** Gives a test of whether another of these Routes sends one of a Route's hosts to the same Service. */
-export function neighbourTest(routes: readonly RouteSpec[]): (route: RouteSpec, service: string) => boolean {
-  const pairs = routes.flatMap(({ hosts, services }) => services.flatMap((service) => listPairs(hosts, service)));
-  const uses = groupBy(pairs, (pair) => pair);
-  return ({ hosts }, service) => listPairs(hosts, service).some((pair) => (uses.get(pair)?.length ?? 0) > 1);
+/** Answers whether a Route shares a Service with any other of the given Routes. */
+export class Neighbours {
+  readonly #byService = new Map<string, RouteSpec[]>();
+  readonly #byServiceAndHost = new Map<string, RouteSpec[]>();
+
+  constructor(routes: readonly RouteSpec[]) {
+    for (const route of routes) {
+      for (const service of route.services) {
+        append(this.#byService, service, route);
+        for (const pair of listPairs(route.hosts, service)) append(this.#byServiceAndHost, pair, route);
+      }
+    }
+  }
+
+  shareService(route: RouteSpec, service: string): boolean {
+    return hasOther(this.#byService.get(service), route);
+  }
+
+  shareHost(route: RouteSpec, service: string): boolean {
+    return listPairs(route.hosts, service).some((pair) => hasOther(this.#byServiceAndHost.get(pair), route));
+  }
+}
+
+function hasOther(routes: readonly RouteSpec[] | undefined, own: RouteSpec): boolean {
+  return routes?.some((route) => route !== own) ?? false;
 }
 
 function listPairs(hosts: readonly string[], service: string): string[] {

@@ -48,6 +48,11 @@ export function translateMatch(match: HttpMatch, origin: string, reading: Readin
     .filter((method) => !METHODS.has(method))
     .map((method) => ["UnsupportedMethod", `${origin} names ${quote(method)}, which is not one of SMI's methods.`]);
   if (methods.length === 0) return { warnings };
+  if (!match.methods) {
+    // The API server drops an unknown field unless the client asks for strict validation, so `method` arrives as this.
+    const message = `${origin} has no methods, so it grants every method. List them, or write methods: ["*"].`;
+    warnings.push(["AllMethods", message]);
+  }
 
   if (narrowed && paths) {
     const granted = quote(paths.join(", "));

@@ -1,8 +1,9 @@
-/** Where a target is granted less than it asks for, and why. */
+/** Warnings about a target that grants less, or perhaps more, than its author meant. */
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { type Finding, warning } from "../../../shared/reconcile/plan.ts";
 
 export type Reason =
+  | "AllMethods"
   | "InvalidPort"
   | "InvalidRoute"
   | "InvalidSource"

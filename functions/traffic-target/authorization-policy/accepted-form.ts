@@ -1,11 +1,11 @@
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { type Ensure, type Finding, warning } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
-import { closed } from "./policies.ts";
+import { closed, readClosedCoverage } from "./policies.ts";
 
 /**
- * The write itself, unless the API server has refused it. Old grants must not outlive that, so the policy is then
- * written with no rules: for its new account, or failing that, for the one that it has.
+ * Returns the write itself, unless the API server has refused it. Old grants must not outlive a refusal, so the policy
+ * is then written with no rules: for its new account, or failing that, for the one that it has.
  */
 export function acceptedForm(
   write: Ensure,
@@ -14,12 +14,12 @@ export function acceptedForm(
   findings: Finding[],
 ): Ensure {
   const refusal = refusalOf(write);
-  if (!refusal || !write.subject) return write;
+  if (!refusal || !write.subject || readClosedCoverage(write.object) !== undefined) return write;
 
   const fallback = (stored ? [write.object, stored] : [write.object])
     .map((policy) => ({ ...write, object: closed(policy, write.object.metadata) }))
     .find((candidate) => !refusalOf(candidate));
-  // Left in the plan, the refusal is reported by the engine.
+  // The engine reports a refused write that stays in the plan.
   if (!fallback) return write;
 
   const message = `Nothing is granted, because the API server refused the AuthorizationPolicy: ${refusal.message}`;

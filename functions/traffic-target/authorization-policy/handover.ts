@@ -1,58 +1,58 @@
 /**
- * Orders the writes that lead from the stored policies to the wanted ones. Istio allows everything to a Pod that no
- * policy selects, so a policy leaves an account, by deletion or for another account, only once its successor is there.
- * A revocation never waits for that: until then the old policy stays, without its rules.
+ * Orders the writes that lead from the stored policies to the wanted ones.
+ *
+ * Istio allows everything to a Pod that no ALLOW policy selects. So a target's policy leaves an account, by deletion or
+ * for another account, only once a closing policy covers that account. A revocation never waits for that. When a target
+ * moves from `api` to `cart` and `smi.closed-api` is missing, the passes are:
+ *
+ * 1. Create `smi.closed-api`, and take the rules out of the target's policy.
+ * 2. Point the target's policy at `cart`, with its rules.
  */
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { type Ensure, ensure, type Finding, type Remove, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { acceptedForm } from "./accepted-form.ts";
 import {
-  type Coverage,
   closed,
-  closingPolicy,
   hasRules,
   ownMetadata,
   PolicyIndex,
+  readClosedCoverage,
   readCoverage,
   WHOLE_NAMESPACE,
 } from "./policies.ts";
 
 export function handOver(wanted: readonly Ensure[], context: PlanContext, findings: Finding[]): Write[] {
-  const { existing, refusalOf, scope } = context;
+  const { existing, refusalOf } = context;
   const before = new PolicyIndex(existing);
   const after = new PolicyIndex(wanted.map(({ object }) => object));
+  const closingPolicies = new Map(wanted.map(({ object }) => [readClosedCoverage(object), object]));
 
-  const accepted = wanted.map((write) =>
-    acceptedForm(write, before.findCounterpart(write.object), refusalOf, findings),
-  );
-  const creations = accepted.filter(({ object }) => !before.findCounterpart(object));
-  const updates = accepted.filter(({ object }) => before.findCounterpart(object));
-  const successorFor = successors({
-    namespace: scope.namespace ?? "",
-    secure: new Set(existing.filter((policy) => after.agreesWith(policy)).map(readCoverage)),
-    wanted: new Set(wanted.map(({ object }) => readCoverage(object))),
-    creations,
-  });
-
-  // Successors wait for nothing themselves, so the order has no cycle.
-  const awaited = new Set<Ensure>();
-  function inTurn(write: Ensure | Remove, stored: KubeObject | undefined): Write {
-    const successor = stored && successorFor(readCoverage(stored));
-    if (!successor) return write;
-    awaited.add(successor);
-    return before.agreesWith(successor.object) ? { ...write, after: [successor] } : closeInstead(write, stored);
+  /** Whether the stored policy must stay where it is, because the closing policy that takes over is not in force yet. */
+  function mustStay(stored: KubeObject): boolean {
+    const coverage = readCoverage(stored);
+    if (coverage === undefined || readClosedCoverage(stored) !== undefined || after.agreesWith(stored)) return false;
+    const successor = closingPolicies.get(coverage) ?? closingPolicies.get(WHOLE_NAMESPACE);
+    return successor !== undefined && !before.agreesWith(successor);
   }
 
-  const changes = updates.map((write) => inTurn(write, before.findCounterpart(write.object)));
+  const updates: Write[] = [];
+  const creations: Write[] = [];
+  for (const write of wanted) {
+    const stored = before.findCounterpart(write.object);
+    const accepted = acceptedForm(write, stored, refusalOf, findings);
+    if (stored) updates.push(mustStay(stored) ? closeInstead(accepted, stored) : accepted);
+    else creations.push(accepted);
+  }
   const removals = existing
     .filter((policy) => !after.findCounterpart(policy))
-    .map((policy) => inTurn(retire(policy), policy));
-  // Whatever may revoke a grant goes ahead of a burst of new targets.
-  return [...awaited, ...removals, ...changes, ...creations.filter((write) => !awaited.has(write))];
+    .map((policy) => (mustStay(policy) ? closeInstead(remove(policy), policy) : retire(policy)));
+
+  // The writes that may revoke a grant go ahead of a burst of new targets.
+  return [...removals, ...updates, ...creations];
 }
 
-/** Istio enforces a policy for as long as a finalizer holds it, so such a one loses its rules first. */
+/** Istio enforces a policy for as long as a finalizer holds it, so such a policy loses its rules first. */
 function retire(policy: KubeObject): Ensure | Remove {
   const removal = remove(policy);
   return policy.metadata.finalizers?.length && hasRules(policy) ? closeInstead(removal, policy) : removal;
@@ -62,26 +62,19 @@ function closeInstead({ object, subject }: Ensure | Remove, stored: KubeObject):
   return ensure(closed(stored, ownMetadata(object)), { subject });
 }
 
-interface Protection {
-  namespace: string;
-  /** What stored policies cover and will go on covering. */
-  secure: ReadonlySet<Coverage | undefined>;
-  wanted: ReadonlySet<Coverage | undefined>;
-  creations: readonly Ensure[];
-}
-
-/** Finds the write that must come before a policy leaves these Pods, if any. */
-function successors({ namespace, secure, wanted, creations }: Protection) {
-  const writes = new Map(creations.map((write) => [readCoverage(write.object), write]));
-
-  return (coverage: Coverage | undefined): Ensure | undefined => {
-    if (coverage === undefined || secure.has(coverage) || secure.has(WHOLE_NAMESPACE)) return undefined;
-    if (!wanted.has(coverage) && !wanted.has(WHOLE_NAMESPACE)) return undefined;
-    const known = writes.get(WHOLE_NAMESPACE) ?? writes.get(coverage);
-    if (known) return known;
-    // The successor is itself moving, and may be waiting for this one, as when two targets swap accounts.
-    const standIn = ensure(closingPolicy(namespace, coverage));
-    writes.set(coverage, standIn);
-    return standIn;
-  };
+/**
+ * The API server creates nothing in a terminating namespace, where Pods may still run for a long time. So each stored
+ * policy stays on its Pods, under its name, with the rules that are still granted there:
+ * https://kubernetes.io/docs/reference/access-authn-authz/admission-controllers/#namespacelifecycle
+ */
+export function updateInPlace(wanted: readonly Ensure[], context: PlanContext, findings: Finding[]): Write[] {
+  const writeByPolicy = new Map(wanted.map((write) => [write.object, write]));
+  const after = new PolicyIndex([...writeByPolicy.keys()]);
+  return context.existing.map((stored) => {
+    const counterpart = after.agreesWith(stored) ? after.findCounterpart(stored) : undefined;
+    const write = counterpart && writeByPolicy.get(counterpart);
+    if (!write) return ensure(closed(stored, ownMetadata(stored)));
+    const object = { ...write.object, metadata: { ...write.object.metadata, name: stored.metadata.name } };
+    return acceptedForm({ ...write, object }, stored, context.refusalOf, findings);
+  });
 }

@@ -6,12 +6,14 @@ import { authorizationPolicy, type Rule } from "../../../shared/desired/authoriz
 import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { ACCOUNT_LABEL, accountLabel } from "../../../shared/desired/smi.ts";
 import { isJsonObject } from "../../../shared/patch/json.ts";
-import { CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../labels.ts";
+import { dnsSubdomain } from "../../../shared/runtime/dns-names.ts";
+import { CLOSED_ACCOUNT_LABEL, CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../labels.ts";
 
 /** Which Pods a policy protects: a value of the account label, or `WHOLE_NAMESPACE`. */
 export type Coverage = string;
 export const WHOLE_NAMESPACE: Coverage = "*";
 
+/** Reads the ownership mark: which target, or which closed account, a policy was generated for. */
 export function readSource({ metadata: { annotations = {} } }: { metadata: ObjectMeta }): string | undefined {
   const [target, closes] = [annotations[TARGET_ANNOTATION], annotations[CLOSES_ANNOTATION]];
   if (target !== undefined) return `TrafficTarget/${target}`;
@@ -22,7 +24,7 @@ export function metadataFor(target: KubeObject): ObjectMeta {
   return generatedFor(target, fitName(`smi-${target.metadata.name}`));
 }
 
-/** With no rules it denies, whereas no policy at all would allow. */
+/** A policy with no rules denies, whereas no policy at all would allow. */
 export function targetPolicy(target: KubeObject, account: string, rules: readonly Rule[]): KubeObject {
   const selector = { matchLabels: { [ACCOUNT_LABEL]: accountLabel(account) } };
   return authorizationPolicy(metadataFor(target), { selector, action: "ALLOW", rules });
@@ -30,12 +32,19 @@ export function targetPolicy(target: KubeObject, account: string, rules: readonl
 
 /** A policy of no target, which only closes. The dot keeps its name apart from those of targets' policies. */
 export function closingPolicy(namespace: string, coverage: Coverage): KubeObject {
-  const metadata = { namespace, annotations: { [CLOSES_ANNOTATION]: coverage } };
+  const annotations = { [CLOSES_ANNOTATION]: coverage };
   if (coverage === WHOLE_NAMESPACE) {
-    return authorizationPolicy({ name: "smi.default-deny", ...metadata }, { action: "ALLOW" });
+    return authorizationPolicy({ name: "smi.default-deny", namespace, annotations }, { action: "ALLOW" });
   }
-  const selector = { matchLabels: { [ACCOUNT_LABEL]: coverage } };
-  return authorizationPolicy({ name: `smi.closed-${shortHash(coverage)}`, ...metadata }, { selector, action: "ALLOW" });
+  // The label of a very long account holds a `_`, which no name may.
+  const name = `smi.closed-${dnsSubdomain.safeParse(coverage).success ? coverage : shortHash(coverage)}`;
+  const metadata = { name, namespace, labels: { [CLOSED_ACCOUNT_LABEL]: coverage }, annotations };
+  return authorizationPolicy(metadata, { selector: { matchLabels: { [ACCOUNT_LABEL]: coverage } }, action: "ALLOW" });
+}
+
+/** What a closing policy is meant to close, whatever a hand edit did to its `spec`. A target's policy has no such value. */
+export function readClosedCoverage({ metadata: { annotations = {} } }: KubeObject): Coverage | undefined {
+  return annotations[TARGET_ANNOTATION] === undefined ? annotations[CLOSES_ANNOTATION] : undefined;
 }
 
 const selection = z.object({
@@ -60,7 +69,7 @@ export function ownMetadata({
   return { name, namespace, annotations: Object.fromEntries(marks), ownerReferences };
 }
 
-/** `undefined` for a policy that was edited into something that cannot be relied on to protect anyone. */
+/** Returns `undefined` for a policy that was edited into something that cannot be relied on to protect anyone. */
 export function readCoverage(policy: KubeObject): Coverage | undefined {
   const spec = selection.safeParse(policy.spec).data;
   if (spec?.action !== "ALLOW" || isSwitchedOff(policy)) return undefined;

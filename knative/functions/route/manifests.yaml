@@ -80,6 +80,12 @@ rules:
   - apiGroups:
       - route.openshift.io
     resources:
+      - routes/custom-host
+    verbs:
+      - create
+  - apiGroups:
+      - route.openshift.io
+    resources:
       - routes/finalizers
     verbs:
       - update
@@ -90,6 +96,13 @@ rules:
     verbs:
       - list
       - create
+  - apiGroups:
+      - networking.istio.io
+    resources:
+      - envoyfilters
+    verbs:
+      - get
+      - list
   - apiGroups:
       - limitador.kuadrant.io
     resources:

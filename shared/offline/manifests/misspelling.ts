@@ -1,6 +1,7 @@
 /** A cluster refuses a kind that it does not know. Offline, a misspelt policy would pass for an unrelated object. */
 import { isKind, type Kind } from "../../cluster/kind.ts";
 import { describeObject, parseGroup } from "../../cluster/object.ts";
+import { isWithinTypos } from "../../runtime/spelling.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import type { Manifest } from "./documents.ts";
 
@@ -8,7 +9,7 @@ import type { Manifest } from "./documents.ts";
 export function misspellingOf({ object, origin }: Manifest, declared: readonly Kind[]): Diagnostic | undefined {
   if (declared.some((kind) => isKind(object, kind))) return undefined;
   const written = spell({ group: parseGroup(object.apiVersion), kind: object.kind });
-  const meant = declared.find((kind) => differByOneAtMost(written, spell(kind)));
+  const meant = declared.find((kind) => isWithinTypos(written, spell(kind), 1));
   if (!meant) return undefined;
   return {
     severity: spell(meant) === written ? "error" : "warning",
@@ -21,12 +22,4 @@ export function misspellingOf({ object, origin }: Manifest, declared: readonly K
 
 function spell({ group, kind }: Pick<Kind, "group" | "kind">): string {
   return `${group}/${kind}`.toLowerCase();
-}
-
-/** One character added, dropped or replaced. */
-function differByOneAtMost(a: string, b: string): boolean {
-  let same = 0;
-  while (same < a.length && a[same] === b[same]) same++;
-  const [restA, restB] = [a.slice(same), b.slice(same)];
-  return restA.slice(1) === restB.slice(1) || restA.slice(1) === restB || restA === restB.slice(1);
 }

@@ -24,7 +24,9 @@ const limitador = (port = 8081) =>
 function openShiftRoute(random: Random) {
   const [to, ...others] = random.some(BACKENDS).map((name) => ({ kind: "Service", name }));
   const metadata = {
-    labels: random.chance(0.85) ? { "kuadrant.io/managed": "true" } : {},
+    labels: {
+      "kuadrant.io/managed": random.pick([undefined, "false", "false", "True", "ture", ...Array(15).fill("true")]),
+    },
     annotations: {
       "kuadrant.io/auth-provider": random.pick([undefined, "", "other", ...Array(6).fill("authorino")]),
       "kuadrant.io/ratelimitpolicy": random.pick([undefined, undefined, "basic", "basic", "gold"]),
@@ -106,5 +108,6 @@ export const routeWorld: World = {
     return withoutMarks({ ...found, spec: { ...found.spec, limits } });
   },
   dependsOnHistory: ({ object, severity, reason }) =>
-    object.metadata.namespace === "toys" && (severity === "error" || reason === "NoWorkload"),
+    object.metadata.namespace === "toys" &&
+    (severity === "error" || reason === "NoWorkload" || reason === "LimitadorNotFound"),
 };

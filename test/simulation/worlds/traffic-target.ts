@@ -6,6 +6,7 @@ import type { Random } from "../random.ts";
 import { type World, withoutMarks } from "../world.ts";
 import { namesake, object, ofKind, remembering } from "./objects.ts";
 
+const DEFAULT_DENY = "access.smi-spec.io/default-deny";
 const ACCOUNTS = ["api", "db"];
 const CALLERS = ["web", "job"];
 const REQUESTS = [
@@ -64,12 +65,22 @@ function passing(objects) {
   const authorizer = createAuthorizer(objects);
   return ofKind(objects, "Pod").flatMap(({ metadata: { name, labels = {} } }) => {
     const workload = authorizer.at({ namespace: "shop", labels });
-    return CALLERS.flatMap((caller) =>
+    return [...CALLERS, "stranger"].flatMap((caller) =>
       REQUESTS.filter(
         (request) => workload.judge({ ...request, principal: principalOf("shop", caller) }).verdict !== "deny",
       ).map(({ port, http }) => `${caller} to the Pod ${name}, ${http?.path ?? port}`),
     );
   });
+}
+
+/** No target names the stranger. It stays out of each account that has had a target, without the help of default deny. */
+function neverOpens(inputs) {
+  const { labels = {} } = ofKind(inputs, "Namespace").find(({ metadata }) => metadata.name === "shop")?.metadata ?? {};
+  if (DEFAULT_DENY in labels) return [];
+  return ofKind(inputs, "TrafficTarget", "shop")
+    .map(({ spec }) => spec.destination)
+    .filter(({ kind, namespace }) => kind === "ServiceAccount" && !namespace)
+    .map(({ name }) => `stranger to the Pod ${name}, /read`);
 }
 
 export const trafficTargetWorld: World = {
@@ -80,14 +91,16 @@ export const trafficTargetWorld: World = {
       [10, () => target(random)],
       [4, () => group(random)],
       [2, () => tcpRoute(random.some([80, 81]))],
-      [3, () => namespace(random.pick([{}, { "access.smi-spec.io/default-deny": "true" }]))],
+      [3, () => namespace(random.pick([{}, { [DEFAULT_DENY]: random.pick(["true", "true", "True", "ture"]) }]))],
       [1, () => latePod(random)],
-      [1, () => namesake(`shop/${random.pick(["smi-t1", "smi.default-deny"])}`)],
+      [1, () => namesake(`shop/${random.pick(["smi-t1", "smi.default-deny", "smi.closed-api"])}`)],
     ),
   dataPlane() {
     const judge = remembering(passing);
     return (objects) => judge([...ofKind(objects, "Pod", "shop"), ...ofKind(objects, "AuthorizationPolicy", "shop")]);
   },
+  neverOpens,
+  remembers: ({ metadata }) => metadata.labels?.["access.smi-spec.io/closed-account"] !== undefined,
   withoutOurs: (found) => withoutMarks(found, ...(found.kind === "Pod" ? [ACCOUNT_LABEL] : [])),
   dependsOnHistory: ({ object, severity }) => object.metadata.namespace === "shop" && severity === "error",
 };

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { trafficTarget } from "../../../functions/traffic-target/function.ts";
 import { Pod } from "../../../shared/cluster/core-kinds.ts";
+import { typeMeta } from "../../../shared/cluster/kind.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { podsOf, requestOf, tableOf } from "../../istio/tables.ts";
 import { casesOf } from "../../support/cases.ts";
@@ -44,7 +45,7 @@ export function trafficTargetScenarios(rig: Rig): void {
     }
   });
 
-  test("a running pod closes with its first TrafficTarget, and opens with the last unless denial is the default", async () => {
+  test("a running pod closes with its first TrafficTarget, stays closed after the last, and opens on purpose", async () => {
     const call = async (from, path = "/orders/7", host = "api.shop") =>
       (await rig.callPod({ from, port: 8080, http: { method: "GET", path, host } })).status;
     await rig.sidecar({ namespace: "shop", name: "api", account: "api" });
@@ -59,6 +60,13 @@ export function trafficTargetScenarios(rig: Rig): void {
     }
 
     await rig.user.delete(GRANT[1]);
+    await rig.reconcile(trafficTarget);
+    expect([await call("shop/web"), await call("shop/stranger")]).toEqual([403, 403]);
+
+    await rig.user.delete({
+      ...typeMeta(AuthorizationPolicy),
+      metadata: { namespace: "shop", name: "smi.closed-api" },
+    });
     await rig.reconcile(trafficTarget);
     expect(await call("shop/stranger")).toBe(200);
 

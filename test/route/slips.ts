@@ -1,0 +1,174 @@
+/** Slips that would open a Route or lose its limits. It runs in memory and on a real API server. */
+import { describe, expect, test } from "bun:test";
+import { controllerReference } from "../../shared/cluster/ownership.ts";
+import type { Harness } from "../support/harness.ts";
+import {
+  aLimit,
+  aLimitador,
+  aPolicy,
+  aRoute,
+  aService,
+  change,
+  filtersOf,
+  limitNamesOf,
+  MANAGED,
+  outputNamesOf,
+  POLICY,
+  PROVIDER,
+  policiesOf,
+  reasonsOf,
+  remove,
+  SHARED,
+} from "./objects.ts";
+
+const FORWARDED = "haproxy.router.openshift.io/set-forwarded-headers";
+const HOLD = "example.com/hold";
+const PROTECTED = ["app", SHARED, "route-app"];
+
+export function slips(newMesh: () => Harness): void {
+  let opened = 0;
+
+  /** A namespace of its own, in which the Route `app` has authorization and a limit by address. */
+  async function protectedShop() {
+    const [mesh, namespace] = [newMesh(), `slip-${++opened}`];
+    const route = (options = {}, name = "app") => aRoute(name, { namespace, policy: "basic", ...options });
+    const policy = aPolicy("basic", { namespace, limits: [aLimit({ variables: ["remote_address"] })] });
+    await change(mesh, aLimitador(), aService("web", { namespace }), policy, route());
+    return {
+      mesh,
+      route,
+      policy,
+      namespace,
+      filters: () => filtersOf(mesh, namespace),
+      outputs: () => outputNamesOf(mesh, namespace),
+      reasons: () => reasonsOf(mesh, namespace),
+      action: async (name = "app") => (await policiesOf(mesh, namespace))[name]?.spec.action,
+      async edit(metadata: object) {
+        await mesh.patch(route(), { metadata });
+        await mesh.settle();
+      },
+    };
+  }
+
+  describe("a Route's label and annotations", () => {
+    test.each(["True", "yes", "1"])("the label %p means true", async (value) => {
+      const shop = await protectedShop();
+      await shop.edit({ labels: { [MANAGED]: value } });
+      expect([await shop.action(), await shop.outputs(), await shop.reasons()]).toEqual(["CUSTOM", PROTECTED, []]);
+    });
+
+    test.each([
+      ["InvalidLabel", { labels: { [MANAGED]: "ture" } }],
+      ["InvalidLabel", { labels: { [MANAGED]: null, "kuadrant.io/manged": "true" } }],
+      ["InvalidLabel", { labels: { [MANAGED]: null }, annotations: { [MANAGED]: "true" } }],
+      ["InvalidAnnotation", { annotations: { [PROVIDER]: null, "kuadrant.io/authprovider": "authorino" } }],
+      ["InvalidAnnotation", { annotations: { [PROVIDER]: null, "kaudrant.io/auth-providor": "authorino" } }],
+      ["InvalidAnnotation", { annotations: { [PROVIDER]: null }, labels: { [PROVIDER]: "authorino" } }],
+      ["InvalidAnnotation", { annotations: { [POLICY]: null, "apim.kuadrant.io/rate-limit-policy": "basic" } }],
+    ])("%s closes the Route and keeps its limits: %j", async (reason, metadata) => {
+      const shop = await protectedShop();
+      const filters = await shop.filters();
+      await shop.edit(metadata);
+      expect([await shop.action(), await shop.reasons()]).toEqual(["DENY", [`Route app: ${reason}`]]);
+      expect(await shop.filters()).toEqual(filters);
+
+      await change(shop.mesh, shop.route());
+      expect(await shop.action()).toBe("CUSTOM");
+    });
+
+    test("other projects' keys are no near miss", async () => {
+      const shop = await protectedShop();
+      const annotations = { "kuadrant.io/authpolicy": "a/b", "example.com/auth-provider": "sso", managed: "true" };
+      await change(shop.mesh, shop.route({ managed: null, provider: null, policy: null, annotations }, "other"));
+      expect([await shop.outputs(), await shop.reasons()]).toEqual([PROTECTED, []]);
+    });
+
+    test("a Route that loses its label stays protected until the label says false", async () => {
+      const shop = await protectedShop();
+      await shop.edit({ labels: null, finalizers: null });
+      expect([await shop.action(), await shop.reasons()]).toEqual(["CUSTOM", ["Route app: LabelMissing"]]);
+      await shop.edit({ labels: { [MANAGED]: "false" } });
+      expect(await shop.outputs()).toEqual([]);
+    });
+
+    test("annotations on a Route that never had the label are reported", async () => {
+      const shop = await protectedShop();
+      await change(shop.mesh, shop.route({ managed: null }, "other"));
+      expect([await shop.outputs(), await shop.reasons()]).toEqual([PROTECTED, ["Route other: LabelMissing"]]);
+    });
+  });
+
+  describe("a Route keeps its filters and its entries in the Limitador", () => {
+    test.each([
+      ["its policy's name is mistyped", { mistyped: true }],
+      ["its policy is deleted", { deleted: true }],
+      ["both happen", { mistyped: true, deleted: true }],
+    ])("when %s, until it asks for no limits", async (_, { mistyped, deleted }) => {
+      const shop = await protectedShop();
+      const { mesh } = shop;
+      const [filters, limits] = [await shop.filters(), await limitNamesOf(mesh)];
+      expect(limits).toHaveLength(1);
+      if (mistyped) await shop.edit({ annotations: { [POLICY]: "basci" } });
+      if (deleted) await remove(mesh, shop.policy);
+      await mesh.expectQuiet();
+      expect([await shop.filters(), await limitNamesOf(mesh)]).toEqual([filters, limits]);
+      expect(await shop.reasons()).toEqual(["Route app: PolicyNotFound"]);
+
+      await shop.edit({ annotations: { [POLICY]: null } });
+      await mesh.ping();
+      expect([await shop.outputs(), await limitNamesOf(mesh)]).toEqual([["app"], deleted ? [] : limits]);
+    });
+  });
+
+  describe("while another finalizer holds a deleted Route", () => {
+    async function heldShop(options = {}) {
+      const shop = await protectedShop();
+      await change(shop.mesh, shop.route({ ...options, finalizers: [HOLD] }));
+      await remove(shop.mesh, shop.route());
+      return shop;
+    }
+
+    test.each([{}, { provider: null }])("it is denied, and its objects go with it (%j)", async (options) => {
+      const shop = await heldShop(options);
+      expect([await shop.action(), await shop.reasons()]).toEqual(["DENY", ["Route app: DeletionHeld"]]);
+      expect((await shop.mesh.get(shop.route())).metadata.finalizers).toEqual([HOLD]);
+      await shop.mesh.expectQuiet();
+
+      await shop.edit({ finalizers: null });
+      await shop.mesh.ping();
+      expect(await shop.outputs()).toEqual([]);
+    });
+
+    test("a replacement on its host is not denied with it", async () => {
+      const shop = await heldShop();
+      await change(shop.mesh, shop.route({ host: "app.example.com" }, "next"));
+      expect([await shop.action(), await shop.action("next")]).toEqual(["CUSTOM", "CUSTOM"]);
+    });
+  });
+
+  test.each([
+    ["if-none", ["Route app: ClientPicksAddress"]],
+    ["never", ["Route app: ClientPicksAddress"]],
+    ["append", []],
+    ["replace", []],
+  ])("set-forwarded-headers: %s beside a counter by address gives %j", async (mode, reasons) => {
+    const shop = await protectedShop();
+    const annotations = { [FORWARDED]: mode };
+    const uncounted = shop.route({ policy: "flat", annotations }, "other");
+    await change(shop.mesh, aPolicy("flat", { namespace: shop.namespace }), uncounted, shop.route({ annotations }));
+    expect(await shop.reasons()).toEqual(reasons);
+  });
+
+  test("the objects that version 0.1.0 stored lose their owner, and nothing else", async () => {
+    const shop = await protectedShop();
+    const { mesh, namespace } = shop;
+    const ownerReferences = [controllerReference(await mesh.get(shop.route()))];
+    const objects = [(await policiesOf(mesh, namespace)).app, (await shop.filters())["route-app"]];
+    for (const object of objects) await mesh.patch(object, { metadata: { ownerReferences } });
+    await mesh.ping();
+    for (const { metadata, spec, ...type } of objects) {
+      const now = await mesh.get({ ...type, metadata });
+      expect([now.metadata.uid, now.metadata.ownerReferences, now.spec]).toEqual([metadata.uid, undefined, spec]);
+    }
+  });
+}
