@@ -85,7 +85,8 @@ function readRouteBackends(model: Model, { object, spec }: OpenShiftRoute): Back
   };
   const headers = withHeaders.safeParse(object.spec).data;
   const path = object.metadata.annotations?.[REWRITE_ANNOTATION];
-  const rewrite = spec.rewritesPath || headers ? canonicalJson([path, headers]) : undefined;
+  const rewrite =
+    spec.rewritesPath || headers ? canonicalJson([path, spec.rewritesPath && spec.path, headers]) : undefined;
   const rewritten =
     rewrite === undefined ? undefined : mayRewrite({ path: spec.rewritesPath, host: spec.rewritesHost });
   const inUse = servicesInUse(object);
@@ -108,7 +109,15 @@ const backendRef = z.object({
   weight: z.int().default(1),
   filters,
 });
-const ruleSchema = z.object({ filters, backendRefs: z.array(backendRef).nullish() });
+const matchedPath = z.object({ path: z.object({ value: z.string().optional() }).optional() });
+const replacingPrefix = z.object({
+  urlRewrite: z.object({ path: z.object({ type: z.literal("ReplacePrefixMatch") }) }),
+});
+const ruleSchema = z.object({
+  matches: z.array(matchedPath).nullish(),
+  filters,
+  backendRefs: z.array(backendRef).nullish(),
+});
 const withRules = z.object({ rules: z.array(z.unknown()) });
 const LEAVES_REQUEST_ALONE = new Set(["ResponseHeaderModifier", "RequestMirror", "CORS"]);
 
@@ -126,13 +135,17 @@ function readRuleBackends(model: Model, route: RouteNode, written: unknown): Bac
       const altering = [rule?.filters ?? [], filters ?? []]
         .flat()
         .filter(({ type }) => !LEAVES_REQUEST_ALONE.has(type));
+      // What a request becomes under `ReplacePrefixMatch` depends on the prefix that the rule matched.
+      const replaced =
+        altering.some((each) => replacingPrefix.safeParse(each).success) &&
+        rule?.matches?.map(({ path }) => path?.value);
       return {
         ...(kind === "Service"
           ? readBackend(model, { namespace, name }, (service) => targetPorts(service, port))
           : { service: `${namespace}/${name} (${kind})`, workloads: [], ports: [] }),
         port,
         ...(altering.length > 0 && {
-          rewrite: canonicalJson(altering),
+          rewrite: canonicalJson([altering, replaced]),
           rewritten: mayRewrite({ path: true, host: true }),
         }),
       };

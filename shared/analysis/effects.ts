@@ -4,9 +4,9 @@
  *
  *     denied                  the method is not GET
  *     restricted              the method is not GET, or the path is /admin
- *     check provider sso      the path is /admin
+ *     check … provider sso    the path is /admin
  *
- * A label names no object, so renaming or reordering policies changes no formula. Two configurations treat a request
+ * The code calls the case that a request takes its way. A label names no object, so renaming or reordering policies changes no formula. Two configurations treat a request
  * alike wherever all their formulas agree.
  */
 import type { KubeObject } from "../cluster/object.ts";
@@ -21,7 +21,9 @@ export const DENIED = "denied";
 /** The request is denied, or an authorizer decides. */
 export const RESTRICTED = "restricted";
 /** The request is denied, or an authorizer wants credentials. */
-export const NEEDS_CREDENTIALS = "needs credentials";
+export const CLOSED_TO_ANONYMOUS = "closed to anonymous";
+/** A policy allows the request, as opposed to none having a say. */
+export const GRANTED = "granted";
 
 export const isCheckLabel = (label: string) => label.startsWith("check ");
 export const isForwardLabel = (label: string) => label.startsWith("forward ");
@@ -29,21 +31,25 @@ export const isForwardLabel = (label: string) => label.startsWith("forward ");
 export interface EffectOptions {
   /** Every request has a method, because none is raw TCP. */
   onlyHttp: boolean;
-  /** Labels a route's requests. By default that says where they go, and not which route sent them. */
+  /** Adds the label `GRANTED`. A comparison leaves it out, because it is no change of access. */
+  labelGrants?: boolean;
+  /** Gives the label of a route's requests. Without this, the label names the backends and not the route. */
   labelRoute?(route: KubeObject): string;
 }
 
 const holding = (labels: readonly string[]): LabelledFormulas => new Map(labels.map((label) => [label, true]));
 
 const NO_EFFECTS = holding([]);
-const ALWAYS_DENIED = holding([DENIED, RESTRICTED, NEEDS_CREDENTIALS]);
+const ALWAYS_DENIED = holding([DENIED, RESTRICTED, CLOSED_TO_ANONYMOUS]);
 
-/** All that is compiled under one set of fixed fields. */
+/** Everything that has been compiled for the requests that have some fields fixed. */
 interface Context {
+  /** The fields that earlier hops have given one value, such as the port at a backend. */
   fixed: FactChanges;
   translate: Translate;
   byHop: Map<Hop, LabelledFormulas>;
   byList: Map<readonly Hop[], LabelledFormulas[]>;
+  /** The context that each case's `changes` lead to from this one. */
   afterChanges: Map<FactChanges, Context>;
 }
 
@@ -80,6 +86,7 @@ export class EffectCompiler {
     return known[start];
   }
 
+  /** The effects of one hop, together with those of the hops after it, which see the fields that it changes. */
   #hopAndRest(hop: Hop, context: Context, compileRest: (context: Context) => LabelledFormulas): LabelledFormulas {
     if (hop.onlyReports) return compileRest(context);
     const own = cached(context.byHop, hop, () => this.#choose(hop, context, (way) => this.#next(way, context)));
@@ -103,12 +110,13 @@ export class EffectCompiler {
     return unite([own, isSameAfterEach ? rest : this.#choose(hop, context, restAfter)]);
   }
 
+  /** The effects of a case's outcome, or of the hops that it leads to. */
   #next(way: Case | undefined, context: Context): LabelledFormulas {
     if (!way?.next) return NO_EFFECTS;
     return isOutcome(way.next) ? this.#outcome(way.next, context) : this.#series(way.next, 0, context);
   }
 
-  #outcome(outcome: Outcome, { translate }: Context): LabelledFormulas {
+  #outcome(outcome: Outcome, { translate, fixed }: Context): LabelledFormulas {
     switch (outcome.type) {
       case "deny":
         return ALWAYS_DENIED;
@@ -119,14 +127,15 @@ export class EffectCompiler {
         return holding([`forward ${this.#options.labelRoute?.(outcome.route) ?? JSON.stringify(backends)}`]);
       }
       case "allow": {
-        const { checks, credentials } = outcome;
+        const { checks, credentials, byDefault } = outcome;
         const labels = [
+          ...(this.#options.labelGrants && !byDefault ? [GRANTED] : []),
           ...(checks.length > 0 ? [RESTRICTED] : []),
-          ...(credentials === "required" ? [NEEDS_CREDENTIALS] : []),
+          ...(credentials === "required" ? [CLOSED_TO_ANONYMOUS] : []),
         ];
         return unite([
           holding(labels),
-          ...checks.map(({ id, when = true }) => new Map([[`check ${id}`, translate(when)]])),
+          ...checks.map(({ id, when = true }) => new Map([[`check ${fixed.proxy ?? "first"} ${id}`, translate(when)]])),
         ]);
       }
     }
@@ -160,7 +169,8 @@ export class EffectCompiler {
 
   /**
    * A request certainly has an effect if every way that it may take gives it. If only some do, that depends on a
-   * variable. The number and the order of the ways do not count.
+   * variable. One variable serves every hop, since the formulas need only tell "every way" from "some way", so the number
+   * and the order of the ways do not count. A backend counts as reached if some way leads to it.
    */
   #anyOneOf(given: readonly { when: Formula; effects: LabelledFormulas }[]): LabelledFormulas {
     const alike = groupBy(
@@ -183,6 +193,7 @@ export class EffectCompiler {
   }
 }
 
+/** Keeps the effects only for the requests for which `where` holds. */
 function within(where: Formula, effects: LabelledFormulas): LabelledFormulas {
   if (where === true) return effects;
   if (where === false) return NO_EFFECTS;

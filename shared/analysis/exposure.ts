@@ -6,20 +6,20 @@ import { unknown } from "../mesh/predicate/truth.ts";
 import { Gateway, ListenerSet, XListenerSet } from "../mesh/routing/kinds.ts";
 import type { Socket } from "../mesh/routing/route-table.ts";
 import { toUrlQuery } from "./diff/subject.ts";
-import { EffectCompiler, NEEDS_CREDENTIALS } from "./effects.ts";
+import { CLOSED_TO_ANONYMOUS, EffectCompiler, GRANTED, RESTRICTED } from "./effects.ts";
 import { decide } from "./explain.ts";
 import { type Decision, followHops } from "./hops/follow.ts";
 import { listGatewayHosts, type ServedHost } from "./hops/gateway.ts";
-import { changing, firstMatch } from "./hops/hop.ts";
+import { changing, firstMatch, type Hop } from "./hops/hop.ts";
 import { listHostCases } from "./hops/ingress.ts";
 import { podsHop } from "./hops/pods.ts";
 import { listRouterHosts } from "./hops/router.ts";
-import { listGatewayRoutes, type Model } from "./model.ts";
+import { listGatewayRoutes, type Model, perModel } from "./model.ts";
 import { describeQuery } from "./query.ts";
 import { listHttpFacts } from "./request-facts.ts";
 import { listSockets } from "./sockets.ts";
 import { TooComplex } from "./solver/automaton.ts";
-import { and, dependsOnRequest, not } from "./solver/formula.ts";
+import { and, dependsOnRequest, not, or } from "./solver/formula.ts";
 import { search } from "./solver/search.ts";
 import type { Workload } from "./workloads.ts";
 
@@ -55,7 +55,7 @@ function searchRoutes(model: Model, socket: Socket, hosts: readonly ServedHost[]
     return describeObject(route);
   };
   const effects = new EffectCompiler({ onlyHttp: true, labelRoute }).compile(hops);
-  const needsNoCredentials = not(effects.get(NEEDS_CREDENTIALS) ?? false);
+  const needsNoCredentials = not(effects.get(CLOSED_TO_ANONYMOUS) ?? false);
 
   const exposed: ExposedRoute[] = [];
   for (const [label, route] of routeByLabel) {
@@ -123,27 +123,52 @@ function listUnsearchedRoutes(model: Model): ExposedRoute[] {
   return notes.map(([route, note]) => [route, { status: "unknown", note }]);
 }
 
-/** No rule can reasonably name any of these values, so only a rule for everyone, or the lack of one, admits this request. */
-const UNNAMED_REQUEST: FactChanges = {
-  ...listHttpFacts({ method: "UNNAMED", path: "/.unnamed", host: "unnamed.invalid" }, "NONE"),
+/** No rule can reasonably name this caller, so only a rule for everyone, or the lack of one, admits it. */
+const UNNAMED_CALLER: FactChanges = {
   source: principalOf("-", "-"),
-  port: "0",
   token: null,
   "source ip": "240.0.0.1",
   "remote ip": "240.0.0.1",
 };
 
-/** Returns `undefined` if the workload admits only the callers or the requests that its rules name. */
+const UNNAMED_REQUEST: FactChanges = {
+  ...UNNAMED_CALLER,
+  ...listHttpFacts({ method: "UNNAMED", path: "/.unnamed", host: "unnamed.invalid" }, "NONE"),
+  port: "0",
+};
+
+const workloadCompiler = perModel(() => new EffectCompiler({ onlyHttp: false, labelGrants: true }));
+
+/** Whether some request of the unnamed caller gets through only because no policy has a say on it. */
+function isOpenByDefault(model: Model, hops: readonly Hop[]): boolean {
+  const effects = workloadCompiler(model).compile(hops, UNNAMED_CALLER);
+  const open = not(or([effects.get(RESTRICTED) ?? false, effects.get(GRANTED) ?? false]));
+  let isOpen = false;
+  search(
+    { before: new Map(), after: new Map([["open", open]]), onlyHttp: false, isDone: () => isOpen },
+    ({ remaining }) => {
+      isOpen = remaining.some(({ after }) => after === true);
+      return undefined;
+    },
+  );
+  return isOpen;
+}
+
+/** Returns `undefined` if the workload admits only the callers or the requests that its ALLOW rules name. */
 export function findWorkloadExposure(model: Model, workload: Workload): Exposure | undefined {
   const name = workload.object ? describeObject(workload.object) : "it";
-  const send = (changes: FactChanges) => followHops([podsHop(model, [workload])], changeFacts(NOTHING_KNOWN, changes));
-  const { verdict, byDefault, summary } = send(UNNAMED_REQUEST);
-  if (verdict === "allow") {
-    const note = byDefault
-      ? `No ALLOW policy selects ${name}.`
-      : `A caller that no rule names can reach ${name}: ${summary()}.`;
-    return { status: "unprotected", note };
+  const hops = [podsHop(model, [workload])];
+  try {
+    if (isOpenByDefault(model, hops)) return { status: "unprotected", note: `No ALLOW policy selects ${name}.` };
+  } catch (error) {
+    if (!(error instanceof TooComplex)) throw error;
+    return { status: "unknown", note: `The search for an open request was given up, since ${error.message}.` };
   }
+
+  const send = (changes: FactChanges) => followHops(hops, changeFacts(NOTHING_KNOWN, changes));
+  const { verdict, summary } = send(UNNAMED_REQUEST);
+  if (verdict === "allow")
+    return { status: "unprotected", note: `A caller that no rule names can reach ${name}: ${summary()}.` };
   if (verdict === "unknown") return { status: "unknown", note: `It is not known who can reach ${name}: ${summary()}.` };
 
   const onAnyPort = send({ ...UNNAMED_REQUEST, port: unknown("the port is not known") });

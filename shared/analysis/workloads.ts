@@ -192,10 +192,6 @@ export class Workloads {
     return [...this.#byAccount.keys()].sort();
   }
 
-  namespaces(): string[] {
-    return [...this.#byNamespace.keys()];
-  }
-
   /** The result is never empty, because an account with no workload is given a synthetic one. */
   of(account: string): Workload[] {
     const [namespace = "", name] = account.split("/");

@@ -71,8 +71,10 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         const furthest = (verdicts) => Math.max(...verdicts.map((verdict) => OPENNESS[verdict]));
         if (furthest(truthAfter) > furthest(truthBefore) && !isOddAtRouter(query)) {
           const failing = access.filter(({ direction }) => direction !== "narrowed");
+          // An account also gains what a workload that joins it allows, and that line names the workload.
+          const isJoined = ({ summary }) => summary.includes(`now runs as ${query.to},`);
           expect(
-            failing.some((change) => concerns(change, query)),
+            failing.some((change) => concerns(change, query) || isJoined(change)),
             `${about} gains access`,
           ).toBe(true);
         }

@@ -234,6 +234,14 @@ describe("an account", () => {
     expect(await markOn([closed, ...objects])).toMatch(new RegExp(`^unknown: .*${reason}`));
   });
 
+  test.each([
+    { action: "DENY", rules: [{ to: [{ operation: { notPorts: ["8080"] } }] }] },
+    { action: "DENY", rules: [{ to: [{ operation: { notMethods: ["GET"] } }] }] },
+    { action: "CUSTOM", provider: { name: "sso" }, rules: [{ to: [{ operation: { notPaths: ["/api*"] } }] }] },
+  ])("is unprotected with no ALLOW policy, although %j stops some requests", async (spec) => {
+    expect(await markOn([api(), istioPolicy("shop/own", spec)])).toMatch(/^unprotected: No ALLOW policy/);
+  });
+
   test("whose workload cannot be read leaves that workload on a card of its own", async () => {
     expect(await cardOf("Deployment shop/api", [api({ labels: { version: 2 } })])).toMatch(/^unknown: .*version/);
   });

@@ -108,7 +108,7 @@ test("CUSTOM sends the matching paths, and no others, to its provider", () => {
     verdict: "external",
     summary: "the authorizer authz decides",
   });
-  expect(judge(policies, http("GET /stock"))).toMatchObject({ verdict: "allow", providers: [] });
+  expect(judge(policies, http("GET /stock"))).toMatchObject({ verdict: "allow", byDefault: true });
 });
 
 test("the fields of one source must all hold", () => {

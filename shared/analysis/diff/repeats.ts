@@ -80,7 +80,7 @@ function stateUrlChange(finding: Finding): string[] {
 }
 
 /** A host that nothing known serves is `unknown` while some object may serve it. That object has a line of its own. */
-function hostsOfUnfollowedObjects(unmodelled: readonly AccessChange[]): RepeatRule {
+function besideUnfollowedObjects(unmodelled: readonly AccessChange[]): RepeatRule {
   const codes = unmodelled.flatMap(({ code }) => code ?? []);
   return {
     makes: () => codes,
@@ -95,7 +95,7 @@ export function dropRepeats(findings: readonly Finding[], unmodelled: readonly A
     rawTcpBesideRoute,
     routePodsBesideUrl,
     namedGateways,
-    hostsOfUnfollowedObjects(unmodelled),
+    besideUnfollowedObjects(unmodelled),
   ];
   return rules.reduce(
     (kept, { makes, needs }) => {

@@ -149,7 +149,11 @@ function collectRules(policies: readonly Policy[], findSource: FindSource): Rule
 /** What a policy that cannot be relied on does is not known, so any edit of it may matter. */
 function isInForce({ unknownBecause, object }: Policy): Predicate {
   return (
-    unknownBecause === undefined || unknownCondition(unknownBecause, JSON.stringify([unknownBecause, object.spec]))
+    unknownBecause === undefined ||
+    unknownCondition(
+      unknownBecause,
+      JSON.stringify([unknownBecause, object.metadata.labels?.["istio.io/rev"], object.spec]),
+    )
   );
 }
 

@@ -55,6 +55,7 @@ export interface Decision {
   notes(): string[];
 }
 
+/** A request that no hop has had a say on goes through. Combining a decision with this one leaves it as it is. */
 const NOTHING_DECIDED: Decision = {
   verdict: "allow",
   possible: ["allow"],
@@ -72,9 +73,9 @@ export function followHops(hops: readonly Hop[], request: Facts): Decision {
   let decision = NOTHING_DECIDED;
   let facts = request;
   for (const [position, hop] of hops.entries()) {
-    const { ways, uncertainty } = findWays(hop, facts);
+    const { ways, whyUnknown } = findWays(hop, facts);
     const before = facts;
-    if (!uncertainty) {
+    if (!whyUnknown) {
       const [only] = ways;
       if (only) decision = inSeries(decision, followCase(only, before));
       facts = factsAfter(only, before);
@@ -85,14 +86,14 @@ export function followHops(hops: readonly Hop[], request: Facts): Decision {
         const first = followCase(way, before);
         return first.verdict === "deny" ? first : inSeries(first, followHops(rest, factsAfter(way, before)));
       };
-      return inSeries(decision, oneOf(ways.map(followWay), hop, uncertainty));
+      return inSeries(decision, oneOf(ways.map(followWay), hop, whyUnknown));
     } else {
       decision = inSeries(
         decision,
         oneOf(
           ways.map((way) => followCase(way, before)),
           hop,
-          uncertainty,
+          whyUnknown,
         ),
       );
     }
@@ -106,7 +107,7 @@ function factsAfter(way: Case | undefined, facts: Facts): Facts {
 }
 
 /** Returns the cases that the request may take, with `undefined` for taking none, and if there are several, why. */
-function findWays(hop: Hop, facts: Facts): { ways: (Case | undefined)[]; uncertainty?: () => string[] } {
+function findWays(hop: Hop, facts: Facts): { ways: (Case | undefined)[]; whyUnknown?: () => string[] } {
   const fitting: { way: Case; truth: Truth }[] = [];
   for (const way of indexCases(hop).forRequest(facts)) {
     const truth = evaluate(way.when, facts);
@@ -116,11 +117,11 @@ function findWays(hop: Hop, facts: Facts): { ways: (Case | undefined)[]; uncerta
   const mayFitNone = fitting.every(({ truth }) => truth !== true);
   const ways = [...fitting.map(({ way }) => way), ...(mayFitNone ? [undefined] : [])];
   if (ways.length === 1) return { ways };
-  const uncertainty = () =>
+  const whyUnknown = () =>
     fitting.flatMap(({ way, truth }) =>
       isUnknown(truth) ? (way.explainUnknown?.(facts, truth.unknown) ?? truth.unknown) : [],
     );
-  return { ways, uncertainty };
+  return { ways, whyUnknown };
 }
 
 function followCase(way: Case | undefined, facts: Facts): Decision {
@@ -173,7 +174,7 @@ function inSeries(first: Decision, second: Decision): Decision {
   if (second === NOTHING_DECIDED) return first;
   const verdicts = first.possible.flatMap((a) => second.possible.map((b) => (isMoreOpen(a, b) ? b : a)));
   const summary = () => {
-    // Among hops that agree, the last policy to grant the request speaks, or else the first hop that says anything.
+    // The summary comes from a hop whose own verdict is the final one. For `allow`, a later grant is preferred.
     const [verdict] = verdicts;
     const preferred = verdict === "allow" && !second.byDefault ? [second, first] : [first, second];
     const agreeing = preferred.filter((each) => each.verdict === verdict);
@@ -196,8 +197,9 @@ function oneOf(ways: readonly Decision[], { dependsOn }: Hop, explainUnknown: ()
   const own: Uncertainty = dependsOn
     ? { code: "several-ways", reasons: () => [`it is ${verdicts.join(" or ")}, depending on ${dependsOn}`] }
     : { code: "unknown-condition", reasons: explainUnknown };
-  const matters = unique(ways.map(({ possible }) => possible.join())).length > 1 && (!dependsOn || verdicts.length > 1);
-  const uncertainties = [...(matters ? [own] : []), ...ways.flatMap((way) => way.uncertainties)];
+  // Not knowing the way is a reason only if the ways end differently.
+  const endings = dependsOn ? verdicts : unique(ways.map(({ possible }) => possible.join()));
+  const uncertainties = [...(endings.length > 1 ? [own] : []), ...ways.flatMap((way) => way.uncertainties)];
   const passing = ways.filter(({ verdict }) => verdict !== "deny");
 
   const steps = () => {
@@ -222,6 +224,7 @@ function oneOf(ways: readonly Decision[], { dependsOn }: Hop, explainUnknown: ()
   };
 }
 
+/** Collects what adds up in the same way, whether the parts are in series or are alternatives. */
 function gather(parts: readonly Decision[]) {
   return {
     byDefault: parts.every(({ byDefault }) => byDefault),

@@ -49,7 +49,11 @@ function traceWorkload({ object, account, namespace, labels }: Workload, others:
 export function backendHop(model: Model, backend: Backend): Hop {
   const { service, workloads, rewritten } = backend;
   const ports = [...groupBy(listEndpoints(backend), ({ port }) => port)].map(([port, endpoints]): Case => {
-    const changes: FactChanges = { ...rewritten, port: port?.toString() ?? unknown("the port is not known") };
+    const changes: FactChanges = {
+      ...rewritten,
+      proxy: "backend",
+      port: port?.toString() ?? unknown("the port is not known"),
+    };
     return {
       when: true,
       steps: () => [{ stage: "backend", text: `Service ${service}${port ? `, pod port ${port}` : ""}` }],

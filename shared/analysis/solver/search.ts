@@ -26,7 +26,7 @@ export type Values = ReadonlyMap<Field, string | null>;
 export interface Region {
   /** One of its requests. */
   values: Values;
-  /** What is left of each formula there: true, false, or a formula of variables. Those that agree on either are left out. */
+  /** What is left of each formula there: true, false, or a formula of the conditions that the search does not vary. Formulas that are true on both sides, or false on both, are left out. */
   remaining: readonly Pair[];
 }
 
@@ -34,6 +34,7 @@ export interface Found<Result> {
   result: Result;
   /** The requests that it is about. A field that is not here does not matter. */
   valueSets: ValueSets;
+  /** Two finds have the same key if they have the same kind and are about the same requests. */
   key: string;
 }
 
@@ -44,11 +45,11 @@ export interface Problem {
   onlyHttp: boolean;
   /** Where this label holds on both sides, no other label matters. */
   overridingLabel?: string;
-  /** The search ends early once this is true. */
+  /** Once this is true the search stops and returns nothing, for a caller whose `judge` has seen all that it needs. */
   isDone?(): boolean;
 }
 
-export const MAX_REGIONS = 100_000;
+export const MAX_STEPS = 100_000;
 
 /**
  * Gives each region in which the sides differ to `judge`. Results of one `kind` are merged, and the first stands for all.
@@ -64,7 +65,7 @@ export function search<Result extends { kind: string }>(
     pairs.some(differs) && !pairs.some((pair) => pair.label === overridingLabel && holdsOnBothSides(pair));
 
   function explore(given: readonly Pair[], values: Values): Found<Result>[] {
-    if (++visited > MAX_REGIONS) throw new TooComplex("its rules combine in too many ways");
+    if (++visited > MAX_STEPS) throw new TooComplex("its rules combine in too many ways");
     const remaining = withPathFirst(given.filter((pair) => !holdsOnBothSides(pair)));
     const field = findFirstField(listFormulas(remaining))?.field;
     if (field === undefined) {
@@ -72,11 +73,12 @@ export function search<Result extends { kind: string }>(
       return result ? [{ result, valueSets: new Map(), key: result.kind }] : [];
     }
 
+    // With `bounds`, the branches cover only the values within those tests, since the sides agree on all others.
     const { branches: everyBranch, bounds } = split(remaining, field);
     const branches = everyBranch.filter(
       ({ valueClass }) => !(onlyHttp && field === "method" && valueClass.value === null),
     );
-    // The first class gives the example, and a report goes by that example's spelling of the host.
+    // The first class gives the example, so `a.com` must come before `A.com`, which a report would call an odd spelling.
     const plainness = ({ valueClass }: { valueClass: ValueClass }) => Number(isPlainHost(valueClass.value));
     if (field === "host") branches.sort((a, b) => plainness(b) - plainness(a));
 

@@ -38,6 +38,8 @@ const FROM_THE_URL: readonly Field[] = ["path and query", "decoded path", "whole
 
 export function createTranslator(table: FormulaTable, { fixed, onlyHttp }: Assumptions): Translate {
   const known = new Map<Predicate, Formula>();
+  const variable = (identity: string, dependsOnRequest?: boolean) =>
+    table.variable(`${fixed.proxy} ${identity}`, dependsOnRequest);
 
   function translate(predicate: Predicate): Formula {
     if (typeof predicate === "boolean") return predicate;
@@ -49,7 +51,7 @@ export function createTranslator(table: FormulaTable, { fixed, onlyHttp }: Assum
       case "not":
         return not(translate(predicate.part));
       case "unknown":
-        return table.variable(predicate.id);
+        return variable(predicate.id);
       case "match":
       case "check":
         return cached(known, predicate, () => translateFieldTest(predicate));
@@ -62,12 +64,12 @@ export function createTranslator(table: FormulaTable, { fixed, onlyHttp }: Assum
     const fact = findChange(fixed, field);
     if (fact !== undefined) {
       const truth = evaluate(test, () => fact);
-      return isUnknown(truth) ? table.variable(`${truth.unknown} ${identity}`) : truth;
+      return isUnknown(truth) ? variable(`${truth.unknown} ${identity}`) : truth;
     }
     const searched = test.type === "match" ? tryToTranslate(field, test.pattern) : undefined;
     if (searched !== undefined) return searched;
     if (test.type === "check" && test.usually !== undefined) return translate(test.usually);
-    return table.variable(identity, FROM_THE_URL.includes(field) || findDomain(field) !== undefined);
+    return variable(identity, FROM_THE_URL.includes(field) || findDomain(field) !== undefined);
   }
 
   /** A regex that is too complex to classify becomes a variable, so that it only affects the requests that reach it. */

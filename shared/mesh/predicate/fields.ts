@@ -33,6 +33,11 @@ export type Field =
   | "source ip"
   | "remote ip"
   | "destination ip"
+  /**
+   * Which proxy on its way the request has reached. No rule tests this. It keeps apart what is unknown at two proxies:
+   * the caller's address at a gateway, say, is not the one that the backend sees.
+   */
+  | "proxy"
   /** What an earlier Envoy filter has attached to the request. */
   | `metadata ${string}`;
 

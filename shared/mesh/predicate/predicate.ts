@@ -42,7 +42,10 @@ export interface FieldCheck {
   /** Two checks of one field have the same id only if they mean the same. */
   readonly id: string;
   passes(value: string): Truth;
-  /** A predicate that agrees with the check on all but unusual requests. The solver uses it in the check's place. */
+  /**
+   * The solver uses this in the check's place, and so never tries a request on which the two differ. Give one only if
+   * every such request is treated like some other request that the solver does try.
+   */
   readonly usually?: Predicate;
 }
 
