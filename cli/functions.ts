@@ -1,5 +1,6 @@
 /** The functions that a command runs: the built-in ones, and a user's own. */
-import type { FunctionFactory } from "../shared/app/function.ts";
+import type { Webhook } from "../shared/admission/webhook.ts";
+import type { FunctionFactory, MeshFunction } from "../shared/app/function.ts";
 import { UsageError } from "./exit.ts";
 
 /** Each is imported only when it is asked for, so that a server with one function pays for one. */
@@ -20,6 +21,13 @@ export function allFunctions(modules: readonly string[] = []): Promise<FunctionF
 /** The named functions. With no name: those of the modules, or every built-in one if there is no module. */
 export function selectFunctions(names: readonly string[], modules: readonly string[] = []): Promise<FunctionFactory[]> {
   return choose(modules, (own) => (names.length > 0 ? names : own.length > 0 ? own : FUNCTION_NAMES));
+}
+
+/** For the commands that run the webhook of exactly one function. */
+export function requireOneWebhook(functions: readonly MeshFunction[]): MeshFunction & { webhook: Webhook } {
+  const [only, ...others] = functions;
+  if (!only?.webhook || others.length > 0) throw new UsageError("name one function, which must have a webhook");
+  return { ...only, webhook: only.webhook };
 }
 
 async function choose(modules: readonly string[], pick: (own: string[]) => readonly string[]) {

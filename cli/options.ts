@@ -38,8 +38,10 @@ export const ungatedOption = () =>
 export const outputOption = (description: string) =>
   new Option("-o, --output <format>", description).choices(["yaml", "json"]);
 
+export function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= MAX_PORT) return Number(text);
+  throw new InvalidArgumentError(`Expected a port from 0 to ${MAX_PORT}.`);
+}
+
 export const portOption = () =>
-  new Option("--port <number>", `0 takes any free port (default: $PORT, or ${DEFAULT_PORT})`).argParser((text) => {
-    if (/^\d+$/.test(text) && Number(text) <= MAX_PORT) return Number(text);
-    throw new InvalidArgumentError(`Expected a port from 0 to ${MAX_PORT}.`);
-  });
+  new Option("--port <number>", `0 takes any free port (default: $PORT, or ${DEFAULT_PORT})`).argParser(parsePort);

@@ -7,6 +7,7 @@ import {
   moduleOption,
   namespaceOption,
   outputOption,
+  parsePort,
   portOption,
   ungatedOption,
 } from "./options.ts";
@@ -126,8 +127,27 @@ export function createProgram(): Command {
     .option("--tls-cert <file>", "serve HTTPS with this certificate, and follow its renewals")
     .option("--tls-key <file>", "the certificate's private key")
     .option("--tls-client-ca <file>", "require a client certificate that this authority signed")
+    .addOption(
+      new Option(
+        "--registered",
+        "answer one function's reviews, with the path and certificate from its registrar",
+      ).conflicts(["tlsCert", "tlsKey"]),
+    )
     .addOption(moduleOption())
     .action(async (names, options) => (await import("./commands/serve.ts")).serve(names, options));
+
+  program
+    .command("register")
+    .description("keep a function's webhook configurations, secret path and certificate current, as an install does")
+    .argument("<function>", "a function that has a webhook")
+    .option("--knative", "a Knative Service answers the reviews")
+    .addOption(
+      new Option("--service-port <number>", "the port of the webhook's Service").default(443).argParser(parsePort),
+    )
+    .option("--host <address>", "where to serve /healthz and /metrics", "0.0.0.0")
+    .addOption(portOption())
+    .addOption(moduleOption())
+    .action(async (name, options) => (await import("./commands/register.ts")).register(name, options));
 
   program
     .command("sync")
@@ -143,14 +163,16 @@ export function createProgram(): Command {
     .command("manifests")
     .description("print the objects that run functions on Knative: Services, sources, roles and webhook servers")
     .addArgument(functionsArgument())
-    .option("--webhooks", "print the webhook configurations instead, which are applied once the rest is ready")
+    .option("--webhooks", "print only the webhook configurations, which are empty until their registrar fills them in")
     .option("--image <name>", "the image that holds the functions")
     .option("--adapter-image <name>", "Knative's ApiServerSource adapter, for kinds that a source cannot name")
     .option("--set <NAME=VALUE...>", "give the containers this setting, beside those of the environment")
     .option("--api-version <group/version...>", "watch this version in place of the preferred one")
     .option("--optional-kinds", "also watch the kinds whose CRDs a function can do without")
     .option("--cert-manager", "have cert-manager issue the webhooks' certificates")
-    .addOption(new Option("--ca-file <file>", "the authority of your own certificates").conflicts("certManager"))
+    .addOption(
+      new Option("--ca-file <file>", "a further authority for the API server to trust").conflicts("certManager"),
+    )
     .addOption(outputOption("JSON is one v1 List").default("yaml"))
     .addOption(moduleOption())
     .action(async (names, options) => (await import("./commands/manifests.ts")).manifests(names, options));

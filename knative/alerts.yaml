@@ -58,6 +58,15 @@ groups:
           summary: "The webhook of {{ $labels.function }} keeps failing"
           description: The API server refuses these writes, or admits them unchanged. The log has the cause, under "review failed".
 
+      - alert: MeshwrightNotRegistering
+        expr: time() - max by (function) (max_over_time(meshwright_last_registration_timestamp_seconds[1d])) > 300
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The registrar of {{ $labels.function }} has stopped"
+          description: A policy on a further kind is not in force, and the webhook's path is not replaced. Run `meshwright doctor`.
+
       - alert: MeshwrightReviewsSlow
         expr: histogram_quantile(0.99, sum by (function, le) (rate(meshwright_review_duration_seconds_bucket[5m]))) > 1
         for: 15m

@@ -1,4 +1,4 @@
-# All four functions. Apply crds/ before this where the cluster lacks them, and webhooks/ once this is ready.
+# All four functions. Apply crds/ before this where the cluster lacks them.
 # docs/install.md describes each component.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

@@ -13,7 +13,7 @@ export { Denial } from "./admission/denial.ts";
 export { anyVersion, EVERY_KIND, type Predicate } from "./admission/handler.ts";
 export { excludedNamespaces } from "./admission/matching.ts";
 export type { ReviewContext, ReviewedObject } from "./admission/request.ts";
-export type { Webhook } from "./admission/webhook.ts";
+export type { Narrow, Webhook } from "./admission/webhook.ts";
 export { createApp, type MeshApp } from "./app/app.ts";
 export type { Fault } from "./app/fault.ts";
 export type { FunctionFactory, MeshFunction } from "./app/function.ts";

@@ -13,7 +13,6 @@ import { UsageError } from "../exit.ts";
 import { selectFunctions } from "../functions.ts";
 import type { ObjectFormat } from "../options.ts";
 import { printObjects } from "../report.ts";
-import { tell } from "../terminal.ts";
 
 export interface ManifestsOptions {
   module?: string[];
@@ -49,7 +48,6 @@ export async function manifests(names: string[], flags: ManifestsOptions): Promi
 
   const objects = app.functions.flatMap((meshFunction) => installObjects(meshFunction, options));
   printObjects([installNamespace(options), ...objects], flags.output);
-  if (configurations.length > 0) tell("Once these are ready, apply the output of the same command with --webhooks.");
 }
 
 function carriedSettings(): Record<string, string> {

@@ -1,6 +1,7 @@
 /** OverridePolicy, ClusterOverridePolicy and ClusterValidatePolicy, as kinitiras defines them. */
 import { excludedNamespaces } from "../../shared/admission/matching.ts";
 import type { FunctionFactory } from "../../shared/app/function.ts";
+import { ifServed } from "../../shared/cluster/reader.ts";
 import { createCue } from "./cue/evaluator.ts";
 import { readAllowList } from "./outbound/allow-list.ts";
 import { createOutbound } from "./outbound/guarded.ts";
@@ -15,13 +16,17 @@ export const overridePolicy: FunctionFactory = (runtime, env) => {
   const outbound = createOutbound(readAllowList(env), runtime.clock);
   const cue = createCue(outbound, runtime.clock);
   const tokens = createTokenSource(runtime, outbound);
-  const stores = createPolicyStores(runtime, settings.readable, () => cue.warmUp());
+  const stores = createPolicyStores(runtime, settings, () => cue.warmUp());
   return {
     name: "override-policy",
     webhook: policyWebhook({ runtime, settings, stores, outbound, cue, tokens }),
     reconcilers: [tokenReconciler(runtime, outbound, env)],
     operations: async () =>
       (await import("./operations/operations.ts")).overrideOperations(settings.readable, excludedNamespaces(env)),
+    async prepare() {
+      await Promise.all(Object.values(stores).map((store) => ifServed<unknown>(store.read())));
+      await cue.untilWarm();
+    },
     async close() {
       for (const store of Object.values(stores)) store.close();
       await cue.close();

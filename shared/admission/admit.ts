@@ -3,13 +3,15 @@ import { compareText, type KubeObject } from "../cluster/object.ts";
 import type { Runtime } from "../cluster/runtime.ts";
 import type { ReviewDependencies } from "./context.ts";
 import { beforeTimeout } from "./deadline.ts";
+import { AppliedDefaults, withDefaults } from "./defaults.ts";
 import { Denial } from "./denial.ts";
 import { WebhookFailure } from "./failure.ts";
+import { type Handler, handlersOfEntry } from "./handler.ts";
 import { excludedNamespaces, type MatchContext, matchRegistration } from "./matching.ts";
 import type { Registration } from "./registration.ts";
 import { PHASES, type Phase } from "./request.ts";
 import { review } from "./review.ts";
-import { requestFor, type SimulatedWrite, storable } from "./simulated-request.ts";
+import { describeWrite, requestFor, type SimulatedWrite, storable } from "./simulated-request.ts";
 import type { Webhook } from "./webhook.ts";
 
 export interface AdmissionInput extends SimulatedWrite {
@@ -64,11 +66,17 @@ class AdmissionRun {
   readonly #warnings = new Set<string>();
   readonly #gated = new Set<string>();
   readonly #trace: string[] = [];
+  readonly #defaults = new AppliedDefaults();
   #write: AdmissionInput;
 
   constructor(runtime: Runtime, write: AdmissionInput, options: AdmitOptions) {
     this.#runtime = runtime;
-    this.#write = write;
+    const { object, oldObject } = write;
+    this.#write = {
+      ...write,
+      object: this.#defaults.apply(object, { plugins: true }),
+      oldObject: oldObject && withDefaults(oldObject),
+    };
     this.#options = options;
     this.#matching = {
       excludedNamespaces: options.excludedNamespaces ?? excludedNamespaces({}, runtime.settings),
@@ -76,31 +84,43 @@ class AdmissionRun {
     };
   }
 
+  /** The given object with the mutations, and without the defaults that the webhooks were shown. */
   object(): KubeObject {
-    return this.#write.object;
+    return this.#defaults.undo(this.#write.object);
   }
 
   notes(): Notes {
     return { warnings: [...this.#warnings], trace: this.#trace, gated: [...this.#gated] };
   }
 
-  /** Calls the webhook once for each of its entries that takes the object as it then is. */
+  /**
+   * Calls the webhook once for each of its entries that takes the object as it then is. An entry that only its selectors
+   * keep out is then tried too, unless another entry has run its handlers.
+   */
   async visit(name: string, webhook: Webhook, phase: Phase): Promise<Denial | undefined> {
-    let called = false;
-    let unselected: Registration | undefined;
+    const handlersRun = new Set<Handler>();
+    const entryHandlers = (entry: Registration) => handlersOfEntry(webhook.handlers, phase, entry.name);
+    const unselected: Registration[] = [];
     for (const entry of webhook.registrations.filter((candidate) => candidate.phase === phase)) {
-      const match = matchRegistration(entry, requestFor(this.#write), this.#matching);
-      if (match === "unselected") unselected ??= entry;
+      const match = matchRegistration(entry, describeWrite(this.#write), this.#matching);
+      if (match === "unselected") unselected.push(entry);
       if (match !== "sent") continue;
-      called = true;
+      for (const handler of entryHandlers(entry)) handlersRun.add(handler);
       const denial = await this.#call(name, webhook, entry);
       if (denial) return denial;
     }
-    if (called || !unselected) return undefined;
-    if (this.#options.ungated) return this.#call(name, webhook, unselected);
 
-    const verdict = await this.#review(webhook, unselected);
-    if (!(verdict instanceof WebhookFailure) && (verdict.denial || verdict.mutation)) this.#gated.add(name);
+    for (const entry of unselected) {
+      if (entryHandlers(entry).every((handler) => handlersRun.has(handler))) continue;
+      for (const handler of entryHandlers(entry)) handlersRun.add(handler);
+      if (this.#options.ungated) {
+        const denial = await this.#call(name, webhook, entry);
+        if (denial) return denial;
+      } else if (!this.#gated.has(name)) {
+        const verdict = await this.#review(webhook, entry);
+        if (!(verdict instanceof WebhookFailure) && (verdict.denial || verdict.mutation)) this.#gated.add(name);
+      }
+    }
     return undefined;
   }
 
@@ -114,7 +134,11 @@ class AdmissionRun {
       return undefined;
     }
     for (const warning of verdict.warnings) this.#warnings.add(warning);
-    if (verdict.mutation) this.#write = { ...this.#write, object: storable(verdict.mutation.object, this.object()) };
+    if (verdict.mutation) {
+      // The API server applies its defaults again after each patch, but runs no admission plugin again.
+      const object = this.#defaults.apply(storable(verdict.mutation.object, this.#write.object), { plugins: false });
+      this.#write = { ...this.#write, object };
+    }
     return verdict.denial;
   }
 
@@ -122,7 +146,7 @@ class AdmissionRun {
     const runtime = this.#runtime;
     try {
       return await beforeTimeout(runtime.clock, entry.timeoutSeconds, (deadline) =>
-        review(webhook, entry.phase, requestFor(this.#write), { runtime, deadline, trace }),
+        review(webhook, entry.phase, { ...requestFor(this.#write), entry: entry.name }, { runtime, deadline, trace }),
       );
     } catch (error) {
       if (error instanceof WebhookFailure) return error;

@@ -1,10 +1,10 @@
 /** Collects mutators, validators and predicates into a `Webhook`. */
 import type * as z from "zod";
 import { type Kind, resourceName } from "../cluster/kind.ts";
-import { EVERY_KIND, type Handler, type Predicate } from "./handler.ts";
+import { EVERY_KIND, type Handler, handlersOfEntry, type Predicate } from "./handler.ts";
 import { type Registration, type RegistrationOptions, type Rule, registrationsFor } from "./registration.ts";
 import type { Operation, Phase, ReviewContext, ReviewedObject } from "./request.ts";
-import type { Webhook } from "./webhook.ts";
+import type { Narrow, Webhook } from "./webhook.ts";
 
 /** Which requests a handler takes. */
 export interface Match<Shape = unknown> {
@@ -13,6 +13,8 @@ export interface Match<Shape = unknown> {
   operations?: readonly Operation[];
   /** Such as `status`, `scale` or `exec`. Default: the main resource only. */
   subresource?: string;
+  /** The name of a registered entry. The handler runs for that entry alone, which then runs only such handlers. */
+  entry?: string;
   when?: Predicate;
   /**
    * Checks and types the object; one that fails is denied. The handler still gets the object as it arrived, with its
@@ -55,10 +57,12 @@ export interface WebhookBuilder {
   policies(...kinds: Kind[]): WebhookBuilder;
   /** Adds an entry to the webhook configurations, in place of the default one. Every handler must be under one. */
   register(options: RegistrationOptions): WebhookBuilder;
+  /** Has an install register only the writes that the stored `policies` select. */
+  narrow(narrow: Narrow): WebhookBuilder;
   build(): Webhook;
 }
 
-interface Parts extends Omit<Webhook, "registrations"> {
+interface Parts extends Omit<Webhook, "registrations" | "narrow"> {
   predicates: readonly Predicate[];
   entries: readonly RegistrationOptions[];
 }
@@ -78,9 +82,9 @@ export function webhookBuilder(): WebhookBuilder {
   return createBuilder({ handlers: [], predicates: [], entries: [], reads: [], policyKinds: [] });
 }
 
-function createBuilder(parts: Parts): WebhookBuilder {
+function createBuilder(parts: Parts, narrow?: Narrow): WebhookBuilder {
   const add = <Key extends keyof Parts>(key: Key, items: Parts[Key]) =>
-    createBuilder({ ...parts, [key]: [...parts[key], ...items] });
+    createBuilder({ ...parts, [key]: [...parts[key], ...items] }, narrow);
   return {
     mutate: (match, mutator) => add("handlers", createHandlers("mutate", match, mutator)),
     rewrite: (match, rewriter) => add("handlers", createHandlers("mutate", match, rewriter, true)),
@@ -89,24 +93,26 @@ function createBuilder(parts: Parts): WebhookBuilder {
     reads: (...kinds) => add("reads", kinds),
     policies: (...kinds) => add("policyKinds", kinds),
     register: (options) => add("entries", [options]),
-    build: () => build(parts),
+    narrow: (given) => createBuilder(parts, given),
+    build: () => build(parts, narrow),
   };
 }
 
 function createHandlers(phase: Phase, match: Kind | Match, run: Handler["run"], rewrites = false): Handler[] {
   const options: Match = "kinds" in match ? match : { kinds: [match] };
-  const { kinds, operations = ["CREATE", "UPDATE"], subresource, when, schema } = options;
+  const { kinds, operations = ["CREATE", "UPDATE"], subresource, entry, when, schema } = options;
   const predicates = when ? [when] : [];
-  return kinds.map((kind) => ({ phase, kind, subresource, operations, predicates, schema, run, rewrites }));
+  return kinds.map((kind) => ({ phase, kind, subresource, entry, operations, predicates, schema, run, rewrites }));
 }
 
-function build({ handlers, predicates, entries, reads, policyKinds }: Parts): Webhook {
+function build({ handlers, predicates, entries, reads, policyKinds }: Parts, narrow?: Narrow): Webhook {
   const registrations = (entries.length > 0 ? entries : [{}]).flatMap((entry) => registrationsFor(handlers, entry));
   requireDistinctNames(registrations);
   requireRegistered(handlers, registrations);
   return Object.freeze({
     handlers: handlers.map((handler) => ({ ...handler, predicates: [...predicates, ...handler.predicates] })),
     registrations,
+    narrow,
     reads,
     policyKinds,
   });
@@ -122,12 +128,15 @@ function requireDistinctNames(registrations: readonly Registration[]): void {
 
 /** The API server would never call such a handler, and nothing would say so. */
 function requireRegistered(handlers: readonly Handler[], registrations: readonly Registration[]): void {
-  for (const { phase, kind, subresource, operations } of handlers) {
-    const reaches = (rule: Rule) =>
+  for (const handler of handlers) {
+    const { phase, kind, subresource, operations } = handler;
+    const isCandidate = (entry: Registration) =>
+      entry.phase === phase && handlersOfEntry(handlers, phase, entry.name).includes(handler);
+    const covers = (rule: Rule) =>
       (kind === EVERY_KIND || resourceName(rule.kind) === resourceName(kind)) &&
       rule.subresource === subresource &&
       rule.operations.some((operation) => operations.includes(operation));
-    if (registrations.some((entry) => entry.phase === phase && entry.rules.some(reaches))) continue;
+    if (registrations.some((entry) => isCandidate(entry) && entry.rules.some(covers))) continue;
     throw new Error(`no registration covers the ${phase} handler for ${kind.kind}: widen one, or add another`);
   }
 }

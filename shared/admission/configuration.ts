@@ -21,7 +21,10 @@ export const CONFIGURATION_KINDS: Record<Phase, Kind> = {
 };
 
 /** Where the server is. Each entry adds `/<function>/mutate` or `/<function>/validate`. */
-export type ClientConfig = ({ url: string } | { service: { namespace: string; name: string; port?: number } }) & {
+export type ClientConfig = (
+  | { url: string }
+  | { service: { namespace: string; name: string; port?: number; path?: string } }
+) & {
   /** PEM in base64. Leave it out when something else injects it. */
   caBundle?: string;
 };
@@ -34,37 +37,59 @@ export interface ConfigurationOptions {
 
 /** One configuration, named `meshwright-<name>`, for each phase in which the webhook is registered. */
 export function webhookConfigurations(name: string, webhook: Webhook, options: ConfigurationOptions): KubeObject[] {
-  return PHASES.flatMap((phase) => {
+  return registeredPhases(webhook).map((phase) => {
     const entries = webhook.registrations.filter((entry) => entry.phase === phase);
-    if (entries.length === 0) return [];
     return {
       ...typeMeta(CONFIGURATION_KINDS[phase]),
       metadata: { name: `meshwright-${name}` },
-      webhooks: entries.map((entry) => buildEntry(name, entry, options)),
+      webhooks: entries.flatMap((entry) => buildEntries(name, webhook, entry, [entry], options)),
     };
   });
 }
 
-function buildEntry(name: string, entry: Registration, { clientConfig, excludedNamespaces }: ConfigurationOptions) {
-  const { phase, namespaceSelector, objectSelector } = entry;
+export function registeredPhases({ registrations }: Webhook): Phase[] {
+  return PHASES.filter((phase) => registrations.some((entry) => entry.phase === phase));
+}
+
+/** Below `/<function>`. The path names the entry only where the handlers tell entries apart. */
+export function entryPath({ handlers }: Webhook, { phase, name }: Registration): string {
+  return handlers.some(({ entry }) => entry !== undefined) ? `/${phase}/${name}` : `/${phase}`;
+}
+
+/**
+ * The items of a configuration's `webhooks` for the parts that a declared entry was narrowed to. The API server's
+ * defaults are spelled out, so that a stored item equals a built one.
+ */
+export function buildEntries(
+  functionName: string,
+  webhook: Webhook,
+  declared: Registration,
+  parts: readonly Registration[],
+  { clientConfig, excludedNamespaces }: ConfigurationOptions,
+) {
   const exclusion = { key: NAMESPACE_NAME_LABEL, operator: "NotIn", values: [...excludedNamespaces] };
-  return {
-    name: `${entry.name}.${name}.meshwright.io`,
-    admissionReviewVersions: ["v1"],
-    clientConfig: withPath(clientConfig, `/${name}/${phase}`),
-    rules: entry.rules.map(buildRule),
-    namespaceSelector: {
-      ...namespaceSelector,
-      matchExpressions: [exclusion, ...(namespaceSelector?.matchExpressions ?? [])],
-    },
-    ...(objectSelector && { objectSelector }),
-    ...(blocksEverything(entry) && { matchConditions: [exemptInfrastructure(excludedNamespaces)] }),
-    matchPolicy: "Equivalent",
-    failurePolicy: entry.failurePolicy,
-    timeoutSeconds: entry.timeoutSeconds,
-    sideEffects: "None",
-    ...(phase === "mutate" && { reinvocationPolicy: entry.reinvocationPolicy }),
-  };
+  const exemptions = blocksEverything(declared) ? [exemptInfrastructure(excludedNamespaces)] : [];
+  return parts.map((part, index) => {
+    const { phase, namespaceSelector, objectSelector = {} } = part;
+    const matchConditions = [...exemptions, ...(part.matchConditions ?? [])];
+    return {
+      name: `${part.name}${index > 0 ? `-${index + 1}` : ""}.${functionName}.meshwright.io`,
+      admissionReviewVersions: ["v1"],
+      clientConfig: withPath(clientConfig, `/${functionName}${entryPath(webhook, declared)}`),
+      rules: part.rules.map(buildRule),
+      namespaceSelector: {
+        ...namespaceSelector,
+        matchExpressions: [exclusion, ...(namespaceSelector?.matchExpressions ?? [])],
+      },
+      objectSelector,
+      ...(matchConditions.length > 0 && { matchConditions }),
+      matchPolicy: "Equivalent",
+      failurePolicy: part.failurePolicy,
+      timeoutSeconds: part.timeoutSeconds,
+      sideEffects: "None",
+      ...(phase === "mutate" && { reinvocationPolicy: part.reinvocationPolicy }),
+    };
+  });
 }
 
 function blocksEverything({ failurePolicy, objectSelector, rules }: Registration): boolean {
@@ -86,7 +111,7 @@ function exemptInfrastructure(excludedNamespaces: readonly string[]) {
 
 function withPath(config: ClientConfig, path: string) {
   if ("url" in config) return { ...config, url: config.url.replace(/\/$/, "") + path };
-  return { ...config, service: { ...config.service, path } };
+  return { ...config, service: { ...config.service, path: (config.service.path ?? "") + path } };
 }
 
 function buildRule({ kind, subresource, operations }: Rule) {
@@ -95,5 +120,6 @@ function buildRule({ kind, subresource, operations }: Rule) {
     apiVersions: [...kind.versions],
     resources: [subresource ? `${kind.plural}/${subresource}` : kind.plural],
     operations: [...operations],
+    scope: "*",
   };
 }

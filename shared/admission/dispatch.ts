@@ -1,15 +1,16 @@
 /** Which handlers a request goes to. */
 import type { Kind } from "../cluster/kind.ts";
-import { EVERY_KIND, type Handler } from "./handler.ts";
+import { EVERY_KIND, type Handler, handlersOfEntry } from "./handler.ts";
 import type { Rule } from "./registration.ts";
 import type { Phase, ReviewRequest } from "./request.ts";
 import type { Webhook } from "./webhook.ts";
 
-type Target = Pick<ReviewRequest, "operation" | "kind" | "resource" | "subresource">;
+type Target = Pick<ReviewRequest, "operation" | "kind" | "resource" | "subresource" | "entry">;
 
 /** In the order in which they were added. */
 export function handlersFor({ handlers }: Webhook, phase: Phase, request: Target): Handler[] {
-  const matching = handlers.filter((handler) => handler.phase === phase && ruleCovers(handler, request));
+  const candidates = request.entry === undefined ? handlers : handlersOfEntry(handlers, phase, request.entry);
+  const matching = candidates.filter((handler) => handler.phase === phase && ruleCovers(handler, request));
   const hasExactVersion = matching.some(({ kind }) => !isAnyVersion(kind));
   return hasExactVersion ? matching.filter(({ kind }) => kind === EVERY_KIND || !isAnyVersion(kind)) : matching;
 }

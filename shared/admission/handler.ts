@@ -19,10 +19,19 @@ export interface Handler {
   readonly kind: Kind;
   readonly subresource?: string;
   readonly operations: readonly Operation[];
+  /** The name of the one entry of the webhook configuration that it runs for. */
+  readonly entry?: string;
   /** The webhook's and its own. */
   readonly predicates: readonly Predicate[];
   readonly schema?: z.ZodType;
   run(object: ReviewedObject, context: ReviewContext): unknown;
   /** `run` returns the new object, and leaves the one that it is given alone. */
   readonly rewrites: boolean;
+}
+
+/** An entry runs the handlers that name it. If none does, it runs those that name no entry. */
+export function handlersOfEntry(handlers: readonly Handler[], phase: Phase, entry: string): Handler[] {
+  const ofPhase = handlers.filter((handler) => handler.phase === phase);
+  const named = ofPhase.filter((handler) => handler.entry === entry);
+  return named.length > 0 ? named : ofPhase.filter((handler) => handler.entry === undefined);
 }

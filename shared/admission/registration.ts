@@ -1,7 +1,7 @@
 /** Which writes the API server sends to a webhook, as data. */
 import type { Kind } from "../cluster/kind.ts";
 import type { LabelSelector } from "../cluster/selector.ts";
-import { EVERY_KIND, type Handler } from "./handler.ts";
+import { EVERY_KIND, type Handler, handlersOfEntry } from "./handler.ts";
 import { OPERATIONS, type Operation, PHASES, type Phase } from "./request.ts";
 
 export interface Rule {
@@ -19,6 +19,8 @@ export interface Registration {
   /** The excluded namespaces stay excluded, whatever this says. */
   readonly namespaceSelector?: LabelSelector;
   readonly objectSelector?: LabelSelector;
+  /** CEL that only the API server evaluates, to spare calls. The handlers must be right without it. */
+  readonly matchConditions?: readonly { name: string; expression: string }[];
   readonly failurePolicy: "Fail" | "Ignore";
   readonly timeoutSeconds: number;
   /** `IfNeeded` has mutators run once more when a later webhook changes the object. */
@@ -37,17 +39,18 @@ export const DEFAULT_TIMEOUT_SECONDS = 10;
 
 /** An entry for each phase in which the options cover a handler. */
 export function registrationsFor(handlers: readonly Handler[], options: RegistrationOptions): Registration[] {
-  const { kinds, operations = OPERATIONS } = options;
+  const { name = "default", kinds, operations = OPERATIONS } = options;
   return (options.phase ? [options.phase] : PHASES).flatMap((phase) => {
-    const ofPhase = handlers.filter((handler) => handler.phase === phase);
+    const ofPhase = handlersOfEntry(handlers, phase, name);
     const rules = mergeRules(kinds?.flatMap((kind) => rulesFor(kind, ofPhase)) ?? ofPhase, operations);
     if (rules.length === 0) return [];
     return {
-      name: options.name ?? "default",
+      name,
       phase,
       rules,
       namespaceSelector: options.namespaceSelector,
       objectSelector: options.objectSelector,
+      matchConditions: options.matchConditions,
       failurePolicy: options.failurePolicy ?? "Fail",
       timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
       reinvocationPolicy: options.reinvocationPolicy ?? "Never",

@@ -33,6 +33,8 @@ export interface ReviewRequest {
   /** What the subresource belongs to. */
   resource?: { group: string; version: string; resource: string };
   subresource?: string;
+  /** The entry of the webhook configuration that sent the request. Without one, the handlers of every entry run. */
+  entry?: string;
   /** Absent while the name is still to be generated. */
   name?: string;
   /** Absent for whatever is cluster-scoped, a Namespace included. */
@@ -48,7 +50,7 @@ export interface ReviewRequest {
   oldObject?: Readonly<ReviewedObject>;
 }
 
-export interface ReviewContext extends Readonly<Omit<ReviewRequest, "object" | "metadataAdded" | "resource">> {
+export interface ReviewContext extends Readonly<Omit<ReviewRequest, "object" | "metadataAdded">> {
   /** Aborts shortly before the caller stops waiting. */
   readonly signal: AbortSignal;
   /** Live reads, bound to `signal`. Name their kinds in the builder's `reads`. */

@@ -9,8 +9,8 @@ import { beforeTimeout } from "./deadline.ts";
 import type { Denial } from "./denial.ts";
 import { type MatchContext, matchRegistration } from "./matching.ts";
 import type { Phase } from "./request.ts";
-import { review, type Verdict } from "./review.ts";
-import { requestFor, storable } from "./simulated-request.ts";
+import { review } from "./review.ts";
+import { describeWrite, requestFor, storable } from "./simulated-request.ts";
 import type { Webhook } from "./webhook.ts";
 
 interface Problem {
@@ -21,6 +21,11 @@ interface Problem {
 export interface StoredReview {
   patch?: MergePatch;
   problems: Problem[];
+}
+
+interface PhaseResult {
+  denial?: Denial;
+  mutated?: KubeObject;
 }
 
 const UNSTABLE: Problem = {
@@ -43,35 +48,39 @@ export async function reviewStored(
   runtime: Runtime,
   { reader, signal }: { reader: Reader; signal: AbortSignal },
 ): Promise<StoredReview> {
-  async function ask(phase: Phase, object: KubeObject, oldObject: KubeObject): Promise<Partial<Verdict>> {
-    const request = requestFor({ operation: "UPDATE", object, oldObject });
-    const entry = webhook.registrations.find(
-      (it) => it.phase === phase && matchRegistration(it, request, matching) === "sent",
-    );
-    if (!entry) return {};
-    const verdict = await beforeTimeout(runtime.clock, entry.timeoutSeconds, (timeout) => {
-      const deadline = { signal: AbortSignal.any([signal, timeout.signal]) };
-      return review(webhook, phase, request, { runtime, reader, deadline });
-    });
-    const { denial } = verdict;
-    if (denial) runtime.log.info("existing object denied", { ...denial.fields, ...requestLogFields(request) });
-    return verdict;
+  /** Calls each entry that the API server would call, on the result of the one before. */
+  async function runPhase(phase: Phase, given: KubeObject, oldObject: KubeObject): Promise<PhaseResult> {
+    let object = given;
+    for (const entry of webhook.registrations.filter((candidate) => candidate.phase === phase)) {
+      const write = { operation: "UPDATE", object, oldObject } as const;
+      if (matchRegistration(entry, describeWrite(write), matching) !== "sent") continue;
+      const request = { ...requestFor(write), entry: entry.name };
+      const { denial, mutation } = await beforeTimeout(runtime.clock, entry.timeoutSeconds, (timeout) => {
+        const deadline = { signal: AbortSignal.any([signal, timeout.signal]) };
+        return review(webhook, phase, request, { runtime, reader, deadline });
+      });
+      if (denial) {
+        runtime.log.info("existing object denied", { ...denial.fields, ...requestLogFields(request) });
+        return { denial };
+      }
+      if (mutation) object = storable(mutation.object, stored);
+    }
+    return object === given ? {} : { mutated: object };
   }
 
   async function validated(object: KubeObject, judgement: StoredReview): Promise<StoredReview> {
-    const { denial } = await ask("validate", object, stored);
+    const { denial } = await runPhase("validate", object, stored);
     return denial ? { problems: [...judgement.problems, denied(denial)] } : judgement;
   }
 
-  const { denial, mutation } = await ask("mutate", stored, stored);
+  const { denial, mutated: object } = await runPhase("mutate", stored, stored);
   if (denial) return { problems: [denied(denial)] };
-  if (!mutation) return validated(stored, { problems: [] });
+  if (!object) return validated(stored, { problems: [] });
 
-  const object = storable(mutation.object, stored);
   const patch = mergePatchBetween(stored, object);
   if (hasUnsafeInteger(patch)) return validated(stored, { problems: [INEXACT] });
-  const again = await ask("mutate", object, object);
-  if (again.denial || again.mutation) return validated(stored, { problems: [UNSTABLE] });
+  const again = await runPhase("mutate", object, object);
+  if (again.denial || again.mutated) return validated(stored, { problems: [UNSTABLE] });
   return validated(object, { patch, problems: [] });
 }
 

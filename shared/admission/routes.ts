@@ -41,6 +41,10 @@ export function reviewRoutes(name: string, webhook: Webhook, runtime: Runtime, e
     }
     const answer = createReviewHandler(name, webhook, phase, runtime);
     routes.post(`/${phase}`, limit, (c) => answer(c.req.raw));
+    // An entry that this version does not know gets 404, where running no handler would allow the write.
+    for (const entry of webhook.registrations.filter((candidate) => candidate.phase === phase)) {
+      routes.post(`/${phase}/${entry.name}`, limit, (c) => answer(c.req.raw, entry.name));
+    }
   }
   return routes.onError((error, c) => {
     if (!(error instanceof HTTPException || error instanceof BadEventError)) throw error;
@@ -54,7 +58,7 @@ function createReviewHandler(
   webhook: Webhook,
   phase: Phase,
   base: Runtime,
-): (http: Request) => Promise<Response> {
+): (http: Request, entry?: string) => Promise<Response> {
   const log = base.log.with({ function: name, phase });
   const runtime = { cluster: base.cluster, log };
 
@@ -69,7 +73,7 @@ function createReviewHandler(
     else if (log.enabled("debug")) log.debug("review allowed", { ...fields, outcome });
   }
 
-  return async (http) => {
+  return async (http, entry) => {
     const startedAt = performance.now();
     const { body, reply } = await receive(http, `/meshwright/${name}`);
     const incoming = readReview(body);
@@ -83,7 +87,7 @@ function createReviewHandler(
       return reply(writeReview(uid, verdict));
     }
 
-    const { request } = incoming;
+    const request = { ...incoming.request, entry };
     try {
       const verdict = await beforeTimeout(base.clock, parseTimeoutSeconds(http.url), (deadline) =>
         review(webhook, phase, request, { runtime, deadline }),

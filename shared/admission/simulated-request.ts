@@ -18,8 +18,13 @@ export function storable(mutated: ReviewedObject, { metadata }: KubeObject): Kub
   return cloneJson({ ...mutated, metadata: { ...mutated.metadata, name: mutated.metadata.name ?? metadata.name } });
 }
 
-/** It holds copies, so handlers cannot change the objects given. It is a dry run, as no write need follow. */
-export function requestFor({ object, operation = "CREATE", oldObject = object, user }: SimulatedWrite): ReviewRequest {
+/** The request for the write, holding the given objects themselves. It is a dry run, as no write need follow. */
+export function describeWrite({
+  object,
+  operation = "CREATE",
+  oldObject = object,
+  user,
+}: SimulatedWrite): ReviewRequest {
   const { apiVersion, kind, metadata } = object;
   return {
     operation,
@@ -28,7 +33,13 @@ export function requestFor({ object, operation = "CREATE", oldObject = object, u
     namespace: metadata.namespace || undefined,
     user: user ?? { username: "meshwright" },
     dryRun: true,
-    object: cloneJson(object),
-    oldObject: operation === "CREATE" ? undefined : cloneJson(operation === "UPDATE" ? oldObject : object),
+    object,
+    oldObject: operation === "CREATE" ? undefined : operation === "UPDATE" ? oldObject : object,
   };
+}
+
+/** The same with copies, so that handlers cannot change the objects given. */
+export function requestFor(write: SimulatedWrite): ReviewRequest {
+  const request = describeWrite(write);
+  return { ...request, object: cloneJson(request.object), oldObject: cloneJson(request.oldObject) };
 }

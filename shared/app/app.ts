@@ -31,10 +31,7 @@ export function createApp(factories: readonly FunctionFactory[], options: Runtim
   const functions = factories.map((factory) => withExistingObjects(factory(runtime, env), runtime, env));
   requireRoutableNames(functions);
 
-  const { registry } = runtime.metrics;
-  const app = new Hono()
-    .get("/healthz", (c) => c.text("ok\n"))
-    .get("/metrics", async (c) => c.body(await registry.metrics(), 200, { "content-type": registry.contentType }));
+  const app = statusRoutes(runtime);
   const senders = senderSettings(env);
   if (senders.verified) app.post("*", verifySenders(runtime, senders.others));
   for (const meshFunction of functions) {
@@ -50,6 +47,13 @@ export function createApp(factories: readonly FunctionFactory[], options: Runtim
     await Promise.all(functions.map((meshFunction) => meshFunction.close?.()));
   };
   return Object.assign(app, { factories, functions, runtime, close });
+}
+
+/** The routes that every server has. */
+export function statusRoutes({ metrics: { registry } }: Runtime): Hono {
+  return new Hono()
+    .get("/healthz", (c) => c.text("ok\n"))
+    .get("/metrics", async (c) => c.body(await registry.metrics(), 200, { "content-type": registry.contentType }));
 }
 
 function withExistingObjects(meshFunction: MeshFunction, runtime: Runtime, env: Env): MeshFunction {

@@ -11,6 +11,8 @@ export interface MeshFunction {
   webhook?: Webhook;
   /** For `doctor`, `sync --adopt` and `uninstall`. It is a promise so that a server need not load that code. */
   operations?(): Promise<Operations>;
+  /** Loads what the webhook needs to answer promptly. An installed replica is not ready before this has resolved. */
+  prepare?(): Promise<void>;
   /** Stops whatever the function keeps between requests, such as a watch or child processes. */
   close?(): Promise<void>;
 }

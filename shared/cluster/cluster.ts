@@ -18,6 +18,17 @@ export interface Selection {
 export interface ListOptions extends Selection, CallOptions {
   limit?: number;
   continue?: string;
+  /** In the API server's syntax, and not together with `name`. A cluster in memory disregards it, so check the items. */
+  fieldSelector?: string;
+  /** Lets the API server answer from its watch cache, which may be a moment behind and disregards `limit`. */
+  cached?: boolean;
+}
+
+/** An entry of the API server's discovery document. A subresource is named like `deployments/scale`. */
+export interface ApiResource {
+  name: string;
+  kind: string;
+  namespaced: boolean;
 }
 
 export interface Page {
@@ -61,4 +72,6 @@ export interface Cluster {
   delete(kind: Kind, name: ObjectName, options?: DeleteOptions): Promise<void>;
   /** Ends when the server closes the stream. 410 when the version is too old to resume from. */
   watch(kind: Kind, options: WatchOptions): AsyncIterable<WatchEvent>;
+  /** What the cluster serves in an API version, such as `apps/v1`. Only a real API server can tell. */
+  resources?(apiVersion: string, options?: CallOptions): Promise<ApiResource[]>;
 }

@@ -4,11 +4,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { unlessAborted } from "../runtime/abort.ts";
 import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
-import type { WatchEvent } from "./cluster.ts";
+import type { Page, Selection, WatchEvent } from "./cluster.ts";
 import { hasStatus } from "./errors.ts";
 import { type Kind, resourceName } from "./kind.ts";
 import { byName, type KubeObject, qualifiedName } from "./object.ts";
-import { listAll } from "./reader.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** A quiet watch cannot be told from a dead one, so after this long a read has the list checked in the background. */
@@ -17,7 +16,20 @@ export const RECHECK_AFTER_MS = 30_000;
 export const MAX_STALE_MS = 90_000;
 /** How long a read waits for a list when it has contents that are within the bound. */
 const PATIENCE_MS = 1000;
-const LOAD_TIMEOUT_MS = 30_000;
+const PAGE_TIMEOUT_MS = 30_000;
+/** An object can be 1.5 MB, and a page of the largest must still fit in one answer. */
+const PAGE_SIZE = 100;
+
+export interface ListCacheOptions {
+  /** Default: every object of the kind. */
+  selection?: Selection;
+  /** Applied to each object as it arrives, to drop what would only take memory. It must keep the name and the version. */
+  trim?(object: KubeObject): KubeObject;
+  /** Called when the watch has delivered a change. */
+  onChange?(): void;
+  /** Default: `RECHECK_AFTER_MS`. */
+  recheckAfterMs?: number;
+}
 
 export interface ListCache {
   /**
@@ -31,16 +43,23 @@ export interface ListCache {
   close(): void;
 }
 
+/** A `trim` that drops the annotations, where kubectl keeps a second copy of an object, and the managed fields. */
+export function withoutBulkyMetadata(object: KubeObject): KubeObject {
+  const { name, namespace, uid, resourceVersion, generation, labels } = object.metadata;
+  return { ...object, metadata: { name, namespace, uid, resourceVersion, generation, labels } };
+}
+
 type Dependencies = Pick<Runtime, "cluster" | "clock" | "log">;
 
 /** Does nothing before the first read. Only reads start work, so an idle cache has no timer and retries nothing. */
-export function createListCache(runtime: Dependencies, kind: Kind): ListCache {
-  return new WatchedList(runtime, kind);
+export function createListCache(runtime: Dependencies, kind: Kind, options: ListCacheOptions = {}): ListCache {
+  return new WatchedList(runtime, kind, options);
 }
 
 class WatchedList implements ListCache {
   readonly #runtime: Dependencies;
   readonly #kind: Kind;
+  readonly #options: ListCacheOptions;
   readonly #closed = new AbortController();
   #objects = new Map<string, KubeObject>();
   #sorted: readonly KubeObject[] | undefined;
@@ -48,7 +67,8 @@ class WatchedList implements ListCache {
   #loading: Promise<void> | undefined;
   #watch: AbortController | undefined;
 
-  constructor(runtime: Dependencies, kind: Kind) {
+  constructor(runtime: Dependencies, kind: Kind, options: ListCacheOptions) {
+    this.#options = options;
     this.#runtime = runtime;
     this.#kind = kind;
   }
@@ -59,7 +79,7 @@ class WatchedList implements ListCache {
     this.#closed.signal.throwIfAborted();
     if (this.#age() > MAX_STALE_MS) await unlessAborted(this.#load(), signal);
     else if (!this.#watch) await this.#tryToLoad(signal);
-    else if (this.#age() > RECHECK_AFTER_MS) void this.#load();
+    else if (this.#age() > (this.#options.recheckAfterMs ?? RECHECK_AFTER_MS)) void this.#load();
     this.#sorted ??= [...this.#objects.values()].sort(byName);
     return this.#sorted;
   }
@@ -93,11 +113,8 @@ class WatchedList implements ListCache {
   }
 
   async #listAndWatch(): Promise<void> {
-    const { cluster, clock } = this.#runtime;
-    const startedAt = clock.now();
-    const { items, resourceVersion } = await withDeadline(clock, LOAD_TIMEOUT_MS, this.#closed.signal, (signal) =>
-      listAll(cluster, this.#kind, { signal }),
-    );
+    const startedAt = this.#runtime.clock.now();
+    const { items, resourceVersion } = await this.#listPages();
     this.#closed.signal.throwIfAborted();
     this.#replace(items);
     this.#confirmedAt = startedAt;
@@ -106,23 +123,44 @@ class WatchedList implements ListCache {
     void this.#follow(resourceVersion, this.#watch.signal);
   }
 
+  /** Each page is trimmed before the next is read, so a new list does not double the memory that the cache takes. */
+  async #listPages(): Promise<Page> {
+    const { cluster, clock } = this.#runtime;
+    const items: KubeObject[] = [];
+    let page: Page | undefined;
+    do {
+      const options = { ...this.#options.selection, limit: PAGE_SIZE, continue: page?.continue };
+      page = await withDeadline(clock, PAGE_TIMEOUT_MS, this.#closed.signal, (signal) =>
+        cluster.list(this.#kind, { ...options, signal }),
+      );
+      for (const item of page.items) items.push(this.#toCache(item));
+    } while (page.continue);
+    return { items, resourceVersion: page.resourceVersion };
+  }
+
+  /** The cached object itself when it has not changed. */
+  #toCache(object: KubeObject): KubeObject {
+    const known = this.#objects.get(qualifiedName(object.metadata));
+    if (known && known.metadata.resourceVersion === object.metadata.resourceVersion) return known;
+    return this.#options.trim?.(object) ?? object;
+  }
+
   #replace(items: readonly KubeObject[]): void {
     const known = this.#objects;
-    this.#objects = new Map();
-    for (const item of items) {
-      const key = qualifiedName(item.metadata);
-      const before = known.get(key);
-      const unchanged = before && before.metadata.resourceVersion === item.metadata.resourceVersion;
-      this.#objects.set(key, unchanged ? before : item);
-      if (!unchanged) this.#sorted = undefined;
-    }
-    if (this.#objects.size !== known.size) this.#sorted = undefined;
+    this.#objects = new Map(items.map((item) => [qualifiedName(item.metadata), item]));
+    const isSame =
+      known.size === this.#objects.size && [...this.#objects].every(([key, item]) => known.get(key) === item);
+    if (!isSame) this.#sorted = undefined;
   }
 
   /** However the watch ends, a 410 included, the next read lists again. */
   async #follow(resourceVersion: string, signal: AbortSignal): Promise<void> {
     try {
-      for await (const event of this.#runtime.cluster.watch(this.#kind, { resourceVersion, signal })) {
+      for await (const event of this.#runtime.cluster.watch(this.#kind, {
+        ...this.#options.selection,
+        resourceVersion,
+        signal,
+      })) {
         if (signal.aborted) return;
         this.#apply(event);
       }
@@ -137,8 +175,9 @@ class WatchedList implements ListCache {
     if (event.type === "BOOKMARK") return;
     const key = qualifiedName(event.object.metadata);
     if (event.type === "DELETED") this.#objects.delete(key);
-    else this.#objects.set(key, event.object);
+    else this.#objects.set(key, this.#toCache(event.object));
     this.#sorted = undefined;
+    this.#options.onChange?.();
   }
 
   #report(message: string, error: unknown): void {

@@ -6,7 +6,7 @@ import { type FunctionInstall, installMetadata, installNames } from "./names.ts"
 
 const TEN_YEARS = "87600h";
 
-/** An authority stands in between, so that a renewal changes no `caBundle` and no review fails meanwhile. */
+/** The registrar finds the Secret, and takes each renewal through a rotation. */
 export function certificates(install: FunctionInstall): KubeObject[] {
   const { webhook, certificate } = installNames(install.name);
   const [root, authority] = [`${webhook}-root`, `${webhook}-ca`];
@@ -36,9 +36,4 @@ export function certificates(install: FunctionInstall): KubeObject[] {
       },
     },
   ];
-}
-
-/** On a webhook configuration, this has cert-manager fill in `caBundle`. Without cert-manager it does nothing. */
-export function caInjection({ name, namespace }: FunctionInstall): Record<string, string> {
-  return { "cert-manager.io/inject-ca-from": `${namespace}/${installNames(name).webhook}` };
 }

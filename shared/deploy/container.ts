@@ -19,6 +19,7 @@ export const SECURITY_CONTEXT = {
 const MEMORY = {
   events: { request: "160Mi", limit: "1Gi" },
   reviews: { request: "96Mi", limit: "512Mi" },
+  registration: { request: "64Mi", limit: "512Mi" },
   watch: { request: "64Mi", limit: "512Mi" },
 };
 
@@ -26,12 +27,16 @@ const MEMORY = {
 const MEMORY_WITH_CUE = {
   events: { request: "160Mi", limit: "2Gi" },
   reviews: { request: "384Mi", limit: "2Gi" },
+  registration: { request: "96Mi", limit: "2Gi" },
   watch: MEMORY.watch,
 };
 
+/** On a busy node a container gets CPU in proportion to its request, and every write waits for a review. */
+const CPU = { events: "50m", reviews: "100m", registration: "10m", watch: "10m" };
+
 export function containerResources({ name }: FunctionInstall, type: WorkloadType) {
   const { request, limit } = (name === "override-policy" ? MEMORY_WITH_CUE : MEMORY)[type];
-  return { requests: { cpu: type === "watch" ? "10m" : "50m", memory: request }, limits: { memory: limit } };
+  return { requests: { cpu: CPU[type], memory: request }, limits: { memory: limit } };
 }
 
 /** Kubernetes expands `$(NAME)` in arguments and variables, and makes `$` of `$$`. */
@@ -51,7 +56,12 @@ export function serverContainer(
   return {
     name: "meshwright",
     image,
-    args: ["serve", install.name, ...modules.flatMap((file) => ["--module", file]), ...flags].map(literal),
+    args: [
+      type === "registration" ? "register" : "serve",
+      install.name,
+      ...modules.flatMap((file) => ["--module", file]),
+      ...flags,
+    ].map(literal),
     env: buildEnv({ MESHWRIGHT_NAMESPACE: install.namespace, ...settings }),
     resources: containerResources(install, type),
     securityContext: SECURITY_CONTEXT,

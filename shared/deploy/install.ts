@@ -1,6 +1,5 @@
 /** A function's declarations as the objects that run it on Knative. */
-import { webhookConfigurations } from "../admission/configuration.ts";
-import { excludedNamespaces, INFRASTRUCTURE } from "../admission/matching.ts";
+import { INFRASTRUCTURE } from "../admission/matching.ts";
 import type { MeshFunction } from "../app/function.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
 import { typeMeta } from "../cluster/kind.ts";
@@ -8,13 +7,14 @@ import type { KubeObject } from "../cluster/object.ts";
 import { senderSettings, TokenReview } from "../events/senders.ts";
 import { coreSettings, SettingsError } from "../runtime/settings.ts";
 import { account } from "./account.ts";
-import { caInjection, certificates } from "./certificate.ts";
+import { certificates } from "./certificate.ts";
 import { requireDeployable } from "./deployable.ts";
 import { ServiceAccount } from "./kinds.ts";
-import { type FunctionInstall, INSTALL_LABELS, installLabels, installNames } from "./names.ts";
+import { type FunctionInstall, INSTALL_LABELS, installNames } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
+import { emptyConfigurations, registrarObjects, replicaRights } from "./registration/manifests.ts";
 import { functionRights, right, sourceRights, webhookRights } from "./rights.ts";
-import { clusterLocalHost, eventService, reviewService } from "./service.ts";
+import { eventService, reviewService } from "./service.ts";
 import { groupSources } from "./source-groups.ts";
 import { adapter, apiServerSource, pingSource } from "./sources.ts";
 import { webhookServer } from "./webhook-server.ts";
@@ -35,7 +35,7 @@ export function installNamespace({ settings = {} }: InstallOptions = {}): KubeOb
   return { ...typeMeta(Namespace), metadata: { name: namespace, labels: NAMESPACE_LABELS } };
 }
 
-/** The servers, their accounts and the sources. Applying these changes nobody's admission. */
+/** The servers, their accounts and the sources. They can be applied all at once, and in any order. */
 export function installObjects(meshFunction: MeshFunction, options: InstallOptions = {}): KubeObject[] {
   requireDeployable(meshFunction);
   const install = identifyInstall(meshFunction, options);
@@ -52,27 +52,10 @@ export function installObjects(meshFunction: MeshFunction, options: InstallOptio
   ];
 }
 
-/** To be applied only once the servers are ready, since from then on the API server refuses what they do not answer. */
+/** The function's webhook configurations, which are among its `installObjects`. */
 export function installConfigurations(meshFunction: MeshFunction, options: InstallOptions = {}): KubeObject[] {
-  const { name, webhook } = meshFunction;
-  if (!webhook) return [];
-  const install = identifyInstall(meshFunction, options);
-  const names = installNames(name);
-  const onKnative = options.knativeReviews?.includes(name);
-  const address = onKnative
-    ? { url: `https://${clusterLocalHost(names.reviews, install.namespace)}` }
-    : { service: { namespace: install.namespace, name: names.webhook } };
-  const { caBundle } = options;
-  const clientConfig = { ...address, ...(caBundle && { caBundle }) };
-  const metadata = {
-    labels: installLabels(install),
-    ...(!onKnative && !caBundle && { annotations: caInjection(install) }),
-  };
-  const excluded = excludedNamespaces(options.settings ?? {});
-  return webhookConfigurations(name, webhook, { clientConfig, excludedNamespaces: excluded }).map((configuration) => ({
-    ...configuration,
-    metadata: { ...configuration.metadata, ...metadata },
-  }));
+  const { webhook } = meshFunction;
+  return webhook ? emptyConfigurations(identifyInstall(meshFunction, options), webhook, options) : [];
 }
 
 function identifyInstall({ name }: MeshFunction, { settings = {} }: InstallOptions): FunctionInstall {
@@ -108,11 +91,18 @@ function eventSources(
 }
 
 function webhookObjects(meshFunction: MeshFunction, install: FunctionInstall, options: InstallOptions): KubeObject[] {
-  if (!meshFunction.webhook) return [];
+  const { webhook } = meshFunction;
+  if (!webhook) return [];
   // These two are meant for the function's own Service: the API server sends no token, and must always be answered.
   const { MESHWRIGHT_VERIFY_SENDERS: _verify, MESHWRIGHT_REVIEWS: _reviews, ...settings } = options.settings ?? {};
   const servers = options.knativeReviews?.includes(install.name)
     ? [reviewService(install, { ...options, settings })]
     : [...webhookServer(install, { ...options, settings }), ...(options.certManager ? certificates(install) : [])];
-  return [...account(install, installNames(install.name).webhook, webhookRights(meshFunction)), ...servers];
+  const rights = [...webhookRights(meshFunction), ...replicaRights(install, webhook)];
+  return [
+    ...account(install, installNames(install.name).webhook, rights),
+    ...servers,
+    ...registrarObjects(install, webhook, { ...options, settings }),
+    ...emptyConfigurations(install, webhook, options),
+  ];
 }

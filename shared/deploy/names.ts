@@ -11,8 +11,13 @@ export const WORKLOAD_TYPE_LABEL = "meshwright.io/duty";
 /** Namespaces with this label set to `true` may reach the webhook servers, to scrape them. */
 export const MONITORING_LABEL = "meshwright.io/monitoring";
 
-/** Taking a function's CloudEvents, answering the API server's reviews, or watching what no source can. */
-export type WorkloadType = "events" | "reviews" | "watch";
+/** On a webhook configuration, as `"true"`: the registrar keeps it empty. */
+export const DISABLED_ANNOTATION = "meshwright.io/disabled";
+/** On a webhook configuration: further authorities for its `caBundle`, as PEM in base64. */
+export const CA_BUNDLE_ANNOTATION = "meshwright.io/ca-bundle";
+
+/** Taking a function's CloudEvents, answering reviews, registering the webhook, or watching what no source can. */
+export type WorkloadType = "events" | "reviews" | "registration" | "watch";
 
 /** Knative appends a revision's number and more to a name, and all must fit in a DNS label. */
 export const MAX_FUNCTION_NAME = 40;
@@ -27,12 +32,20 @@ export function installNames(functionName: string) {
     adapter: `${functionName}-adapter`,
     /** The webhook's Deployment, Service, ServiceAccount, PodDisruptionBudget, NetworkPolicy and Certificate. */
     webhook: `${functionName}-webhook`,
-    /** The Secret with the webhook's `tls.crt` and `tls.key`. */
+    /** The Secret in which cert-manager or the user may supply the webhook's `tls.crt` and `tls.key`. */
     certificate: `${functionName}-webhook-tls`,
     /** The Knative Service that takes the place of the webhook's Deployment, where that is asked for. */
     reviews: `${functionName}-reviews`,
     /** The MutatingWebhookConfiguration and the ValidatingWebhookConfiguration. */
-    configuration: `meshwright-${functionName}`,
+    configuration: `meshwright-${functionName}-webhook`,
+    /** The configurations that were applied by hand in version 0.1.0. */
+    manualConfiguration: `meshwright-${functionName}`,
+    /** The Deployment that fills in the configurations, and its ServiceAccount. */
+    registrar: `${functionName}-registrar`,
+    /** The Secret in which the registrar hands the replicas their path and certificate. */
+    credentials: `${functionName}-webhook-credentials`,
+    /** The ConfigMap in which each replica says which credentials it has. */
+    reports: `${functionName}-webhook-replicas`,
   };
 }
 

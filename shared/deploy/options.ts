@@ -6,9 +6,9 @@ export interface InstallOptions {
   apiVersions?: readonly string[];
   /** Also watch the kinds whose CRDs the function can do without. */
   optionalKinds?: boolean;
-  /** Have cert-manager issue the webhooks' certificates. Otherwise the user creates their Secrets. */
+  /** Have cert-manager issue the webhooks' certificates. Otherwise the user may create their Secrets, or the registrars issue them. */
   certManager?: boolean;
-  /** The authority of the user's own certificates, as PEM in base64. */
+  /** An authority that the API server is to trust beside the webhooks' own certificates, as PEM in base64. */
   caBundle?: string;
   /** The functions whose reviews a Knative Service answers, in place of a Deployment. */
   knativeReviews?: readonly string[];

@@ -19,7 +19,7 @@ export interface Right {
 }
 
 const READ = ["get", "list"];
-const FOLLOW = [...READ, "watch"];
+export const FOLLOW = [...READ, "watch"];
 
 export function right(
   { group, plural }: Kind,
@@ -67,7 +67,7 @@ function reconcilerRights(
   ];
 }
 
-/** For the server that answers reviews. It writes nothing, and may fetch what its function keeps in a fixed namespace. */
+/** For the handlers of reviews. They write nothing, and may fetch what its function keeps in a fixed namespace. */
 export function webhookRights({ webhook, reconcilers = [] }: MeshFunction): Right[] {
   if (!webhook) return [];
   const kept = reconcilers.flatMap(({ owns = [] }) => owns).filter(({ within }) => within?.namespace);

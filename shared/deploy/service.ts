@@ -21,7 +21,12 @@ export function reviewService(install: FunctionInstall, options: InstallOptions)
   // A cold start can outlast the API server's patience, and it does not retry.
   const scale = { "autoscaling.knative.dev/min-scale": "2" };
   const settings = { ...options.settings, MESHWRIGHT_REVIEWS: "true" };
-  return knativeService(install, "reviews", { name: reviews, account: webhook, scale }, { ...options, settings });
+  return knativeService(
+    install,
+    "reviews",
+    { name: reviews, account: webhook, scale, flags: ["--registered"] },
+    { ...options, settings },
+  );
 }
 
 export const clusterLocalHost = (name: string, namespace: string) => `${name}.${namespace}.svc.cluster.local`;
@@ -30,12 +35,13 @@ interface Shape {
   name: string;
   account: string;
   scale: Record<string, string>;
+  flags?: string[];
 }
 
 function knativeService(
   install: FunctionInstall,
   type: WorkloadType,
-  { name, account, scale }: Shape,
+  { name, account, scale, flags }: Shape,
   options: InstallOptions,
 ): KubeObject {
   const labels = installLabels(install, type);
@@ -53,7 +59,7 @@ function knativeService(
           serviceAccountName: account,
           enableServiceLinks: false,
           timeoutSeconds: TIMEOUT_SECONDS,
-          containers: [{ ...serverContainer(install, type, options), livenessProbe: LIVENESS }],
+          containers: [{ ...serverContainer(install, type, options, flags), livenessProbe: LIVENESS }],
         },
       },
     },

@@ -13,6 +13,7 @@ const entry = z.object({
     caBundle: z.string().optional(),
     service: z.object({ namespace: z.string(), name: z.string() }).optional(),
   }),
+  objectSelector: z.object({ matchLabels: z.record(z.string(), z.string()).optional() }).optional(),
   rules: z.array(z.object({ apiGroups: texts, apiVersions: texts, resources: texts, operations: texts })).default([]),
 });
 
@@ -26,8 +27,13 @@ export function parseConfiguration(phase: Phase, object: KubeObject): Configurat
   return { phase, object, entries: z.array(entry).parse(object.webhooks ?? []) };
 }
 
-export async function readConfigurations(reader: Reader, functionName: string): Promise<Configuration[]> {
-  const name = installNames(functionName).configuration;
+/** With `manualConfiguration`, those that were applied by hand in version 0.1.0. */
+export async function readConfigurations(
+  reader: Reader,
+  functionName: string,
+  which: "configuration" | "manualConfiguration" = "configuration",
+): Promise<Configuration[]> {
+  const name = installNames(functionName)[which];
   const found = PHASES.map(async (phase) =>
     (await reader.list(CONFIGURATION_KINDS[phase], { name })).map((object) => parseConfiguration(phase, object)),
   );

@@ -10,7 +10,13 @@ import { type FunctionInstall, installLabels, installMetadata, installNames, MON
 import type { InstallOptions } from "./options.ts";
 
 const PORT = 8443;
-const TLS_FOLDER = "/etc/meshwright/tls";
+
+/**
+ * After SIGTERM the API server still opens connections for some seconds, and keeps an idle one for 90 s. A replica
+ * waits for it to close them all.
+ */
+export const DRAIN = { minMs: 10_000, maxMs: 100_000 };
+const GRACE_SECONDS = DRAIN.maxMs / 1000 + 15;
 
 export function webhookServer(install: FunctionInstall, options: InstallOptions): KubeObject[] {
   const metadata = installMetadata(install, installNames(install.name).webhook, "reviews");
@@ -37,12 +43,19 @@ export function webhookServer(install: FunctionInstall, options: InstallOptions)
     {
       ...typeMeta(NetworkPolicy),
       metadata,
-      spec: { podSelector: selector, policyTypes: ["Ingress"], ingress: [{ from: CALLERS, ports: [{ port: PORT }] }] },
+      spec: {
+        podSelector: selector,
+        policyTypes: ["Ingress"],
+        ingress: [{ from: CALLERS, ports: [{ port: PORT, protocol: "TCP" }] }],
+      },
     },
   ];
 }
 
-/** No selector names the API server: it calls from its own address, or through an agent in `kube-system`. */
+/**
+ * No selector names the API server: it calls from its own address, or through an agent in `kube-system`. Where these
+ * blocks match Pods too, the server itself refuses them.
+ */
 const CALLERS = [
   { ipBlock: { cidr: "0.0.0.0/0" } },
   { ipBlock: { cidr: "::/0" } },
@@ -51,18 +64,17 @@ const CALLERS = [
 ];
 
 function podSpec(install: FunctionInstall, options: InstallOptions) {
-  const { webhook, certificate } = installNames(install.name);
-  const flags = [`--port=${PORT}`, `--tls-cert=${TLS_FOLDER}/tls.crt`, `--tls-key=${TLS_FOLDER}/tls.key`];
+  const { webhook } = installNames(install.name);
+  const flags = [`--port=${PORT}`, "--registered"];
+  // The server listens only once it has its certificate, its policies and its CUE evaluators.
   // The kubelet has no client certificate, so an HTTP probe would fail wherever the server requires one.
   const tcpSocket = { port: "https" };
   const container = {
     ...serverContainer(install, "reviews", options, flags),
     ports: [{ name: "https", containerPort: PORT }],
+    startupProbe: { tcpSocket, periodSeconds: 1, failureThreshold: 600 },
     readinessProbe: { tcpSocket, periodSeconds: 2 },
     livenessProbe: { tcpSocket, periodSeconds: 20 },
-    // The API server learns late that a pod is going, and does not retry a review.
-    lifecycle: { preStop: { sleep: { seconds: 10 } } },
-    volumeMounts: [{ name: "tls", mountPath: TLS_FOLDER, readOnly: true }],
   };
   const spread = {
     maxSkew: 1,
@@ -73,9 +85,8 @@ function podSpec(install: FunctionInstall, options: InstallOptions) {
   return {
     serviceAccountName: webhook,
     enableServiceLinks: false,
-    terminationGracePeriodSeconds: 45,
+    terminationGracePeriodSeconds: GRACE_SECONDS,
     topologySpreadConstraints: [spread],
     containers: [container],
-    volumes: [{ name: "tls", secret: { secretName: certificate } }],
   };
 }

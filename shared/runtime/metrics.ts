@@ -21,6 +21,9 @@ export function createMetrics() {
       ...describe("review_duration_seconds", "Time to answer a review.", ["function", "phase", "outcome"]),
       buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10],
     }),
+    lastRegistration: new Gauge(
+      describe("last_registration_timestamp_seconds", "When a registrar last completed a pass.", ["function"]),
+    ),
     tokenExpiry: new Gauge(describe("token_expiry_timestamp_seconds", "When the first stored token expires.", [])),
     refusedSenders: new Counter(describe("refused_senders_total", "Posts whose sender was not accepted.", ["status"])),
   };

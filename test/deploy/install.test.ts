@@ -1,18 +1,22 @@
-/** The three steps on a real API server, with the tree's own containers as local processes. */
+/** The install on a real API server, with the tree's own containers as local processes. */
 import { beforeAll, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { CONFIGURATION_KINDS } from "../../shared/admission/configuration.ts";
+import { overridePolicy } from "../../functions/override-policy/function.ts";
+import { trafficTarget } from "../../functions/traffic-target/function.ts";
+import { CONFIGURATION_KINDS, webhookConfigurations } from "../../shared/admission/configuration.ts";
+import { excludedNamespaces } from "../../shared/admission/matching.ts";
+import { createApp } from "../../shared/app/app.ts";
 import { Namespace, Pod, Service } from "../../shared/cluster/core-kinds.ts";
 import { typeMeta } from "../../shared/cluster/kind.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
 import { cop, cvp, OPT_IN, pod } from "../override-policy/support.ts";
 import { installCrds } from "../support/api-server/crds.ts";
+import { freePorts } from "../support/api-server/daemon.ts";
 import { standInCrd } from "../support/api-server/stand-ins.ts";
-import { eventually, folderWith, servers } from "../support/cli.ts";
+import { eventually, servers } from "../support/cli.ts";
 import { type Live, liveSuite } from "../support/live.ts";
-import { createAuthority } from "../support/tls.ts";
 import { DEFAULT_DENY, LABEL } from "../traffic-target/shop.ts";
 import {
   asList,
@@ -26,6 +30,7 @@ import {
   workload,
   workloadsOf,
 } from "./support.ts";
+import { WebhookRig } from "./webhook-rig.ts";
 
 const ADD_ONS = [
   ["cert-manager.io", "Certificate", "certificates"],
@@ -97,7 +102,7 @@ liveSuite("the install", { crds }, (live) => {
   const create = (namespace: string, name: string, labels = {}) =>
     live.cluster.create(Pod, pod({}, { namespace, name, labels }));
 
-  test("with no backend, Pods can be created before the third step, and after it all that restarts it", async () => {
+  test("with no backend, Pods can be created before the webhooks are registered, and after that all that restarts them", async () => {
     for (const name of ["shop", "knative-serving", "knative-eventing", "cert-manager"]) {
       await live.cluster.create(Namespace, {
         ...typeMeta(Namespace),
@@ -109,7 +114,14 @@ liveSuite("the install", { crds }, (live) => {
     }
     await create("shop", "before", OPT_IN);
 
-    await apply(live, await build("overlays/no-opt-in/webhooks"));
+    // The most that the registrars would ever write.
+    const env = { MESHWRIGHT_OVERRIDE_OPT_IN: "false" };
+    const clientConfig = { url: `https://127.0.0.1:${(await freePorts(1))[0]}` };
+    const widest = createApp([trafficTarget, overridePolicy], { env, cluster: live.cluster }).functions.flatMap(
+      ({ name, webhook }) =>
+        webhookConfigurations(`${name}-widest`, webhook, { clientConfig, excludedNamespaces: excludedNamespaces(env) }),
+    );
+    await apply(live, widest);
     let tries = 0;
     await eventually(() => expect(create("shop", `after-${tries++}`)).rejects.toThrow("failed calling webhook"));
 
@@ -131,35 +143,21 @@ liveSuite("the install", { crds }, (live) => {
     await expect(createAs(node, "someone")).rejects.toThrow("failed calling webhook");
     const settings = { apiVersion: "v1", kind: "ConfigMap", metadata: { namespace: "shop", name: "settings" } };
     await expect(createAs(settings, "system:node:new", "system:nodes")).rejects.toThrow("failed calling webhook");
-    await live.kubectl(["delete", "-k", join(TREE, "webhooks")]);
+    await live.kubectl(["delete", "-f", "-"], asList(widest));
   });
 
-  /** Runs the webhook's container, and leads its Service there. Only the port and the authority are added. */
-  async function serveWebhook(name: string, authority) {
-    const deployment = workload(installed, `${name}-webhook`);
-    const { cert, key } = authority.issue(`${name}-webhook.${NAMESPACE}.svc`);
-    const folder = folderWith({ "tls.crt": cert, "tls.key": key });
-    const { args, volumeMounts } = containerOf(deployment);
-    const server = await start(
-      args.map((arg) => arg.replace(volumeMounts[0].mountPath, folder)),
-      { env: await podEnv(live, deployment) },
-    );
-    const spec = { type: "ExternalName", externalName: "localhost", clusterIP: null, clusterIPs: null };
-    await live.cluster.patch(Service, deployment.metadata, { spec });
-    const configurations = await build(`webhooks/${name}`);
-    for (const { clientConfig } of configurations.flatMap(({ webhooks }) => webhooks)) {
-      clientConfig.service.port = Number(new URL(server.url).port);
-      clientConfig.caBundle = btoa(authority.ca);
-    }
-    await apply(live, configurations);
-    return server;
+  const rigs = ["traffic-target", "override-policy"].map((name) => new WebhookRig(live, start, name));
+
+  /** Runs the containers of the webhook and its registrar. Only the Service's port is added. */
+  async function serveWebhook(rig: WebhookRig) {
+    await rig.routeService();
+    const registrar = workload(installed, `${rig.name}-registrar`);
+    const args = [...containerOf(registrar).args, `--service-port=${rig.port}`, "--host=127.0.0.1"];
+    return Promise.all([start(args, { env: await podEnv(live, registrar) }), rig.addReplica(installed)]);
   }
 
-  test("the webhooks answer through the shipped configurations, under their own accounts", async () => {
-    const authority = createAuthority();
-    const running = await Promise.all(
-      ["traffic-target", "override-policy"].map((name) => serveWebhook(name, authority)),
-    );
+  test("the webhooks register themselves and answer, under their own accounts", async () => {
+    const running = (await Promise.all(rigs.map(serveWebhook))).flat();
     const dryRun = async (object) =>
       JSON.parse(await live.kubectl(["create", "--dry-run=server", "-o=json", "-f", "-"], JSON.stringify(object)));
 
@@ -176,8 +174,8 @@ liveSuite("the install", { crds }, (live) => {
       expect(metadata.annotations).toEqual({ home: "shop" });
       await expect(dryRun(pod({}, { name: "banned", labels: OPT_IN }))).rejects.toThrow("not that name");
     });
-    expect((await dryRun(pod({}, { name: "banned" }))).metadata.annotations).toBeUndefined();
-    for (const { stderr } of running) expect(stderr).not.toContain("forbidden");
+    expect((await dryRun(pod({}, { name: "plain" }))).metadata.annotations).toBeUndefined();
+    for (const { stderr } of running) expect(stderr).not.toMatch(/forbidden|"level":"(warn|error)"/);
     for (const kind of Object.values(CONFIGURATION_KINDS)) await live.kubectl(["delete", kind.plural, "--all"]);
   });
 

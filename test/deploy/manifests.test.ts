@@ -16,7 +16,7 @@ async function manifests(args: string[], options = {}) {
   return objectsIn(stdout);
 }
 
-test("it prints the objects of the committed tree, and the webhook configurations only on request", async () => {
+test("it prints the objects of the committed tree, and on request only the webhook configurations", async () => {
   const [objects, configurations] = await Promise.all([manifests([]), manifests(["--webhooks"])]);
   expect({ objects, configurations }).toEqual(installWith());
 });
@@ -58,24 +58,32 @@ test("a module's webhook gets a server that loads it, the rights that it declare
     "--module",
     "webhook/team.mjs",
   ]);
-  for (const { rules } of ofKind(objects, "ClusterRole")) {
-    expect(rules).toEqual([{ apiGroups: [""], resources: ["namespaces"], verbs: ["get", "list"] }]);
-  }
+  const rulesOf = (name) => ofKind(objects, "ClusterRole").find(({ metadata }) => metadata.name === name).rules;
+  const declared = { apiGroups: [""], resources: ["namespaces"], verbs: ["get", "list"] };
+  expect(rulesOf("meshwright-team")).toEqual([declared]);
+  expect(rulesOf("meshwright-team-webhook")).toEqual([
+    declared,
+    { apiGroups: [""], resources: ["pods"], verbs: ["list"] },
+  ]);
+  expect(containerOf(workload(objects, "team-registrar")).args.slice(0, 4)).toEqual([
+    "register",
+    "team",
+    "--module",
+    "webhook/team.mjs",
+  ]);
   expect(objects.filter(({ kind }) => kind.endsWith("Source"))).toEqual([]);
-  expect(configurations.map(({ webhooks }) => webhooks[0].clientConfig.service)).toEqual(
-    ["mutate", "validate"].map((phase) => ({ namespace: "meshwright", name: "team-webhook", path: `/team/${phase}` })),
-  );
+  expect(configurations.map(({ metadata }) => metadata.name)).toEqual([
+    "meshwright-team-webhook",
+    "meshwright-team-webhook",
+  ]);
 });
 
-test("--ca-file puts the certificates of a file into every webhook, and not a key beside them", async () => {
+test("--ca-file puts the certificates of a file on every configuration, and not a key beside them", async () => {
   const authority = createAuthority();
   const cwd = folderWith({ "ca.pem": `\ufeff${authority.issue().key}${authority.ca}` });
   const configurations = await manifests(["--webhooks", "--ca-file", "ca.pem"], { cwd });
-  const bundles = configurations.flatMap(({ webhooks }) =>
-    webhooks.map(({ clientConfig }) => atob(clientConfig.caBundle)),
-  );
+  const bundles = configurations.map(({ metadata }) => atob(metadata.annotations["meshwright.io/ca-bundle"]));
   expect(new Set(bundles)).toEqual(new Set([authority.ca]));
-  expect(JSON.stringify(configurations)).not.toContain("inject-ca-from");
 });
 
 test.each([

@@ -7,11 +7,10 @@ import { folderWith, ROOT } from "../support/cli.ts";
 import { build, containerOf, ofKind, TREE, workloadsOf } from "./support.ts";
 
 const manual = readFileSync(join(ROOT, "docs/install.md"), "utf8");
-const AUTHORITY = "a line of an authority's certificate\n".repeat(9);
 
 function buildExample(name: string) {
   const files = [...manual.matchAll(/```yaml\n# (\S+)\n(.*?)```/gs)].map(([, path, text]) => [path, text]);
-  const folder = folderWith({ ...Object.fromEntries(files), "own-ca/ca.crt": AUTHORITY });
+  const folder = folderWith(Object.fromEntries(files));
   cpSync(TREE, join(folder, "knative"), { recursive: true });
   return build(join(folder, name));
 }
@@ -23,11 +22,6 @@ test("the manual names every component and alert", () => {
 });
 
 describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the manual's kustomization", () => {
-  test("for an authority fills in every webhook, and adds no object", async () => {
-    const webhooks = (await buildExample("own-ca")).flatMap((configuration) => configuration.webhooks);
-    expect(new Set(webhooks.map(({ clientConfig }) => atob(clientConfig.caBundle)))).toEqual(new Set([AUTHORITY]));
-  });
-
   test("for a setting reaches each of our containers once, and not Knative's adapter", async () => {
     for (const { name, env } of workloadsOf(await buildExample("my-install")).map(containerOf)) {
       const given = env.filter((variable) => variable.name === "MESHWRIGHT_HTTP_ALLOW");

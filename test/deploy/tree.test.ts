@@ -31,12 +31,12 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
   test.each([[[]], [EVERYTHING], [["smi-v1alpha2", "service-role-only", "verified-senders"]], [["knative-webhooks"]]])(
     "with the components %j is what the declarations give for all of them at once",
     async (names) => {
-      const { objects, configurations } = installWith(names.map((name) => COMPONENTS[name]));
+      const { objects } = installWith(names.map((name) => COMPONENTS[name]));
       const third = names
         .map((name) => `${name}/webhooks`)
         .filter((path) => existsSync(join(TREE, "components", path)));
       expect(comparable(await buildWith("", names))).toEqual(comparable(objects));
-      expect(comparable(await buildWith("webhooks", third))).toEqual(comparable(configurations));
+      expect(comparable(await buildWith("webhooks", third))).toEqual(comparable(installWith().configurations));
     },
   );
 
@@ -77,7 +77,15 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
           .flatMap(({ rules }) => rules.flatMap(({ verbs }) => verbs)),
       );
     expect(verbsOf(ofKind(objects, "ClusterRole"), "-sources")).toEqual(new Set(["get", "list", "watch"]));
-    expect(verbsOf(rolesOf(objects), "-webhook")).toEqual(new Set(["get", "list", "watch"]));
+    const writes = rolesOf(objects)
+      .filter(({ metadata }) => metadata.name.endsWith("-webhook"))
+      .flatMap(({ rules }) =>
+        rules.filter(({ verbs }) => verbs.some((verb) => !["get", "list", "watch"].includes(verb))),
+      );
+    expect(writes.map(({ resourceNames }) => resourceNames).sort()).toEqual([
+      ["override-policy-webhook-replicas"],
+      ["traffic-target-webhook-replicas"],
+    ]);
   });
 
   test("watches every declared kind, by a resource that exists, with eight sources at most", async () => {

@@ -20,9 +20,12 @@ const COMPONENT = { apiVersion: "kustomize.config.k8s.io/v1alpha1", kind: "Compo
 /** Each is the whole install with the component of the same name. */
 export const OVERLAYS = ["scale-to-zero", "broker", "knative-webhooks", "no-opt-in", "verified-senders"];
 
+/** A user's kustomization may list the `webhooks` folders of these components. */
+const WITH_WEBHOOKS_FOLDER = ["knative-webhooks", "no-opt-in", "service-role-only"];
+
 const factories = new Map((await selectFunctions([])).map((factory, index) => [FUNCTION_NAMES[index], factory]));
 
-/** The objects of the second and the third step for one function, with these components chosen. */
+/** The objects of one function, and its webhook configurations again, with these components chosen. */
 export function stepsOf(name: string, components: readonly Component[] = []) {
   const chosen = components.filter(({ functions }) => functions?.includes(name) ?? true);
   const options = {
@@ -91,10 +94,16 @@ export function generatedFiles(crdFiles: string[]): Map<string, string> {
 
   const base = installWith();
   for (const [name, component] of Object.entries(COMPONENTS)) {
-    const { objects, configurations } = installWith([component]);
+    const { objects } = installWith([component]);
     writeComponent(`components/${name}`, component.purpose, base.objects, objects);
-    const purpose = `What ${name} changes in knative/webhooks.`;
-    writeComponent(`components/${name}/webhooks`, purpose, base.configurations, configurations);
+  }
+  for (const name of WITH_WEBHOOKS_FOLDER) {
+    const fields = { ...COMPONENT, labels: [{ pairs: INSTALL_LABELS }] };
+    kustomize(
+      `components/${name}/webhooks`,
+      fields,
+      "# This changes nothing, since the webhooks register themselves.\n",
+    );
   }
 
   write("components/monitoring/alerts.yaml", [prometheusRule()]);

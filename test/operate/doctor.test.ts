@@ -2,8 +2,10 @@ import { beforeAll, describe, expect, test } from "bun:test";
 import { certificateFaults } from "../../cli/operate/doctor/certificate.ts";
 import { examine } from "../../cli/operate/doctor/doctor.ts";
 import { locateFunctions } from "../../cli/operate/installation.ts";
+import { webhookConfigurations } from "../../shared/admission/configuration.ts";
 import { CustomResourceDefinition, Lease } from "../../shared/cluster/core-kinds.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
+import { writeState } from "../../shared/deploy/registration/credentials.ts";
 import * as gateways from "../auth-policy/objects.ts";
 import { build, buildWith, ofKind } from "../deploy/support.ts";
 import { add, condition, cop, current, cvp, op } from "../override-policy/support.ts";
@@ -26,6 +28,15 @@ function secretFor(name: string, { cert, key } = authority.issue(`${name}-webhoo
   return { apiVersion: "v1", kind: "Secret", metadata, data: { "tls.crt": base64(cert), "tls.key": base64(key) } };
 }
 
+/** As the registrars would leave them. */
+function credentials(rotatedAt = Date.now()) {
+  return ["traffic-target", "override-policy"].map((name) => {
+    const metadata = { namespace: "meshwright", name: `${name}-webhook-credentials` };
+    const current = { secret: "abc", ...authority.issue(`${name}-webhook.meshwright.svc`) };
+    return writeState({ apiVersion: "v1", kind: "Secret", metadata }, { version: 1, current, rotatedAt, replicas: "" });
+  });
+}
+
 function meshConfig(mesh: string, name = "istio") {
   return { apiVersion: "v1", kind: "ConfigMap", metadata: { namespace: "istio-system", name }, data: { mesh } };
 }
@@ -36,10 +47,17 @@ const providers = (...names: string[]) =>
 describe("a webhook's certificate", () => {
   const host = "a-webhook.meshwright.svc";
   const pair = authority.issue(host);
-  function reasons({ secret = secretFor("a", pair), ca = authority.ca, hours = 0 }) {
+  function reasons({ held = pair, ca = authority.ca, hours = 0 }) {
     const object = { kind: "MutatingWebhookConfiguration", metadata: { name: "a" } };
     const configurations = [{ object, entries: [{ clientConfig: { caBundle: base64(ca) } }] }];
-    const served = { title: "Secret a", secret, host, configurations, now: Date.now() + hours * HOUR_MS };
+    const served = {
+      title: "Secret a",
+      pair: held,
+      host,
+      configurations,
+      remedy: "",
+      now: Date.now() + hours * HOUR_MS,
+    };
     return certificateFaults(served).map(({ reason }) => reason);
   }
 
@@ -51,8 +69,8 @@ describe("a webhook's certificate", () => {
     ["no bundle", { ca: "" }, ["CertificateUntrusted"]],
     ["the last sixth of its life", { hours: 41 }, ["CertificateExpiring"]],
     ["a start in the future", { hours: -1, ca: pair.cert }, ["CertificateExpired"]],
-    ["another key", { secret: secretFor("a", { ...pair, key: authority.issue().key }) }, ["CertificateUnusable"]],
-    ["no PEM", { secret: secretFor("a", { ...pair, cert: "text" }) }, ["CertificateUnusable"]],
+    ["another key", { held: { ...pair, key: authority.issue().key } }, ["CertificateUnusable"]],
+    ["no PEM", { held: { ...pair, cert: "text" } }, ["CertificateUnusable"]],
   ])("%s", (_, given, expected) => expect(reasons(given)).toEqual(expected));
 });
 
@@ -114,9 +132,20 @@ liveSuite("doctor", { only: "project" }, (live) => {
   }
 
   beforeAll(async () => {
-    [tree, configurations] = await Promise.all([buildWith("", ["rate-limits"]), build("webhooks")]);
-    for (const entry of configurations.flatMap(({ webhooks }) => webhooks))
-      entry.clientConfig.caBundle = base64(authority.ca);
+    tree = await buildWith("", ["rate-limits"]);
+    // No server runs here, so the entries are for a label that nothing has.
+    const clientConfig = { url: "https://127.0.0.1:1", caBundle: base64(authority.ca) };
+    configurations = admin.app.functions
+      .flatMap(({ name, webhook }) =>
+        webhook ? webhookConfigurations(name, webhook, { clientConfig, excludedNamespaces: ["meshwright"] }) : [],
+      )
+      .map(({ metadata, webhooks, ...type }) => ({
+        ...type,
+        metadata: tree.find(
+          (object) => object.kind === type.kind && object.metadata.name === `${metadata.name}-webhook`,
+        ).metadata,
+        webhooks: webhooks.map((entry) => ({ ...entry, objectSelector: { matchLabels: { nothing: "has-this" } } })),
+      }));
   });
 
   test("a bare cluster lacks Knative, and the CRDs of a function only once that is asked for", async () => {
@@ -154,8 +183,8 @@ liveSuite("doctor", { only: "project" }, (live) => {
       fault("NotReady", "Knative Service meshwright/route", "knative/image"),
       fault("NotReady", "auth-policy-adapter has 0 of 1", "apiserver-receive-adapter"),
       fault("NoSweepYet", "route-limits", "sync route", "warning"),
-      fault("WebhookNotRegistered", "meshwright-traffic-target", "knative/webhooks"),
-      fault("CertificateMissing", "override-policy-webhook-tls", "cert-manager"),
+      fault("WebhookNotRegistered", "meshwright-traffic-target-webhook is empty", "traffic-target-registrar"),
+      fault("CertificateMissing", "override-policy-webhook-credentials", "override-policy-registrar"),
       fault("MeshConfigNotFound", "kuadrant-authorization", "", "warning"),
     ]) {
       expect(faults).toContainEqual(expect.objectContaining(expected));
@@ -165,7 +194,7 @@ liveSuite("doctor", { only: "project" }, (live) => {
   test("once those are mended it finds nothing, and the command exits 0", async () => {
     await dropCrds("traffictargets.access.smi-spec.io", "httproutegroups.specs.smi-spec.io");
     await install("smi");
-    await restore(...tree, secretFor("traffic-target"), secretFor("override-policy"));
+    await restore(...tree);
     await admin.apply(
       meshConfig(providers("kuadrant-authorization", "authorino")),
       ...[aService(), aRoute("store"), gateways.policy("members", gateways.gateway())],
@@ -177,7 +206,7 @@ liveSuite("doctor", { only: "project" }, (live) => {
       ),
     );
     await admin.ping();
-    await restore(...configurations);
+    await restore(...configurations, ...credentials());
     await eventually(async () => expect(await faultsOf()).toEqual([]));
 
     const { code, stdout, stderr } = await meshwright(["doctor"], {
@@ -262,14 +291,34 @@ liveSuite("doctor", { only: "project" }, (live) => {
     expect((await certificates({ now: Date.now() + 72 * HOUR_MS }))[0]).toMatchObject(fault("CertificateExpired"));
     await admin.apply(secretFor("traffic-target", createAuthority().issue("other.svc")));
     expect(await certificates()).toMatchObject([
-      fault("CertificateMisnamed", "traffic-target-webhook.meshwright.svc"),
-      fault("CertificateUntrusted", "MutatingWebhookConfiguration meshwright-traffic-target"),
+      fault("CertificateMisnamed", "traffic-target-webhook.meshwright.svc", "issues its own", "warning"),
     ]);
     await admin.apply(secretFor("traffic-target"));
+
+    const own = configurations.find(({ metadata }) => metadata.name === "meshwright-traffic-target-webhook");
+    const [entry] = own.webhooks;
+    await admin.patch(own, {
+      webhooks: [{ ...entry, clientConfig: { ...entry.clientConfig, caBundle: base64(createAuthority().ca) } }],
+    });
+    expect(await certificates()).toMatchObject([fault("CertificateUntrusted", "meshwright-traffic-target-webhook")]);
+    await restore(own);
+  });
+
+  test("a webhook that is switched off, and a registrar that has stopped", async () => {
+    const own = configurations.find(({ metadata }) => metadata.name === "meshwright-traffic-target-webhook");
+    const annotate = (value) => admin.patch(own, { metadata: { annotations: { "meshwright.io/disabled": value } } });
+    await annotate("true");
+    await restore(...credentials(Date.now() - HOUR_MS));
+    expect(await faultsOf(TRAFFIC)).toMatchObject([
+      fault("WebhookDisabled", "", "meshwright.io/disabled-"),
+      fault("RegistrarStalled", "60 minutes"),
+    ]);
+    await annotate(null);
+    await restore(...credentials());
   });
 
   test("a policy whose kind, operation or namespace no rule covers", async () => {
-    const own = configurations.filter(({ metadata }) => metadata.name === "meshwright-override-policy");
+    const own = configurations.filter(({ metadata }) => metadata.name === "meshwright-override-policy-webhook");
     const rule = {
       apiGroups: ["networking.k8s.io"],
       apiVersions: ["v1"],

@@ -16,7 +16,7 @@ import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
 import { Route } from "../../shared/mesh/routing/openshift-route.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
 import * as gateways from "../auth-policy/objects.ts";
-import { build, buildWith, containerOf, ofKind, workload } from "../deploy/support.ts";
+import { buildWith, containerOf, ofKind, workload } from "../deploy/support.ts";
 import { add, cop } from "../override-policy/support.ts";
 import { aLimitador, aPolicy, aRoute, aService, limitNamesOf, othersLimit } from "../route/objects.ts";
 import { commandLine, ROOT } from "../support/cli.ts";
@@ -30,7 +30,7 @@ import { applyAll, command, FUNCTIONS, idleRevision, MESH_CRDS, namesOf, operato
 const INSTALLED = [
   "mutatingwebhookconfigurations,validatingwebhookconfigurations,services.serving.knative.dev,apiserversources",
   "pingsources,triggers,brokers,deployments,services,poddisruptionbudgets,networkpolicies,serviceaccounts",
-  "roles,rolebindings,clusterroles,clusterrolebindings",
+  "secrets,configmaps,roles,rolebindings,clusterroles,clusterrolebindings",
 ].join();
 
 test("after a trial, the generated objects that go are those of its policies, wherever they lie", async () => {
@@ -110,10 +110,7 @@ liveSuite("uninstall", { crds: [...MESH_CRDS, "knative"], only: "project" }, (li
   }
 
   beforeAll(async () => {
-    const [servers, configurations] = await Promise.all([buildWith("", ["rate-limits", "broker"]), build("webhooks")]);
-    // No server runs here, so the API server must have no reason to call one.
-    for (const entry of configurations.flatMap(({ webhooks }) => webhooks)) entry.rules = [];
-    tree = [...servers, ...configurations];
+    tree = await buildWith("", ["rate-limits", "broker"]);
     await applyAll(live, tree);
     await mesh.apply(
       ...[aLimitador({ limits: [othersLimit] }), aService(), store, byHand, closed.defaultDeny()],

@@ -39,8 +39,9 @@ test("an override's CUE sees oldObject on UPDATE, and may test, copy and move", 
       {op: "move", from: "/spec/a", path: "/spec/c"},
     ]`;
   const webhooks = open([cop("p", [{ cue }])]);
-  expect(await webhooks.overridden(pod({ a: "\ufeff" }), updateOf(pod({ a: "\ufeff" })))).toEqual(
-    pod({ b: "\ufeff", c: "\ufeff" }),
+  const widget = (spec) => ({ ...pod(spec), apiVersion: "example.com/v1", kind: "Widget" });
+  expect(await webhooks.overridden(widget({ a: "\ufeff" }), updateOf(widget({ a: "\ufeff" })))).toEqual(
+    widget({ b: "\ufeff", c: "\ufeff" }),
   );
   const { status } = await webhooks.mutate(pod({ a: 1 }), updateOf(pod({ a: 2 })));
   expect(status.message).toBe("ClusterOverridePolicy p, rule 0: patches[0]: the test failed");

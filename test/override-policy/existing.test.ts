@@ -28,7 +28,6 @@ test("the label can be waived, and no kind is reached unless it is named", async
 });
 
 test.each([
-  ["MutationUnstable", "idempotent", cop("p", [add("/list/-", 1)])],
   [
     "AdmissionDenied",
     "no (ClusterValidatePolicy p, rule 0)",
@@ -40,4 +39,10 @@ test.each([
     { object: "ConfigMap opted", reason, message: expect.stringContaining(text) },
   ]);
   expect(webhooks.writes).toEqual([]);
+});
+
+test("an append reaches a stored object once", async () => {
+  const webhooks = await afterApplying(cop("p", [add("/list/-", 1)]));
+  expect((await webhooks.get(opted)).list).toEqual([1]);
+  await webhooks.expectQuiet();
 });

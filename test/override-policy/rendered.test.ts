@@ -35,6 +35,8 @@ const PIECES = [
   "é",
   "\n",
   "\ufeff",
+  "\u2028",
+  "\u2029",
   "😀",
   "}",
 ];
@@ -235,6 +237,26 @@ test.each([
           }),
         },
         { requiredKeys: ["cond", "value"] },
+      ),
+    ],
+  ],
+  [
+    "quantities",
+    () => [
+      fc.constantFrom("16Gi", "2Gi", "2048Mi", "500m", "0.5", "16", "4", 2, "16GB", "1e3", "1k", true),
+      fc.oneof(
+        fc.record(
+          {
+            cond: fc.constantFrom(...ORDERINGS),
+            valueRef: fc.constant({ from: "current", path: "spec.right" }),
+            valueProcess: fc.constant({ operation: "*", operationWith: 8 }),
+          },
+          { requiredKeys: ["cond", "valueRef"] },
+        ),
+        fc.record({
+          cond: fc.constantFrom("In", "NotIn"),
+          value: fc.constant({ stringSlice: ["2Gi", "0.5", "1000"] }),
+        }),
       ),
     ],
   ],

@@ -177,7 +177,8 @@ describe("order", () => {
     }));
     const webhooks = open([cop("p", rules)]);
     expect((await webhooks.overridden(pod())).spec.order).toEqual([0, 2, 3]);
-    expect((await webhooks.overridden(pod(), updateOf(pod()))).spec.order).toEqual([1, 2, 3]);
+    const mutable = { ...pod(), apiVersion: "example.com/v1" };
+    expect((await webhooks.overridden(mutable, updateOf(mutable))).spec.order).toEqual([1, 2, 3]);
   });
 
   test("a rule's error denies with no patch, naming the policy and rule in the answer and the log", async () => {

@@ -26,5 +26,9 @@ export function intercept(cluster: Cluster, interceptor: Interceptor): Cluster {
       return interceptor({ verb, kind, namespace, name, args }, () => cluster[verb](kind, ...args));
     };
   const methods = (["get", "list", ...WRITE_VERBS] as const).map((verb) => [verb, through(verb)]);
-  return { ...Object.fromEntries(methods), watch: (kind, options) => cluster.watch(kind, options) };
+  return {
+    ...Object.fromEntries(methods),
+    watch: (kind, options) => cluster.watch(kind, options),
+    resources: cluster.resources?.bind(cluster),
+  };
 }

@@ -35,6 +35,8 @@ export interface Live {
   upstream: boolean;
   /** Resolves to its output, and rejects with its errors when it fails. */
   kubectl(args: string[], stdin?: string): Promise<string>;
+  /** Runs a command line of the manual, in which `kubectl` reaches this cluster. */
+  shell(script: string): Promise<string>;
   /** The path of a kubeconfig for the service account, which is created if need be. */
   kubeconfigFor(namespace: string, serviceAccount: string): Promise<string>;
   stopApiServer(): Promise<void>;
@@ -102,6 +104,7 @@ function startAround({ crds = [], controllerManager }: LiveOptions, upstream: bo
       return plane.url;
     },
     kubectl: (args, stdin) => plane.kubectl(args, stdin),
+    shell: (script) => plane.shell(script),
     stopApiServer: () => plane.stopApiServer(),
     startApiServer: () => plane.startApiServer(),
     async kubeconfigFor(namespace, name) {

@@ -36,6 +36,7 @@ export function underOwnRole(cluster: Cluster, app: () => MeshApp): Cluster {
   ]);
   return {
     ...Object.fromEntries(methods),
+    resources: async (...args) => (await own()).resources(...args),
     async *watch(kind, options) {
       yield* (await own()).watch(kind, options);
     },

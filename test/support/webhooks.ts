@@ -1,4 +1,4 @@
-/** Serves an app's webhooks over TLS on loopback, registered on a real API server as they are shipped. */
+/** Serves an app's webhooks over TLS on loopback, registered on a real API server with all that they declare. */
 import { randomUUID } from "node:crypto";
 import { CONFIGURATION_KINDS, webhookConfigurations } from "../../shared/admission/configuration.ts";
 import { excludedNamespaces } from "../../shared/admission/matching.ts";
@@ -31,6 +31,8 @@ export async function serveWebhooks(
   app: { fetch: Fetch; functions: readonly MeshFunction[] },
   env: Env = {},
 ): Promise<ServedWebhooks> {
+  // As a replica does. It also has the harness make its account while no webhook can hold that up.
+  await Promise.all(app.functions.map((meshFunction) => meshFunction.prepare?.()));
   const { ca, issue } = createAuthority();
   const probed = new Set<string>();
   const server = Bun.serve({

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { createHash } from "node:crypto";
 import { webhookConfigurations } from "../../shared/admission/configuration.ts";
+import { matchesSelector } from "../../shared/cluster/selector.ts";
 import { ask, patched, post, reviewOf } from "../admission/support.ts";
 import { SERVICE_ROLES } from "./legacy.ts";
 import { DEFAULT_DENY, LABEL, Shop } from "./shop.ts";
@@ -61,20 +62,15 @@ describe("the label", () => {
 test("it fails closed only under default deny, and is called again after other webhooks", () => {
   const [{ name, webhook }] = new Shop().app.functions;
   const options = { clientConfig: { url: "https://webhook.example" }, excludedNamespaces: ["meshwright"] };
-  const entry = (operator: string, failurePolicy: string) => ({
-    failurePolicy,
-    reinvocationPolicy: "IfNeeded",
-    rules: [{ resources: ["pods"], operations: ["CREATE", "UPDATE"] }],
-    namespaceSelector: {
-      matchExpressions: [
-        { operator: "NotIn", values: ["meshwright"] },
-        { key: DEFAULT_DENY, operator, values: ["true"] },
-      ],
-    },
-  });
-  expect(webhookConfigurations(name, webhook, options)).toMatchObject([
-    { kind: "MutatingWebhookConfiguration", webhooks: [entry("In", "Fail"), entry("NotIn", "Ignore")] },
-  ]);
+  const [{ webhooks }] = webhookConfigurations(name, webhook, options);
+  const policiesFor = (labels) =>
+    webhooks
+      .filter((entry) => entry.name.startsWith("default-"))
+      .filter(({ namespaceSelector }) => matchesSelector(namespaceSelector, labels))
+      .map(({ failurePolicy, reinvocationPolicy }) => `${failurePolicy} ${reinvocationPolicy}`);
+  for (const value of ["true", "True", "yes", "ture"])
+    expect(policiesFor({ [DEFAULT_DENY]: value })).toEqual(["Fail IfNeeded"]);
+  for (const labels of [{}, { [DEFAULT_DENY]: "false" }]) expect(policiesFor(labels)).toEqual(["Ignore IfNeeded"]);
 });
 
 test("there is no webhook when only ServiceRoles are written", async () => {

@@ -1,6 +1,6 @@
 /** What an uninstall will do, in order. Making the plan only reads. */
 import { CONFIGURATION_KINDS } from "../../../shared/admission/configuration.ts";
-import { Deployment, Lease, Service } from "../../../shared/cluster/core-kinds.ts";
+import { ConfigMap, Deployment, Lease, Secret, Service } from "../../../shared/cluster/core-kinds.ts";
 import { defineKind, type Kind } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { createReader, ifServed, type Reader } from "../../../shared/cluster/reader.ts";
@@ -23,7 +23,7 @@ const monitoring = (kind: string) =>
 const RUNNING = [
   ...[monitoring("PrometheusRule"), monitoring("PodMonitor")],
   ...[kinds.PingSource, kinds.ApiServerSource, kinds.Trigger, kinds.Broker, kinds.KnativeService, Deployment],
-  ...[Service, kinds.PodDisruptionBudget, kinds.NetworkPolicy, kinds.Certificate, kinds.Issuer],
+  ...[Service, kinds.PodDisruptionBudget, kinds.NetworkPolicy, kinds.Certificate, kinds.Issuer, Secret, ConfigMap],
   ...[kinds.ClusterRoleBinding, kinds.RoleBinding, kinds.ClusterRole, kinds.Role, kinds.ServiceAccount],
 ];
 

@@ -3,10 +3,10 @@ import { type ChildProcess, fork } from "node:child_process";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Clock } from "../../../shared/runtime/clock.ts";
-import { MAX_EVALUATION_MS, MAX_HEAP_BYTES, MAX_REVIEW_MS } from "./limits.ts";
-import { type Job, OUT_OF_MEMORY_EXIT_CODE, type Outcome, type Report } from "./protocol.ts";
+import { MAX_ELAPSED_MS, MAX_EVALUATION_MS, MAX_HEAP_BYTES, MAX_REVIEW_MS } from "./limits.ts";
+import { type Job, OUT_OF_MEMORY_EXIT_CODE, OUT_OF_TIME_EXIT_CODE, type Outcome, type Report } from "./protocol.ts";
 
-/** The evaluation time that a review has left. Each job takes from it. */
+/** The CPU time that a review has left. Each job takes from it. */
 export interface Budget {
   leftMs: number;
 }
@@ -29,13 +29,25 @@ function workerPath(): string {
   return fileURLToPath(fromSource ? new URL("worker.ts", import.meta.url) : import.meta.resolve("#cue-worker"));
 }
 
+/** A limit below the usual one is what was left of the review's, so the program is not alone at fault. */
+function outOfTime(limitMs: number): Outcome {
+  return limitMs < MAX_EVALUATION_MS
+    ? {
+        type: "problem",
+        problem: `the evaluations of this request took longer than ${MAX_REVIEW_MS / 1000} s together`,
+      }
+    : overLimit(`the evaluation took longer than ${MAX_EVALUATION_MS / 1000} s of CPU time`);
+}
+
+const overLimit = (problem: string): Outcome => ({ type: "problem", problem, endedEvaluator: true });
+
 export class ChildEvaluator implements Evaluator {
   readonly ready: Promise<void>;
   readonly ended: Promise<void>;
   usable = true;
   readonly #clock: Clock;
   readonly #process: ChildProcess;
-  #finish: ((outcome: Outcome) => void) | undefined;
+  #running: { limitMs: number; finish(outcome: Outcome, cpuMs: number): void } | undefined;
 
   constructor(clock: Clock) {
     const path = workerPath();
@@ -53,36 +65,38 @@ export class ChildEvaluator implements Evaluator {
       this.#process.on("error", (error) => resolve(error.message));
     });
     this.ended = end.then((cause) => {
+      if (cause === OUT_OF_TIME_EXIT_CODE) return this.#stop(outOfTime(this.#running?.limitMs ?? 0));
       const limit = `the evaluation needs more than ${MAX_HEAP_BYTES / 2 ** 20} MiB of memory`;
-      this.#stop(cause === OUT_OF_MEMORY_EXIT_CODE ? limit : "the evaluation crashed; it may recurse without end");
+      this.#stop(
+        overLimit(cause === OUT_OF_MEMORY_EXIT_CODE ? limit : "the evaluation crashed; it may recurse without end"),
+      );
     });
     this.ready = new Promise((resolve, reject) => {
       end.then((cause) => reject(new Error(`the CUE evaluator ${path} ended as it started (${cause})`)));
       this.#process.on("message", (report: Report) => {
         if (report === "ready") return resolve();
         if (report.spent) this.kill();
-        this.#finish?.(report.outcome);
+        this.#running?.finish(report.outcome, report.cpuMs);
       });
     });
   }
 
   run(job: Job, budget: Budget): Promise<Outcome> {
-    const problem =
-      budget.leftMs < MAX_EVALUATION_MS
-        ? `the evaluations of this request took longer than ${MAX_REVIEW_MS / 1000} s together`
-        : `the evaluation took longer than ${MAX_EVALUATION_MS / 1000} s`;
+    const limitMs = Math.min(budget.leftMs, MAX_EVALUATION_MS);
     // Starting a job with no time left would cost a process for each further rule of the policy.
-    if (budget.leftMs <= 0) return Promise.resolve({ type: "problem", problem });
+    if (limitMs <= 0) return Promise.resolve(outOfTime(limitMs));
     return new Promise((resolve) => {
-      const startedAt = this.#clock.now();
-      const cancel = this.#clock.after(Math.min(budget.leftMs, MAX_EVALUATION_MS), () => this.#stop(problem));
-      this.#finish = (outcome) => {
-        this.#finish = undefined;
+      const cancel = this.#clock.after(MAX_ELAPSED_MS, () =>
+        this.#stop(overLimit(`the evaluation did not end within ${MAX_ELAPSED_MS / 1000} s`)),
+      );
+      const finish = (outcome: Outcome, cpuMs: number) => {
+        this.#running = undefined;
         cancel();
-        budget.leftMs -= this.#clock.now() - startedAt;
+        budget.leftMs -= cpuMs;
         resolve(outcome);
       };
-      this.#process.send(job);
+      this.#running = { limitMs, finish };
+      this.#process.send({ job, limitMs });
     });
   }
 
@@ -98,8 +112,8 @@ export class ChildEvaluator implements Evaluator {
     this.usable = false;
   }
 
-  #stop(problem: string): void {
+  #stop(outcome: Outcome): void {
     this.kill();
-    this.#finish?.({ type: "problem", problem });
+    this.#running?.finish(outcome, this.#running.limitMs);
   }
 }

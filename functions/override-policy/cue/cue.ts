@@ -7,6 +7,8 @@ export interface CueCheck {
   problem?: string;
   /** Its top-level fields, conditional ones included; none when there is a problem. */
   fields: string[];
+  /** The fields of its `validate`, as far as they do not depend on the inputs. */
+  verdictFields?: string[];
   /** That of `processing.http`, when it does not depend on the inputs. */
   url?: string;
 }
@@ -25,6 +27,8 @@ export interface Cue {
   check(source: string, caller: Caller): Promise<CueCheck>;
   /** Starts the evaluators ahead of the first call. It returns at once and may be called any number of times. */
   warmUp(): void;
+  /** Resolves once the evaluators that have been started can take jobs. */
+  untilWarm(): Promise<void>;
   close(): Promise<void>;
 }
 

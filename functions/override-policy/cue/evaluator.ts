@@ -10,7 +10,7 @@ import { parseHttpRequest } from "./processing.ts";
 import type { Job, Outcome } from "./protocol.ts";
 
 export function createCue(outbound: Outbound, clock: Clock): Cue {
-  const pool = new Pool(() => new ChildEvaluator(clock));
+  const pool = new Pool(() => new ChildEvaluator(clock), clock);
 
   async function submit(job: Job, caller: Caller): Promise<Outcome> {
     const problem = findExceededLimit(job);
@@ -37,9 +37,12 @@ export function createCue(outbound: Outbound, clock: Clock): Cue {
     async check(source, caller) {
       const outcome = await submit({ source }, caller);
       if (outcome.type === "problem") return { problem: outcome.problem, fields: [] };
-      return outcome.type === "fields" ? { fields: outcome.fields, url: outcome.url } : { fields: [] };
+      if (outcome.type !== "fields") return { fields: [] };
+      const { fields, verdictFields, url } = outcome;
+      return { fields, url, ...(verdictFields.length > 0 && { verdictFields }) };
     },
     warmUp: () => pool.warmUp(),
+    untilWarm: () => pool.untilWarm(),
     close: () => pool.close(),
   };
 }

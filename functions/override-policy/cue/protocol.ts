@@ -13,14 +13,22 @@ export interface Job {
 }
 
 export type Outcome =
-  | { type: "fields"; fields: string[]; url?: string }
+  | { type: "fields"; fields: string[]; verdictFields: string[]; url?: string }
   | { type: "output"; value?: unknown }
   /** The source's `processing.http`: make this call, and send the job again with the answer. */
   | { type: "call"; http: unknown }
-  | { type: "problem"; problem: string };
+  /** `endedEvaluator`: the program alone passed a limit, at the cost of a process. */
+  | { type: "problem"; problem: string; endedEvaluator?: boolean };
+
+/** A job as it is sent, with the CPU time that it may take. */
+export interface Assignment {
+  job: Job;
+  limitMs: number;
+}
 
 /** A process sends `"ready"` once, and then one reply for each job. A `spent` process must be replaced. */
-export type Report = "ready" | { outcome: Outcome; spent: boolean };
+export type Report = "ready" | { outcome: Outcome; spent: boolean; cpuMs: number };
 
-/** How a process says that it passed its memory limit. It cannot reply from inside an evaluation. */
+/** How a process says that it passed a limit. It cannot reply from inside an evaluation. */
+export const OUT_OF_TIME_EXIT_CODE = 87;
 export const OUT_OF_MEMORY_EXIT_CODE = 86;

@@ -35,7 +35,11 @@ export function runJob({ source, run }: Job, exportJson: Export): Outcome {
     // Either may depend on the inputs, and is then not known yet.
     const labels = read(outline, [], "[[for label, _ in _policy {label}]]");
     const url = mayCall ? read(beforeCall(outline), ["processing", "http", "url"]) : undefined;
-    return { type: "fields", fields: [...new Set([...outline.fields, ...textsIn(labels)])], url: textsIn(url)[0] };
+    const fields = [...new Set([...outline.fields, ...textsIn(labels)])];
+    const verdict = fields.includes("validate")
+      ? read(outline, [], "[[for label, _ in _policy.validate {label}]]")
+      : undefined;
+    return { type: "fields", fields, verdictFields: textsIn(verdict), url: textsIn(url)[0] };
   }
 
   if (mayCall && !run.answer) {

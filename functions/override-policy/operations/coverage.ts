@@ -21,12 +21,12 @@ interface Setup {
 export async function checkCoverage(reader: Reader, policies: readonly KubeObject[], setup: Setup): Promise<Fault[]> {
   const configurations = policies.length > 0 ? await readConfigurations(reader, "override-policy") : [];
   // With none at all, the check of the registration has said it once for every policy.
-  if (configurations.length === 0) return [];
+  if (configurations.every(({ entries }) => entries.length === 0)) return [];
   const kindOf = kindResolver([], await reader.list(CustomResourceDefinition));
-  return policies.flatMap((policy) => gapsOf(policy, configurations, kindOf, setup));
+  return policies.flatMap((policy) => findGaps(policy, configurations, kindOf, setup));
 }
 
-function gapsOf(
+function findGaps(
   stored: KubeObject,
   configurations: readonly Configuration[],
   kindOf: (selector: Selector) => Kind,
@@ -43,7 +43,7 @@ function gapsOf(
     (operation) => operation === "CREATE" || operation === "UPDATE" || (validates && operation === "DELETE"),
   );
 
-  const unsent = policy.selectors.flatMap((selector) => {
+  const unsent = (policy.rules.length > 0 ? policy.selectors : []).flatMap((selector) => {
     const { group, versions, plural } = kindOf(selector);
     const matching = rules.filter(
       ({ apiGroups, apiVersions, resources }) =>
@@ -65,7 +65,7 @@ function gapsOf(
   const faults: Fault[] = [];
   if (unsent.length > 0) {
     const problem = `${policy.title} never runs on ${unique(unsent).join(", ")}: no webhook rule covers that.`;
-    const remedy = `Add it to the rules of the ${validates ? "Validating" : "Mutating"}WebhookConfiguration, or correct the selector. Kinds of ${UNREVIEWED_GROUP} cannot be covered.`;
+    const remedy = `Correct the selector. If it is right, see why the registrar has not added it to the ${validates ? "Validating" : "Mutating"}WebhookConfiguration. Kinds of ${UNREVIEWED_GROUP} cannot be covered.`;
     faults.push(broken("KindNotCovered", problem, remedy));
   }
   if (excluded.length > 0) {

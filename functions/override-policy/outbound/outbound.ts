@@ -22,6 +22,8 @@ export interface OutboundRequest {
 export interface Caller {
   /** The namespace of the policy that calls; none for a cluster policy. */
   namespace?: string;
+  /** The namespace of the object under review. */
+  objectNamespace?: string;
   signal?: AbortSignal;
 }
 

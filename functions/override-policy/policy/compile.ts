@@ -16,7 +16,7 @@ import { compileCueTest } from "../rules/program.ts";
 import { compileTemplate } from "../rules/templates/template.ts";
 import { valueAt } from "../values/path.ts";
 import { Checks, describeProblem, type Report } from "./checks.ts";
-import { OverridePolicy } from "./kinds.ts";
+import { ClusterValidatePolicy, OverridePolicy } from "./kinds.ts";
 import type { Selecting } from "./policy-index.ts";
 import { type Problem, type Reading, readField, readOverrideSpec, readValidateSpec } from "./read.ts";
 import { type OverrideRule, type ResourceSelector, resourceSelector, type ValidateRule } from "./schema.ts";
@@ -41,6 +41,13 @@ export interface Policy<Part> extends Selecting {
   /** Why no rule can run. */
   fault?: string;
   report: Report;
+}
+
+/** Whether the policy has anything to do in this operation. One that cannot be read denies every operation. */
+export function runsOn({ fault, rules }: Policy<unknown>, operation: string): boolean {
+  return (
+    fault !== undefined || rules.some(({ operations }) => operations.length === 0 || operations.includes(operation))
+  );
 }
 
 export function compileOverridePolicy(stored: KubeObject, readable: readonly Kind[]): Policy<Step> {
@@ -77,7 +84,12 @@ function compilePolicy<Spec, Part>(
     }
     return compileSelector(selector, at);
   });
-  if (selectors.length === 0) checks.at("resourceSelectors").warn("is empty, so the policy selects every object");
+  if (selectors.length === 0) {
+    const consequence = isKind(stored, ClusterValidatePolicy)
+      ? ", but a writer skips it by leaving off the opt-in label, where one is needed"
+      : "";
+    checks.at("resourceSelectors").warn(`is empty, so the policy selects every object${consequence}`);
+  }
   const fault = summarizeProblems(report.problems);
   const rules = spec ? compileSpec(spec, selectors, checks) : [];
   return {
@@ -149,8 +161,7 @@ function warnOfStrayRendering({ template, renderedCue }: { template?: unknown; r
   if (renderedCue && !template) checks.at("renderedCue").warn("is never run; CUE that should run goes in cue");
 }
 
-const IMMUTABLE_POD =
-  "runs on UPDATE, when a Pod's spec is immutable: template and origin skip it, and plaintext may fail the update";
+const IMMUTABLE_POD = "runs on UPDATE, when a Pod's spec is immutable, so it will change only the images there";
 
 function changesRunningPods({ targetOperations = [], overriders }: OverrideRule, selectors: readonly Selector[]) {
   const { template, origin = [], plaintext = [] } = overriders;

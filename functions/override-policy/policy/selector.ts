@@ -27,12 +27,16 @@ interface FieldRequirement extends LabelRequirement {
 
 const OPERATORS = ["In", "NotIn", "Exists", "DoesNotExist"] as const;
 
+export function isPlausibleKind({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean {
+  return /^[A-Z]/.test(kind) && !`${apiVersion}${kind}`.includes("*");
+}
+
 /** A term that is refused is left out, so the selector still covers every object that its author can have meant. */
 export function compileSelector(selector: ResourceSelector, checks: Checks): Selector {
   const { apiVersion, kind, namespace, name, labelSelector = {}, fieldSelector = {} } = selector;
   const labels = compileLabelSelector(labelSelector, checks.at("labelSelector"));
   const fields = compileFieldSelector(fieldSelector, checks.at("fieldSelector"));
-  if (apiVersion.includes("*") || !/^[A-Z]/.test(kind) || kind.includes("*")) {
+  if (!isPlausibleKind(selector)) {
     checks.warn("apiVersion and kind are compared exactly, as in apps/v1 and Deployment, so this may match nothing");
   }
   const type = { apiVersion, kind, namespace: namespace || undefined };

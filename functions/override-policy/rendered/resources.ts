@@ -21,7 +21,7 @@ import {
 const CONTAINER = { value: "container", pointer: 'pod.at + "/containers/0"' };
 const IN_CONTAINER = `for pod in _pods for container in ${optional("pod.spec.containers[0]")}`;
 
-const UNITS = [...SUFFIXES].map(([suffix, unit]) => `"${suffix}": ${number(unit)}`).join(", ");
+export const UNITS = [...SUFFIXES].map(([suffix, unit]) => `"${suffix}": ${number(unit)}`).join(", ");
 const AMOUNT = `_units: {${UNITS}}
 
 _amount: {

@@ -19,8 +19,9 @@ export function program(imports: readonly string[], ...declarations: string[]): 
   return `${[header, "data: _ @tag(data)", ...declarations].filter(Boolean).join("\n\n")}\n`;
 }
 
+/** Only `\n` starts a line. A regex's `^` would also match after U+2028, inside a policy's text. */
 export function list(items: readonly string[]): string {
-  return `[\n${items.map((item) => `${item.replaceAll(/^/gm, "\t")},\n`).join("")}]`;
+  return `[\n${items.map((item) => `\t${item.replaceAll("\n", "\n\t")},\n`).join("")}]`;
 }
 
 /** A step such as `0` is an index in a list and a key in a map. */

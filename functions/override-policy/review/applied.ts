@@ -8,6 +8,8 @@ import type { RuleInvocation } from "./runner.ts";
 const KEYS = { cluster: "applied-cluster-overrides", namespaced: "applied-overrides" };
 const SCOPES = ["cluster", "namespaced"] as const;
 
+export const APPLIED_ANNOTATIONS = SCOPES.map((scope) => ["metadata", "annotations", `${POLICY_GROUP}/${KEYS[scope]}`]);
+
 export type Applied = Record<keyof typeof KEYS, RuleInvocation<unknown>[]>;
 
 export function audit(applied: Applied, review: ReviewContext): void {

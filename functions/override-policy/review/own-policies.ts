@@ -1,4 +1,4 @@
-/** Admission of the policies themselves. It makes no network call. */
+/** Admission of the policies themselves. It calls none of the services that they name. */
 import { Denial } from "../../../shared/admission/denial.ts";
 import type { ReviewContext, ReviewedObject } from "../../../shared/admission/request.ts";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
@@ -8,6 +8,10 @@ import type { Outbound } from "../outbound/outbound.ts";
 import { describeProblem } from "../policy/checks.ts";
 import { compileOverridePolicy, compileValidatePolicy, type Policy } from "../policy/compile.ts";
 import { ClusterValidatePolicy } from "../policy/kinds.ts";
+import type { Problem } from "../policy/read.ts";
+import { isPlausibleKind, type Selector } from "../policy/selector.ts";
+import type { FindKind } from "../policy/served-kinds.ts";
+import { UNKNOWN_VERDICT_FIELD, VERDICT_FIELDS } from "../rules/program.ts";
 import { setAt, valueAt } from "../values/path.ts";
 import type { Session } from "./runner.ts";
 
@@ -34,16 +38,22 @@ export function completePolicy(object: ReviewedObject, readable: readonly Kind[]
 
 export async function checkPolicy(
   object: Readonly<ReviewedObject>,
-  readable: readonly Kind[],
-  outbound: Outbound,
+  { readable, outbound, findKind }: { readable: readonly Kind[]; outbound: Outbound; findKind: FindKind },
   { review, cue, preview }: Session,
 ): Promise<void> {
-  const { title, namespace, report } = compile(object, readable, review);
+  const { title, namespace, selectors, report } = compile(object, readable, review);
   const { problems, warnings, urls } = report;
   const output = isKind(object, ClusterValidatePolicy) ? "validate" : "patches";
   for (const { field, text } of report.programs) {
-    const { problem, fields, url } = await cue.check(text, { namespace, signal: review.signal });
+    const {
+      problem,
+      fields,
+      verdictFields = [],
+      url,
+    } = await cue.check(text, { namespace, objectNamespace: namespace, signal: review.signal });
     if (problem || !fields.includes(output)) problems.push({ field, message: problem ?? `has no field ${output}` });
+    const unknown = output === "validate" && verdictFields.find((name) => !VERDICT_FIELDS.includes(name));
+    if (unknown) problems.push({ field, message: `validate ${UNKNOWN_VERDICT_FIELD}, and has ${unknown}` });
     if (url !== undefined) urls.push({ field, text: url });
   }
   for (const { field, text } of urls) {
@@ -53,9 +63,22 @@ export async function checkPolicy(
     else if (message) problems.push({ field, message });
   }
 
+  warnings.push(...(await findAbsentKinds(selectors, findKind)));
   for (const warning of warnings) review.warn(describeProblem(warning));
   if (problems.length === 0) return;
   throw Denial.invalid(problems, { policy: title, fields: summarize(problems.map(({ field }) => field)) });
+}
+
+/** Each API version costs a call to the API server. */
+const MAX_SELECTORS_LOOKED_UP = 50;
+
+async function findAbsentKinds(selectors: readonly Selector[], findKind: FindKind): Promise<Problem[]> {
+  const warnings = selectors.slice(0, MAX_SELECTORS_LOOKED_UP).map(async (selector, index) => {
+    if (!isPlausibleKind(selector) || (await findKind(selector)) !== "absent") return [];
+    const message = `matches nothing, because there is no kind ${selector.kind} in ${selector.apiVersion}`;
+    return { field: `spec.resourceSelectors[${index}]`, message };
+  });
+  return (await Promise.all(warnings)).flat();
 }
 
 function compile(object: Readonly<ReviewedObject>, readable: readonly Kind[], review: ReviewContext): Policy<unknown> {

@@ -21,6 +21,13 @@ export interface Session extends Services {
   preview: boolean;
   /** How many parts of rules have run, in all its policies. */
   steps: number;
+  /** The overrides have run on this object already, in the same write. */
+  isRepeat?: boolean;
+}
+
+/** The same session, with some fields of its review replaced. The review's other fields are getters, and stay lazy. */
+export function withReview(session: Session, fields: Partial<ReviewContext>): Session {
+  return { ...session, review: Object.create(session.review, Object.getOwnPropertyDescriptors(fields)) };
 }
 
 /** Awaited before each part of a rule. Now and then other reviews get the thread, and this one notices its deadline. */
@@ -75,14 +82,14 @@ export function* selectRules<Part>(
 /** Denies when the rule is at fault. Any other error is ours, and is left to `failurePolicy`. */
 export async function runOrDeny<Result>(
   invocation: RuleInvocation<unknown>,
-  { review, preview, cue, tokens }: Session,
+  { review, preview, cue, tokens, isRepeat }: Session,
   work: (context: RuleContext) => Promise<Result>,
 ): Promise<Result | undefined> {
   const oldObject = review.operation === "UPDATE" ? review.oldObject : undefined;
   const warn = (message: string) => review.warn(`${describeRule(invocation)}: ${message}`);
   try {
     if (invocation.rule.fault) throw new RuleError(invocation.rule.fault);
-    return await work({ cue, tokens, review, oldObject, warn, policy: invocation.policy.stored });
+    return await work({ cue, tokens, review, oldObject, isRepeat, warn, policy: invocation.policy.stored });
   } catch (error) {
     const problem = describeRuleError(error);
     if (problem === undefined) throw error;

@@ -1,6 +1,7 @@
-/** How a condition compares two values. Nothing is coerced, and arithmetic is exact. */
+/** How a condition compares two values. Quantities compare by their amount, and arithmetic is exact. */
 import { equalJson, hasUnsafeInteger } from "../../../shared/patch/json.ts";
-import { add, compare, divide, fromNumber, multiply, type Rational, subtract } from "../values/rational.ts";
+import { hasUnit, parseQuantity, sameQuantity } from "../values/quantity.ts";
+import { add, compare, divide, multiply, type Rational, subtract } from "../values/rational.ts";
 import { describeType, RuleError } from "../values/rule-error.ts";
 
 const ORDERINGS = {
@@ -26,19 +27,29 @@ export function holds(cond: Comparison, left: unknown, right: unknown, process?:
   if (cond === "In" || cond === "NotIn") {
     if (!Array.isArray(right))
       throw new RuleError(`${cond} needs a list, and valueRef leads to ${describeType(right)}`);
-    return right.some((item) => equalJson(item, left)) === (cond === "In");
+    const isEqual = (item: unknown) =>
+      equalJson(item, left) || ([item, left].some(hasUnit) && sameQuantity(item, left));
+    return right.some(isEqual) === (cond === "In");
   }
-  if (typeof left === "number" && typeof right === "number") {
-    const processed = process ? ARITHMETIC[process.operation](fromNumber(right), process.operand) : fromNumber(right);
-    return ORDERINGS[cond](compare(fromNumber(left), processed));
+  const isEquality = cond === "Equal" || cond === "NotEqual";
+  const anyUnit = hasUnit(left) || hasUnit(right);
+  const [leftAmount, rightAmount] = [parseQuantity(left), parseQuantity(right)];
+  // A cpu of "16" has no unit, and must not pass a cap of "4" either. Only equality takes such text as text, as in "1.10".
+  const byAmount = anyUnit || !isEquality || process || (typeof left === "number" && typeof right === "number");
+  if (leftAmount && rightAmount && byAmount) {
+    const processed = process ? ARITHMETIC[process.operation](rightAmount, process.operand) : rightAmount;
+    return ORDERINGS[cond](compare(leftAmount, processed));
   }
   if (process)
-    throw new RuleError(`valueProcess needs two numbers, not ${describeType(left)} and ${describeType(right)}`);
+    throw new RuleError(
+      `valueProcess needs two numbers or quantities, not ${describeType(left)} and ${describeType(right)}`,
+    );
+  if (anyUnit && !isEquality) throw new RuleError(`${cond} cannot compare a quantity with a value that is none`);
   if (typeof left === "string" && typeof right === "string") {
     return ORDERINGS[cond](Buffer.compare(Buffer.from(left), Buffer.from(right)));
   }
   const equatable = typeof left === "boolean" ? typeof right === "boolean" : isFlatList(left) && isFlatList(right);
-  if (equatable && (cond === "Equal" || cond === "NotEqual")) return equalJson(left, right) === (cond === "Equal");
+  if (equatable && isEquality) return equalJson(left, right) === (cond === "Equal");
   throw new RuleError(`${cond} cannot compare ${describeType(left)} with ${describeType(right)}`);
 }
 

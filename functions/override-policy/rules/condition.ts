@@ -4,6 +4,7 @@ import type { Condition, Constant } from "../policy/schema.ts";
 import type { Subject } from "../policy/selector.ts";
 import { compileReference } from "../references/reference.ts";
 import { type CompiledCondition, renderCondition } from "../rendered/condition.ts";
+import { parseQuantity } from "../values/quantity.ts";
 import { divide, parseDecimal, ratio } from "../values/rational.ts";
 import { type Comparison, holds, type Process } from "./comparison.ts";
 import { firstSetField } from "./constant.ts";
@@ -43,8 +44,8 @@ function compileComparison(condition: Condition, scope: PolicyScope, checks: Che
     ? compileReference(valueRef, scope, checks.at("valueRef"))
     : compileConstant(cond, value ?? {}, checks.at("value"));
   const process = valueProcess && compileProcess(valueProcess, checks.at("valueProcess"));
-  const neverNumber = isMembership(cond) || (right && "constant" in right && typeof right.constant !== "number");
-  if (process && neverNumber) checks.at("valueProcess").refuse("applies only to a number");
+  const neverNumber = isMembership(cond) || (right && "constant" in right && !parseQuantity(right.constant));
+  if (process && neverNumber) checks.at("valueProcess").refuse("applies only to a number or a quantity");
   return left && right && { cond, left, right, process };
 }
 

@@ -23,6 +23,8 @@ export interface RuleContext extends Services {
   review: ReviewContext;
   /** On UPDATE only. */
   oldObject?: Subject;
+  /** The overrides have run on this object already, in the same write. */
+  isRepeat?: boolean;
   /** Names the policy and the rule. */
   warn(message: string): void;
 }

@@ -107,8 +107,8 @@ function oversellEdit({ resourcesOversell = {} }: Origin, checks: Checks): PodSp
       return [];
     });
   });
-  return (object, resources, { oldObject }) =>
-    factors.reduce((result, { side, resource, factor }) => {
+  return (object, resources, { oldObject, isRepeat }) =>
+    (isRepeat ? [] : factors).reduce((result, { side, resource, factor }) => {
       const path = [...resources, side, resource];
       const amount = quantityAt(result, path);
       // What an update leaves as it was has been multiplied already.

@@ -19,7 +19,7 @@ export function compilePlaintext(entries: readonly Plaintext[], checks: Checks):
     if (IDENTITY.includes(pointer)) checks.at(index, "path").warn("denies every object in which it would be a change");
     return path ? [{ op, path, value }] : [];
   });
-  return (object) => applyPatch(object, patch, "plaintext");
+  return (object, { oldObject }) => applyPatch(object, patch, "plaintext", oldObject !== undefined);
 }
 
 const pointer = z.string().transform((text, context) => {
@@ -46,6 +46,6 @@ export function compileCuePatches(source: string, checks: Checks): Step {
     if (hasUnsafeInteger(patches)) throw new RuleError("patches holds an integer above 2^53, which would be rounded");
     const output = parse(cueOutput, { patches });
     if (!output.ok) throw new RuleError(output.problem);
-    return withinSizeLimit(applyPatch(object, output.value.patches, "patches"));
+    return withinSizeLimit(applyPatch(object, output.value.patches, "patches", context.oldObject !== undefined));
   };
 }

@@ -1,8 +1,10 @@
 /**
  * The JSON Patch dialect of `plaintext` and of CUE's output. It is RFC 6902, except that `replace` sets an absent key,
- * `remove` of one does nothing, absent parents are created, and a negative index counts from the end.
+ * `remove` of one does nothing, absent parents are created, a negative index counts from the end, and a list does not
+ * gain an entry that it has already.
  */
 import { equalJson, isJsonObject, type JsonObject, member } from "../../../shared/patch/json.ts";
+import { findSameKey, holdsRun, isSameEntry } from "./list-entries.ts";
 import type { Path } from "./path.ts";
 import { describeType, RuleError } from "./rule-error.ts";
 
@@ -14,11 +16,17 @@ export type PatchOperation =
 /** The API server's own limit on an object. A few copies of a map into itself would otherwise fill our memory. */
 const MAX_COPIED_BYTES = 3 * 1024 * 1024;
 
+/** Each entry that is added is compared with those of its list, and a long patch must not hold the thread. */
+const MAX_COMPARISONS = 1_000_000;
+
 const isNumber = (step: string) => /^(?:0|-?[1-9]\d*)$/.test(step);
 
 /** What one patch has done so far. */
 class Draft {
   copiedBytes = 0;
+  comparisons = 0;
+  /** The entries that this patch has added to lists. One that the patch adds twice is meant to be there twice. */
+  readonly added = new Set<unknown>();
   readonly #own = new Set<unknown>();
 
   /** A container to edit in place. Each is copied once, or a long patch on a large map would hold the thread. */
@@ -30,18 +38,90 @@ class Draft {
   }
 }
 
-/** `document` is not changed. An error names the operation as `name[index]`, since its path may hold object data. */
-export function applyPatch<T extends JsonObject>(document: T, patch: readonly PatchOperation[], name: string): T {
+/**
+ * `document` is not changed. An error names the operation as `name[index]`, since its path may hold object data.
+ * `isStored` says that the document has been through the API server, and so has its defaults.
+ */
+export function applyPatch<T extends JsonObject>(
+  document: T,
+  patch: readonly PatchOperation[],
+  name: string,
+  isStored = false,
+): T {
   const draft = new Draft();
   let result: unknown = document;
-  for (const [index, operation] of patch.entries()) {
+  for (let index = 0; index < patch.length; ) {
     try {
-      result = applyOperation(result, operation, draft);
+      const run = scalarRunAt(patch, index);
+      const operations = run.length > 0 ? run : patch.slice(index, index + 1);
+      const needed = withoutPresentEntries(result, operations, draft, isStored);
+      const end = index + operations.length;
+      for (const operation of needed) {
+        result = applyOperation(result, operation, draft);
+        index++;
+      }
+      index = end;
     } catch (error) {
       throw error instanceof RuleError ? new RuleError(`${name}[${index}]: ${error.message}`) : error;
     }
   }
   return result as T;
+}
+
+type Insertion = PatchOperation & { value: unknown };
+
+function isInsertion(operation: PatchOperation | undefined): operation is Insertion {
+  const step = operation?.path.at(-1) ?? "";
+  return operation?.op === "add" ? step === "-" || isNumber(step) : operation?.op === "replace" && step === "-";
+}
+
+/** The operations from `start` on that insert strings or numbers into one list, such as a flag and its value. */
+function scalarRunAt(patch: readonly PatchOperation[], start: number): PatchOperation[] {
+  const listPath = patch[start]?.path.slice(0, -1);
+  const continuesRun = (operation: PatchOperation | undefined) =>
+    isInsertion(operation) && typeof operation.value !== "object" && equalJson(operation.path.slice(0, -1), listPath);
+  let end = start;
+  while (continuesRun(patch[end])) end++;
+  return patch.slice(start, end);
+}
+
+/** Takes one operation or one run. An entry that has the merge key of one in the list replaces that one. */
+function withoutPresentEntries(
+  document: unknown,
+  operations: PatchOperation[],
+  draft: Draft,
+  isStored: boolean,
+): PatchOperation[] {
+  const [first] = operations;
+  if (!isInsertion(first)) return operations;
+  const listPath = first.path.slice(0, -1);
+  const list = readIfPresent(document, listPath);
+  const { value } = first;
+  const earlier = Array.isArray(list) ? list.filter((entry) => !draft.added.has(entry)) : [];
+  if (isJsonObject(value)) draft.added.add(value);
+  if (!Array.isArray(list)) return operations;
+  draft.comparisons += list.length * operations.length;
+  if (draft.comparisons > MAX_COMPARISONS) throw new RuleError("it adds too many entries to too long a list");
+
+  if (!isJsonObject(value)) {
+    const values = operations.filter(isInsertion).map((operation) => operation.value);
+    return holdsRun(earlier, values) ? [] : operations;
+  }
+  const listName = listPath.at(-1) ?? "";
+  const index = findSameKey(listName, list, value);
+  if (index < 0) return earlier.some((entry) => isSameEntry(listName, entry, value, isStored)) ? [] : operations;
+  return isSameEntry(listName, list[index], value, true)
+    ? []
+    : [{ op: "replace", path: [...listPath, `${index}`], value }];
+}
+
+/** A path that leads nowhere is left for the write to report. */
+function readIfPresent(document: unknown, path: Path): unknown {
+  try {
+    return read(document, path);
+  } catch {
+    return undefined;
+  }
 }
 
 function applyOperation(document: unknown, operation: PatchOperation, draft: Draft): unknown {

@@ -87,3 +87,11 @@ export function setKeys<T extends JsonObject>(document: T, path: Path, entries: 
   const map = valueAt(document, path);
   return setAt(document, path, { ...(isJsonObject(map) ? map : {}), ...entries });
 }
+
+/** Gives each path the value that it has in `source`, or none if it has none there. */
+export function restore<T extends JsonObject>(document: T, source: JsonObject, paths: readonly Path[]): T {
+  return paths.reduce((result, path) => {
+    const value = valueAt(source, path);
+    return value === undefined ? dropKeys(result, path.slice(0, -1), path.slice(-1)) : setAt(result, path, value);
+  }, document);
+}

@@ -16,6 +16,11 @@ export function parseQuantity(value: unknown): Rational | undefined {
   return amount && unit && multiply(amount, unit);
 }
 
+/** Whether the value is a quantity that ends in a unit, as `2Gi` and `500m` do. */
+export function hasUnit(value: unknown): boolean {
+  return typeof value === "string" && /[A-Za-z]$/.test(value) && parseQuantity(value) !== undefined;
+}
+
 /** The API server rewrites quantities (`4096Gi` is stored as `4Ti`), so only their amounts can be compared. */
 export function sameQuantity(a: unknown, b: unknown): boolean {
   const [first, second] = [parseQuantity(a), parseQuantity(b)];

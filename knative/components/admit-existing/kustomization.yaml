@@ -109,3 +109,14 @@ patches:
         value:
           name: MESHWRIGHT_ADMIT_EXISTING
           value: v1/ConfigMap,apps/v1/Deployment
+  - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: override-policy-registrar
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: MESHWRIGHT_ADMIT_EXISTING
+          value: v1/ConfigMap,apps/v1/Deployment

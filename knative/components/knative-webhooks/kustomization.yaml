@@ -50,3 +50,12 @@ patches:
       kind: NetworkPolicy
       metadata:
         name: override-policy-webhook
+  - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: override-policy-registrar
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/args/3
+        value: --knative

@@ -28,6 +28,7 @@ spec:
           args:
             - serve
             - override-policy
+            - --registered
           env:
             - name: MESHWRIGHT_NAMESPACE
               value: meshwright
@@ -35,7 +36,7 @@ spec:
               value: "true"
           resources:
             requests:
-              cpu: 50m
+              cpu: 100m
               memory: 384Mi
             limits:
               memory: 2Gi

@@ -85,3 +85,14 @@ patches:
         value:
           name: MESHWRIGHT_MIRROR_TOKENS
           value: "true"
+  - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: override-policy-registrar
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: MESHWRIGHT_MIRROR_TOKENS
+          value: "true"

@@ -9,13 +9,15 @@ metadata:
 spec:
   selector:
     matchExpressions:
-      - { key: meshwright.io/duty, operator: In, values: [events, reviews] }
+      - { key: meshwright.io/duty, operator: In, values: [events, reviews, registration] }
   podMetricsEndpoints:
     - port: user-port
+      interval: 30s
+    - port: metrics
       interval: 30s
     - port: https
       interval: 30s
       scheme: https
-      # The two webhooks have authorities of their own, and a scrape sends no credentials.
+      # The webhooks have certificates of their own, and a scrape sends no credentials.
       tlsConfig:
         insecureSkipVerify: true

@@ -25,3 +25,14 @@ patches:
         value:
           name: MESHWRIGHT_OVERRIDE_OPT_IN
           value: "false"
+  - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: override-policy-registrar
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: MESHWRIGHT_OVERRIDE_OPT_IN
+          value: "false"

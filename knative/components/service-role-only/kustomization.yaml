@@ -175,6 +175,28 @@ patches:
       metadata:
         name: traffic-target-webhook
   - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: Role
+      name: meshwright-traffic-target-webhook
+    patch: |
+      $patch: delete
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: Role
+      metadata:
+        name: meshwright-traffic-target-webhook
+  - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: RoleBinding
+      name: meshwright-traffic-target-webhook
+    patch: |
+      $patch: delete
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: RoleBinding
+      metadata:
+        name: meshwright-traffic-target-webhook
+  - target:
       group: apps
       version: v1
       kind: Deployment
@@ -217,3 +239,99 @@ patches:
       kind: NetworkPolicy
       metadata:
         name: traffic-target-webhook
+  - target:
+      version: v1
+      kind: ServiceAccount
+      name: traffic-target-registrar
+    patch: |
+      $patch: delete
+      apiVersion: v1
+      kind: ServiceAccount
+      metadata:
+        name: traffic-target-registrar
+  - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: ClusterRole
+      name: meshwright-traffic-target-registrar
+    patch: |
+      $patch: delete
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: ClusterRole
+      metadata:
+        name: meshwright-traffic-target-registrar
+  - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: ClusterRoleBinding
+      name: meshwright-traffic-target-registrar
+    patch: |
+      $patch: delete
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: ClusterRoleBinding
+      metadata:
+        name: meshwright-traffic-target-registrar
+  - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: Role
+      name: meshwright-traffic-target-registrar
+    patch: |
+      $patch: delete
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: Role
+      metadata:
+        name: meshwright-traffic-target-registrar
+  - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: RoleBinding
+      name: meshwright-traffic-target-registrar
+    patch: |
+      $patch: delete
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: RoleBinding
+      metadata:
+        name: meshwright-traffic-target-registrar
+  - target:
+      version: v1
+      kind: Secret
+      name: traffic-target-webhook-credentials
+    patch: |
+      $patch: delete
+      apiVersion: v1
+      kind: Secret
+      metadata:
+        name: traffic-target-webhook-credentials
+  - target:
+      version: v1
+      kind: ConfigMap
+      name: traffic-target-webhook-replicas
+    patch: |
+      $patch: delete
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: traffic-target-webhook-replicas
+  - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: traffic-target-registrar
+    patch: |
+      $patch: delete
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata:
+        name: traffic-target-registrar
+  - target:
+      group: admissionregistration.k8s.io
+      version: v1
+      kind: MutatingWebhookConfiguration
+      name: meshwright-traffic-target-webhook
+    patch: |
+      $patch: delete
+      apiVersion: admissionregistration.k8s.io/v1
+      kind: MutatingWebhookConfiguration
+      metadata:
+        name: meshwright-traffic-target-webhook

@@ -105,3 +105,14 @@ patches:
         value:
           name: MESHWRIGHT_SMI_OUTPUT
           value: authorization-policy,service-role
+  - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: traffic-target-registrar
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: MESHWRIGHT_SMI_OUTPUT
+          value: authorization-policy,service-role

@@ -131,6 +131,13 @@ rules:
     verbs:
       - get
       - list
+  - apiGroups:
+      - ""
+    resources:
+      - replicationcontrollers
+    verbs:
+      - get
+      - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -465,6 +472,13 @@ rules:
     verbs:
       - get
       - list
+  - apiGroups:
+      - ""
+    resources:
+      - replicationcontrollers
+    verbs:
+      - get
+      - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -497,6 +511,27 @@ rules:
       - secrets
     verbs:
       - get
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - override-policy-webhook-credentials
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - override-policy-webhook-replicas
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -545,7 +580,7 @@ spec:
     spec:
       serviceAccountName: override-policy-webhook
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 115
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -562,14 +597,13 @@ spec:
             - serve
             - override-policy
             - --port=8443
-            - --tls-cert=/etc/meshwright/tls/tls.crt
-            - --tls-key=/etc/meshwright/tls/tls.key
+            - --registered
           env:
             - name: MESHWRIGHT_NAMESPACE
               value: meshwright
           resources:
             requests:
-              cpu: 50m
+              cpu: 100m
               memory: 384Mi
             limits:
               memory: 2Gi
@@ -585,6 +619,11 @@ spec:
           ports:
             - name: https
               containerPort: 8443
+          startupProbe:
+            tcpSocket:
+              port: https
+            periodSeconds: 1
+            failureThreshold: 600
           readinessProbe:
             tcpSocket:
               port: https
@@ -593,18 +632,6 @@ spec:
             tcpSocket:
               port: https
             periodSeconds: 20
-          lifecycle:
-            preStop:
-              sleep:
-                seconds: 10
-          volumeMounts:
-            - name: tls
-              mountPath: /etc/meshwright/tls
-              readOnly: true
-      volumes:
-        - name: tls
-          secret:
-            secretName: override-policy-webhook-tls
 ---
 apiVersion: v1
 kind: Service
@@ -674,3 +701,283 @@ spec:
               meshwright.io/monitoring: "true"
       ports:
         - port: 8443
+          protocol: TCP
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: override-policy-registrar
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: meshwright-override-policy-registrar
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+rules:
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    resourceNames:
+      - meshwright-override-policy-webhook
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    resourceNames:
+      - meshwright-override-policy
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingwebhookconfigurations
+    resourceNames:
+      - meshwright-override-policy-webhook
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingwebhookconfigurations
+    resourceNames:
+      - meshwright-override-policy
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - policy.kcloudlabs.io
+    resources:
+      - overridepolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - policy.kcloudlabs.io
+    resources:
+      - clusteroverridepolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - policy.kcloudlabs.io
+    resources:
+      - clustervalidatepolicies
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: meshwright-override-policy-registrar
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: meshwright-override-policy-registrar
+subjects:
+  - kind: ServiceAccount
+    name: override-policy-registrar
+    namespace: meshwright
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: meshwright-override-policy-registrar
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - override-policy-webhook-credentials
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - override-policy-webhook-tls
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - override-policy-webhook-replicas
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: meshwright-override-policy-registrar
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: meshwright-override-policy-registrar
+subjects:
+  - kind: ServiceAccount
+    name: override-policy-registrar
+    namespace: meshwright
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: override-policy-webhook-credentials
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: override-policy-webhook-replicas
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: override-policy-registrar
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+    meshwright.io/duty: registration
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/part-of: meshwright
+      meshwright.io/function: override-policy
+      meshwright.io/duty: registration
+  strategy:
+    type: Recreate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/part-of: meshwright
+        meshwright.io/function: override-policy
+        meshwright.io/duty: registration
+        sidecar.istio.io/inject: "false"
+    spec:
+      serviceAccountName: override-policy-registrar
+      enableServiceLinks: false
+      tolerations:
+        - key: node.kubernetes.io/not-ready
+          operator: Exists
+          effect: NoExecute
+          tolerationSeconds: 15
+        - key: node.kubernetes.io/unreachable
+          operator: Exists
+          effect: NoExecute
+          tolerationSeconds: 15
+      containers:
+        - name: meshwright
+          image: meshwright
+          args:
+            - register
+            - override-policy
+            - --port=8080
+          env:
+            - name: MESHWRIGHT_NAMESPACE
+              value: meshwright
+          resources:
+            requests:
+              cpu: 10m
+              memory: 96Mi
+            limits:
+              memory: 2Gi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
+          ports:
+            - name: metrics
+              containerPort: 8080
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 20
+            timeoutSeconds: 10
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: meshwright-override-policy-webhook
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+  annotations:
+    admissions.enforcer/disabled: "true"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: meshwright-override-policy-webhook
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: override-policy
+  annotations:
+    admissions.enforcer/disabled: "true"

@@ -334,6 +334,54 @@ metadata:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: traffic-target
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: meshwright-traffic-target-webhook
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - traffic-target-webhook-credentials
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - traffic-target-webhook-replicas
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: meshwright-traffic-target-webhook
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: meshwright-traffic-target-webhook
+subjects:
+  - kind: ServiceAccount
+    name: traffic-target-webhook
+    namespace: meshwright
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -364,7 +412,7 @@ spec:
     spec:
       serviceAccountName: traffic-target-webhook
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 115
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -381,14 +429,13 @@ spec:
             - serve
             - traffic-target
             - --port=8443
-            - --tls-cert=/etc/meshwright/tls/tls.crt
-            - --tls-key=/etc/meshwright/tls/tls.key
+            - --registered
           env:
             - name: MESHWRIGHT_NAMESPACE
               value: meshwright
           resources:
             requests:
-              cpu: 50m
+              cpu: 100m
               memory: 96Mi
             limits:
               memory: 512Mi
@@ -404,6 +451,11 @@ spec:
           ports:
             - name: https
               containerPort: 8443
+          startupProbe:
+            tcpSocket:
+              port: https
+            periodSeconds: 1
+            failureThreshold: 600
           readinessProbe:
             tcpSocket:
               port: https
@@ -412,18 +464,6 @@ spec:
             tcpSocket:
               port: https
             periodSeconds: 20
-          lifecycle:
-            preStop:
-              sleep:
-                seconds: 10
-          volumeMounts:
-            - name: tls
-              mountPath: /etc/meshwright/tls
-              readOnly: true
-      volumes:
-        - name: tls
-          secret:
-            secretName: traffic-target-webhook-tls
 ---
 apiVersion: v1
 kind: Service
@@ -493,3 +533,227 @@ spec:
               meshwright.io/monitoring: "true"
       ports:
         - port: 8443
+          protocol: TCP
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: traffic-target-registrar
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: meshwright-traffic-target-registrar
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+rules:
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    resourceNames:
+      - meshwright-traffic-target-webhook
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    resourceNames:
+      - meshwright-traffic-target
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: meshwright-traffic-target-registrar
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: meshwright-traffic-target-registrar
+subjects:
+  - kind: ServiceAccount
+    name: traffic-target-registrar
+    namespace: meshwright
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: meshwright-traffic-target-registrar
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - traffic-target-webhook-credentials
+    verbs:
+      - get
+      - list
+      - watch
+      - update
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - traffic-target-webhook-tls
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - traffic-target-webhook-replicas
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: meshwright-traffic-target-registrar
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: meshwright-traffic-target-registrar
+subjects:
+  - kind: ServiceAccount
+    name: traffic-target-registrar
+    namespace: meshwright
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: traffic-target-webhook-credentials
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: traffic-target-webhook-replicas
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: traffic-target-registrar
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+    meshwright.io/duty: registration
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/part-of: meshwright
+      meshwright.io/function: traffic-target
+      meshwright.io/duty: registration
+  strategy:
+    type: Recreate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/part-of: meshwright
+        meshwright.io/function: traffic-target
+        meshwright.io/duty: registration
+        sidecar.istio.io/inject: "false"
+    spec:
+      serviceAccountName: traffic-target-registrar
+      enableServiceLinks: false
+      tolerations:
+        - key: node.kubernetes.io/not-ready
+          operator: Exists
+          effect: NoExecute
+          tolerationSeconds: 15
+        - key: node.kubernetes.io/unreachable
+          operator: Exists
+          effect: NoExecute
+          tolerationSeconds: 15
+      containers:
+        - name: meshwright
+          image: meshwright
+          args:
+            - register
+            - traffic-target
+            - --port=8080
+          env:
+            - name: MESHWRIGHT_NAMESPACE
+              value: meshwright
+          resources:
+            requests:
+              cpu: 10m
+              memory: 64Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
+          ports:
+            - name: metrics
+              containerPort: 8080
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 20
+            timeoutSeconds: 10
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: meshwright-traffic-target-webhook
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+  annotations:
+    admissions.enforcer/disabled: "true"

@@ -2,90 +2,9 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
-  name: meshwright-traffic-target
+  name: meshwright-traffic-target-webhook
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: traffic-target
   annotations:
-    cert-manager.io/inject-ca-from: meshwright/traffic-target-webhook
-webhooks:
-  - name: default-deny.traffic-target.meshwright.io
-    admissionReviewVersions:
-      - v1
-    clientConfig:
-      service:
-        namespace: meshwright
-        name: traffic-target-webhook
-        path: /traffic-target/mutate
-    rules:
-      - apiGroups:
-          - ""
-        apiVersions:
-          - v1
-        resources:
-          - pods
-        operations:
-          - CREATE
-          - UPDATE
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-            - cert-manager
-            - istio-system
-            - knative-eventing
-            - knative-serving
-            - kourier-system
-            - kube-node-lease
-            - kube-system
-            - meshwright
-        - key: access.smi-spec.io/default-deny
-          operator: In
-          values:
-            - "true"
-    matchPolicy: Equivalent
-    failurePolicy: Fail
-    timeoutSeconds: 10
-    sideEffects: None
-    reinvocationPolicy: IfNeeded
-  - name: default-allow.traffic-target.meshwright.io
-    admissionReviewVersions:
-      - v1
-    clientConfig:
-      service:
-        namespace: meshwright
-        name: traffic-target-webhook
-        path: /traffic-target/mutate
-    rules:
-      - apiGroups:
-          - ""
-        apiVersions:
-          - v1
-        resources:
-          - pods
-        operations:
-          - CREATE
-          - UPDATE
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-            - cert-manager
-            - istio-system
-            - knative-eventing
-            - knative-serving
-            - kourier-system
-            - kube-node-lease
-            - kube-system
-            - meshwright
-        - key: access.smi-spec.io/default-deny
-          operator: NotIn
-          values:
-            - "true"
-    matchPolicy: Equivalent
-    failurePolicy: Ignore
-    timeoutSeconds: 10
-    sideEffects: None
-    reinvocationPolicy: IfNeeded
+    admissions.enforcer/disabled: "true"

@@ -16,6 +16,11 @@ export interface TlsFiles {
   clientCa?: string;
 }
 
+/** A key pair that is kept somewhere other than in files. It is read again every second. */
+export interface TlsSource extends Pick<TlsFiles, "clientCa"> {
+  readKeyPair(): Promise<{ cert: string; key: string }>;
+}
+
 export interface Credentials {
   cert: string;
   key: string;
@@ -23,16 +28,21 @@ export interface Credentials {
 }
 
 /** Throws a `SettingsError` that names the file which is missing, cut short or not of this pair. */
-export async function readCredentials(files: TlsFiles): Promise<Credentials> {
+export async function readCredentials(source: TlsFiles | TlsSource): Promise<Credentials> {
+  const pair = await ("readKeyPair" in source ? source.readKeyPair() : readKeyPairFiles(source));
+  if (source.clientCa === undefined) return pair;
+  // An empty list of authorities would stand for the public ones, and let in anyone with a public certificate.
+  const [ca] = await readPem(source.clientCa, "certificate", parseCertificates);
+  return { ...pair, ca };
+}
+
+async function readKeyPairFiles(files: TlsFiles): Promise<Credentials> {
   const [cert, leaf] = await readPem(files.cert, "certificate", parseCertificates);
   const [key, privateKey] = await readPem(files.key, "unencrypted private key", createPrivateKey);
   if (!leaf.checkPrivateKey(privateKey)) {
     throw new SettingsError(`${files.key} is not the key of the certificate in ${files.cert}`);
   }
-  if (files.clientCa === undefined) return { cert, key };
-  // An empty list of authorities would stand for the public ones, and let in anyone with a public certificate.
-  const [ca] = await readPem(files.clientCa, "certificate", parseCertificates);
-  return { cert, key, ca };
+  return { cert, key };
 }
 
 async function readPem<T>(path: string, what: string, parse: (pem: string) => T): Promise<[string, T]> {
@@ -54,7 +64,7 @@ function parseCertificates(pem: string): X509Certificate {
 
 /** Calls `use` whenever the files hold new, sound credentials, until the returned function is called. */
 export function followCredentials(
-  files: TlsFiles,
+  files: TlsFiles | TlsSource,
   initial: Credentials,
   log: Logger,
   use: (credentials: Credentials) => void,

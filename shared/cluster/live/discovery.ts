@@ -1,5 +1,6 @@
 /** Which version of a kind the cluster serves. */
 import * as z from "zod";
+import type { ApiResource } from "../cluster.ts";
 import { KindNotServedError } from "../errors.ts";
 import type { Kind } from "../kind.ts";
 import { versionPath } from "./paths.ts";
@@ -13,7 +14,9 @@ const groupList = z.object({
 
 const resourceList = z.object({
   kind: z.literal("APIResourceList"),
-  resources: z.array(z.object({ name: z.string() })),
+  resources: z.array(
+    z.object({ name: z.string(), kind: z.string().default(""), namespaced: z.boolean().default(true) }),
+  ),
 });
 
 /**
@@ -38,4 +41,20 @@ export async function discoverVersion(transport: Transport, kind: Kind, signal?:
     if (resources.some(({ name }) => name === kind.plural)) return version;
   }
   throw new KindNotServedError(kind);
+}
+
+/** None when the API version is not served. */
+export async function discoverResources(
+  transport: Transport,
+  apiVersion: string,
+  signal?: AbortSignal,
+): Promise<ApiResource[]> {
+  const steps = apiVersion.split("/");
+  if (steps.length > 2 || !steps.every((step) => /^[a-z0-9][a-z0-9.-]*$/.test(step))) return [];
+  const path = `/${steps.length > 1 ? "apis" : "api"}/${apiVersion}`;
+  const reply = await transport.send({ method: "GET", path, signal });
+  const body = await reply.json();
+  if (reply.status === 404) return [];
+  if (!reply.ok) throw readFailure(reply.status, body);
+  return expectShape(resourceList, body, `the discovery document ${path}`).resources;
 }

@@ -2,6 +2,7 @@
 import type { MergePatch } from "../../patch/merge-patch.ts";
 import { requireAddress, requireNamespace, selectedNamespace } from "../address.ts";
 import type {
+  ApiResource,
   CallOptions,
   Cluster,
   DeleteOptions,
@@ -14,7 +15,7 @@ import type {
 import { hasStatus } from "../errors.ts";
 import { formatApiVersion, type Kind, resourceName } from "../kind.ts";
 import type { KubeObject, ObjectName } from "../object.ts";
-import { discoverVersion } from "./discovery.ts";
+import { discoverResources, discoverVersion } from "./discovery.ts";
 import { resourcePath, selectionQuery, type Target } from "./paths.ts";
 import type { Reply } from "./reply.ts";
 import type { ApiRequest, Transport } from "./transport.ts";
@@ -47,7 +48,14 @@ export class LiveCluster implements Cluster {
 
   async list(kind: Kind, options: ListOptions = {}): Promise<Page> {
     const namespace = selectedNamespace(kind, options);
-    const query = { ...selectionQuery(options), limit: options.limit, continue: options.continue };
+    const { fieldSelector, cached } = options;
+    const query = {
+      ...selectionQuery(options),
+      ...(fieldSelector && { fieldSelector }),
+      ...(cached && { resourceVersion: "0" }),
+      limit: options.limit,
+      continue: options.continue,
+    };
     const reply = await this.#call(kind, { method: "GET", namespace, query, signal: options.signal });
     return readPage(kind, await reply.json());
   }
@@ -81,6 +89,10 @@ export class LiveCluster implements Cluster {
     const query = { ...selectionQuery(options), watch: true, allowWatchBookmarks: true, resourceVersion };
     const reply = await this.#call(kind, { method: "GET", namespace, query, signal, stream: true });
     for await (const line of reply.jsonLines()) yield readWatchEvent(kind, line);
+  }
+
+  resources(apiVersion: string, { signal }: CallOptions = {}): Promise<ApiResource[]> {
+    return discoverResources(this.#transport, apiVersion, signal);
   }
 
   async #object(kind: Kind, call: Call): Promise<KubeObject> {

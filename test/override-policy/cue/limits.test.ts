@@ -1,7 +1,10 @@
 import { afterAll, expect, setDefaultTimeout, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { ChildEvaluator } from "../../../functions/override-policy/cue/child.ts";
 import { CueError } from "../../../functions/override-policy/cue/cue.ts";
 import { createCue } from "../../../functions/override-policy/cue/evaluator.ts";
 import { createOutbound } from "../../../functions/override-policy/outbound/guarded.ts";
+import { systemClock } from "../../../shared/runtime/clock.ts";
 import { ManualClock } from "../../support/clock.ts";
 import { failureOf } from "../outbound/mock-server.ts";
 import { ECHO, LOOP, MEMORY_EATER } from "./programs.ts";
@@ -15,31 +18,41 @@ afterAll(() => cue.close());
 const evaluate = (source, object = { name: "web" }, caller = {}) => cue.evaluate(source, { object }, "out", caller);
 const nestedIn = (levels) => (levels === 0 ? 1 : { a: nestedIn(levels - 1) });
 
-test("a loop is stopped after a second, and other evaluations are answered meanwhile", async () => {
-  let stopped = false;
-  const loop = failureOf(evaluate(LOOP, {}, { namespace: "lab" })).finally(() => {
-    stopped = true;
-  });
+test("a loop is stopped after a second of CPU time, and other evaluations are answered meanwhile", async () => {
+  const loop = failureOf(evaluate(LOOP, {}, { namespace: "lab" }));
   expect(await evaluate(ECHO)).toBe("web");
   expect(await evaluate(ECHO, { name: "db" }, { namespace: "shop" })).toBe("db");
-  await clock.advance(999);
-  expect(stopped).toBe(false);
-
-  await clock.advance(1);
-  expect(await loop).toEqual(new CueError("the evaluation took longer than 1 s"));
+  expect(await loop).toEqual(new CueError("the evaluation took longer than 1 s of CPU time"));
+  expect((await failureOf(evaluate(LOOP, {}, { namespace: "lab" }))).message).toContain("a moment ago");
   expect(await evaluate(ECHO, { name: "again" }, { namespace: "lab" })).toBe("again");
 });
+
+test.skipIf(process.platform !== "linux")(
+  "an evaluation that is kept off the CPU for over a second succeeds",
+  async () => {
+    const children = () =>
+      new Set(readFileSync(`/proc/${process.pid}/task/${process.pid}/children`, "utf8").trim().split(" "));
+    const others = children();
+    const evaluator = new ChildEvaluator(systemClock);
+    const [pid] = [...children().difference(others)].map(Number);
+    await evaluator.ready;
+    const budget = { leftMs: 2500 };
+    const outcome = evaluator.run({ source: LOOP.replace("1000", "15"), run: { inputs: {}, output: "out" } }, budget);
+    await Bun.sleep(10);
+    process.kill(pid, "SIGSTOP");
+    await Bun.sleep(1500);
+    process.kill(pid, "SIGCONT");
+    expect(await outcome).toEqual({ type: "output", value: [] });
+    expect(budget.leftMs).toBeGreaterThan(1500);
+    evaluator.kill();
+  },
+);
 
 test("the evaluations of one review have 2.5 s together", async () => {
   const { signal } = new AbortController();
   const problems = [];
-  for (const [rule, ms] of [1000, 1000, 500].entries()) {
-    const loop = failureOf(evaluate(`${LOOP}\nrule: ${rule}`, {}, { signal }));
-    // Different sources start in order, so the loop is running once a later one has been answered.
-    await evaluate(ECHO);
-    await clock.advance(ms);
-    problems.push((await loop).message);
-  }
+  for (const rule of [0, 1, 2])
+    problems.push((await failureOf(evaluate(`${LOOP}\nrule: ${rule}`, {}, { signal }))).message);
   expect(problems.at(-1)).toBe("the evaluations of this request took longer than 2.5 s together");
   expect(await cue.check(ECHO, { signal })).toEqual({ problem: problems.at(-1), fields: [] });
 });
@@ -48,7 +61,7 @@ test("a source that eats memory is stopped, at admission too, and the next evalu
   const problem = "the evaluation needs more than 320 MiB of memory";
   const [failure, answer] = await Promise.all([failureOf(evaluate(MEMORY_EATER)), evaluate(ECHO)]);
   expect([failure, answer]).toEqual([new CueError(problem), "web"]);
-  expect(await cue.check(MEMORY_EATER, {})).toEqual({ problem, fields: [] });
+  expect(await cue.check(MEMORY_EATER, { namespace: "yard" })).toEqual({ problem, fields: [] });
   expect(await evaluate(ECHO)).toBe("web");
 });
 

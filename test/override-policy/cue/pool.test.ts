@@ -1,11 +1,12 @@
 import { expect, test } from "bun:test";
 import { Pool } from "../../../functions/override-policy/cue/pool.ts";
-import { idle } from "../../support/clock.ts";
+import { idle, ManualClock } from "../../support/clock.ts";
 import { failureOf } from "../outbound/mock-server.ts";
 
 /** Evaluators that do nothing until the test says so. */
 function setUp() {
   const started = [];
+  const clock = new ManualClock();
   const pool = new Pool(() => {
     const [ready, ended] = [Promise.withResolvers(), Promise.withResolvers()];
     const evaluator = {
@@ -21,18 +22,19 @@ function setUp() {
       run: ({ source }) =>
         new Promise((resolve) => {
           evaluator.source = source;
-          evaluator.finish = () => {
+          evaluator.finish = (outcome = { type: "output", value: source }) => {
             evaluator.source = undefined;
-            resolve({ type: "output", value: source });
+            resolve(outcome);
           };
         }),
     };
     started.push(evaluator);
     return evaluator;
-  });
+  }, clock);
   return {
     pool,
     started,
+    clock,
     run: (source, namespace = undefined, signal = undefined) => pool.run({ source }, { namespace, signal }),
     running: () => started.flatMap(({ source }) => source ?? []),
     async boot() {
@@ -75,6 +77,38 @@ test("a namespace has one evaluator, and all namespaces together leave one to cl
     run(source, namespace);
   await boot();
   expect(running()).toEqual(["a1", "b1", "cluster"]);
+});
+
+test.each([
+  ["their own policies", (namespace) => ({ namespace })],
+  ["one cluster policy", (objectNamespace) => ({ objectNamespace })],
+])("namespaces are served in rotation for %s", async (_, callerIn) => {
+  const { pool, started, boot } = setUp();
+  const finished = [];
+  for (const namespace of [..."aaaaaabbbbbb", "c"])
+    pool.run({ source: "same" }, callerIn(namespace)).then(() => finished.push(namespace));
+  await boot();
+  await boot();
+  for (let round = 0; round < 2; round++) {
+    for (const evaluator of started.filter(({ source }) => source)) evaluator.finish();
+    await idle();
+  }
+  expect(finished).toContain("c");
+  expect(finished.length).toBeLessThanOrEqual(4);
+});
+
+test("a program that has ended an evaluator is refused at once for 30 s, in that namespace alone", async () => {
+  const { pool, started, clock, running, boot } = setUp();
+  const run = (objectNamespace) => pool.run({ source: "loop" }, { namespace: objectNamespace, objectNamespace });
+  const [, queued] = [run("lab"), run("lab")];
+  await boot();
+  started[0].finish({ type: "problem", problem: "too slow", endedEvaluator: true });
+  for (const outcome of [await queued, await run("lab")]) expect(outcome.problem).toContain("too slow a moment ago");
+  run("shop");
+  await clock.advance(30_000);
+  run("lab");
+  await boot();
+  expect(running()).toEqual(["loop", "loop"]);
 });
 
 test("one cluster policy's program cannot take every evaluator", async () => {

@@ -27,8 +27,19 @@ test("CUE that loops or eats memory denies its own review, and others go on bein
   expect(answers).toMatchObject([{ allowed: false }, { allowed: false }]);
   expect(JSON.stringify([answers, mesh.logs])).not.toContain(MARKER);
 
-  await mesh.app.runtime.clock.advance(1000);
   const { allowed, status } = await looping;
   expect({ allowed, code: status.code }).toEqual({ allowed: false, code: 500 });
   expect(status.message).toMatch(/lab\/loop.*longer than 1 s|longer than 1 s.*lab\/loop/);
+});
+
+test("a prepared function has its policies and a running evaluator", async () => {
+  const mesh = webhooks([op("label", [{ cue: LABEL }])]);
+  const startedAt = performance.now();
+  await mesh.app.functions[0].prepare();
+  const preparedAt = performance.now();
+  mesh.calls.length = 0;
+  expect((await mesh.overridden(pod())).metadata.labels).toEqual({ seen: "yes" });
+  expect(mesh.calls).toEqual([]);
+  // Starting an evaluator takes many times as long as this evaluation, on any machine.
+  expect(performance.now() - preparedAt).toBeLessThan(preparedAt - startedAt);
 });

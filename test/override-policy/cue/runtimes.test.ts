@@ -36,7 +36,7 @@ test.each([
     });
     expect(JSON.parse(stdout)).toEqual({
       echo: "web",
-      loop: "the evaluation took longer than 1 s",
+      loop: "the evaluation took longer than 1 s of CPU time",
       call: "eu",
       memory: "the evaluation needs more than 320 MiB of memory",
     });

@@ -2,7 +2,7 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { Daemon, freePorts, removeLater } from "./daemon.ts";
 import { findProgram } from "./programs.ts";
 
@@ -122,6 +122,11 @@ export class ControlPlane {
     const [stdout, stderr, code] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
     if (code !== 0) throw new Error(`kubectl ${args.join(" ")} exited with ${code}: ${stderr}${stdout}`);
     return stdout;
+  }
+
+  shell(script: string): Promise<string> {
+    const PATH = [dirname(findProgram("kubectl")), process.env.PATH].join(delimiter);
+    return Bun.$`sh -ec ${script}`.env({ KUBECONFIG: this.kubeconfig, HOME: this.folder, PATH }).text();
   }
 
   async #answers(path: string): Promise<boolean> {

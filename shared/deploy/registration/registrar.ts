@@ -1,0 +1,233 @@
+/**
+ * Registers one function's webhook with the API server. It runs as a Deployment of its own, because it alone may write
+ * the configurations, and it evaluates no policy: it reads only which kinds and operations they select.
+ *
+ * All that it knows is in the cluster, and every write is conditional, so it can be stopped at any moment.
+ */
+import { randomBytes } from "node:crypto";
+import * as z from "zod";
+import {
+  buildEntries,
+  CONFIGURATION_KINDS,
+  type ConfigurationOptions,
+  registeredPhases,
+} from "../../admission/configuration.ts";
+import type { Phase } from "../../admission/request.ts";
+import type { Webhook } from "../../admission/webhook.ts";
+import { ConfigMap, Pod, Secret } from "../../cluster/core-kinds.ts";
+import { hasStatus } from "../../cluster/errors.ts";
+import { type ListCache, withoutBulkyMetadata } from "../../cluster/list-cache.ts";
+import { describeObject, type KubeObject } from "../../cluster/object.ts";
+import { ifServed } from "../../cluster/reader.ts";
+import type { Runtime } from "../../cluster/runtime.ts";
+import { equalJson } from "../../patch/json.ts";
+import { messageOf } from "../../runtime/logger.ts";
+import { type FunctionInstall, installLabels, installNames } from "../names.ts";
+import { choosePair, issueCertificate, type KeyPair, readSupplied } from "./certificates.ts";
+import { buildClientConfig, isActive, isDisabled, listEntries, serviceHost, supersede } from "./configurations.ts";
+import { type CredentialState, NO_SECRET, readReports, readState, writeState } from "./credentials.ts";
+import { beginRotation, digestReplicas, isUpToDate, planRotation, publishedSecret, type Replica } from "./rotation.ts";
+import { Watches } from "./watches.ts";
+
+/** The nodes' proxies learn of a Service's first endpoint some time after its Pod is ready. */
+const ENDPOINT_DELAY_MS = 3000;
+
+export interface RegistrarOptions {
+  /** The function's name. */
+  name: string;
+  webhook: Webhook;
+  excludedNamespaces: readonly string[];
+  onKnative: boolean;
+  /** The port of the webhook's Service. */
+  servicePort: number;
+}
+
+interface StoredConfigurations {
+  phase: Phase;
+  own?: KubeObject;
+  manual?: KubeObject;
+}
+
+interface Observed {
+  now: number;
+  secret: KubeObject;
+  supplied?: KeyPair;
+  replicas: Replica[];
+  configurations: StoredConfigurations[];
+}
+
+const podStatus = z.object({
+  conditions: z.array(z.object({ type: z.string(), status: z.string(), lastTransitionTime: z.string().nullish() })),
+});
+
+const makeSecret = () => randomBytes(24).toString("hex");
+const readOne = async (cache: ListCache) => (await cache.read())[0];
+
+export class Registrar {
+  readonly #runtime: Runtime;
+  readonly #options: RegistrarOptions;
+  readonly #install: FunctionInstall;
+  readonly #watches: Watches;
+  readonly #caches;
+
+  constructor(runtime: Runtime, options: RegistrarOptions) {
+    const { namespace } = runtime.settings;
+    const names = installNames(options.name);
+    const watches = new Watches(runtime);
+    this.#runtime = runtime;
+    this.#options = options;
+    this.#install = { name: options.name, namespace };
+    this.#watches = watches;
+    const podLabels = Object.entries(installLabels(this.#install, "reviews")).map((label) => label.join("="));
+    this.#caches = {
+      credentials: watches.add(Secret, { namespace, name: names.credentials }),
+      supplied: watches.add(Secret, { namespace, name: names.certificate }),
+      reports: watches.add(ConfigMap, { namespace, name: names.reports }),
+      pods: watches.add(Pod, { namespace, labelSelector: podLabels.join() }),
+      policies: options.webhook.narrow
+        ? options.webhook.policyKinds.map((kind) => watches.add(kind, {}, withoutBulkyMetadata))
+        : [],
+      configurations: registeredPhases(options.webhook).map((phase) => ({
+        phase,
+        own: watches.add(CONFIGURATION_KINDS[phase], { name: names.configuration }),
+        manual: watches.add(CONFIGURATION_KINDS[phase], { name: names.manualConfiguration }),
+      })),
+    };
+  }
+
+  /** Resolves once `stop` has aborted. */
+  run(stop: AbortSignal): Promise<void> {
+    const { metrics, clock } = this.#runtime;
+    const labels = { function: this.#options.name };
+    metrics.lastRegistration.set(labels, 0);
+    return this.#watches.run("registration failed", stop, async () => {
+      try {
+        await this.#pass();
+        metrics.lastRegistration.set(labels, clock.now() / 1000);
+      } catch (error) {
+        // The cache was behind, and the change that it missed starts the next pass.
+        if (!hasStatus(error, 409)) throw error;
+      }
+    });
+  }
+
+  async #pass(): Promise<void> {
+    const observed = await this.#observe();
+    const { now, replicas, supplied } = observed;
+    const host = serviceHost(this.#install);
+    const state = readState(observed.secret);
+    const pair = choosePair(state?.current, supplied, host, now);
+    const save = async (value: CredentialState) =>
+      void (await this.#runtime.cluster.update(Secret, writeState(observed.secret, value)));
+
+    if (!state) {
+      // Configurations that were applied by hand go on calling the replicas until ours take over.
+      const isUpgrade = observed.configurations.some(({ manual }) => isActive(manual));
+      const current = {
+        secret: isUpgrade ? NO_SECRET : makeSecret(),
+        ...(pair ?? (await issueCertificate(host, now))),
+      };
+      return save({ version: 1, current, rotatedAt: now, replicas: digestReplicas(replicas) });
+    }
+
+    // One configuration that the API server refuses must not hold back the other.
+    const results = observed.configurations.map((stored) => this.#publish(stored, state, observed));
+    await Promise.allSettled(results);
+    const isPublished = (await Promise.all(results)).every(Boolean);
+
+    const input = { now, replicas, isPublished, needsCertificate: pair?.cert !== state.current.cert };
+    const step = planRotation(state, input);
+    if (step?.type === "advance") await save(step.state);
+    if (step?.type === "begin") {
+      const next = { secret: makeSecret(), ...(pair ?? (await issueCertificate(host, now))) };
+      await save(beginRotation(state, next, input));
+      this.#runtime.log.info("rotating the webhook's credentials", { reason: step.reason });
+    }
+  }
+
+  async #observe(): Promise<Observed> {
+    const caches = this.#caches;
+    const [secret, supplied, reportMap, pods, configurations] = await Promise.all([
+      readOne(caches.credentials),
+      readOne(caches.supplied),
+      readOne(caches.reports),
+      caches.pods.read(),
+      Promise.all(
+        caches.configurations.map(async ({ phase, own, manual }) => ({
+          phase,
+          own: await readOne(own),
+          manual: await readOne(manual),
+        })),
+      ),
+    ]);
+    const names = installNames(this.#options.name);
+    if (!secret) throw new Error(`the Secret ${names.credentials} is missing; apply the install again`);
+    if (!reportMap) throw new Error(`the ConfigMap ${names.reports} is missing; apply the install again`);
+
+    const reports = readReports(reportMap);
+    const gone = [...reports.keys()].filter((name) => !pods.some(({ metadata }) => metadata.name === name));
+    if (gone.length > 0) {
+      const data = Object.fromEntries(gone.map((name) => [name, null]));
+      await this.#runtime.cluster.patch(ConfigMap, reportMap.metadata, { data });
+    }
+    const replicas = pods.flatMap(({ metadata, status }) => {
+      const ready = podStatus.safeParse(status).data?.conditions.find(({ type }) => type === "Ready");
+      if (ready?.status !== "True") return [];
+      const since = ready.lastTransitionTime ?? "";
+      return { id: `${metadata.uid} ${since}`, readySince: Date.parse(since) || 0, report: reports.get(metadata.name) };
+    });
+    const now = this.#runtime.clock.now();
+    return { now, secret, supplied: readSupplied(supplied, serviceHost(this.#install), now), replicas, configurations };
+  }
+
+  /** Writes one phase's configurations. Resolves to whether nothing there names an earlier secret any more. */
+  async #publish(
+    { phase, own, manual }: StoredConfigurations,
+    state: CredentialState,
+    { now, replicas }: Observed,
+  ): Promise<boolean> {
+    const hasSecret = publishedSecret(state) !== NO_SECRET;
+    const isServed = replicas.some(
+      (replica) => isUpToDate(replica, state) && now - replica.readySince >= ENDPOINT_DELAY_MS,
+    );
+    // Once registered, a webhook stays so while its replicas are down, and its failurePolicy decides.
+    const mayRegister = hasSecret && (isServed || listEntries(own).length > 0);
+    const isInCharge = own !== undefined && (mayRegister || isDisabled(own));
+
+    if (isInCharge) {
+      const { onKnative, servicePort, excludedNamespaces } = this.#options;
+      const clientConfig = buildClientConfig({ install: this.#install, onKnative, servicePort, state }, own, manual);
+      const webhooks = isDisabled(own) ? [] : await this.#buildWebhooks(phase, { clientConfig, excludedNamespaces });
+      if (!equalJson(webhooks, listEntries(own))) await this.#write(phase, { ...own, webhooks });
+    }
+    if (!isActive(manual)) return true;
+    // The manual configuration ends only after ours has begun, unless the replicas would refuse its calls anyway.
+    if (!isInCharge && state.current.secret === NO_SECRET) return false;
+    await this.#write(phase, supersede(manual));
+    return true;
+  }
+
+  async #buildWebhooks(phase: Phase, options: ConfigurationOptions) {
+    const { name, webhook } = this.#options;
+    const lists = await Promise.all(this.#caches.policies.map((cache) => ifServed(cache.read())));
+    const policies = lists.flatMap((list) => list ?? []);
+    const entries = webhook.registrations
+      .filter((entry) => entry.phase === phase)
+      .map(async (entry) =>
+        buildEntries(name, webhook, entry, (await webhook.narrow?.(entry, policies)) ?? [entry], options),
+      );
+    return (await Promise.all(entries)).flat();
+  }
+
+  async #write(phase: Phase, configuration: KubeObject): Promise<void> {
+    const { cluster, log } = this.#runtime;
+    try {
+      await cluster.update(CONFIGURATION_KINDS[phase], configuration);
+    } catch (error) {
+      if (hasStatus(error, 409)) throw error;
+      // The API server quotes a value that it refuses, which may be the path.
+      throw new Error(`${describeObject(configuration)}: ${messageOf(error).replace(/[0-9a-f]{48}/g, "…")}`);
+    }
+    log.info("webhook configuration written", { object: describeObject(configuration) });
+  }
+}
