@@ -55,6 +55,13 @@ const CASES = {
     ["stuck", "never", "vanished"].map((reconciler) => ({ reconciler })),
   ],
   MeshwrightNotScraped: [{ [sweep("vanished")]: "0+60x10 stale" }, [{}]],
+  MeshwrightNotRegistering: [
+    {
+      'last_registration_timestamp_seconds{function="healthy"}': "0+60x60",
+      'last_registration_timestamp_seconds{function="vanished"}': "0+60x10 stale",
+    },
+    [{ function: "vanished" }],
+  ],
   MeshwrightEventsFailing: [
     {
       'events_total{function="always",outcome="failed"}': "0+1x60",

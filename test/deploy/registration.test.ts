@@ -9,6 +9,7 @@ import { ClusterOverridePolicy, ClusterValidatePolicy } from "../../functions/ov
 import { ConfigMap, Namespace, Pod, Secret } from "../../shared/cluster/core-kinds.ts";
 import { ROTATE_AFTER_MS } from "../../shared/deploy/registration/rotation.ts";
 import { configMap, reviewOf } from "../admission/support.ts";
+import { LOOP } from "../override-policy/cue/programs.ts";
 import { annotate, condition, cop, copy, current, cvp, namespace, OPT_IN, pod } from "../override-policy/support.ts";
 import { installCrds } from "../support/api-server/crds.ts";
 import { standInCrd } from "../support/api-server/stand-ins.ts";
@@ -175,8 +176,8 @@ liveSuite("a webhook that registers itself", { crds: ["knative", "kinitiras"], o
 
   test("a call that the API server gives up on has the path replaced", async () => {
     const { secret } = (await rig.settle()).current;
-    const slow = cop("slow", [{ cue: "patches: []" }], selecting("v1", "Secret"));
-    // The first CUE takes the webhook far longer than this writer waits.
+    const slow = cop("slow", [{ cue: `${LOOP}\npatches: []` }], selecting("v1", "Secret"));
+    // Checking this program takes a second of CPU time, which is longer than this writer waits.
     const impatient = fetch(
       `${live.url}/apis/policy.kcloudlabs.io/v1alpha1/clusteroverridepolicies?dryRun=All&timeout=300ms`,
       {
@@ -241,6 +242,9 @@ liveSuite("a webhook that registers itself", { crds: ["knative", "kinitiras"], o
     for (const replica of old) {
       await rig.addReplica(installed);
       await rig.removeReplica(replica, "SIGTERM");
+      await replica.says(/stopping/);
+      const late = await fetch(`${replica.url}/healthz`, { tls: { rejectUnauthorized: false } });
+      expect([late.status, late.headers.get("connection")]).toEqual([200, "close"]);
     }
     await rig.settle();
     const { failures } = await stop();

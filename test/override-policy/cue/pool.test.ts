@@ -71,6 +71,15 @@ test("a warm pool keeps a spare, up to three evaluators", async () => {
   expect(sizes).toEqual([2, 2, 3, 3, 3]);
 });
 
+test("a pool is warm only once its evaluators are ready", async () => {
+  const { pool, boot } = setUp();
+  pool.warmUp();
+  const warm = pool.untilWarm().then(() => "warm");
+  expect(await Promise.race([warm, idle()])).toBeUndefined();
+  await boot();
+  expect(await warm).toBe("warm");
+});
+
 test("a namespace has one evaluator, and all namespaces together leave one to cluster policies", async () => {
   const { run, running, boot } = setUp();
   for (const [source, namespace] of [["a1", "a"], ["a2", "a"], ["b1", "b"], ["c1", "c"], ["cluster"]])

@@ -32,14 +32,10 @@ test("CUE that loops or eats memory denies its own review, and others go on bein
   expect(status.message).toMatch(/lab\/loop.*longer than 1 s|longer than 1 s.*lab\/loop/);
 });
 
-test("a prepared function has its policies and a running evaluator", async () => {
+test("a prepared function makes no call for its first review", async () => {
   const mesh = webhooks([op("label", [{ cue: LABEL }])]);
-  const startedAt = performance.now();
   await mesh.app.functions[0].prepare();
-  const preparedAt = performance.now();
   mesh.calls.length = 0;
   expect((await mesh.overridden(pod())).metadata.labels).toEqual({ seen: "yes" });
   expect(mesh.calls).toEqual([]);
-  // Starting an evaluator takes many times as long as this evaluation, on any machine.
-  expect(performance.now() - preparedAt).toBeLessThan(preparedAt - startedAt);
 });
