@@ -43,7 +43,7 @@ export { controllerReference } from "./cluster/ownership.ts";
 export { ifServed, type Reader } from "./cluster/reader.ts";
 export type { Runtime, RuntimeOptions } from "./cluster/runtime.ts";
 export type { CloudEvent } from "./events/cloud-event.ts";
-export { apiServerEvent, pingEvent } from "./events/knative.ts";
+export { apiServerEvent, type ObjectEvent, pingEvent } from "./events/knative.ts";
 export { toHttp } from "./events/write.ts";
 export {
   addFinalizer,
@@ -61,6 +61,7 @@ export {
 } from "./reconcile/plan.ts";
 export {
   defineReconciler,
+  type NarrowPass,
   type ObserveContext,
   type PlanContext,
   type Reconciler,

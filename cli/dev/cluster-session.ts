@@ -6,7 +6,7 @@ import { resourceName } from "../../shared/cluster/kind.ts";
 import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
 import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { CloudEvent } from "../../shared/events/cloud-event.ts";
-import { pingEvent, readHint } from "../../shared/events/knative.ts";
+import { pingEvent, readObjectEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
 import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { sleep } from "../../shared/runtime/clock.ts";
@@ -43,7 +43,7 @@ export async function clusterSession(
   }
 
   function record(name: string, event: CloudEvent): void {
-    const hint = readHint(event);
+    const hint = readObjectEvent(event);
     if (hint) journal.record(`${name}: ${event.type.split(".").at(-1)} of ${hint.kind} ${qualifiedName(hint)}`);
     else journal.touch();
   }

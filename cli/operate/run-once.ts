@@ -31,7 +31,9 @@ async function runOne(reconciler: Reconciler, runtime: Runtime): Promise<SweepRe
     const managed = scopes.filter(({ namespace }) => isManaged(runtime.settings, namespace));
     const runner = new ScopeRunner(reconciler, runtime);
     const limit = pLimit(CONCURRENT_SCOPES);
-    const results = await Promise.all(managed.map((scope) => limit(() => runner.reconcile(scope, { sweep: true }))));
+    const results = await Promise.all(
+      managed.map((scope) => limit(() => runner.reconcile(scope, { trigger: "command" }))),
+    );
     return buildReport(reconciler, results);
   } catch (error) {
     return failedReport(reconciler, error);

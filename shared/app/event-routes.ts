@@ -3,9 +3,9 @@ import { Hono } from "hono";
 import type { Runtime } from "../cluster/runtime.ts";
 import { BadEventError, type CloudEvent } from "../events/cloud-event.ts";
 import { intake } from "../events/intake.ts";
-import { type Hint, PING, readHint } from "../events/knative.ts";
+import { PING, readObjectEvent } from "../events/knative.ts";
 import { readEvents } from "../events/read.ts";
-import { Engine } from "../reconcile/engine.ts";
+import { type Cause, Engine } from "../reconcile/engine.ts";
 import { scopeKey } from "../reconcile/scope.ts";
 import { withDeadline } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/logger.ts";
@@ -29,9 +29,9 @@ export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: R
   const log = runtime.log.with({ function: name });
   const count = (outcome: Outcome | "rejected" | "failed") => runtime.metrics.events.inc({ function: name, outcome });
 
-  async function notice(hints: readonly Hint[], signal: AbortSignal): Promise<Outcome> {
+  async function notice(causes: ReadonlyMap<Engine, Cause[]>, signal: AbortSignal): Promise<Outcome> {
     const results = await withDeadline(runtime.clock, EVENT_DEADLINE_MS, signal, (deadline) =>
-      allEnded(engines.map((engine) => engine.notice(hints, deadline))),
+      allEnded([...causes].map(([engine, own]) => engine.notice(own, deadline))),
     );
     const runs = results.flat();
     const failed = runs.find(({ error }) => error !== undefined);
@@ -45,14 +45,16 @@ export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: R
     const sweeps = await allEnded(engines.map((engine) => engine.sweep({ signal, budgetMs })));
     const results = sweeps.flatMap((swept) => swept.results);
     if (results.length > 0 && results.every(({ error }) => error !== undefined)) throw results[0]?.error;
+    const remaining = sweeps.reduce((sum, swept) => sum + swept.remaining, 0);
+    if (results.length === 0 && remaining > 0) throw new Error(`the sweep finished none of its ${remaining} scopes`);
     return "swept";
   }
 
   async function handle(request: Request): Promise<void> {
-    const { hints, isPing } = extractHints(await readEvents(request));
+    const { causes, isPing, hasObjectEvents } = extractCauses(await readEvents(request), engines);
     const work = [
       ...(isPing ? [sweep(request.signal)] : []),
-      ...(hints.length > 0 || !isPing ? [notice(hints, request.signal)] : []),
+      ...(hasObjectEvents || !isPing ? [notice(causes, request.signal)] : []),
     ];
     for (const outcome of await allEnded(work)) count(outcome);
   }
@@ -79,8 +81,13 @@ export function eventRoutes({ name, reconcilers = [] }: MeshFunction, runtime: R
 }
 
 /** Only this is held while a request waits, and not the events' bodies. */
-function extractHints(events: readonly CloudEvent[]): { hints: Hint[]; isPing: boolean } {
-  return { hints: events.flatMap((event) => readHint(event) ?? []), isPing: events.some(({ type }) => type === PING) };
+function extractCauses(events: readonly CloudEvent[], engines: readonly Engine[]) {
+  const objectEvents = events.flatMap((event) => readObjectEvent(event) ?? []);
+  return {
+    causes: new Map(engines.map((engine) => [engine, objectEvents.flatMap((event) => engine.listCauses(event))])),
+    hasObjectEvents: objectEvents.length > 0,
+    isPing: events.some(({ type }) => type === PING),
+  };
 }
 
 /** Like `Promise.all`, but it rejects only when all have ended, so that no work outlasts the response. */

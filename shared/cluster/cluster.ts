@@ -17,6 +17,8 @@ export interface Selection {
 
 export interface ListOptions extends Selection, CallOptions {
   limit?: number;
+  /** A real API server's page that is longer than this, in characters of JSON, fails with an `AnswerTooLongError`. */
+  maxLength?: number;
   continue?: string;
   /** In the API server's syntax, and not together with `name`. A cluster in memory disregards it, so check the items. */
   fieldSelector?: string;

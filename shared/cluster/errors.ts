@@ -1,4 +1,4 @@
-/** The three ways in which a call to a cluster fails. An aborted call rejects with its signal's reason instead. */
+/** The ways in which a call to a cluster fails. An aborted call rejects with its signal's reason instead. */
 import { type Kind, resourceName } from "./kind.ts";
 
 /** The API server answered, and not with success. */
@@ -23,6 +23,17 @@ export class KindNotServedError extends Error {
   constructor(kind: Kind) {
     super(`the cluster does not serve ${resourceName(kind)} (${kind.versions.join(", ")}); install its CRD`);
     this.kind = kind;
+  }
+}
+
+/** The answer was dropped before its end, so that it could not exhaust our memory. */
+export class AnswerTooLongError extends ApiError {
+  constructor(maxLength: number) {
+    super(
+      502,
+      "UnexpectedResponse",
+      `the API server, or a proxy in front of it, sent an answer of more than ${maxLength} characters`,
+    );
   }
 }
 

@@ -1,10 +1,13 @@
 /** Read-only access for decisions: whole lists, bound to one request's abort signal. */
 import type { Cluster, ListOptions, Page, Selection } from "./cluster.ts";
-import { KindNotServedError } from "./errors.ts";
+import { AnswerTooLongError, KindNotServedError } from "./errors.ts";
 import type { Kind } from "./kind.ts";
 import type { KubeObject, ObjectName } from "./object.ts";
 
 const PAGE_SIZE = 1000;
+/** The characters of JSON in one page. */
+export const MAX_PAGE_LENGTH = 32 * 1024 * 1024;
+const PAGE_STEP = 8;
 
 /** A failed read rejects: it never looks like an absent object or an empty list. */
 export interface Reader {
@@ -18,19 +21,58 @@ export function createReader(cluster: Cluster, signal?: AbortSignal): Reader {
   return {
     get: (kind, name) => cluster.get(kind, name, { signal }),
     list: async (kind, selection) => (await listAll(cluster, kind, { ...selection, signal })).items,
-    exists: async (kind, selection) => (await cluster.list(kind, { ...selection, limit: 1, signal })).items.length > 0,
+    exists: async (kind, selection) => (await listFirst(cluster, kind, { ...selection, signal })).items.length > 0,
   };
 }
 
-/** Every page of a list, as one consistent snapshot. */
-export async function listAll(cluster: Cluster, kind: Kind, options: ListOptions = {}): Promise<Page> {
-  const pages: Page[] = [];
-  let page: Page | undefined;
-  do {
-    page = await cluster.list(kind, { ...options, limit: PAGE_SIZE, continue: page?.continue });
-    pages.push(page);
-  } while (page.continue);
-  return { items: pages.flatMap(({ items }) => items), resourceVersion: page.resourceVersion };
+/** Reads the first object of a list. The API server may answer with an empty page although there are more objects. */
+export async function listFirst(cluster: Cluster, kind: Kind, options: ListOptions): Promise<Page> {
+  let page = await cluster.list(kind, { ...options, limit: 1 });
+  while (page.items.length === 0 && page.continue) {
+    page = await cluster.list(kind, { ...options, limit: 1, continue: page.continue });
+  }
+  return page;
+}
+
+/** Reads every page of a list, as one consistent snapshot. `trim` is applied to each page before the next is read. */
+export async function listAll(
+  cluster: Cluster,
+  kind: Kind,
+  options: ListOptions = {},
+  trim = (object: KubeObject) => object,
+): Promise<Page> {
+  const whole: Page = { items: [], resourceVersion: "" };
+  for await (const { items, resourceVersion } of listPages(cluster, kind, options)) {
+    for (const item of items) whole.items.push(trim(item));
+    whole.resourceVersion = resourceVersion;
+  }
+  return whole;
+}
+
+/**
+ * The API server can limit a page only by its number of objects, and a thousand of the largest would be gigabytes:
+ * https://kubernetes.io/docs/reference/using-api/api-concepts/#retrieving-large-results-sets-in-chunks
+ * So a page that grows too long is dropped, and asked for again with fewer objects. After some pages the size goes back up.
+ */
+export async function* listPages(cluster: Cluster, kind: Kind, options: ListOptions = {}): AsyncGenerator<Page> {
+  let limit = PAGE_SIZE;
+  let pagesAtLimit = 0;
+  let token: string | undefined;
+  for (;;) {
+    let page: Page;
+    try {
+      const maxLength = limit > 1 ? MAX_PAGE_LENGTH : undefined;
+      page = await cluster.list(kind, { ...options, limit, maxLength, continue: token });
+    } catch (error) {
+      if (!(error instanceof AnswerTooLongError) || limit === 1) throw error;
+      [limit, pagesAtLimit] = [Math.max(Math.floor(limit / PAGE_STEP), 1), 0];
+      continue;
+    }
+    yield page;
+    token = page.continue;
+    if (!token) return;
+    if (++pagesAtLimit === PAGE_STEP) [limit, pagesAtLimit] = [Math.min(limit * PAGE_STEP, PAGE_SIZE), 0];
+  }
 }
 
 /**

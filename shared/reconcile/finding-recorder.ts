@@ -31,8 +31,11 @@ export class FindingRecorder {
     this.#runtime = runtime;
   }
 
-  /** Rejects only when aborted: an Event that cannot be written is logged, and tried again by a later run. */
-  async record(scope: Scope, findings: readonly Finding[], signal: AbortSignal): Promise<void> {
+  /**
+   * Rejects only when aborted. An Event that cannot be written is logged, and a later run tries it again. A narrow run gives
+   * no `scope`, since it must not list that scope's Events.
+   */
+  async record(findings: readonly Finding[], { scope, signal }: { scope?: Scope; signal: AbortSignal }): Promise<void> {
     const { clock, offline, dryRun } = this.#runtime;
     // Commands that work on files or on a copy print their findings themselves.
     if (offline || dryRun) return;
@@ -43,7 +46,7 @@ export class FindingRecorder {
     }
     if (due.size === 0) return;
 
-    const stored = await this.#storedNames(scope, signal);
+    const stored = scope ? await this.#storedNames(scope, signal) : new Set();
     const limit = pLimit(CONCURRENT_EVENTS);
     const creations = [...due].map(([name, finding]) =>
       limit(async () => {
@@ -63,7 +66,7 @@ export class FindingRecorder {
     return new Set(page?.items.map(({ metadata }) => metadata.name));
   }
 
-  /** Whether there is no use in trying again soon. */
+  /** Returns true if there is no use in trying again soon. */
   async #create(name: string, finding: Finding, signal: AbortSignal): Promise<boolean> {
     if (signal.aborted) return false;
     const { cluster, clock, metrics, log } = this.#runtime;

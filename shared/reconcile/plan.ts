@@ -18,6 +18,11 @@ export interface Plan<Request = never> {
 export interface WriteOptions {
   /** Writes of the same plan that must succeed first. If one does not, this one is held back. */
   after?: readonly Write[];
+  /**
+   * The time that another controller needs to act on the writes in `after`. It counts from the last of them, or from
+   * the start of the pass, since an earlier pass may just have made them. A write that changes nothing does not wait.
+   */
+  delayMs?: number;
   /** The user's object that this write serves. Trouble with the write is reported there. */
   subject?: KubeObject;
 }

@@ -1,8 +1,9 @@
 /** A reconciler is a declaration. Routes, sweeps, watches and rights are all derived from it. */
 import type { Selection } from "../cluster/cluster.ts";
-import type { Kind } from "../cluster/kind.ts";
-import type { KubeObject, ObjectName } from "../cluster/object.ts";
+import { type Kind, resourceName } from "../cluster/kind.ts";
+import type { KubeObject, ObjectMeta, ObjectName } from "../cluster/object.ts";
 import type { Reader } from "../cluster/reader.ts";
+import type { ObjectEvent } from "../events/knative.ts";
 import type { Plan, Write } from "./plan.ts";
 
 /** What one pass covers: the cluster (`{}`), a namespace, or one object. It is also a valid `Selection`. */
@@ -14,27 +15,43 @@ export interface Scope {
 /** `"resource"` adds that its API is there even then, so that it can be watched along with the kinds that are needed. */
 export type Optional = boolean | "resource";
 
+/**
+ * Ways to make a busy or bulky kind cheap. What an event says may be stale or forged, so it may only decide how much is
+ * read. An event that is wrongly skipped is no worse than a lost one, which the next sweep repairs.
+ */
+export interface Filters {
+  /** Says, from the event alone, that it cannot call for a write. */
+  ignores?(event: ObjectEvent): boolean;
+  /** Says, with a small read, whether an event in this scope is worth a pass. `changed` is the event's own metadata. */
+  matters?(reader: Reader, scope: Scope, changed: ObjectMeta): Promise<boolean>;
+  /**
+   * Drops what the plan never reads from each object of a list, so that large objects take no memory. It must keep the
+   * name, the uid and the version, and must return whole any object that the plan may write.
+   */
+  trim?(object: KubeObject): KubeObject;
+}
+
 /** A kind whose events start a pass. */
-export interface Watch {
+export interface Watch extends Filters {
   kind: Kind;
   /**
    * The scopes that a change to this object touches; `"all"` means each that a sweep would visit. By default, the
    * scope that holds the object, where a Namespace counts as inside itself.
    */
   scopes?(name: ObjectName): readonly Scope[] | "all";
-  /** For busy kinds: a cheap read that says whether an event in this scope is worth a pass. */
-  matters?(reader: Reader, scope: Scope): Promise<boolean>;
   /**
    * Objects of this kind give a sweep its scopes: all of them, those in a selection, or those that a function accepts.
    * On a cluster that does not serve the kind, the reconciler has nothing to sweep.
    */
   seeds?: true | Selection | ((object: KubeObject) => boolean);
+  /** Sweeps go on after this seed's CRD is removed, for as long as generated objects remain. `observe` must allow for it. */
+  sweepsLeftovers?: boolean;
   /** The reconciler works without this kind's CRD, and reads it through `ifServed`. */
   optional?: Optional;
 }
 
 /** A kind that the reconciler generates. The engine lists it before `observe`, watches it and prunes it. */
-export interface Owned {
+export interface Owned extends Filters {
   kind: Kind;
   /**
    * Reads our ownership mark: whatever identifies the input that the object was made for, or `undefined` when the
@@ -102,6 +119,8 @@ export interface PlanContext<Answer = never> extends Pick<ObserveContext, "scope
   /** Milliseconds since the epoch. */
   now: number;
   sweep: boolean;
+  /** The cluster is a copy, so no other controller will answer what is written. */
+  dryRun: boolean;
   /**
    * Whether the API server has refused this very content earlier in the run. A plan that then writes something else
    * in its place reports the refusal itself; the engine reports those that stay in the plan.
@@ -109,6 +128,31 @@ export interface PlanContext<Answer = never> extends Pick<ObserveContext, "scope
   refusalOf(write: Write): Refusal | undefined;
   /** The results of the calls that earlier plans of this run asked for. */
   calls: ReadonlyMap<string, CallResult<Answer>>;
+}
+
+/**
+ * Reconciles one unit of a scope, such as one policy and its output, at a cost that does not grow with the scope.
+ *
+ * The engine lets a narrow pass update objects in place and nothing else. If its plan creates or deletes an object, changes
+ * a finalizer or makes a call, or if a write is refused or fails, a wide pass takes over.
+ *
+ * The reconciler must guarantee that a wide pass would write the same for the unit, and nothing more because of it. So
+ * `observe` must read, live, everything that the unit depends on. An input that it leaves out may have changed with its
+ * event lost, and the pass would then write what that input forbids.
+ */
+export interface NarrowPass<Observed = unknown> {
+  /** Names the unit that an event is about, or returns `undefined` if the event is not one for this pass. */
+  focus(event: ObjectEvent): ObjectName | undefined;
+  /**
+   * Reads the unit's outputs, and after them its inputs. `outputs` holds whatever is stored under their names, ours or not.
+   * Returning `undefined` asks for a wide pass.
+   */
+  observe(
+    reader: Reader,
+    unit: ObjectName,
+  ): Promise<{ outputs: readonly KubeObject[]; observed: Observed } | undefined>;
+  /** `context.existing` holds our objects among the outputs. Returning `undefined` asks for a wide pass. */
+  plan(observed: Observed, context: PlanContext<unknown>): Plan | undefined;
 }
 
 export interface Reconciler<Observed = unknown, Request = unknown, Answer = unknown> {
@@ -125,10 +169,12 @@ export interface Reconciler<Observed = unknown, Request = unknown, Answer = unkn
   edits?: readonly Edited[];
   /** Its writes may hold secrets, so neither their content nor the API server's replies are logged or reported. */
   sensitive?: boolean;
-  /** The only reads. */
+  /** Makes all the reads of a wide pass. */
   observe(reader: Reader, context: ObserveContext): Promise<Observed>;
-  /** Pure and synchronous: the same observations give the same plan. */
+  /** It must be pure and synchronous, so that the same observations give the same plan. */
   plan(observed: Observed, context: PlanContext<Answer>): Plan<Request>;
+  /** The first of these that names a unit for an event is tried before a wide pass. Sweeps and bursts stay wide. */
+  narrow?: readonly NarrowPass[];
   /** Makes one of a plan's outside calls. A rejection's message becomes the result's `problem`. */
   call?(request: Request, signal: AbortSignal): Promise<Answer>;
 }
@@ -141,7 +187,13 @@ export function defineReconciler<Observed, Request = never, Answer = never>(
 }
 
 export function listWatches({ watches, owns = [] }: Reconciler): Watch[] {
-  return [...watches, ...owns.filter(({ unwatched }) => !unwatched).map(({ kind, optional }) => ({ kind, optional }))];
+  const watched = owns.filter(({ unwatched }) => !unwatched);
+  return [...watches, ...watched.map(({ kind, optional, ignores, matters }) => ({ kind, optional, ignores, matters }))];
+}
+
+export function findTrim({ watches, owns = [] }: Reconciler, kind: Kind): (object: KubeObject) => KubeObject {
+  const declared = [...watches, ...owns].find((each) => each.trim && resourceName(each.kind) === resourceName(kind));
+  return (object) => declared?.trim?.(object) ?? object;
 }
 
 /** Every kind that the reconciler reads. */

@@ -1,6 +1,6 @@
 /**
- * Which writes are not worth sending again. One write that can never succeed would otherwise keep every pass from
- * being the last, and with that keep its whole scope from settling.
+ * Decides which writes are not worth sending again in a run. One write that can never succeed would otherwise keep every
+ * pass from being the last. The next wide run has a tracker of its own, so there each such write comes due again.
  */
 
 import { sha256 } from "../cluster/generated-names.ts";
@@ -11,7 +11,7 @@ import type { Refusal } from "./reconciler.ts";
 
 export type Outcome =
   | { type: "written" }
-  /** Accepted, yet the object stayed as it was. */
+  /** The API server accepted the write, yet the object stayed as it was. */
   | { type: "undone" }
   /** The object changed, appeared or went since we read it. */
   | { type: "conflict" }
@@ -20,7 +20,7 @@ export type Outcome =
 
 export type WriteFailure =
   | Extract<Outcome, { type: "undone" | "refused" | "failed" }>
-  /** Written again and again, and changed back each time. */
+  /** The object was written again and again, and something changed it back each time. */
   | { type: "contested" };
 
 const WRITES_PER_RUN = 5;
@@ -31,7 +31,7 @@ const WRITES_PER_MINUTE = 10;
 const FAILED_RUNS = 3;
 const MINUTE_MS = 60_000;
 
-/** The record of one run. */
+/** Counts what came of each write in one run. */
 export class RetryTracker {
   readonly #history: WriteHistory;
   readonly #sweep: boolean;
@@ -43,7 +43,7 @@ export class RetryTracker {
     this.#sweep = sweep;
   }
 
-  /** Why this write is set aside for the rest of the run, if it is. */
+  /** Says why this write is set aside for the rest of the run, if it is. */
   findFailure(write: Write): WriteFailure | undefined {
     const failure = this.#failures.size > 0 ? this.#failures.get(fingerprint(write)) : undefined;
     return failure ?? (!this.#sweep && this.#history.isContested(write) ? { type: "contested" } : undefined);
@@ -54,10 +54,13 @@ export class RetryTracker {
     return failure?.type === "refused" ? failure.refusal : undefined;
   }
 
-  record(write: Write, outcome: Outcome): void {
+  /** `version` is that of the object which the write was conditional on. */
+  record(write: Write, outcome: Outcome, version: string | undefined): void {
     const id = fingerprint(write);
-    const count = (this.#counts.get(outcome.type + id) ?? 0) + 1;
-    this.#counts.set(outcome.type + id, count);
+    // Conflicts with ever newer versions only mean that the object is busy, and each version has an event of its own.
+    const attempt = `${outcome.type} ${id} ${outcome.type === "conflict" ? version : ""}`;
+    const count = (this.#counts.get(attempt) ?? 0) + 1;
+    this.#counts.set(attempt, count);
     if (outcome.type === "written") this.#history.recordWrite(write);
     const failure = failureAfter(outcome, count);
     if (failure) this.#failures.set(id, failure);
@@ -78,7 +81,7 @@ function failureAfter(outcome: Outcome, count: number): WriteFailure | undefined
   }
 }
 
-/** What outlasts a run. It is only a cache: forgetting it costs a few more attempts. */
+/** Counts writes across runs. It is only a cache, and forgetting it costs a few more attempts. */
 export class WriteHistory {
   readonly #now: () => number;
   readonly #repeats = boundedCache<{ fingerprint: string; count: number; since: number }>(20_000);
@@ -119,7 +122,7 @@ function slot(write: Write): string {
   return `${objectKey(write.object)} ${part || ""}`;
 }
 
-/** Equal for two writes that want the same thing. */
+/** Two writes that want the same thing have the same fingerprint. */
 function fingerprint(write: Write): string {
   return sha256(JSON.stringify([slot(write), write.type, intent(write)]));
 }

@@ -1,4 +1,4 @@
-/** Turns a plan into the steps that carry it out: names settled, order linked, and leftovers added as deletions. */
+/** Turns a plan into the steps that carry it out. Each gets its name and its place in the order, and leftovers become deletions. */
 import { isKind, type Kind } from "../cluster/kind.ts";
 import { describeObject, type KubeObject, objectKey } from "../cluster/object.ts";
 import { type Change, changeToEdit, changeToEnsure, changeToFinalize, changeToRemove } from "./change.ts";
@@ -17,7 +17,7 @@ export interface Step {
   after: Step[];
   /** It has no name to be written under, so it can never be done. */
   blocked?: boolean;
-  /** The call that is needed, given the object's latest state; `undefined` when none is. */
+  /** Returns the call that is needed, given the object's latest state, or `undefined` when none is. */
   change(latest: KubeObject | undefined): Change | undefined;
 }
 
@@ -89,6 +89,11 @@ export function buildSteps(
     return removeStep(remove(storedObject.object), storedObject, bySource.get(storedObject.source) ?? []);
   });
   return { planned: [...new Set(plan.writes)].map(findStep), prunes, findings: naming.findings };
+}
+
+/** Returns the steps that would send something, given the objects as they were observed. */
+export function listDueSteps({ planned, prunes }: Steps): Step[] {
+  return [...planned, ...prunes].filter((step) => step.change(step.current));
 }
 
 function ensureStep(

@@ -9,6 +9,7 @@ import { messageOf } from "../runtime/logger.ts";
 // Clusters store these keys, so they must never change.
 const RESUME_AT = "meshwright.io/resume-at";
 const COMPLETED_AT = "meshwright.io/completed-at";
+const STUCK_SCOPES = "meshwright.io/stuck-scopes";
 
 /** Sweeps in quick succession on a settled cluster write nothing at all. */
 const STAMP_INTERVAL_MS = 30_000;
@@ -18,6 +19,8 @@ export interface SweepState {
   /** The key of the scope to begin with. */
   resumeAt?: string;
   completedAt?: number;
+  /** How many scopes failed in the last sweep, or had their turn and did not finish. */
+  stuckScopes?: number;
 }
 
 export function sweepLeaseName(reconciler: string): string {
@@ -26,14 +29,18 @@ export function sweepLeaseName(reconciler: string): string {
 
 export function readSweepState(lease: KubeObject | undefined): SweepState {
   const annotations = lease?.metadata.annotations ?? {};
-  return { resumeAt: annotations[RESUME_AT], completedAt: Date.parse(annotations[COMPLETED_AT] ?? "") || undefined };
+  return {
+    resumeAt: annotations[RESUME_AT],
+    completedAt: Date.parse(annotations[COMPLETED_AT] ?? "") || undefined,
+    stuckScopes: Number(annotations[STUCK_SCOPES]) || 0,
+  };
 }
 
 export class SweepStore {
   readonly #runtime: Runtime;
   readonly #name: { namespace: string; name: string };
   #lease: KubeObject | undefined;
-  /** Stands in for the Lease where that cannot be had. */
+  /** This stands in for the Lease where that cannot be had. */
   #remembered: SweepState = {};
 
   constructor(reconciler: string, runtime: Runtime) {
@@ -50,13 +57,15 @@ export class SweepStore {
   async save(state: SweepState, signal?: AbortSignal): Promise<void> {
     const earlier = this.#remembered;
     const isNewer = (state.completedAt ?? 0) - (earlier.completedAt ?? 0) >= STAMP_INTERVAL_MS;
-    if (state.resumeAt === earlier.resumeAt && !isNewer) return;
+    const isSame = state.resumeAt === earlier.resumeAt && state.stuckScopes === (earlier.stuckScopes ?? 0);
+    if (isSame && !isNewer) return;
     this.#remembered = state;
 
     const { cluster } = this.#runtime;
     const annotations = {
       ...(state.resumeAt === undefined ? {} : { [RESUME_AT]: state.resumeAt }),
       ...(state.completedAt === undefined ? {} : { [COMPLETED_AT]: timestamp(state.completedAt) }),
+      ...(state.stuckScopes ? { [STUCK_SCOPES]: String(state.stuckScopes) } : {}),
     };
     const lease = { ...typeMeta(Lease), metadata: { ...(this.#lease?.metadata ?? this.#name), annotations } };
     await this.#call(signal, (signal) =>

@@ -11,11 +11,14 @@ export function createMetrics() {
   });
   const instruments = {
     events: new Counter(describe("events_total", "CloudEvents taken, by outcome.", ["function", "outcome"])),
-    passes: new Counter(describe("passes_total", "Passes of observe, plan and write.", ["reconciler"])),
+    passes: new Counter(describe("passes_total", "Passes of observe, plan and write.", ["reconciler", "extent"])),
     writes: new Counter(describe("writes_total", "Writes sent, by outcome.", ["reconciler", "kind", "outcome"])),
     findings: new Counter(describe("findings_total", "Findings recorded as Events.", ["reconciler", "reason"])),
     lastSweep: new Gauge(
       describe("last_sweep_timestamp_seconds", "When the last complete sweep ended.", ["reconciler"]),
+    ),
+    stuckScopes: new Gauge(
+      describe("sweep_stuck_scopes", "Scopes that failed or ran out of time in the last sweep.", ["reconciler"]),
     ),
     reviewSeconds: new Histogram({
       ...describe("review_duration_seconds", "Time to answer a review.", ["function", "phase", "outcome"]),

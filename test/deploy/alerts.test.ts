@@ -54,6 +54,14 @@ const CASES = {
     },
     ["stuck", "never", "vanished"].map((reconciler) => ({ reconciler })),
   ],
+  MeshwrightSweepsStuck: [
+    {
+      'sweep_stuck_scopes{reconciler="healthy"}': "0x60",
+      'sweep_stuck_scopes{reconciler="briefly"}': "0x52 2x7",
+      'sweep_stuck_scopes{reconciler="stuck"}': "0x40 6x19",
+    },
+    [{ reconciler: "stuck" }],
+  ],
   MeshwrightNotScraped: [{ [sweep("vanished")]: "0+60x10 stale" }, [{}]],
   MeshwrightNotRegistering: [
     {

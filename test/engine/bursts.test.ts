@@ -147,7 +147,7 @@ describe("requests for one scope", () => {
   });
 });
 
-test("after three quick passes a scope reads for a quarter of the time, and waits five seconds at most", () => {
+test("after three quick passes a scope reads for a quarter of the time", () => {
   const delaysAt = (readMs) => {
     const pacer = new Pacer();
     let now = 0;
@@ -159,5 +159,4 @@ test("after three quick passes a scope reads for a quarter of the time, and wait
     });
   };
   expect(delaysAt(100)).toEqual([0, 0, 0, 100, 300, 300, 300, 300]);
-  expect(Math.max(...delaysAt(10_000))).toBe(5000);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { listPages, MAX_PAGE_LENGTH } from "../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { ConfigMap, defineReconciler, ensure, typeMeta } from "../../shared/index.ts";
 import { Harness } from "../support/harness.ts";
@@ -25,6 +26,19 @@ const sized = defineReconciler({
 });
 
 liveSuite("the engine on a real API server", { crds: ["istio"], only: "project" }, (live) => {
+  test("a list of large objects is read in pages that fit, and none is lost", async () => {
+    const mesh = new Harness([], { cluster: live.cluster });
+    const data = { text: "x".repeat(1_000_000) };
+    const names = Array.from({ length: 36 }, (_, index) => `large-${index + 10}`);
+    await mesh.apply(
+      ...names.map((name) => ({ ...typeMeta(ConfigMap), metadata: { namespace: "large", name }, data })),
+    );
+
+    const pages = await Array.fromAsync(listPages(live.cluster, ConfigMap, { namespace: "large" }));
+    expect(pages.flatMap(({ items }) => items.map(({ metadata }) => metadata.name))).toEqual(names);
+    expect(Math.max(...pages.map((page) => JSON.stringify(page).length))).toBeLessThan(MAX_PAGE_LENGTH);
+  });
+
   test.each([1_800_000, 2_500_000, 3_500_000])("an update of %d bytes counts as refused", async (bytes) => {
     const mesh = new Harness([() => ({ name: "sized", reconcilers: [sized] })], { cluster: live.cluster });
     for (const size of [1, bytes]) {

@@ -88,7 +88,7 @@ describe("the order of writes", () => {
   });
 });
 
-describe("a run ends only on a pass that wrote nothing", () => {
+describe("each pass checks the one before", () => {
   test("so a write made from stale input is mended, with no further event", async () => {
     const mesh = widgetMesh();
     await mesh.apply(widget("a"));

@@ -285,6 +285,15 @@ liveSuite("doctor", { only: "project" }, (live) => {
     await admin.apply({ ...lease, metadata: { ...lease.metadata, uid: undefined, resourceVersion: undefined } });
   });
 
+  test("a sweep that gets nowhere is a warning at first, and then an error", async () => {
+    const name = { namespace: "meshwright", name: "meshwright-sweep-auth-policy" };
+    const annotate = (annotations) => live.cluster.patch(Lease, name, { metadata: { annotations } });
+    await annotate({ "meshwright.io/stuck-scopes": "6", "meshwright.io/completed-at": new Date().toISOString() });
+    expect(await faultsOf(AUTH)).toMatchObject([fault("StuckSweep", "6 scopes", "sync auth-policy", "warning")]);
+    expect(await faultsOf(AUTH, { now: Date.now() + HOUR_MS / 10 })).toMatchObject([fault("StuckSweep", "6 scopes")]);
+    await annotate({ "meshwright.io/stuck-scopes": null });
+  });
+
   test("a certificate that has expired, has another name or another authority", async () => {
     const certificates = async (options?) =>
       (await faultsOf(TRAFFIC, options)).filter(({ check }) => check === "certificate");

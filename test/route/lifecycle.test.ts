@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { EndpointSlice } from "../../shared/cluster/core-kinds.ts";
 import { fallbackName } from "../../shared/cluster/generated-names.ts";
+import { typeMeta } from "../../shared/cluster/kind.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { Route } from "../../shared/mesh/routing/openshift-route.ts";
 import { isWrite } from "../support/intercept.ts";
@@ -197,6 +198,35 @@ describe("cost", () => {
       await change(mesh, object);
       expect(mesh.calls).toMatchObject([{ verb: "list", kind: Route, args: [{ namespace: "shop", limit: 1 }] }]);
     }
+  });
+
+  test("an EndpointSlice event costs two small reads unless its Service has a named target port", async () => {
+    const mesh = await shopWith(limited());
+    mesh.calls.length = 0;
+    await change(mesh, aSlice("web-1", "web", []));
+    expect(mesh.calls).toMatchObject([
+      { kind: Route, args: [{ limit: 1 }] },
+      { verb: "get", name: "web" },
+    ]);
+  });
+
+  test("an event for someone else's policy costs one small read", async () => {
+    const mesh = await shopWith(limited());
+    mesh.calls.length = 0;
+    await change(mesh, {
+      ...typeMeta(AuthorizationPolicy),
+      metadata: { namespace: "shop", name: "smi-api" },
+      spec: {},
+    });
+    expect(mesh.calls).toMatchObject([{ verb: "get", kind: Route }]);
+  });
+
+  test.each(["app", "app--b", "route-app"])("but %s is made again when it loses its mark", async (name) => {
+    const mesh = await shopWith(aService("b"), limited("app", { alternates: ["b"] }));
+    const objects = { ...(await policiesOf(mesh)), ...(await filtersOf(mesh)) };
+    await mesh.patch(objects[name], { metadata: { annotations: null } });
+    await mesh.settle();
+    expect(await outputNamesOf(mesh)).toContain(fallbackName(name));
   });
 
   test("an event on another Limitador reads nothing", async () => {

@@ -54,7 +54,8 @@ liveSuite("route", { crds: ["istio", "openshift", "kuadrant-apim", "limitador"] 
       expectCase(replica(), sample, GENERATED));
   }
 
-  slips(replica);
+  // No CRD bears on these, so one run is enough.
+  if (!live.upstream) slips(replica);
 
   test("an edit to a RateLimitPolicy reaches every Route that names it, and the Limitador", async () => {
     const namespace = "edited";

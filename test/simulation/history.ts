@@ -1,5 +1,5 @@
 /** A history is data, so that it can be printed and shrunk. */
-import type { KubeObject } from "../../shared/cluster/object.ts";
+import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { Random } from "./random.ts";
 import type { World } from "./world.ts";
 
@@ -10,6 +10,10 @@ export type Step =
   | { type: "tamper"; seed: number }
   /** Replicas work, and faults strike, for so many moves of the scheduler. */
   | { type: "run"; seed: number; moves: number }
+  /** An edit whose event is the only one delivered, so that a narrow pass meets whatever the lost events left undone. */
+  | { type: "apply alone"; object: KubeObject }
+  /** An edit beside a tenant that never stops editing. In an outage, its writes fail until the next sweep. */
+  | { type: "apply beside a busy tenant"; object: KubeObject; outage: boolean }
   /** Faults stop, and everything is checked. */
   | { type: "settle" };
 
@@ -21,6 +25,11 @@ export function historyOf(world: World, seed: number): Step[] {
     return { type: "apply", object };
   };
   const run = (): Step => ({ type: "run", seed: random.seed(), moves: 1 + random.below(random.pick([12, 40, 80])) });
+  /** A small edit to what an object holds now, since only those are narrow. */
+  const revise = () => {
+    const latest = [...new Map(written.map((object) => [objectKey(object), object])).values()];
+    return random.pick(latest.flatMap((object) => world.revise?.(object, random) ?? [])) ?? world.input(random);
+  };
   const edit = () =>
     random.weighted<Step[]>(
       [8, () => [apply()]],
@@ -28,6 +37,11 @@ export function historyOf(world: World, seed: number): Step[] {
       [3, () => [apply(random.pick(written))]],
       [3, () => [{ type: "delete", object: random.pick(written) }]],
       [1, () => [random.pick(written)].flatMap((object) => [{ type: "delete", object }, apply(object)])],
+      [3, () => [{ ...apply(revise()), type: "apply alone" }]],
+      [
+        world.busyTenant ? 1 : 0,
+        () => [{ ...apply(), type: "apply beside a busy tenant", outage: random.chance(0.5) }],
+      ],
       [1, () => [{ type: "tamper", seed: random.seed() }]],
     );
 

@@ -17,12 +17,14 @@ const { WORLDS } = await import("./worlds/all.ts");
 
 for (const name of positionals.length > 0 ? positionals : Object.keys(WORLDS)) {
   if (!WORLDS[name]) throw new Error(`there is no world "${name}"; choose from ${Object.keys(WORLDS).join(", ")}`);
-  const { passed, writes, windows, failure } = await search(
+  const { passed, writes, narrowEdits, windows, failure } = await search(
     WORLDS[name],
     Number(values.seed),
     Number(values.histories),
   );
-  console.log(`${name}: ${passed} histories passed, with ${writes} writes. Windows met: ${JSON.stringify(windows)}`);
+  console.log(
+    `${name}: ${passed} histories passed, with ${writes} writes and ${narrowEdits} narrow edits compared. Windows met: ${JSON.stringify(windows)}`,
+  );
   if (failure) {
     console.log(failure.story);
     process.exitCode = 1;

@@ -19,7 +19,7 @@ import type { Random } from "./random.ts";
 import { appOf, type World } from "./world.ts";
 
 const REPLICAS = 3;
-const MAX_CALLS_TO_FINISH = 5000;
+const MAX_CALLS_TO_FINISH = 2000;
 
 export class Unsettled extends Error {}
 
@@ -76,7 +76,7 @@ export class Replicas {
     await random.weighted(
       [busy.length > 0 ? 80 : 0, () => this.#release(random.pick(busy), random)],
       [this.#events.length > 0 ? 10 : 0, () => this.#deliverAny(anyone(), random)],
-      [0.5, () => this.#send(anyone(), random.pick(this.functions).name, pingEvent())],
+      [0.5, () => void this.#send(anyone(), random.pick(this.functions).name, pingEvent())],
       [0.5, () => this.#forge(random)],
       [
         aboutToWrite.length > 0 ? 12 : 0,
@@ -110,6 +110,21 @@ export class Replicas {
     await this.#finish();
   }
 
+  /**
+   * Delivers the waiting events as a source does: to one replica, and a kind's next event only once the last is answered.
+   * The calls that `fails` picks get a 500. Returns how many events there were.
+   */
+  async deliverInTurn(fails?: (call: Call) => boolean): Promise<number> {
+    const events = this.#events.splice(0);
+    const queues = Map.groupBy(events, ({ to, event }) => `${to} ${event.extensions.kind}`);
+    const deliveries = [...queues.values()].map(async (queue) => {
+      for (const { to, event } of queue) await this.#send(this.#replicas[0], to, event);
+    });
+    await this.#finish(fails);
+    await Promise.all(deliveries);
+    return events.length;
+  }
+
   #start(): Replica {
     const replica = { name: `replica ${++this.#started}`, parked: [], requests: 0, stalledFor: 0, problems: [] };
     const cluster = intercept(
@@ -140,19 +155,19 @@ export class Replicas {
     this.announce(random.pick(["add", "delete"]), { ...object, metadata: { ...object.metadata, resourceVersion } });
   }
 
-  #send(replica: Replica, to: string, event: CloudEvent): void {
+  #send(replica: Replica, to: string, event: CloudEvent): Promise<void> {
     const { headers, body } = toHttp(event);
     const request = { method: "POST", body, headers: { ...headers, "content-length": `${Buffer.byteLength(body)}` } };
     replica.requests++;
-    Promise.resolve(replica.app.request(`/${to}`, request)).then(({ status }) => {
+    return Promise.resolve(replica.app.request(`/${to}`, request)).then(({ status }) => {
       replica.requests--;
       if (status === 503) this.#events.push({ to, event });
     });
   }
 
-  async #release(replica: Replica, random?: Random): Promise<void> {
+  async #release(replica: Replica, random?: Random, fails?: (call: Call) => boolean): Promise<void> {
     const [{ call, proceed, answer }] = replica.parked.splice(random?.below(replica.parked.length) ?? 0, 1);
-    const fault = random?.chance(isWrite(call) ? 0.12 : 0.02) && random.pick(faultsOf(call));
+    const fault = fails?.(call) ? 500 : random?.chance(isWrite(call) ? 0.12 : 0.02) && random.pick(faultsOf(call));
     if (fault) this.#witness.note(`${replica.name}: ${call.verb} ${call.kind.kind} ${call.name ?? ""} gets ${fault}`);
     if (typeof fault === "number") return answer(Promise.reject(new ApiError(fault, "Injected", "injected")));
 
@@ -163,11 +178,11 @@ export class Replicas {
     answer(fault ? Promise.reject(new UnreachableError("the answer was lost")) : result());
   }
 
-  async #finish(): Promise<void> {
+  async #finish(fails?: (call: Call) => boolean): Promise<void> {
     for (let calls = 0; calls < MAX_CALLS_TO_FINISH; calls++) {
       await idle();
       const busy = this.#replicas.filter(({ parked }) => parked.length > 0);
-      if (busy.length > 0) await this.#release(busy[calls % busy.length]);
+      if (busy.length > 0) await this.#release(busy[calls % busy.length], undefined, fails);
       else if (this.#replicas.every(({ requests }) => requests === 0)) return;
       // What is left waits for its turn to read.
       else await this.#clock.advance(1000);

@@ -7,19 +7,26 @@ import type { World } from "./world.ts";
 export interface Search {
   passed: number;
   writes: number;
+  narrowEdits: number;
   /** In how many histories a request got through in each window. */
   windows: Record<string, number>;
   failure?: { seed: number; check: Check; story: string };
 }
 
 export async function search(world: World, firstSeed: number, histories: number): Promise<Search> {
-  const result: Search = { passed: 0, writes: 0, windows: Object.fromEntries(WINDOWS.map((window) => [window, 0])) };
+  const result: Search = {
+    passed: 0,
+    writes: 0,
+    narrowEdits: 0,
+    windows: Object.fromEntries(WINDOWS.map((window) => [window, 0])),
+  };
   for (let seed = firstSeed; seed < firstSeed + histories; seed++) {
-    const { failure, windows, writes } = await play(world, historyOf(world, seed));
+    const { failure, windows, writes, narrowEdits } = await play(world, historyOf(world, seed));
     if (failure)
       return { ...result, failure: { seed, check: failure.check, story: await storyOf(world, seed, failure) } };
     result.passed++;
     result.writes += writes;
+    result.narrowEdits += narrowEdits;
     for (const window of windows) result.windows[window]++;
   }
   return result;

@@ -21,13 +21,16 @@ test("a seed replays to the letter", async () => {
   expect(await story()).toEqual(await story());
 });
 
-describe("each check fails when its guard is taken out of the engine", () => {
+describe("each check fails when its guard is taken out", () => {
   test.each([
     ["safety", "write-order", "route"],
     ["convergence", "sweep-for-inputs", "traffic-target"],
     ["quiet", "compare-first", "route"],
     ["no leak or theft", "ownership-mark", "route"],
     ["no leak or theft", "sweep-for-orphans", "traffic-target"],
+    ["fairness", "bounded-runs", "route"],
+    ["narrow equals wide", "narrow-reads-all-inputs", "traffic-target"],
+    ["narrow equals wide", "narrow-falls-back", "traffic-target"],
   ])(
     "%s, without %s",
     async (check, guard, world) => {

@@ -1,5 +1,6 @@
-/** Plays one history on an in-memory cluster, and makes the four checks. */
+/** Plays one history on an in-memory cluster, and makes the checks. */
 
+import { isKind } from "../../shared/cluster/kind.ts";
 import { kindResolver } from "../../shared/cluster/kind-resolver.ts";
 import { describeObject, isTerminating, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { MemoryCluster } from "../../shared/index.ts";
@@ -14,19 +15,22 @@ import { Replicas, Unsettled } from "./replicas.ts";
 import { type Actor, type Pass, Safety, type Window } from "./safety.ts";
 import { describeEdit, describeWrite } from "./trace.ts";
 import { User } from "./user.ts";
-import type { World } from "./world.ts";
+import { countWidePasses, type World } from "./world.ts";
 
-export type Check = "safety" | "convergence" | "quiet" | "no leak or theft";
+export type Check = "safety" | "convergence" | "quiet" | "no leak or theft" | "fairness" | "narrow equals wide";
 
 export interface Outcome {
   failure?: { check: Check; problem: string };
   windows: Set<Window>;
   writes: number;
+  /** The edits that were written by narrow passes alone, and then compared with a wide one. */
+  narrowEdits: number;
   /** What happened, a line for each edit, fault and write. */
   trace: (() => string)[];
 }
 
 const isBookkeeping = ({ kind }: { kind: string }) => kind === "Event" || kind === "Lease";
+const isBusy = ({ name = "" }: { name?: string }) => name.includes("busy");
 
 export async function play(world: World, history: readonly Step[]): Promise<Outcome> {
   const simulation = new Simulation(world);
@@ -40,7 +44,7 @@ export async function play(world: World, history: readonly Step[]): Promise<Outc
 }
 
 class Simulation {
-  readonly outcome: Outcome = { windows: new Set(), writes: 0, trace: [] };
+  readonly outcome: Outcome = { windows: new Set(), writes: 0, narrowEdits: 0, trace: [] };
   readonly #world: World;
   readonly #clock = new ManualClock();
   readonly #cluster = new MemoryCluster({ clock: this.#clock });
@@ -52,6 +56,7 @@ class Simulation {
   /** By uid: known from who created them, and not from their marks. */
   readonly #generated = new Set<string>();
   #objects = new Map<string, KubeObject>();
+  #busyTenant = { isEditing: false, edits: 0 };
 
   constructor(world: World) {
     this.#world = world;
@@ -90,6 +95,10 @@ class Simulation {
         if (this.#generated.has(current?.metadata.uid)) await this.#edit(() => this.#user.delete(current), "hand edit");
         return this.#edit(() => this.#user.apply(step.object));
       }
+      case "apply alone":
+        return this.#applyAlone(step.object);
+      case "apply beside a busy tenant":
+        return this.#applyBesideBusyTenant(step.object, step.outage);
       case "delete":
         if (!this.#inputs.some((object) => objectKey(object) === objectKey(step.object))) return;
         this.#note(() => `user deletes ${describeObject(step.object)}`);
@@ -111,6 +120,59 @@ class Simulation {
       case "settle":
         return this.#settle();
     }
+  }
+
+  /** However the event is handled, a wide pass must then have nothing to write for that input. */
+  async #applyAlone(object: KubeObject): Promise<void> {
+    await this.#replicas.calm();
+    await this.#step({ type: "apply", object });
+    this.#note(() => "only that edit's event is delivered");
+    const before = { writes: this.outcome.writes, widePasses: await countWidePasses() };
+    if ((await this.#replicas.deliverInTurn()) === 0) return;
+    const wasNarrow = (await countWidePasses()) === before.widePasses;
+    if (!wasNarrow) return;
+    if (this.outcome.writes > before.writes) this.outcome.narrowEdits++;
+
+    const { changes } = await render(this.#world, [...this.#objects.values()], this.#clock);
+    const missed = changes.find((change) => this.#isOfInput(change.object, object));
+    if (missed) this.#fail("narrow equals wide", describeEdit(`a wide pass would still ${missed.verb}`, missed.object));
+  }
+
+  /** Whether the object is the input itself, or was generated for it. */
+  #isOfInput(object: KubeObject, input: KubeObject): boolean {
+    if (objectKey(object) === objectKey(input)) return true;
+    const reconcilers = this.#replicas.functions.flatMap(({ reconcilers }) => reconcilers);
+    return reconcilers.some(({ scope, inputs = [], owns = [] }) => {
+      const mark = inputs.find(({ kind }) => isKind(input, kind))?.mark?.(input);
+      const isInScope = scope === "cluster" || object.metadata.namespace === input.metadata.namespace;
+      return mark && isInScope && owns.some(({ kind, sourceOf }) => isKind(object, kind) && sourceOf(object) === mark);
+    });
+  }
+
+  /** The busy tenant's events are ahead in each queue, and it edits again as soon as anything of its own is written. */
+  async #applyBesideBusyTenant(object: KubeObject, outage: boolean): Promise<void> {
+    await this.#replicas.calm();
+    this.#note(
+      () => `a tenant starts to edit without pause${outage ? ", and the others' writes fail for a while" : ""}`,
+    );
+    await this.#edit(() => this.#user.apply(...this.#world.busyTenant(++this.#busyTenant.edits)));
+    await this.#step({ type: "apply", object });
+    this.#busyTenant.isEditing = true;
+    try {
+      await this.#replicas.deliverInTurn(
+        (call) => outage && isWrite(call) && !isBookkeeping(call.kind) && !isBusy(call),
+      );
+      await this.#replicas.sweep();
+    } catch (error) {
+      if (!(error instanceof Unsettled)) throw error;
+      return this.#fail("fairness", `while that tenant edits, ${error.message}`);
+    } finally {
+      this.#busyTenant.isEditing = false;
+    }
+    const { changes } = await render(this.#world, [...this.#objects.values()], this.#clock);
+    const waiting = changes.find((change) => !isBusy(change.object.metadata));
+    if (waiting)
+      this.#fail("fairness", describeEdit(`another tenant still waits for the ${waiting.verb} of`, waiting.object));
   }
 
   /** `actor` is who is taken to have changed a generated object, if the edit changes one. */
@@ -142,6 +204,10 @@ class Simulation {
     this.#note(() => describeWrite(replica, call));
     for (const change of this.#takeChanges()) this.#checkTheft(change);
     await this.#checkSafety(pass);
+    if (this.#busyTenant.isEditing && isBusy(call)) {
+      await this.#user.apply(...this.#world.busyTenant(++this.#busyTenant.edits));
+      this.#takeChanges();
+    }
     return result;
   }
 

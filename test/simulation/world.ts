@@ -17,6 +17,10 @@ export interface World {
   scenery: KubeObject[];
   /** One of the objects that users write, good or bad. Few names, so that edits meet. */
   input(random: Random): KubeObject;
+  /** The same input with a change that a narrow pass may take, or `undefined` if it is not of that sort. */
+  revise?(input: KubeObject, random: Random): KubeObject | undefined;
+  /** The objects of a tenant that never stops editing, after so many edits. All that is theirs has `busy` in its name. */
+  busyTenant?(edits: number): KubeObject[];
   /**
    * A model of the data plane. It is shown the cluster after each change, and names the requests that get through.
    * It may remember, as Authorino remembers who claimed a host first.
@@ -37,6 +41,11 @@ export interface World {
 /** Nothing decides by these, and a history starts many apps. */
 const shared = { settings: coreSettings({}), metrics: createMetrics() };
 
+export async function countWidePasses(): Promise<number> {
+  const { values } = await shared.metrics.passes.get();
+  return values.filter(({ labels }) => labels.extent === "wide").reduce((sum, { value }) => sum + value, 0);
+}
+
 export function appOf({ factories, env = {} }: World, options: RuntimeOptions) {
   return createApp(factories, { ...shared, ...options, env });
 }
@@ -50,6 +59,8 @@ export function together(...worlds: World[]): World {
     env: Object.assign({}, ...worlds.map(({ env }) => env)),
     scenery: worlds.flatMap(({ scenery }) => scenery),
     input: (random) => random.pick(worlds).input(random),
+    revise: (input, random) => worlds.map((world) => world.revise?.(input, random)).find(Boolean),
+    busyTenant: (edits) => worlds.flatMap((world) => world.busyTenant?.(edits) ?? []),
     dataPlane() {
       const planes = worlds.map((world) => world.dataPlane());
       return (objects) => planes.flatMap((plane) => plane(objects));

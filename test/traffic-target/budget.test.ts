@@ -46,3 +46,17 @@ test.each([false, true])(
     expect(shop.calls).toMatchObject([{ ...probe, kind: TrafficTarget }, probe]);
   },
 );
+
+test("a sweep of 1,000 settled targets and their Pods in 100 namespaces costs 30 requests at most", async () => {
+  const shop = new Shop();
+  for (let n = 0; n < TARGETS; n++) {
+    const namespace = `shop-${n % 100}`;
+    const objects = [shop.group(), shop.target(`t${n}`), shop.pod(`t${n}`)];
+    shop.cluster.load(objects.map((object) => ({ ...object, metadata: { ...object.metadata, namespace } })));
+  }
+  await shop.ping();
+  await shop.app.runtime.clock.advance(3_600_000);
+  shop.calls.length = 0;
+  await shop.expectQuiet();
+  expect(shop.calls.length).toBeLessThanOrEqual(30);
+}, 120_000);

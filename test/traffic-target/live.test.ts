@@ -8,6 +8,7 @@ import { eventually } from "../support/cli.ts";
 import { type Live, liveSuite } from "../support/live.ts";
 import { serveWebhooks } from "../support/webhooks.ts";
 import { CASES, expectVerdicts, isFlat } from "./cases.ts";
+import { cost } from "./cost.ts";
 import { legacy } from "./legacy.ts";
 import { lifecycle } from "./lifecycle.ts";
 import { LABEL, Shop } from "./shop.ts";
@@ -41,10 +42,11 @@ liveSuite("on a real API server", { crds: ["istio", "smi"] }, (live) => {
     test(`the case ${testCase.name} holds`, () => expectVerdicts(newShop(), testCase));
   }
   lifecycle(newShop);
-  slips(newShop);
 
-  // No CRD bears on the webhook, so one run is enough.
+  // No CRD bears on the rest, so one run is enough.
   if (live.upstream) return;
+  slips(newShop);
+  cost(newShop);
 
   describe("the Pod label webhook, over TLS", () => {
     test("labels a new Pod and restores the label; while it fails, only default deny refuses Pods", async () => {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { objectsIn, readObjects } from "../support/harness.ts";
 import { hasReference, referencePath } from "../support/reference.ts";
 import { CASES, expectVerdicts } from "./cases.ts";
+import { cost } from "./cost.ts";
 import { legacy } from "./legacy.ts";
 import { lifecycle } from "./lifecycle.ts";
 import { Shop } from "./shop.ts";
@@ -18,6 +19,7 @@ describe("in memory", () => {
   for (const testCase of CASES) test(`the case ${testCase.name} holds`, () => expectVerdicts(new Shop(), testCase));
   lifecycle(newShop);
   slips(newShop);
+  cost(newShop);
   legacy(newShop);
 });
 

@@ -6,11 +6,13 @@ import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { PingSource } from "../../../shared/deploy/kinds.ts";
 import { FUNCTION_LABEL } from "../../../shared/deploy/names.ts";
 import { readSweepState, sweepLeaseName } from "../../../shared/reconcile/sweep-state.ts";
+import { plural } from "../../terminal.ts";
 import type { CheckContext } from "./check-context.ts";
 
 const MINUTE_MS = 60_000;
-/** The same as in the alert rule. */
+/** These are the same as in the alert rules. */
 const STALE_MINUTES = 15;
+const STUCK_MINUTES = 5;
 
 const ping = z.object({ schedule: z.string() });
 
@@ -22,11 +24,15 @@ export async function checkSweeps(context: CheckContext): Promise<Fault[]> {
 
   const faults = (meshFunction.reconcilers ?? []).map(async (reconciler) => {
     const lease = await reader.get(Lease, { namespace, name: sweepLeaseName(reconciler.name) });
-    const { completedAt } = readSweepState(lease);
+    const { completedAt, stuckScopes } = readSweepState(lease);
     const age = minutesSince(completedAt ?? Date.parse(service?.metadata.creationTimestamp ?? ""));
     if (age >= limit) {
       const problem = `${reconciler.name} has completed no sweep in ${age} minutes, so a lost event is not repaired.`;
       return broken("StaleSweep", problem, remedy);
+    }
+    if (stuckScopes) {
+      const problem = `The last sweep of ${reconciler.name} could not finish ${plural(stuckScopes, "scope")}, so lost events and failed writes there are not repaired.`;
+      return (age < STUCK_MINUTES ? risky : broken)("StuckSweep", problem, remedy);
     }
     if (completedAt !== undefined) return [];
     const problem = `${reconciler.name} has not completed a sweep yet, so older objects are not reconciled.`;

@@ -1,15 +1,15 @@
 /** Protects the Routes of one namespace. */
 import { EndpointSlice, Service } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
-import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
 import { ownedEnvoyFilters } from "../../../shared/desired/envoy-filter.ts";
 import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
 import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
-import { defineReconciler, type LocalReference, type Scope } from "../../../shared/reconcile/reconciler.ts";
+import { defineReconciler, type LocalReference } from "../../../shared/reconcile/reconciler.ts";
 import { watchLimitador } from "../inputs/limitador.ts";
-import { MANAGED_LABEL, readIntent, readRouteName } from "../labels.ts";
+import { readIntent, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
+import { hasLabelledRoute, mayChangePorts, skipOthersObjects, withoutEndpoints } from "./filters.ts";
 import { observeNamespace } from "./observe.ts";
 import { planNamespace } from "./plan.ts";
 import { SHARED_FILTER_NAME } from "./shared-filter.ts";
@@ -25,7 +25,7 @@ export function routesReconciler(settings: RouteSettings) {
       // Unlabelled Routes seed sweeps too: one that has lost its label may still hold the finalizer.
       { kind: Route, seeds: true },
       { kind: Service, matters: hasLabelledRoute },
-      { kind: EndpointSlice, matters: hasLabelledRoute },
+      { kind: EndpointSlice, matters: mayChangePorts, trim: withoutEndpoints },
       { kind: RateLimitPolicy, optional: true },
       { ...watchLimitador(settings.limitador, "all"), matters: hasLabelledRoute },
     ],
@@ -33,18 +33,13 @@ export function routesReconciler(settings: RouteSettings) {
       { kind: Route, mark: (route) => route.metadata.name, uses: rateLimitPolicyInUse },
       { kind: RateLimitPolicy },
     ],
-    owns: [ownedAuthorizationPolicies(readRouteName), ownedEnvoyFilters(readFilterSource)],
+    owns: [ownedAuthorizationPolicies(readRouteName), ownedEnvoyFilters(readFilterSource)].map(skipOthersObjects),
     // OpenShift demands this right for every update of a Route that has `externalCertificate`, even of its finalizers:
     // https://github.com/openshift/library-go/blob/93ac9206ae34/pkg/route/hostassignment/assignment.go#L125
     edits: [{ kind: Route, rights: { "custom-host": ["create"] } }],
     observe: (reader, context) => observeNamespace(reader, context, settings.limitador),
     plan: (observed, context) => planNamespace(observed, context, settings),
   });
-}
-
-/** No selector finds a Route whose label is misspelt or lost, so a change to its Service waits for the next sweep. */
-async function hasLabelledRoute(reader: Reader, { namespace }: Scope): Promise<boolean> {
-  return (await ifServed(reader.exists(Route, { namespace, labelSelector: MANAGED_LABEL }))) ?? false;
 }
 
 function rateLimitPolicyInUse(route: KubeObject): LocalReference[] {

@@ -21,7 +21,11 @@ export function readSource({ metadata: { annotations = {} } }: { metadata: Objec
 }
 
 export function metadataFor(target: KubeObject): ObjectMeta {
-  return generatedFor(target, fitName(`smi-${target.metadata.name}`));
+  return generatedFor(target, formatPolicyName(target.metadata.name));
+}
+
+export function formatPolicyName(targetName: string): string {
+  return fitName(`smi-${targetName}`);
 }
 
 /** A policy with no rules denies, whereas no policy at all would allow. */

@@ -1,12 +1,12 @@
 import { Namespace, Pod, ServiceAccount } from "../../../shared/cluster/core-kinds.ts";
-import type { Reader } from "../../../shared/cluster/reader.ts";
-import { AuthorizationPolicy, ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
-import { defineReconciler, type Scope } from "../../../shared/reconcile/reconciler.ts";
-import { CLOSED_ACCOUNT_LABEL, hasDefaultDeny } from "../labels.ts";
+import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
+import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
+import { hasDefaultDeny } from "../labels.ts";
 import { targetInput } from "../smi/inputs.ts";
-import { TrafficTarget } from "../smi/kinds.ts";
 import { observeSmi, smiWatches } from "../smi/observe.ts";
 import { observeAccounts, WORKLOAD_KINDS } from "./accounts.ts";
+import { isAboutOthersPolicy, isIrrelevantPodEvent, needsPodLabels, trimOthersPolicy, trimPod } from "./filters.ts";
+import { narrowToPod, narrowToTarget } from "./narrow.ts";
 import { type Observed, type PolicySettings, planPolicies } from "./plan.ts";
 import { readClosedCoverage, readSource, WHOLE_NAMESPACE } from "./policies.ts";
 
@@ -14,22 +14,25 @@ export function policyReconciler(settings: PolicySettings) {
   return defineReconciler<Observed>({
     name: "traffic-target",
     scope: "namespace",
-    watches: [...smiWatches, { kind: Namespace, seeds: hasDefaultDeny }, { kind: Pod, matters: needsPodLabels }],
+    watches: [
+      ...smiWatches,
+      { kind: Namespace, seeds: hasDefaultDeny },
+      { kind: Pod, ignores: isIrrelevantPodEvent, matters: needsPodLabels, trim: trimPod },
+    ],
     reads: [ServiceAccount],
     readsOffline: WORKLOAD_KINDS,
     inputs: [
       { ...targetInput, mark: (target) => `TrafficTarget/${target.metadata.name}` },
       { kind: Namespace, mark: () => `closes/${WHOLE_NAMESPACE}` },
     ],
-    owns: [ownedAuthorizationPolicies(readSource)],
+    owns: [{ ...ownedAuthorizationPolicies(readSource), ignores: isAboutOthersPolicy, trim: trimOthersPolicy }],
     edits: [{ kind: Pod }],
 
     async observe(reader, context) {
       const { scope, existing } = context;
-      // A list, unlike a get, tells the engine which Namespace events this pass has already seen.
-      const [smi, [namespace]] = await Promise.all([
+      const [smi, namespace] = await Promise.all([
         observeSmi(reader, scope),
-        reader.list(Namespace, { name: scope.namespace }),
+        reader.get(Namespace, { name: scope.namespace ?? "" }),
       ]);
       const selectsByAccount = existing.some((policy) => readClosedCoverage(policy) !== WHOLE_NAMESPACE);
       if (smi.targets.length === 0 && !selectsByAccount) return { ...smi, namespace, pods: [], accounts: new Set() };
@@ -38,11 +41,6 @@ export function policyReconciler(settings: PolicySettings) {
     },
 
     plan: (observed, context) => planPolicies(observed, context, settings),
+    narrow: [narrowToTarget(settings), narrowToPod],
   });
-}
-
-/** Pods need their label wherever a policy selects by it: beside a target, or beside an account that stays closed. */
-async function needsPodLabels(reader: Reader, { namespace }: Scope): Promise<boolean> {
-  if (await reader.exists(TrafficTarget, { namespace })) return true;
-  return reader.exists(AuthorizationPolicy, { namespace, labelSelector: CLOSED_ACCOUNT_LABEL });
 }

@@ -18,6 +18,14 @@ spec:
           annotations:
             summary: "{{ $labels.reconciler }} has completed no sweep in 15 minutes"
             description: Changes to policies may not be in force. Run `meshwright doctor`.
+        - alert: MeshwrightSweepsStuck
+          expr: max by (reconciler) (meshwright_sweep_stuck_scopes) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: The sweeps of {{ $labels.reconciler }} keep failing or running out of time
+            description: Lost events and failed writes are not repaired in those scopes. The log names each, under "scope failed" or "scope not finished in time".
         - alert: MeshwrightNotScraped
           expr: absent_over_time(meshwright_last_sweep_timestamp_seconds[20m])
           for: 10m

@@ -48,7 +48,7 @@ export class LiveCluster implements Cluster {
 
   async list(kind: Kind, options: ListOptions = {}): Promise<Page> {
     const namespace = selectedNamespace(kind, options);
-    const { fieldSelector, cached } = options;
+    const { fieldSelector, cached, signal, maxLength } = options;
     const query = {
       ...selectionQuery(options),
       ...(fieldSelector && { fieldSelector }),
@@ -56,7 +56,7 @@ export class LiveCluster implements Cluster {
       limit: options.limit,
       continue: options.continue,
     };
-    const reply = await this.#call(kind, { method: "GET", namespace, query, signal: options.signal });
+    const reply = await this.#call(kind, { method: "GET", namespace, query, signal, maxLength });
     return readPage(kind, await reply.json());
   }
 
@@ -117,8 +117,8 @@ export class LiveCluster implements Cluster {
   }
 
   #send(kind: Kind, version: string, call: Call): Promise<Reply> {
-    const { method, object, signal, stream } = call;
+    const { method, object, signal, stream, maxLength } = call;
     const body = object ? { ...object, apiVersion: formatApiVersion(kind, version) } : call.body;
-    return this.#transport.send({ method, path: resourcePath(kind, version, call), body, signal, stream });
+    return this.#transport.send({ method, path: resourcePath(kind, version, call), body, signal, stream, maxLength });
   }
 }

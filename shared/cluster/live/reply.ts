@@ -2,19 +2,20 @@
 
 import type { IncomingMessage } from "node:http";
 import { messageOf } from "../../runtime/logger.ts";
-import { UnreachableError } from "../errors.ts";
-import { unexpected } from "./wire.ts";
+import { AnswerTooLongError, UnreachableError } from "../errors.ts";
 
-/** Of a whole body, or of one watch event, in UTF-16 code units. */
+/** The longest whole body, or watch event, in UTF-16 code units. */
 const MAX_MESSAGE_LENGTH = 256 * 1024 * 1024;
 
 export class Reply {
   readonly status: number;
   readonly #response: IncomingMessage;
   readonly #signal: AbortSignal | undefined;
+  readonly #maxLength: number;
   #body: Promise<unknown> | undefined;
 
-  constructor(response: IncomingMessage, signal: AbortSignal | undefined) {
+  constructor(response: IncomingMessage, signal: AbortSignal | undefined, maxLength = MAX_MESSAGE_LENGTH) {
+    this.#maxLength = maxLength;
     this.status = response.statusCode ?? 0;
     this.#response = response;
     this.#signal = signal;
@@ -29,7 +30,7 @@ export class Reply {
     return Math.max(Number(this.#response.headers["retry-after"]) || 0, 1);
   }
 
-  /** `undefined` when the body is not JSON. */
+  /** Resolves to `undefined` when the body is not JSON. */
   json(): Promise<unknown> {
     this.#body ??= this.#text().then(parseJson);
     return this.#body;
@@ -39,7 +40,7 @@ export class Reply {
     let pending = "";
     for await (const chunk of this.#chunks()) {
       const [head = "", ...rest] = chunk.split("\n");
-      const lines = [bounded(pending + head), ...rest];
+      const lines = [requireWithin(this.#maxLength, pending + head), ...rest];
       pending = lines.pop() ?? "";
       for (const line of lines) {
         this.#signal?.throwIfAborted();
@@ -51,7 +52,7 @@ export class Reply {
 
   async #text(): Promise<string> {
     let text = "";
-    for await (const chunk of this.#chunks()) text = bounded(text + chunk);
+    for await (const chunk of this.#chunks()) text = requireWithin(this.#maxLength, text + chunk);
     return text;
   }
 
@@ -71,8 +72,8 @@ export class Reply {
   }
 }
 
-function bounded(text: string): string {
-  if (text.length > MAX_MESSAGE_LENGTH) throw unexpected(`an answer of more than ${MAX_MESSAGE_LENGTH} characters`);
+function requireWithin(maxLength: number, text: string): string {
+  if (text.length > maxLength) throw new AnswerTooLongError(maxLength);
   return text;
 }
 

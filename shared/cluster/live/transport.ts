@@ -17,11 +17,13 @@ export const ANSWER_DEADLINE_MS = 70_000;
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
-  /** Escaped already, with its query. */
+  /** The path is escaped already, and has its query. */
   path: string;
   body?: unknown;
   /** The answer is a stream, which may stay open and silent. */
   stream?: boolean;
+  /** The longest answer to take, if that is less than the usual limit. */
+  maxLength?: number;
   signal?: AbortSignal;
 }
 
@@ -75,7 +77,7 @@ export class Transport {
   async #sendConnected(access: Access, request: ApiRequest): Promise<Reply> {
     for (let reconnects = 0; ; reconnects++) {
       try {
-        return new Reply(await this.#exchange(access, request), request.signal);
+        return new Reply(await this.#exchange(access, request), request.signal, request.maxLength);
       } catch (cause) {
         request.signal?.throwIfAborted();
         if (request.method === "GET" && wasReset(cause) && reconnects < MAX_RECONNECTS) continue;

@@ -97,6 +97,16 @@ export const routeWorld: World = {
       [1, () => limitador(random.pick([8081, 9091]))],
       [1, () => namesake("toys/r1")],
     ),
+  busyTenant: (edits) => [
+    object("v1/Service", "busy/busy", { spec: service("busy").spec }),
+    object("route.openshift.io/v1/Route", "busy/busy", {
+      metadata: {
+        labels: { "kuadrant.io/managed": "true" },
+        annotations: { "kuadrant.io/auth-provider": `p${edits}` },
+      },
+      spec: { host: "busy.example", to: { kind: "Service", name: "busy" } },
+    }),
+  ],
   dataPlane() {
     const judge = remembering(passing);
     return (objects) =>

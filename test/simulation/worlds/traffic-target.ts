@@ -95,6 +95,22 @@ export const trafficTargetWorld: World = {
       [1, () => latePod(random)],
       [1, () => namesake(`shop/${random.pick(["smi-t1", "smi.default-deny", "smi.closed-api"])}`)],
     ),
+  revise(input, random) {
+    if (input.kind === "Pod" && input.metadata.namespace === "shop") return latePod(random);
+    if (input.kind !== "TrafficTarget") return undefined;
+    const { spec } = target(random);
+    return { ...input, spec: random.chance(0.8) ? { ...spec, destination: input.spec.destination } : spec };
+  },
+  busyTenant: (edits) => [
+    object("specs.smi-spec.io/v1alpha4/TCPRoute", "busy/busy-ports"),
+    object("access.smi-spec.io/v1alpha3/TrafficTarget", "busy/busy", {
+      spec: {
+        destination: account("busy"),
+        sources: [account(`caller-${edits}`)],
+        rules: [{ kind: "TCPRoute", name: "busy-ports" }],
+      },
+    }),
+  ],
   dataPlane() {
     const judge = remembering(passing);
     return (objects) => judge([...ofKind(objects, "Pod", "shop"), ...ofKind(objects, "AuthorizationPolicy", "shop")]);
