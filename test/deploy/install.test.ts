@@ -152,8 +152,10 @@ liveSuite("the install", { crds }, (live) => {
   async function serveWebhook(rig: WebhookRig) {
     await rig.routeService();
     const registrar = workload(installed, `${rig.name}-registrar`);
+    // Node runs the bundle, from which the library for certificates has to load too.
+    const runtime = rig.name === "traffic-target" ? "node" : "bun";
     const args = [...containerOf(registrar).args, `--service-port=${rig.port}`, "--host=127.0.0.1"];
-    return Promise.all([start(args, { env: await podEnv(live, registrar) }), rig.addReplica(installed)]);
+    return Promise.all([start(args, { runtime, env: await podEnv(live, registrar) }), rig.addReplica(installed)]);
   }
 
   test("the webhooks register themselves and answer, under their own accounts", async () => {

@@ -1,0 +1,76 @@
+/** The registrar's rarer paths, on a cluster in memory. */
+import { afterEach, expect, test } from "bun:test";
+import { X509Certificate } from "node:crypto";
+import { trafficTarget } from "../../functions/traffic-target/function.ts";
+import { CONFIGURATION_KINDS } from "../../shared/admission/configuration.ts";
+import { createApp } from "../../shared/app/app.ts";
+import { ConfigMap, Secret } from "../../shared/cluster/core-kinds.ts";
+import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
+import { installObjects } from "../../shared/deploy/install.ts";
+import { computeRevision, readState } from "../../shared/deploy/registration/credentials.ts";
+import { Registrar } from "../../shared/deploy/registration/registrar.ts";
+import { createLogger } from "../../shared/runtime/logger.ts";
+import { eventually } from "../support/cli.ts";
+import { createAuthority } from "../support/tls.ts";
+import { workload } from "./support.ts";
+
+const named = (suffix: string) => ({ namespace: "meshwright", name: `traffic-target-webhook-${suffix}` });
+const CONFIGURATION = { name: "meshwright-traffic-target-webhook" };
+
+let stop: AbortController;
+afterEach(() => stop.abort());
+
+/** With one ready replica that reports the first credentials. */
+async function register({ onKnative = false, caBundle = undefined, more = [] } = {}) {
+  const cluster = new MemoryCluster();
+  const { runtime, functions } = createApp([trafficTarget], { cluster, env: {}, log: createLogger("silent") });
+  const objects = installObjects(functions[0], { caBundle });
+  const { labels } = workload(objects, "traffic-target-webhook").spec.template.metadata;
+  const status = { conditions: [{ type: "Ready", status: "True" }] };
+  cluster.load([...objects, ...more, { apiVersion: "v1", kind: "Pod", metadata: { ...named("1"), labels }, status }]);
+  stop = new AbortController();
+  void new Registrar(runtime, { ...functions[0], onKnative, servicePort: 443, excludedNamespaces: ["meshwright"] }).run(
+    stop.signal,
+  );
+
+  const readCurrentState = () =>
+    eventually(
+      async () => readState(await cluster.get(Secret, named("credentials"))) ?? Promise.reject(new Error("no state")),
+    );
+  const readClientConfig = () =>
+    eventually(async () => (await cluster.get(CONFIGURATION_KINDS.mutate, CONFIGURATION)).webhooks[0].clientConfig);
+  const state = await readCurrentState();
+  const report = JSON.stringify({ revision: computeRevision(state), exposed: [] });
+  await cluster.patch(ConfigMap, named("replicas"), { data: { [named("1").name]: report, gone: report } });
+  return { cluster, state, clientConfig: await readClientConfig(), readClientConfig, readCurrentState };
+}
+
+test("a Knative Service is registered by its URL, with the secret and the given authority alone", async () => {
+  const { state, clientConfig } = await register({ onKnative: true, caBundle: btoa("authority") });
+  const url = `https://traffic-target-reviews.meshwright.svc.cluster.local/${state.current.secret}/traffic-target/mutate`;
+  expect(clientConfig).toEqual({ url, caBundle: btoa("authority") });
+});
+
+test("a supplied certificate for another name is not served", async () => {
+  const { cert, key } = createAuthority().issue("other.svc");
+  const supplied = {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: named("tls"),
+    data: { "tls.crt": btoa(cert), "tls.key": btoa(key) },
+  };
+  const { state } = await register({ more: [supplied] });
+  expect(new X509Certificate(state.current.cert).subjectAltName).toBe("DNS:traffic-target-webhook.meshwright.svc");
+});
+
+test("an edit of the entries is undone, a damaged Secret is filled anew, and a report without a Pod goes", async () => {
+  const { cluster, state, clientConfig, readClientConfig, readCurrentState } = await register();
+  await cluster.patch(CONFIGURATION_KINDS.mutate, CONFIGURATION, { webhooks: null });
+  expect(await readClientConfig()).toEqual(clientConfig);
+
+  await cluster.patch(Secret, named("credentials"), { data: { "credentials.json": btoa("{") } });
+  const { secret } = (await readCurrentState()).current;
+  expect(secret).not.toBe(state.current.secret);
+  await eventually(async () => expect((await readClientConfig()).service.path).toContain(secret));
+  expect(Object.keys((await cluster.get(ConfigMap, named("replicas"))).data)).toEqual([named("1").name]);
+});
