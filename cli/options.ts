@@ -1,5 +1,5 @@
 /** Arguments and options that several commands share. */
-import { Argument, InvalidArgumentError, Option } from "commander";
+import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { FUNCTION_NAMES } from "./functions.ts";
 
 export const DEFAULT_PORT = 8080;
@@ -7,10 +7,12 @@ export const MAX_PORT = 65_535;
 
 export type ObjectFormat = "yaml" | "json";
 
-/** What `fileOption`, `namespaceOption`, `ungatedOption` and `moduleOption` yield. */
+/** What `addInputOptions` yields. */
 export interface FileOptions {
   module?: string[];
   file?: string[];
+  env?: string;
+  exclude?: string[];
   namespace: string;
   ungated?: boolean;
 }
@@ -23,17 +25,23 @@ export const moduleOption = () =>
     (file, earlier: string[] = []) => [...earlier, file],
   );
 
-export const fileOption = () =>
-  new Option("-f, --file <path...>", "manifests: a file, a folder, or - for standard input; may be repeated");
+/** Adds the options of every command that reads files. */
+export function addInputOptions(command: Command, namespace = namespaceOption()): Command {
+  const fileHelp = "a file, a folder, a kustomization, a chart, or - for standard input; may be repeated";
+  return command
+    .option("-f, --file <path...>", fileHelp)
+    .addOption(new Option("-e, --env <name>", "read this environment of meshwright.yaml").conflicts("file"))
+    .option("--exclude <pattern...>", "skip these paths, written as in a .gitignore; may be repeated")
+    .addOption(namespace)
+    .option("--ungated", "also admit the objects that the webhook configuration would not send")
+    .addOption(moduleOption());
+}
 
 export const namespaceOption = () =>
   new Option("-n, --namespace <name>", "for objects that name none").default("default").argParser((name) => {
     if (/^[a-z\d](?:[-a-z\d]{0,61}[a-z\d])?$/.test(name)) return name;
     throw new InvalidArgumentError("Expected lower-case letters, digits and '-'.");
   });
-
-export const ungatedOption = () =>
-  new Option("--ungated", "also admit the objects that the webhook configuration would not send");
 
 export const outputOption = (description: string) =>
   new Option("-o, --output <format>", description).choices(["yaml", "json"]);

@@ -2,14 +2,13 @@
 import { Command, Option } from "commander";
 import { version } from "../package.json" with { type: "json" };
 import {
-  fileOption,
+  addInputOptions,
   functionsArgument,
   moduleOption,
   namespaceOption,
   outputOption,
   parsePort,
   portOption,
-  ungatedOption,
 } from "./options.ts";
 
 const EXIT_CODES = `
@@ -26,14 +25,10 @@ export function createProgram(): Command {
     .addHelpText("after", EXIT_CODES)
     .exitOverride();
 
-  program
-    .command("render")
+  addInputOptions(program.command("render"))
     .description("admit and reconcile files offline, and print the objects created or changed")
-    .addOption(fileOption().makeOptionMandatory())
-    .addOption(namespaceOption())
     .addOption(outputOption("JSON is one v1 List").default("yaml"))
     .option("--all", "print every object")
-    .addOption(ungatedOption())
     .addOption(
       new Option("--operation <name>", "admit the objects as this kind of write").choices([
         "CREATE",
@@ -43,14 +38,10 @@ export function createProgram(): Command {
     )
     .option("--old <path...>", "the objects as they were before an UPDATE")
     .option("--trace", "say of each policy why it missed an object, or what its rules changed")
-    .addOption(moduleOption())
     .action(async (options) => (await import("./commands/render.ts")).render(options));
 
-  program
-    .command("explain")
+  addInputOptions(program.command("explain"))
     .description("follow one request through the policies, in files or (with no -f) in the cluster")
-    .addOption(fileOption())
-    .addOption(namespaceOption())
     .option("--from <ns/account>", 'the caller; or a SPIFFE ID, or "outside" for one with no identity')
     .option("--to <ns/account>", "the account that the destination runs as")
     .option("--port <number>", "the destination pod's port")
@@ -67,55 +58,42 @@ export function createProgram(): Command {
       ),
     )
     .addOption(outputOption("print the verdict and the chain as data"))
-    .addOption(ungatedOption())
-    .addOption(moduleOption())
     .action(async (options) => (await import("./commands/explain.ts")).explain(options));
 
-  program
-    .command("graph")
+  const narrowingNamespace = namespaceOption().default(undefined);
+  narrowingNamespace.description = "draw only this namespace and its neighbours; objects that name none go into it";
+  addInputOptions(program.command("graph"), narrowingNamespace)
     .description("draw gateways, routes, accounts and their policies, from files or (with no -f) from the cluster")
-    .addOption(fileOption())
-    .addOption(
-      Object.assign(namespaceOption().default(undefined), {
-        description: "draw only this namespace and its neighbours; objects that name none go into it",
-      }),
-    )
     .option("--focus <kind/ns/name>", "draw only this object and its neighbours")
     .addOption(new Option("--overview", "draw one card for each namespace").conflicts("focus"))
     .addOption(new Option("-o, --output <format>", "what to print").choices(["svg", "mermaid"]).default("svg"))
-    .addOption(ungatedOption())
-    .addOption(moduleOption())
     .action(async (options) => (await import("./commands/graph.ts")).graph(options));
 
-  program
-    .command("diff")
+  addInputOptions(program.command("diff"))
     .description("show the objects and the access that files change, against other files or the cluster")
-    .addOption(fileOption().makeOptionMandatory())
-    .option("--base <path...>", "the files as they were (default: the cluster, which is only read)")
-    .addOption(namespaceOption())
+    .option("--base <path|revision...>", "the files as they were, or a Git revision (default: the cluster, only read)")
     .addOption(
-      new Option("--fail-on <change>", "exit 1 on a widening, or a change that cannot be judged").choices(["widen"]),
+      new Option(
+        "--fail-on <change>",
+        "exit 1 on any change that may widen access (widen), or only on one that is shown to (proven)",
+      ).choices(["widen", "proven"]),
     )
-    .addOption(outputOption("Markdown suits a pull request").choices(["yaml", "json", "markdown"]))
-    .addOption(ungatedOption())
-    .addOption(moduleOption())
+    .addOption(outputOption("Markdown suits a pull request").choices(["yaml", "json", "markdown", "sarif"]))
+    .option("--sarif <file>", "also write the report to this file as SARIF")
     .action(async (options) => (await import("./commands/diff.ts")).diff(options));
 
-  program
-    .command("dev")
+  addInputOptions(program.command("dev"))
     .description("serve on loopback, from files that are reloaded as they change or from the current cluster")
-    .addOption(fileOption())
-    .addOption(namespaceOption())
-    .addOption(ungatedOption())
     .addOption(
       new Option("--cluster", "watch and write to the kubeconfig's cluster").conflicts([
         "file",
+        "env",
+        "exclude",
         "namespace",
         "ungated",
       ]),
     )
     .addOption(portOption())
-    .addOption(moduleOption())
     .action(async (options) => (await import("./commands/dev.ts")).dev(options));
 
   program

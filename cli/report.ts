@@ -2,6 +2,7 @@
 import { describeObject, type KubeObject } from "../shared/cluster/object.ts";
 import { type Diagnostic, hasError } from "../shared/offline/diagnostic.ts";
 import { describeOrigin } from "../shared/offline/input-error.ts";
+import { DEFINED_TWICE } from "../shared/offline/manifests/inventory.ts";
 import { printYaml } from "../shared/offline/yaml/print.ts";
 import { hasUnsafeInteger } from "../shared/patch/json.ts";
 import { ExitCode } from "./exit.ts";
@@ -27,19 +28,31 @@ export function printObjects<T extends KubeObject>(
   );
 }
 
-/** As compilers write them, so that editors and CI systems link to the line. */
+/** Writes a diagnostic as a compiler would, so that editors and CI systems link to its line. */
 export function formatDiagnostic({ origin, severity, subject, message, reason }: Diagnostic): string {
   return `${[origin && describeOrigin(origin), severity, subject, message].filter(Boolean).join(": ")} [${reason}]`;
 }
 
-/** Said of every route in a repository, since none has a status there. So many would bury the errors. */
-const ROUTINE = { reason: "AssumedAttached", shown: 3 };
+/**
+ * A repository has these by the hundred, which would bury the other findings. No route has a status there, and two
+ * environments in one folder define most objects twice.
+ */
+const FOLDED_REASONS = ["AssumedAttached", DEFINED_TWICE];
+const SHOWN_OF_FOLDED = 3;
 
 export function tellDiagnostics(diagnostics: readonly Diagnostic[]): void {
-  const { reason, shown } = ROUTINE;
-  const folded = new Set(diagnostics.filter((each) => each.reason === reason).slice(shown));
-  for (const line of new Set(diagnostics.filter((each) => !folded.has(each)).map(formatDiagnostic))) tell(line);
-  if (folded.size > 0) tell(formatDiagnostic({ severity: "note", reason, message: `and ${folded.size} more alike` }));
+  const folded = FOLDED_REASONS.map((reason) =>
+    diagnostics
+      .filter((each) => each.reason === reason)
+      .sort((a, b) => Number(b.severity === "error") - Number(a.severity === "error"))
+      .slice(SHOWN_OF_FOLDED),
+  );
+  const hidden = new Set(folded.flat());
+  for (const line of new Set(diagnostics.filter((each) => !hidden.has(each)).map(formatDiagnostic))) tell(line);
+  for (const [first, ...rest] of folded) {
+    const message = `and ${rest.length + 1} more alike`;
+    if (first) tell(formatDiagnostic({ severity: "note", reason: first.reason, message }));
+  }
 }
 
 /** Shows the diagnostics, and fails the command if one is an error. */

@@ -26,10 +26,10 @@ const expectation = z
 /** Throws an `InputError` at the first row that cannot be read. An empty table is one too, since it would always pass. */
 export async function readTable(path: string): Promise<Row[]> {
   const rows: Row[] = [];
-  for (const { value, origin, originOf } of parseYaml(await readText(path), displayName(path))) {
+  for (const { value, origin, findOrigin } of parseYaml(await readText(path), displayName(path))) {
     if (value === null) continue;
     if (!Array.isArray(value)) throw new InputError(origin, "expected a list of requests");
-    for (const row of value) rows.push(readRow(row, originOf(row)));
+    for (const row of value) rows.push(readRow(row, findOrigin(row)));
   }
   if (rows.length === 0) throw new InputError(displayName(path), "it lists no request");
   return rows;

@@ -1,10 +1,10 @@
 import { createLogger, type LogEntry } from "../../shared/runtime/logger.ts";
 import { coreSettings } from "../../shared/runtime/settings.ts";
-import { clusterSession } from "../dev/cluster-session.ts";
-import { filesSession } from "../dev/files-session.ts";
+import { openClusterSession } from "../dev/cluster-session.ts";
+import { openFilesSession } from "../dev/files-session.ts";
 import { Journal } from "../dev/journal.ts";
-import { devRoutes, suggestions } from "../dev/routes.ts";
-import { allFunctions } from "../functions.ts";
+import { devRoutes, suggestRequests } from "../dev/routes.ts";
+import { allFunctions, selectFunctions } from "../functions.ts";
 import { listen, portFromEnvironment, shutdownSignal } from "../listen.ts";
 import type { FileOptions } from "../options.ts";
 import { tell } from "../terminal.ts";
@@ -25,14 +25,15 @@ export async function dev(options: DevOptions): Promise<void> {
   });
   const factories = await allFunctions(options.module);
   const session = await (options.cluster
-    ? clusterSession(factories, log, journal)
-    : filesSession(factories, options, log, journal));
+    ? // The install's own functions may be running there, and a second copy with other settings would fight them.
+      openClusterSession({ running: await selectFunctions([], options.module), shown: factories }, log, journal)
+    : openFilesSession(factories, options, log, journal));
 
   const shutdown = shutdownSignal();
   const server = await listen(devRoutes(session).fetch, { host: "127.0.0.1", port, log });
   tell();
   tell(`Listening on ${server.url}, with ${session.source}. Open it in a browser. Try:`);
-  for (const line of suggestions(session, server.url)) tell(`  ${line}`);
+  for (const line of suggestRequests(session, server.url)) tell(`  ${line}`);
   tell();
 
   await session.follow(shutdown);

@@ -1,46 +1,56 @@
-import { compareModels, mayWiden } from "../../shared/analysis/diff/compare.ts";
-import type { Preview } from "../../shared/analysis/diff/preview.ts";
-import { loadFileChange } from "../../shared/analysis/load.ts";
-import { connectCluster } from "../../shared/cluster/live/connect.ts";
-import { STDIN } from "../../shared/offline/manifests/files.ts";
-import { readManifests } from "../../shared/offline/manifests/read.ts";
+import { CONFIG_FILE } from "../../shared/offline/repository/sources.ts";
+import { type Config, findRoot, readConfig } from "../config.ts";
+import { listEnvironments } from "../environments.ts";
 import { ExitCode, UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
 import type { FileOptions, ObjectFormat } from "../options.ts";
 import { formatData } from "../print/data.ts";
 import { formatMarkdown } from "../print/markdown.ts";
 import { formatReport } from "../print/report.ts";
+import { formatSarif, saveSarif } from "../print/sarif.ts";
 import { painter } from "../print/style.ts";
 import { conclude } from "../report.ts";
+import { markAccepted } from "../review/accept.ts";
+import { withBase } from "../review/base.ts";
+import { NOT_READ, type Review, reviewAgainstBase, reviewAgainstCluster } from "../review/review.ts";
 import { printResult } from "../terminal.ts";
 
 export interface DiffOptions extends FileOptions {
-  file: string[];
   base?: string[];
-  failOn?: "widen";
-  output?: ObjectFormat | "markdown";
+  failOn?: "widen" | "proven";
+  output?: ObjectFormat | "markdown" | "sarif";
+  sarif?: string;
 }
 
 export async function diff(options: DiffOptions): Promise<void> {
-  const { base, failOn, output } = options;
-  const { before, after, diagnostics } = await (base ? betweenFiles(base, options) : againstCluster(options));
-  const report = compareModels(before, after);
+  const { failOn, output } = options;
+  const config = await readConfig(findRoot());
+  const { objects, access: lines, diagnostics } = await review(options, config);
+  const access = lines.map((line) => (line.direction === "narrowed" ? line : markAccepted(line, config.accept)));
+  const isFailing = ({ direction, code }: (typeof access)[number]) =>
+    direction === "widened" || code === NOT_READ || (direction === "unjudged" && failOn !== "proven");
 
+  const toSarif = () => {
+    const results = access
+      .filter(({ direction }) => direction !== "narrowed")
+      .map((line) => ({ ...line, message: line.summary, severity: isFailing(line) ? "error" : "warning" }) as const);
+    return formatSarif(results, diagnostics);
+  };
   conclude(diagnostics);
-  if (output === "markdown") printResult(formatMarkdown(report, diagnostics));
-  else printResult(output ? formatData(report, output) : formatReport(report, painter()));
-  if (failOn && mayWiden(report)) process.exitCode = ExitCode.failed;
+  if (output === "sarif") printResult(await toSarif());
+  else if (output === "markdown") printResult(formatMarkdown({ objects, access }, diagnostics));
+  else printResult(output ? formatData({ objects, access }, output) : formatReport({ objects, access }, painter()));
+  if (options.sarif !== undefined) await saveSarif(options.sarif, await toSarif());
+  if (failOn && access.some((line) => isFailing(line) && !line.accepted)) process.exitCode = ExitCode.failed;
 }
 
-/** Only the new files' findings are told: a change that repairs the base must be able to pass. */
-async function betweenFiles(base: string[], options: DiffOptions): Promise<Preview> {
-  if (base.includes(STDIN) && options.file.includes(STDIN)) throw new UsageError("only one of -f and --base can be -");
-  const { file, module, namespace, ungated } = options;
-  return loadFileChange(await allFunctions(module), { before: base, after: file }, { namespace, ungated });
-}
-
-async function againstCluster(options: DiffOptions): Promise<Preview> {
-  const { preview } = await import("../../shared/analysis/diff/preview.ts");
-  const input = await readManifests(options.file);
-  return preview(connectCluster(), await allFunctions(options.module), input, options);
+async function review(options: DiffOptions, config: Config): Promise<Review> {
+  const factories = await allFunctions(options.module);
+  const [environment, ...others] = listEnvironments(options, config);
+  if (!environment) throw new UsageError(`name the files with -f, or the environments in ${CONFIG_FILE}`);
+  if (options.base) {
+    return withBase(options.base, options, config, (base) => reviewAgainstBase(factories, base, options, config));
+  }
+  if (others.length > 0) throw new UsageError("a cluster holds one environment; name it with --env, or give --base");
+  return reviewAgainstCluster(factories, environment);
 }

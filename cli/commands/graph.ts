@@ -1,6 +1,6 @@
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
-import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { simulate } from "../../shared/offline/simulate.ts";
+import { chooseEnvironment, readEnvironment } from "../environments.ts";
 import { UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
 import { graphOf } from "../graph/build/build.ts";
@@ -20,7 +20,7 @@ export interface GraphOptions extends Partial<FileOptions> {
 
 export async function graph(options: GraphOptions): Promise<void> {
   const { namespace, focus, output } = options;
-  const survey = await surveyOf(options);
+  const survey = await loadSurvey(options);
   const whole = graphOf(survey);
   const part = narrow(whole, { namespace, focus });
   if (part.cards.length === 0) {
@@ -36,10 +36,10 @@ export async function graph(options: GraphOptions): Promise<void> {
   conclude(findingsOn(part, whole, survey.diagnostics).filter(({ severity }) => severity !== "note"));
 }
 
-async function surveyOf({ file, namespace, ungated, module }: GraphOptions): Promise<Survey> {
-  const factories = await allFunctions(module);
-  if (!file) return surveyCluster(factories, connectCluster());
-  const simulation = await simulate(factories, await readManifests(file), { namespace, ungated });
+async function loadSurvey(options: GraphOptions): Promise<Survey> {
+  const [factories, environment] = [await allFunctions(options.module), await chooseEnvironment(options)];
+  if (!environment) return surveyCluster(factories, connectCluster());
+  const simulation = await simulate(factories, await readEnvironment(environment), environment);
   await simulation.app.close();
-  return surveyFiles(simulation);
+  return surveyFiles(simulation, environment.env);
 }

@@ -1,10 +1,11 @@
 import { describeObject, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import type { AdmissionOptions } from "../../shared/offline/admit-all.ts";
-import { resultsOf } from "../../shared/offline/changes.ts";
+import { listResults } from "../../shared/offline/changes.ts";
 import { hasError } from "../../shared/offline/diagnostic.ts";
 import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { simulate } from "../../shared/offline/simulate.ts";
+import { chooseEnvironment, readEnvironment } from "../environments.ts";
 import { UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
 import type { FileOptions, ObjectFormat } from "../options.ts";
@@ -12,7 +13,6 @@ import { conclude, printObjects } from "../report.ts";
 import { plural, tell } from "../terminal.ts";
 
 export interface RenderOptions extends FileOptions {
-  file: string[];
   output: ObjectFormat;
   all?: boolean;
   operation?: AdmissionOptions["operation"];
@@ -21,16 +21,17 @@ export interface RenderOptions extends FileOptions {
 }
 
 export async function render(options: RenderOptions): Promise<void> {
-  const { file, namespace, ungated, trace, operation = options.old ? "UPDATE" : "CREATE" } = options;
+  const { file, trace, operation = options.old ? "UPDATE" : "CREATE" } = options;
   if (options.old && operation !== "UPDATE") throw new UsageError("--old goes with --operation UPDATE");
-  if (options.old?.includes(STDIN) && file.includes(STDIN)) throw new UsageError("only one of -f and --old can be -");
+  if (options.old?.includes(STDIN) && file?.includes(STDIN)) throw new UsageError("only one of -f and --old can be -");
 
-  const input = await readManifests(file);
-  const old = options.old && (await readManifests(options.old));
+  const environment = await chooseEnvironment(options);
+  if (!environment) throw new UsageError("name the files with -f, or an environment with --env");
+  const input = await readEnvironment(environment);
+  const old = options.old && (await readManifests(options.old, environment));
   const onTrace = trace ? tellTrace : undefined;
   const simulation = await simulate(await allFunctions(options.module), input, {
-    namespace,
-    ungated,
+    ...environment,
     operation,
     old,
     onTrace,
@@ -42,7 +43,7 @@ export async function render(options: RenderOptions): Promise<void> {
     items.get(objectKey(object))?.nameInvented
       ? { ...object, metadata: { ...object.metadata, name: undefined } }
       : object;
-  printObjects(options.all ? objects : resultsOf(changes), options.output, withoutInventedName);
+  printObjects(options.all ? objects : listResults(changes), options.output, withoutInventedName);
 
   for (const { action, object } of changes) {
     if (action === "deleted") tell(`${describeObject(object)} would be deleted`);

@@ -1,7 +1,7 @@
 import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
 import { describeObject, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { changesBetween, type ObjectChange, resultsOf } from "../../shared/offline/changes.ts";
-import { byPlace, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
+import { changesBetween, listResults, type ObjectChange } from "../../shared/offline/changes.ts";
+import { byPlace, listSweepDiagnostics } from "../../shared/offline/diagnostic.ts";
 import { portable } from "../../shared/offline/portable.ts";
 import { Snapshot } from "../../shared/offline/snapshot.ts";
 import { mergePatchBetween } from "../../shared/patch/merge-patch.ts";
@@ -67,13 +67,13 @@ export async function sync(names: string[], options: SyncOptions): Promise<void>
   const describe = ({ action, object }: ObjectChange) =>
     `${describeObject(object)} ${dryRun ? "would be " : ""}${action}`;
   if (output) {
-    printObjects(resultsOf(changes.filter(isShown)), output);
+    printObjects(listResults(changes.filter(isShown)), output);
     for (const change of changes) if (change.action === "deleted" || !isShown(change)) tell(describe(change));
   } else {
     const lines = changes.map((change) => `${describe(change)}${dryRun && isShown(change) ? patchOf(change) : ""}\n`);
     printResult(lines.join(""));
   }
-  conclude(diagnosticsOf(report).sort(byPlace));
+  conclude(listSweepDiagnostics(report).sort(byPlace));
   const failures = report.failures.length > 0 ? `; ${plural(report.failures.length, "failure")}` : "";
   tell(`${plural(changes.length, "object")} ${dryRun ? "would change" : "changed"}${failures}`);
 }

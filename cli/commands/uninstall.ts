@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
 import { describeObject, type KubeObject } from "../../shared/cluster/object.ts";
 import { createReader } from "../../shared/cluster/reader.ts";
-import { diagnosticsOf } from "../../shared/offline/diagnostic.ts";
+import { listSweepDiagnostics } from "../../shared/offline/diagnostic.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
 import { coreSettings } from "../../shared/runtime/settings.ts";
 import { UsageError } from "../exit.ts";
@@ -42,7 +42,7 @@ export async function uninstall(names: string[], options: UninstallOptions): Pro
   if (!options.yes) await confirm();
 
   const report = await carryOut(plan, { cluster, clock: systemClock, patienceMs: PATIENCE_MS, onProgress: tell });
-  conclude(diagnosticsOf(report));
+  conclude(listSweepDiagnostics(report));
   tell(isComplete(report) ? "Uninstalled" : "Not finished: resolve that, and run uninstall again");
 }
 

@@ -11,31 +11,37 @@ import { toHttp } from "../../shared/events/write.ts";
 import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { sleep } from "../../shared/runtime/clock.ts";
 import type { Logger } from "../../shared/runtime/logger.ts";
-import { type Survey, surveyCluster } from "../graph/survey.ts";
+import { listAdmissionPolicyKinds, type Survey, surveyCluster } from "../graph/survey.ts";
 import { tell } from "../terminal.ts";
 import type { Journal } from "./journal.ts";
 import { KindSource } from "./kind-source.ts";
+import { createRedactor } from "./redact.ts";
 import type { DevSession } from "./session.ts";
 
 const PING_MS = 60_000;
 /** The waits of Knative's adapter, which then drops the event and leaves it to the sweep. */
 const RETRY_MS = [100, 200, 400, 800, 1600];
 
-export async function clusterSession(
-  factories: readonly FunctionFactory[],
+/** The functions of `running` write to the cluster. Those of `shown` only explain what the page shows. */
+export async function openClusterSession(
+  { running, shown }: Record<"running" | "shown", readonly FunctionFactory[]>,
   log: Logger,
   journal: Journal,
 ): Promise<DevSession> {
   const { server } = await checkClusterConfig();
   const cluster = connectCluster();
-  const app = createApp(factories, { cluster, log });
+  const app = createApp(running, { cluster, log });
+
+  const showing = createApp(shown, { cluster, dryRun: true });
+  const policyKinds = listAdmissionPolicyKinds(showing.functions);
+  await showing.close();
 
   /** The cluster is read only when the page is asked for, and then only if something has happened since. */
   let latest: { revision: string; survey: Promise<Survey> } | undefined;
   function survey(): Promise<Survey> {
     const { revision } = journal;
     if (latest?.revision === revision) return latest.survey;
-    latest = { revision, survey: surveyCluster(factories, cluster) };
+    latest = { revision, survey: surveyCluster(shown, cluster) };
     latest.survey.catch(() => {
       latest = undefined;
     });
@@ -51,6 +57,7 @@ export async function clusterSession(
   return {
     app,
     source: `the cluster at ${server}`,
+    redact: createRedactor([], policyKinds),
     faults: [],
     journal,
     survey,

@@ -18,11 +18,10 @@ export function devRoutes(session: DevSession): Hono {
     .get("/objects", (c) => {
       if (!session.simulation) return c.text("the objects are in the cluster: use kubectl\n", 404);
       const { kind, namespace, output } = c.req.query();
-      const objects = session.simulation.objects.filter(
-        (object) =>
-          (!kind || object.kind.toLowerCase() === kind.toLowerCase()) &&
-          (!namespace || object.metadata.namespace === namespace),
-      );
+      const objects = session.simulation.objects
+        .filter((object) => !kind || object.kind.toLowerCase() === kind.toLowerCase())
+        .filter((object) => !namespace || object.metadata.namespace === namespace)
+        .map(session.redact.object);
       if (output !== "json") return c.text(formatObjects(objects, "yaml"));
       return c.body(formatObjects(objects, "json"), 200, { "Content-Type": "application/json" });
     })
@@ -37,7 +36,7 @@ export function devRoutes(session: DevSession): Hono {
 }
 
 /** Shell commands that work as they stand. */
-export function suggestions({ app, simulation }: DevSession, url: string): string[] {
+export function suggestRequests({ app, simulation }: DevSession, url: string): string[] {
   const headers = ["ce-specversion: 1.0", "ce-id: 1", "ce-source: /curl", `ce-type: ${PING}`];
   const ping = `curl -i -X POST ${url}/${app.functions[0]?.name} ${headers.map((header) => `-H '${header}'`).join(" ")}`;
   if (!simulation) return [`curl ${url}/metrics`, ping];

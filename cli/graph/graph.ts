@@ -38,6 +38,8 @@ export interface Card extends Entry {
   role: "gateway" | "route" | "account" | "policy" | "namespace" | "outline";
   /** One line: hostnames and paths, or the kinds that a policy selects. */
   detail?: string;
+  /** What tells it from the other cards of its name: its namespace, its kind, or both. */
+  qualifier?: string;
   rows: Row[];
   /** The number of its namespace in the whole graph, so that the namespace keeps its colour in any part. */
   home?: number;

@@ -10,12 +10,13 @@ import type { Cluster } from "../../shared/cluster/cluster.ts";
 import { type Kind, resourceName } from "../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { inApplyOrder } from "../../shared/offline/changes.ts";
-import { byPlace, type Diagnostic, diagnosticsOf } from "../../shared/offline/diagnostic.ts";
+import { byPlace, type Diagnostic, listSweepDiagnostics } from "../../shared/offline/diagnostic.ts";
 import { quietly, type Simulation } from "../../shared/offline/simulate.ts";
 import { Snapshot } from "../../shared/offline/snapshot.ts";
 import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { sweepAll } from "../../shared/reconcile/settle.ts";
 import { append } from "../../shared/runtime/collections.ts";
+import type { Env } from "../../shared/runtime/settings.ts";
 
 export interface Survey {
   model: Model;
@@ -28,11 +29,13 @@ export interface Survey {
   refused: KubeObject[];
   /** Each object of the files that was then changed, with what the files hold. */
   written: Map<KubeObject, KubeObject>;
+  /** The lines of `render --trace` that say what a policy changed, by the name of each changed object. */
+  traces?: ReadonlyMap<string, readonly string[]>;
 }
 
-export function surveyFiles(simulation: Simulation): Survey {
+export function surveyFiles(simulation: Simulation, env?: Env): Survey {
   const { app, cluster, objects, changes, items, diagnostics } = simulation;
-  const model = modelFromSimulation(simulation);
+  const model = modelFromSimulation(simulation, env);
   const admitted = new Set(objects.map(objectKey));
   return {
     model,
@@ -61,7 +64,7 @@ export async function surveyCluster(factories: readonly FunctionFactory[], live:
     const objects = await listAll(copy, [...new Map(kinds.map((kind) => [resourceName(kind), kind])).values()]);
     const model = buildModel(objects.sort(inApplyOrder), { offline: false, functions: app.functions });
     const report = await sweepAll([{ reconcilers }], quietly(app.runtime));
-    const diagnostics = diagnosticsOf({ ...report, unserved: [] }).sort(byPlace);
+    const diagnostics = listSweepDiagnostics({ ...report, unserved: [] }).sort(byPlace);
     return {
       model,
       diagnostics,
@@ -75,7 +78,7 @@ export async function surveyCluster(factories: readonly FunctionFactory[], live:
   }
 }
 
-function listAdmissionPolicyKinds(functions: readonly MeshFunction[]): Kind[] {
+export function listAdmissionPolicyKinds(functions: readonly MeshFunction[]): Kind[] {
   return functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
 }
 

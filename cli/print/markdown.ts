@@ -1,48 +1,58 @@
-/** A comparison, for a pull request. Users' text appears only in code spans, where no link, mention or HTML is live. */
+/** Writes a comparison for a pull request. Users' text appears only in code spans, where no link, mention or HTML is live. */
 
-import type { AccessChange } from "../../shared/analysis/diff/change.ts";
-import { mayWiden, type Report } from "../../shared/analysis/diff/compare.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 import { formatDiagnostic } from "../report.ts";
-import { commandOf, MARKS, remarkOn, SECTIONS, tally, verdictsOf } from "./report.ts";
+import {
+  formatExplainCommand,
+  formatVerdicts,
+  type Line,
+  listSection,
+  MARKS,
+  type Report,
+  remarkOn,
+  SECTIONS,
+  tally,
+  withEnvironment,
+} from "./report.ts";
 import { printable } from "./style.ts";
 
-/** Each of the five lists is cut at this many characters, since GitHub refuses a comment of more than 65,536. */
-const LIST_LENGTH = 12_000;
+/** Each of the six lists is cut at this many characters, since GitHub refuses a comment of more than 65,536. */
+const LIST_LENGTH = 10_000;
 
 export function formatMarkdown(report: Report, diagnostics: readonly Diagnostic[]): string {
   const errors = diagnostics
     .filter(({ severity }) => severity === "error")
     .map((each) => `- ${code(formatDiagnostic(each))}`);
   const objects = report.objects.map((each) =>
-    printable(`${MARKS[each.action].replace("~", "!")} ${each.object}  ${remarkOn(each)}`.trim()),
+    printable(
+      `${MARKS[each.action].replace("~", "!")} ${withEnvironment(each, each.object)}  ${remarkOn(each)}`.trim(),
+    ),
   );
   const blocks = [
-    `### ${headlineOf(report, errors.length > 0)}`,
+    `### ${chooseHeadline(report, errors.length > 0)}`,
     tally(report),
     ...section("Errors", errors),
-    ...SECTIONS.flatMap(({ direction, title }) =>
-      section(title, report.access.filter((change) => change.direction === direction).map(item)),
-    ),
+    ...SECTIONS.flatMap(({ name, title }) => section(title, listSection(report, name).map(formatItem))),
     // No line can close the fence, since each begins with its mark.
     ...(objects.length > 0
-      ? ["<details><summary>Objects</summary>", `\`\`\`diff\n${fitted(objects)}\n\`\`\``, "</details>"]
+      ? ["<details><summary>Objects</summary>", `\`\`\`diff\n${cutToFit(objects)}\n\`\`\``, "</details>"]
       : []),
   ];
   return `${blocks.join("\n\n")}\n`;
 }
 
-function headlineOf(report: Report, hasErrors: boolean): string {
-  if (report.access.some(({ direction }) => direction === "widened")) return "⚠️ This change widens access";
-  if (mayWiden(report)) return "⚠️ This change may widen access";
-  return hasErrors ? "❌ This change has errors" : "✅ This change widens no access";
+function chooseHeadline(report: Report, hasErrors: boolean): string {
+  if (listSection(report, "widened").length > 0) return "⚠️ This change widens access";
+  if (listSection(report, "unjudged").length > 0) return "⚠️ This change may widen access";
+  if (hasErrors) return "❌ This change has errors";
+  return `✅ This change widens no access${listSection(report, "accepted").length > 0 ? ", beyond what is accepted" : ""}`;
 }
 
 function section(title: string, items: readonly string[]): string[] {
-  return items.length > 0 ? [`#### ${title}`, fitted(items)] : [];
+  return items.length > 0 ? [`#### ${title}`, cutToFit(items)] : [];
 }
 
-function fitted(items: readonly string[]): string {
+function cutToFit(items: readonly string[]): string {
   let length = 0;
   const shown = items.filter((text) => {
     length += text.length + 1;
@@ -52,8 +62,15 @@ function fitted(items: readonly string[]): string {
   return [...shown, ...(rest > 0 ? [`- and ${rest} more, which the other formats list`] : [])].join("\n");
 }
 
-function item({ summary, example }: AccessChange): string {
-  return `- **${code(summary)}**${example ? `<br>\n  ${verdictsOf(example)}: ${code(commandOf(example))}` : ""}`;
+function formatItem(line: Line): string {
+  const { summary, example, direction, accepted } = line;
+  const parts = [
+    `**${code(withEnvironment(line, summary))}**`,
+    example && `${formatVerdicts(example)}: ${code(formatExplainCommand(example.request, line))}`,
+    direction !== "narrowed" && `${code(line.code)}, fingerprint ${code(line.fingerprint)}`,
+    accepted && `Accepted: ${code(accepted)}`,
+  ];
+  return `- ${parts.filter(Boolean).join("<br>\n  ")}`;
 }
 
 function code(text: string): string {

@@ -1,68 +1,83 @@
-/** A comparison, for a terminal. */
+/** Writes a comparison for a terminal. */
 
-import type { AccessChange, Direction } from "../../shared/analysis/diff/change.ts";
-import type { Report } from "../../shared/analysis/diff/compare.ts";
-import type { ChangedObject } from "../../shared/analysis/diff/objects.ts";
-import { list } from "../../shared/analysis/diff/wording.ts";
+import type { Direction, Example } from "../../shared/analysis/diff/change.ts";
 import { listArguments } from "../../shared/analysis/query.ts";
+import { summarizeNames } from "../../shared/runtime/parse.ts";
+import type { InEnvironment } from "../review/accept.ts";
+import type { Review } from "../review/review.ts";
 import { plural } from "../terminal.ts";
 import { type Paint, printable, type Style, shellWords } from "./style.ts";
 
-export const SECTIONS: readonly { direction: Direction; title: string; mark: string; style: Style }[] = [
-  { direction: "widened", title: "Access widened", mark: "+", style: "red" },
-  { direction: "unjudged", title: "Cannot be judged", mark: "?", style: "yellow" },
-  { direction: "narrowed", title: "Access narrowed", mark: "-", style: "green" },
+export type Report = Pick<Review, "objects" | "access">;
+export type Line = Report["access"][number];
+
+export const SECTIONS: readonly { name: Direction | "accepted"; title: string; mark: string; style: Style }[] = [
+  { name: "widened", title: "Access widened", mark: "+", style: "red" },
+  { name: "unjudged", title: "Cannot be judged", mark: "?", style: "yellow" },
+  { name: "accepted", title: "Accepted", mark: "=", style: "cyan" },
+  { name: "narrowed", title: "Access narrowed", mark: "-", style: "green" },
 ];
 
 export const MARKS = { created: "+", changed: "~", deleted: "-" };
 
+export function listSection({ access }: Report, name: (typeof SECTIONS)[number]["name"]): Line[] {
+  return access.filter(({ direction, accepted }) => (accepted ? "accepted" : direction) === name);
+}
+
 export function formatReport(report: Report, paint: Paint): string {
   const blocks = [
-    { title: paint("bold", "Objects"), lines: report.objects.map((object) => objectLine(object, paint)) },
-    ...SECTIONS.map(({ direction, title, mark, style }) => ({
-      title: paint("bold", title),
-      lines: report.access
-        .filter((change) => change.direction === direction)
-        .flatMap((change) => [
-          `  ${paint(style, `${mark} ${change.summary}`)}`,
-          ...(change.example
-            ? [`      ${paint("dim", `${verdictsOf(change.example)}: ${commandOf(change.example)}`)}`]
-            : []),
-        ]),
+    { title: "Objects", lines: report.objects.map((object) => formatObjectLine(object, paint)) },
+    ...SECTIONS.map(({ name, title, mark, style }) => ({
+      title,
+      lines: listSection(report, name).flatMap((line) => [
+        `  ${paint(style, `${mark} ${withEnvironment(line, line.summary)}`)}`,
+        ...listDetails(line).map((detail) => `      ${paint("dim", detail)}`),
+      ]),
     })),
   ];
-  const shown = blocks.flatMap(({ title, lines }) => (lines.length > 0 ? [title, ...lines].join("\n") : []));
+  const shown = blocks.flatMap(({ title, lines }) =>
+    lines.length > 0 ? [paint("bold", title), ...lines].join("\n") : [],
+  );
   return `${[...shown, tally(report)].join("\n\n")}\n`;
 }
 
-function objectLine(change: ChangedObject, paint: Paint): string {
+function listDetails(line: Line): string[] {
+  const { example, direction, code, fingerprint, accepted } = line;
+  return [
+    ...(example ? [`${formatVerdicts(example)}: ${formatExplainCommand(example.request, line)}`] : []),
+    ...(direction === "narrowed" ? [] : [`${code} ${fingerprint}${accepted ? `: ${accepted}` : ""}`]),
+  ];
+}
+
+export function withEnvironment({ environment }: InEnvironment, text: string): string {
+  return environment === undefined ? text : `${environment}: ${text}`;
+}
+
+function formatObjectLine(change: Report["objects"][number], paint: Paint): string {
   const remark = remarkOn(change);
-  return `  ${MARKS[change.action]} ${printable(change.object)}${remark && `  ${paint("dim", remark)}`}`;
+  const name = printable(withEnvironment(change, change.object));
+  return `  ${MARKS[change.action]} ${name}${remark && `  ${paint("dim", remark)}`}`;
 }
 
-export function remarkOn({ source, file, line, fields }: ChangedObject): string {
+export function remarkOn({ source, file, line, fields }: Report["objects"][number]): string {
   if (source) return `generated for ${source}`;
-  return [file && `${file}:${line}`, list(fields)].filter(Boolean).join("  ");
+  return [file && `${file}:${line}`, summarizeNames(fields)].filter(Boolean).join("  ");
 }
 
-type Example = NonNullable<AccessChange["example"]>;
-
-export function verdictsOf({ before, after }: Example): string {
+export function formatVerdicts({ before, after }: Example): string {
   return `${before} → ${after}`;
 }
 
-export function commandOf({ request }: Example): string {
-  return `explain ${shellWords(listArguments(request))}`;
+export function formatExplainCommand(request: Example["request"], { environment }: InEnvironment = {}): string {
+  return `explain ${shellWords([...(environment === undefined ? [] : ["--env", environment]), ...listArguments(request)])}`;
 }
 
-export function tally({ objects, access }: Report): string {
-  const changed =
-    objects.length === 0
-      ? "No object changes."
-      : `${plural(objects.length, "object")} change${objects.length === 1 ? "s" : ""}.`;
-  const counts = SECTIONS.flatMap(({ direction }) => {
-    const count = access.filter((change) => change.direction === direction).length;
-    return count > 0 ? `${count} ${direction === "unjudged" ? "not judged" : direction}` : [];
+export function tally(report: Report): string {
+  const { length } = report.objects;
+  const changed = length === 0 ? "No object changes." : `${plural(length, "object")} change${length === 1 ? "s" : ""}.`;
+  const counts = SECTIONS.flatMap(({ name }) => {
+    const count = listSection(report, name).length;
+    return count > 0 ? `${count} ${name === "unjudged" ? "not judged" : name}` : [];
   });
   return `${changed} ${counts.length > 0 ? `Access: ${counts.join(", ")}.` : "No access changes."}`;
 }

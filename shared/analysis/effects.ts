@@ -11,6 +11,7 @@
  */
 import type { KubeObject } from "../cluster/object.ts";
 import type { FactChanges } from "../mesh/predicate/fields.ts";
+import type { Predicate } from "../mesh/predicate/predicate.ts";
 import { append, cached, groupBy } from "../runtime/collections.ts";
 import { type Case, type Hop, indexCases, isOutcome, type Outcome } from "./hops/hop.ts";
 import { and, type Formula, FormulaTable, identify, not, or } from "./solver/formula.ts";
@@ -65,6 +66,11 @@ export class EffectCompiler {
 
   compile(hops: readonly Hop[], fixed: FactChanges = {}): LabelledFormulas {
     return this.#series(hops, 0, this.#context(fixed));
+  }
+
+  /** Returns a predicate as a formula that can be combined with those of `compile`. */
+  translate(predicate: Predicate, fixed: FactChanges = {}): Formula {
+    return this.#context(fixed).translate(predicate);
   }
 
   #context(fixed: FactChanges): Context {

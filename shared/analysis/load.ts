@@ -2,11 +2,14 @@
 import { createApp } from "../app/app.ts";
 import type { FunctionFactory } from "../app/function.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import type { Kind } from "../cluster/kind.ts";
+import { isKind, type Kind, typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { createReader, ifServed } from "../cluster/reader.ts";
+import { Limitador, RateLimitPolicy } from "../mesh/limitador/kinds.ts";
+import { readLimitadorName } from "../mesh/limitador/settings.ts";
 import type { Diagnostic } from "../offline/diagnostic.ts";
-import { type Input, parseManifests, readManifests } from "../offline/manifests/read.ts";
+import { parseManifests } from "../offline/manifests/documents.ts";
+import { type Input, readManifests } from "../offline/manifests/read.ts";
 import { type Simulation, type SimulationOptions, simulate } from "../offline/simulate.ts";
 import type { Env } from "../runtime/settings.ts";
 import { listModelKinds } from "./kinds.ts";
@@ -23,7 +26,7 @@ export async function loadFiles(
   paths: readonly string[],
   options: SimulationOptions = {},
 ): Promise<Loaded> {
-  return loadInput(factories, await readManifests(paths), options);
+  return loadInput(factories, await readManifests(paths, options), options);
 }
 
 /** As `loadFiles`, for objects that are parsed already. Messages give the nth object the place `objects:n`. */
@@ -36,7 +39,7 @@ export async function loadObjects(
   return loadInput(factories, parseManifests(text, "objects"), options);
 }
 
-async function loadInput(
+export async function loadInput(
   factories: readonly FunctionFactory[],
   input: Input,
   options: SimulationOptions,
@@ -46,17 +49,42 @@ async function loadInput(
   return { model: modelFromSimulation(simulation, options.env), diagnostics: simulation.diagnostics };
 }
 
+export interface LoadedChange {
+  before: Model;
+  after: Model;
+  /** The findings about the new files. */
+  diagnostics: Diagnostic[];
+  /** The findings about the old files. */
+  earlierDiagnostics?: Diagnostic[];
+}
+
+interface Side {
+  input: Input;
+  options?: SimulationOptions;
+}
+
 /** Loads two sets of files as two states of one cluster: the second is applied over the first, with pruning. */
-export async function loadFileChange(
+export async function loadChange(
   factories: readonly FunctionFactory[],
-  paths: { before: readonly string[]; after: readonly string[] },
-  options: SimulationOptions = {},
-): Promise<{ before: Model; after: Model; diagnostics: Diagnostic[] }> {
-  const base = await simulate(factories, await readManifests(paths.before), options);
+  earlier: Side,
+  later: Side,
+): Promise<LoadedChange> {
+  const needsLimitador = [earlier, later].some(({ input }) =>
+    input.manifests.some(({ object }) => object.kind === RateLimitPolicy.kind),
+  );
+  const complete = ({ input, options }: Side) => (needsLimitador ? withLimitador(input, options?.env) : input);
+  const base = await simulate(factories, complete(earlier), earlier.options);
   await base.app.close();
-  const before = modelFromSimulation(base, options.env);
-  const { model: after, diagnostics } = await loadFiles(factories, paths.after, { ...options, base });
-  return { before, after, diagnostics };
+  const before = modelFromSimulation(base, earlier.options?.env);
+  const { model: after, diagnostics } = await loadInput(factories, complete(later), { ...later.options, base });
+  return { before, after, diagnostics, earlierDiagnostics: base.diagnostics };
+}
+
+/** A team's files rarely hold the cluster's Limitador, and without one no limit would be generated to compare. */
+function withLimitador(input: Input, env: Env = process.env): Input {
+  if (input.manifests.some(({ object }) => isKind(object, Limitador))) return input;
+  const object = { ...typeMeta(Limitador), metadata: readLimitadorName(env), spec: {} };
+  return { ...input, manifests: [...input.manifests, { object, origin: { file: "<assumed>", line: 1 } }] };
 }
 
 export function modelFromSimulation({ app, cluster, objects, originOf }: Simulation, env?: Env): Model {

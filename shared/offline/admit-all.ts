@@ -14,14 +14,14 @@ import type { Item } from "./manifests/inventory.ts";
 /** The reason given for an object that a policy refuses. A policy that is itself refused is invalid. */
 export const DENIED = "Denied";
 
-const UNSEEN = "no policy was shown this object";
+const NOT_SHOWN = "no policy was shown this object";
 const GATE_HINT = "; --ungated lifts the webhook's selectors";
 
 export interface AdmissionOptions {
   env?: Env;
   /** How the objects other than the webhooks' own policies are written. Default: `CREATE`. */
   operation?: "CREATE" | "UPDATE" | "DELETE";
-  /** For `UPDATE`, by `objectKey`. An object that is not among them is created. Default: each is its own old object. */
+  /** The objects before an `UPDATE`, by `objectKey`. An object that is not among them is created. By default each object is its own old one. */
   old?: ReadonlyMap<string, Item>;
   /** Also admits the objects that the webhook configurations' selectors would not send. */
   ungated?: boolean;
@@ -57,10 +57,11 @@ export async function admitAll(
     const namespaceLabels = namespace ? (await stage.get(Namespace, { name: namespace }))?.metadata.labels : undefined;
     const admission = await admit(functions, runtime, { ...request, namespaceLabels }, admitting);
     if (admission.trace.length > 0) onTrace?.(item.object, admission.trace);
-    else if (policies.length > 0 && !isPolicy(item)) onTrace?.(item.object, [ungated ? UNSEEN : UNSEEN + GATE_HINT]);
-    outcome.diagnostics.push(...diagnosticsOf(admission, item, isPolicy(item) ? "InvalidPolicy" : DENIED));
+    else if (policies.length > 0 && !isPolicy(item))
+      onTrace?.(item.object, [ungated ? NOT_SHOWN : NOT_SHOWN + GATE_HINT]);
+    outcome.diagnostics.push(...listDiagnostics(admission, item, isPolicy(item) ? "InvalidPolicy" : DENIED));
 
-    const stored = storedAfter(request, admission);
+    const stored = findStoredObject(request, admission);
     if (stored) outcome.stored.push(stored);
     else if (!admission.allowed) outcome.leftOut.add(objectKey(item.object));
     return stored;
@@ -76,7 +77,7 @@ export async function admitAll(
   }
   // A label that a policy puts on a Namespace can decide whether the objects in it are sent.
   for (const item of [...others.filter(isNamespace), ...others.filter((other) => !isNamespace(other))]) {
-    const request = requestFor(item.object, options);
+    const request = buildRequest(item.object, options);
     const stored = await write(item, request);
     // References find what the cluster would hold by now: the mutated object, and never one that was refused.
     const kind = readKinds.find((candidate) => isKind(item.object, candidate));
@@ -88,18 +89,18 @@ export async function admitAll(
   return outcome;
 }
 
-function requestFor(object: KubeObject, { operation, old }: AdmissionOptions): AdmissionInput {
+function buildRequest(object: KubeObject, { operation, old }: AdmissionOptions): AdmissionInput {
   if (operation === "DELETE") return { operation, object, oldObject: object };
   const oldObject = old ? old.get(objectKey(object))?.object : object;
   return operation === "UPDATE" && oldObject ? { operation, object, oldObject } : { object };
 }
 
-function storedAfter({ operation, object }: AdmissionInput, admission: Admission): KubeObject | undefined {
+function findStoredObject({ operation, object }: AdmissionInput, admission: Admission): KubeObject | undefined {
   if (operation === "DELETE") return admission.allowed ? undefined : object;
   return admission.allowed ? admission.object : undefined;
 }
 
-function* diagnosticsOf(admission: Admission, { object, origin }: Item, refusal: string): Generator<Diagnostic> {
+function* listDiagnostics(admission: Admission, { object, origin }: Item, refusal: string): Generator<Diagnostic> {
   const about = { origin, subject: describeObject(object) };
   for (const message of admission.warnings) yield { ...about, severity: "warning", reason: "Admission", message };
   for (const name of admission.gated) {

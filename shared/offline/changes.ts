@@ -21,7 +21,7 @@ export function changesBetween(before: readonly KubeObject[], after: readonly Ku
 }
 
 /** The objects that exist after the changes. */
-export function resultsOf(changes: readonly ObjectChange[]): KubeObject[] {
+export function listResults(changes: readonly ObjectChange[]): KubeObject[] {
   return changes.filter(({ action }) => action !== "deleted").map(({ object }) => object);
 }
 

@@ -8,7 +8,7 @@ import type { Origin } from "./input-error.ts";
 /** Something to tell the user about their input: a finding, a denial, or a fault in a file. */
 export interface Diagnostic {
   severity: Finding["severity"];
-  /** Absent when the object is in no file. */
+  /** This is absent when the object is in no file. */
   origin?: Origin;
   /** The object concerned: `TrafficTarget shop/api`. */
   subject?: string;
@@ -18,8 +18,8 @@ export interface Diagnostic {
 
 export type OriginOf = (object: KubeObject) => Origin | undefined;
 
-/** A sweep's findings, and what it could not do. */
-export function diagnosticsOf({ findings, failures, unserved }: SweepReport, originOf?: OriginOf): Diagnostic[] {
+/** Lists a sweep's findings, and what it could not do. */
+export function listSweepDiagnostics({ findings, failures, unserved }: SweepReport, originOf?: OriginOf): Diagnostic[] {
   return [
     ...findings.map(({ object, ...finding }) => ({
       ...finding,
@@ -41,7 +41,7 @@ export function hasError(diagnostics: readonly Diagnostic[]): boolean {
   return diagnostics.some(({ severity }) => severity === "error");
 }
 
-/** In the order of the files, whichever order the passes ran in. */
+/** Sorts diagnostics into the order of the files, whichever order the passes ran in. */
 export function byPlace(a: Diagnostic, b: Diagnostic): number {
   return (
     compareText(a.origin?.file ?? "", b.origin?.file ?? "") ||

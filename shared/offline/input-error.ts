@@ -1,11 +1,11 @@
 /** A place in the user's files. */
 export interface Origin {
   file: string;
-  /** From 1. */
+  /** The first line is 1. */
   line: number;
 }
 
-/** `policies/api.yaml:12`, which editors and terminals can follow. */
+/** Gives `policies/api.yaml:12`, which editors and terminals can follow. */
 export function describeOrigin({ file, line }: Origin): string {
   return `${file}:${line}`;
 }
@@ -13,8 +13,11 @@ export function describeOrigin({ file, line }: Origin): string {
 /** Input that cannot be read. The message never quotes the input, which may hold a Secret. */
 export class InputError extends Error {
   override readonly name = "InputError";
+  /** The message without the place. */
+  readonly problem: string;
 
   constructor(where: Origin | string, problem: string) {
     super(`${typeof where === "string" ? where : describeOrigin(where)}: ${problem}`);
+    this.problem = problem;
   }
 }

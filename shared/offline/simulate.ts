@@ -1,4 +1,4 @@
-/** Files through the real webhooks and the real engine, on an in-memory cluster. Every offline command starts here. */
+/** Takes files through the real webhooks and the real engine, on an in-memory cluster. Every offline command starts here. */
 import { createApp, type MeshApp } from "../app/app.ts";
 import type { FunctionFactory, MeshFunction } from "../app/function.ts";
 import type { Kind } from "../cluster/kind.ts";
@@ -13,13 +13,13 @@ import { createLogger, type Logger } from "../runtime/logger.ts";
 import type { Env } from "../runtime/settings.ts";
 import { type AdmissionOptions, admitAll } from "./admit-all.ts";
 import { changesBetween, inApplyOrder, type ObjectChange } from "./changes.ts";
-import { byPlace, type Diagnostic, diagnosticsOf, type OriginOf } from "./diagnostic.ts";
+import { byPlace, type Diagnostic, listSweepDiagnostics, type OriginOf } from "./diagnostic.ts";
 import { type Item, takeInventory } from "./manifests/inventory.ts";
 import type { Input } from "./manifests/read.ts";
 import { portable } from "./portable.ts";
 
 export interface SimulationOptions extends Omit<AdmissionOptions, "old"> {
-  /** For objects that name none. Default: `default`. */
+  /** The namespace of the objects that name none. The default is `default`. */
   namespace?: string;
   /** The objects before an UPDATE. */
   old?: Input;
@@ -39,7 +39,7 @@ export interface Simulation {
   originOf: OriginOf;
   /** Every object, portable and in apply order. */
   objects: KubeObject[];
-  /** Against the files. Denied objects are not among them. */
+  /** How the objects differ from the files. Denied objects are not among these changes. */
   readonly changes: ObjectChange[];
   diagnostics: Diagnostic[];
 }
@@ -54,14 +54,14 @@ export async function simulate(
   options: SimulationOptions = {},
 ): Promise<Simulation> {
   const { namespace = "default", env = process.env, log, base } = options;
-  const { app, cluster } = offlineApp(factories, env, log, base?.cluster);
+  const { app, cluster } = createOfflineApp(factories, env, log, base?.cluster);
   const placing = { namespace, kinds: declaredKinds(app.functions) };
   const inventory = takeInventory(input, placing);
   const old = options.old && takeInventory(options.old, placing);
   const { items } = inventory;
 
   // Admission has a cluster of its own, where references find every object of the files, whatever their order.
-  const stage = offlineApp(factories, env, log);
+  const stage = createOfflineApp(factories, env, log);
   const admission = await admitAll(stage.app.functions, quietly(stage.app.runtime), stage.cluster, items, {
     ...options,
     old: old?.items,
@@ -86,7 +86,7 @@ export async function simulate(
     get changes() {
       return changes();
     },
-    diagnostics: [...diagnostics, ...diagnosticsOf(report, originOf)].sort(byPlace),
+    diagnostics: [...diagnostics, ...listSweepDiagnostics(report, originOf)].sort(byPlace),
   };
 }
 
@@ -107,11 +107,16 @@ async function replaceInputs({ cluster, items, admitted }: Simulation, inputs: r
   );
 }
 
-function offlineApp(factories: readonly FunctionFactory[], env: Env, log?: Logger, cluster = new MemoryCluster()) {
+function createOfflineApp(
+  factories: readonly FunctionFactory[],
+  env: Env,
+  log?: Logger,
+  cluster = new MemoryCluster(),
+) {
   return { cluster, app: createApp(factories, { cluster, env, log, offline: true, dryRun: true }) };
 }
 
-/** For commands that tell the outcome themselves: the log would only repeat it, unless someone is debugging. */
+/** Silences the log unless someone is debugging, because the offline commands report the outcome themselves. */
 export function quietly(runtime: Runtime): Runtime {
   return runtime.log.enabled("debug") ? runtime : { ...runtime, log: createLogger("silent") };
 }

@@ -77,14 +77,14 @@ export class Snapshot implements Cluster {
 
   /** A failed read is remembered too, so that it fails each caller rather than looking empty to the next. */
   #copyOnce(kind: Kind, selection: Selection, read: () => Promise<KubeObject[]>): Promise<void> {
-    const keyOf = ({ namespace, name, labelSelector }: Selection) =>
+    const identifySelection = ({ namespace, name, labelSelector }: Selection) =>
       JSON.stringify([resourceName(kind), namespace, name, labelSelector]);
     for (const covering of [selection, { namespace: selection.namespace }, {}]) {
-      const copied = this.#copied.get(keyOf(covering));
+      const copied = this.#copied.get(identifySelection(covering));
       if (copied) return copied;
     }
     const copying = read().then((objects) => this.#store(objects));
-    this.#copied.set(keyOf(selection), copying);
+    this.#copied.set(identifySelection(selection), copying);
     return copying;
   }
 

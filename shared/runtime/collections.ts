@@ -37,3 +37,14 @@ export function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item
   if (group) group.push(item);
   else groups.set(key, [item]);
 }
+
+/** Binary search, for a test that is false up to some item and true from there on. */
+export function firstIndex<T>(items: readonly T[], test: (item: T) => boolean): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (test(items[middle] as T)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

@@ -21,6 +21,15 @@ export function summarize(problems: readonly string[]): string {
   return problems.slice(0, PROBLEMS_SHOWN).join("; ") + (rest > 0 ? `; and ${rest} more` : "");
 }
 
+const NAMES_SHOWN = 4;
+
+/** Gives `a, b and c`, and past a few names, a count of the rest. */
+export function summarizeNames(names: readonly string[], conjunction = "and"): string {
+  const rest = names.length - (NAMES_SHOWN - 1);
+  const shown = names.length > NAMES_SHOWN ? [...names.slice(0, NAMES_SHOWN - 1), `${rest} more`] : names;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} ${conjunction} ${shown.at(-1)}` : shown.join();
+}
+
 /** As the API server writes it: `spec.rules[0].name`. */
 export function fieldPath(path: readonly PropertyKey[]): string {
   return path

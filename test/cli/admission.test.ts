@@ -11,7 +11,12 @@ const start = servers();
 const OPT_IN = { "kinitiras.kcloudlabs.io/webhook": "enabled" };
 
 const deployment = (name, { labels = OPT_IN, replicas = 4, namespace = "shop" } = {}) =>
-  stringify({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name, namespace, labels }, spec: { replicas } });
+  stringify({
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name, namespace, labels },
+    spec: { replicas, template: {} },
+  });
 
 function policy(kind, name, rules, selector = {}) {
   const spec = { resourceSelectors: [{ apiVersion: "apps/v1", kind: "Deployment", ...selector }], ...rules };

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parse, stringify } from "yaml";
 import { formatDiagnostic } from "../../cli/report.ts";
 import { trafficTarget } from "../../functions/traffic-target/function.ts";
-import { resultsOf } from "../../shared/offline/changes.ts";
+import { listResults } from "../../shared/offline/changes.ts";
 import { MAX_FILE_MIB } from "../../shared/offline/manifests/files.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { simulate } from "../../shared/offline/simulate.ts";
@@ -20,7 +20,7 @@ async function load(files, { paths = ["."], namespace = "shop" } = {}) {
   const { app, changes, diagnostics } = await simulate([trafficTarget], input, { namespace, env: {} });
   await app.close();
   const said = diagnostics.map(formatDiagnostic).map(relative);
-  return { results: resultsOf(changes), said: said.filter((line) => !line.includes("default-deny")) };
+  return { results: listResults(changes), said: said.filter((line) => !line.includes("default-deny")) };
 }
 
 const clean = stream(group(), target());
@@ -144,10 +144,30 @@ test.each([
   expect(said).toEqual([expect.stringMatching(`^in.yaml:1: ${severity}: .* mean TrafficTarget of access.smi-spec.io`)]);
 });
 
-test("the later of two definitions wins, with a warning that names the earlier", async () => {
-  const outcome = await load({ "a.yaml": clean, "b.yaml": group({ methods: "GET" }) });
+test("of two definitions in separate paths the later wins, with a warning that names the earlier", async () => {
+  const outcome = await load({ "a.yaml": clean, "b.yaml": group({ methods: "GET" }) }, { paths: ["a.yaml", "b.yaml"] });
   expect(outcome.said).toEqual([expect.stringMatching(/^b\.yaml:1: warning: .* at a\.yaml:1 \[DefinedTwice]$/)]);
   expect(specsOf(outcome)).toEqual([policySpec({ methods: ["GET"] }), closingSpec]);
+});
+
+test("a lost separator is refused at the second kind, and other repeated keys take the last value", async () => {
+  await expect(load({ "in.yaml": `${configMap()}\n# Next.\n${group()}` })).rejects.toThrow(
+    /^in\.yaml:\d+: kind is repeated/,
+  );
+  const repeated = clean.replace("metadata:\n", "metadata:\n  name: first\n  labels: { kind: a, kind: b }\n");
+  expect(specsOf(await load({ "in.yaml": repeated }))).toEqual([policySpec(), closingSpec]);
+});
+
+test.each([
+  ["v1", "Service", "{ ports: { port: 8080 } }", "spec.ports"],
+  ["v1", "Service", "{ selector: { version: 1 } }", "spec.selector.version"],
+  ["apps/v1", "Deployment", "{ replicas: 1 }", "spec.template"],
+  ["batch/v1", "CronJob", "{ jobTemplate: { spec: { template: { spec: { containers: {} } } } } }", "containers"],
+])("a malformed %s %s is an error", async (apiVersion, kind, spec, field) => {
+  const { said } = await load({
+    "in.yaml": `{ apiVersion: ${apiVersion}, kind: ${kind}, metadata: { name: a }, spec: ${spec} }`,
+  });
+  expect(said).toEqual([expect.stringMatching(`^in.yaml:1: error: ${kind} shop/a: \\S*${field}: `)]);
 });
 
 test("Pods that share a generateName stay apart", async () => {

@@ -103,7 +103,7 @@ describe("exit 2, with the cause and no output", () => {
 
   test.each([
     [["-f", "ok.yaml", "-f", "bad.yaml"], "bad.yaml:2: not valid YAML"],
-    [[], "required option '-f, --file <path...>'"],
+    [[], "name the files with -f"],
     [["-f", "ok.yaml", "--old", "ok.yaml", "--operation", "DELETE"], "--old goes with --operation UPDATE"],
     [["-f", "ok.yaml", "--module", "empty.mjs"], "empty.mjs: its default export must be"],
     [["-f", "ok.yaml", "--module", "gone.mjs"], "gone.mjs: no such file"],

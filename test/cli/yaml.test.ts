@@ -54,6 +54,13 @@ describe("reading", () => {
     expect(() => read(["a0: &a0 x", ...levels].join("\n"))).toThrow("aliases expand to more than");
   });
 
+  test("aliases of long text are refused, however the text is written", () => {
+    const text = "x".repeat(100_000);
+    for (const anchored of [text, `[${text}]`, `\n- |\n  ${text}`]) {
+      expect(() => read(`a: &a ${anchored}\nb: [${Array(1000).fill("*a")}]`)).toThrow("MiB of text");
+    }
+  });
+
   test("nesting is limited, whether it is written out or built from aliases", () => {
     const nested = (depth, inner) => "[".repeat(depth) + inner + "]".repeat(depth);
     expect(read(nested(MAX_DEPTH, "1"))).toBeArray();
@@ -89,6 +96,10 @@ describe.skipIf(!kubectl)("against kubectl", () => {
   keys: {on: 1, 010: 2, 1.50: 3, "<<": 4, twice: 1, twice: 2}
   base: &base {x: 1, z: 2}
   merged: [{x: 5, <<: *base}, {<<: [*base, {x: 9, w: 1}], z: 7}]
+  again: [{x: 5, <<: *base, x: 6}, {<<: {80: a}, 80: b}, {80: b, <<: {80: a}}, {<<: *base, <<: {x: 3}}]
+  loose: [
+  "closed at the parent's indentation"
+  ]
 `;
       expect(read(body).spec).toEqual(await asKubectlReads(body));
     },

@@ -50,7 +50,13 @@ test.concurrent("a printed example can be pasted into a shell, whatever it holds
 const hostile = "`` </details> <img src=x> @team [a](b)\n```\n# \u001b[31m";
 const report = (count) => ({
   objects: Array(count).fill({ action: "created", object: hostile, fields: [] }),
-  access: Array(count).fill({ direction: "widened", summary: hostile, affects: [] }),
+  access: Array(count).fill({
+    direction: "widened",
+    code: "access-granted",
+    fingerprint: "0",
+    summary: hostile,
+    affects: [],
+  }),
 });
 
 test("users' text stays text in Markdown", () => {

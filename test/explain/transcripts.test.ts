@@ -6,7 +6,7 @@ import { Child, commandLine, ROOT } from "../support/cli.ts";
 
 const TRANSCRIPT = /^```console\n\$ (?:npx )?meshwright ((?:.*\\\n)*.*)\n([\s\S]*?)^```$/gm;
 
-const transcripts = ["README.md", "docs/explain.md"]
+const transcripts = ["README.md", "docs/explain.md", "docs/who-can.md"]
   .filter((page) => existsSync(join(ROOT, page)))
   .flatMap((page) =>
     [...readFileSync(join(ROOT, page), "utf8").matchAll(TRANSCRIPT)].map(([, command, output]) => ({

@@ -35,6 +35,18 @@ const aliases = Array.from({ length: 12 }, (_, at) => `a${at + 1}: &a${at + 1} [
 describe("with 128 MiB of heap", () => {
   test.each([
     ["aliases that expand to 10^12 values", ["a0: &a0 x", ...aliases].join("\n"), 2, "aliases expand"],
+    [
+      "a list of three million numbers",
+      `{ kind: A, metadata: {}, a: [${"1,".repeat(3_000_000)}] }`,
+      2,
+      "larger than 3 MiB",
+    ],
+    [
+      "aliases of a long text",
+      `a: &a ${"x".repeat(50_000)}\nb: [${"*a,".repeat(16_000)}]`,
+      2,
+      "a.yaml:2: aliases expand",
+    ],
     ["a million levels of nesting", "[".repeat(1_000_000), 2, "nested"],
     ["a regex with 2^500 alternatives", withRegex(`/${"(a|b)".repeat(500)}`), 0, "more than 256 alternatives"],
     ["a regex of 1 MB", withRegex("/a".repeat(500_000)), 0, "longer than 4096"],

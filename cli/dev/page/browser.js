@@ -1,9 +1,13 @@
 // Runs in the browser. The server draws everything; this keeps the page current, and the graph easy to explore.
 
 const POLL_MS = 500;
+const MAX_POLL_MS = 5000;
+/** A server that takes longer than this is said not to be live, although its answer is still awaited. */
+const PATIENCE_MS = 3000;
 const ZOOM_STEP = 1.3;
 const DRAG_PIXELS = 4;
 const LEGIBLE_SCALE = 0.5;
+const NARROWING = ["namespace", "focus"];
 
 const one = (selector) => document.querySelector(selector);
 const picture = () => one(".stage > .mesh");
@@ -20,6 +24,7 @@ async function refresh() {
   const opened = new Map(all("details[data-id]").map(({ dataset, open }) => [dataset.id, open]));
   const { scrollLeft, scrollTop } = one(".stage") ?? {};
   const zoomed = picture()?.style.width;
+  const restoreFocus = rememberFocus();
 
   for (const region of page.querySelectorAll("[data-region]")) {
     if (sent.get(region.id) === region.innerHTML) continue;
@@ -31,27 +36,78 @@ async function refresh() {
   one(".stage")?.scrollTo(scrollLeft, scrollTop);
   document.body.dataset.revision = page.body.dataset.revision;
   decorate();
+  restoreFocus();
+}
+
+/** A region that is replaced takes the focus with it, so the returned function gives it to the element's successor. */
+function rememberFocus() {
+  const focused = document.activeElement;
+  const region = focused.closest("[data-region]")?.id;
+  const identify = (element) =>
+    [element.tagName, element.closest("[data-card]")?.dataset.card, element.closest("[data-id]")?.dataset.id]
+      .concat(element.closest("[data-id]") && element.tagName !== "A" ? [] : element.textContent.slice(0, 20))
+      .join();
+  return () => {
+    if (focused.isConnected || !region) return;
+    const candidates = all(`#${region} :is(a, button, summary)`);
+    (candidates.find((each) => identify(each) === identify(focused)) ?? candidates[0])?.focus({ preventScroll: true });
+  };
+}
+
+function showPulse(textContent, className = "") {
+  // A status is read out each time that it is set.
+  if (one("#pulse").textContent !== textContent) Object.assign(one("#pulse"), { textContent, className });
 }
 
 async function follow() {
-  const started = performance.now();
+  const impatience = setTimeout(showPulse, PATIENCE_MS, "Not live: waiting for the server", "lost");
+  let readingMs = 0;
   try {
-    if ((await (await fetch("/_/revision")).text()) !== document.body.dataset.revision) await refresh();
-    Object.assign(one("#pulse"), { textContent: "Live", className: "" });
+    const revision = await (await fetch("/_/revision")).text();
+    const started = performance.now();
+    if (revision !== document.body.dataset.revision) await refresh();
+    readingMs = performance.now() - started;
+    showPulse("Live");
   } catch {
-    Object.assign(one("#pulse"), { textContent: "The server is not answering", className: "lost" });
+    showPulse("Not live: the server is not answering", "lost");
   }
+  clearTimeout(impatience);
   // A busy cluster changes all the time, so the slower it is to read, the less often it is read.
-  setTimeout(follow, Math.max(POLL_MS, 3 * (performance.now() - started)));
+  setTimeout(follow, Math.min(Math.max(POLL_MS, 3 * readingMs), MAX_POLL_MS));
+}
+
+/** The last answer must not stand under a new question. The next refresh replaces this message. */
+function replaceAnswer(text, tone) {
+  one("#answer").replaceChildren(
+    Object.assign(document.createElement("p"), { textContent: text, className: `verdict ${tone}` }),
+  );
+  sent.delete("answer");
+  document.body.dataset.revision = "";
+  decorate();
 }
 
 const scaling = new ResizeObserver(([{ target }]) => {
   const scale = target.getBoundingClientRect().width / target.viewBox.baseVal.width;
-  target.classList.toggle("distant", scale < LEGIBLE_SCALE);
+  const isDistant = target.classList.toggle("distant", scale < LEGIBLE_SCALE);
+  // From afar the rows are not drawn, so the keyboard passes over their links.
+  for (const row of target.querySelectorAll(".card a:not(:first-of-type)")) row.tabIndex = isDistant ? -1 : 0;
 });
+
+/** Gives each link to another view the question that is in the address. */
+function keepQuestionInLinks() {
+  const question = [...new URLSearchParams(location.search)].filter(([name]) => !NARROWING.includes(name));
+  for (const link of all('main a[href="/"], main a[href^="/?"]')) {
+    const view = [...new URLSearchParams(link.getAttribute("href").slice(1))].filter(([name]) =>
+      NARROWING.includes(name),
+    );
+    const query = new URLSearchParams([...view, ...question]).toString().replaceAll("%2F", "/");
+    link.setAttribute("href", query ? `/?${query}` : "/");
+  }
+}
 
 /** Follows the picture's scale, and marks the cards of the objects that the explanation names. */
 function decorate() {
+  keepQuestionInLinks();
   scaling.disconnect();
   if (picture()) scaling.observe(picture());
   const named = new Set(all(".steps [data-id]").map(({ dataset }) => dataset.id));
@@ -127,7 +183,8 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   const filled = [...new FormData(event.target)].filter(([, value]) => value !== "");
   history.replaceState(null, "", `/?${new URLSearchParams(filled)}`);
-  refresh();
+  replaceAnswer("Asking the server…", "note");
+  refresh().catch(() => replaceAnswer("There is no answer, since the server cannot be reached.", "error"));
 });
 
 decorate();

@@ -2,13 +2,15 @@
 import { html } from "hono/html";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { describeOrigin } from "../../../shared/offline/input-error.ts";
+import { portable } from "../../../shared/offline/portable.ts";
 import { printYaml } from "../../../shared/offline/yaml/print.ts";
+import { cloneJson } from "../../../shared/patch/json.ts";
 import { mergePatchBetween } from "../../../shared/patch/merge-patch.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
+import { summarizeNames } from "../../../shared/runtime/parse.ts";
 import { type Entry, entriesOf, homeOf } from "../../graph/graph.ts";
 import { idsOn } from "../../graph/narrow.ts";
-import { outputsOf } from "../../graph/survey.ts";
-import { shownForm } from "./shown-form.ts";
+import { outputsOf, type Survey } from "../../graph/survey.ts";
 import { empty, type Html, linkToEntry, MAX_LISTED, panel, rest, tag, type View } from "./view.ts";
 
 interface Input {
@@ -19,11 +21,11 @@ interface Input {
   entry?: Entry;
 }
 
-/** So few are shown open. */
+/** Up to this many inputs are shown open. */
 const FEW = 3;
 
 export function inputsPanel(view: View): Html {
-  const inputs = inputsOf(view);
+  const inputs = listInputs(view);
   const items = inputs.slice(0, MAX_LISTED).map((input) => item(input, view, inputs.length <= FEW));
   return panel(
     "inputs",
@@ -32,8 +34,8 @@ export function inputsPanel(view: View): Html {
   );
 }
 
-/** Those that generate something come first. */
-function inputsOf({ survey, part, whole, narrowing: { namespace, focus } }: View): Input[] {
+/** The inputs that generate something come first. */
+function listInputs({ survey, part, whole, narrowing: { namespace, focus } }: View): Input[] {
   const outputs = outputsOf(survey);
   const entries = new Map(entriesOf(whole.cards).map((entry) => [entry.id, entry]));
   const ids = idsOn(part);
@@ -57,17 +59,25 @@ function inputsOf({ survey, part, whole, narrowing: { namespace, focus } }: View
     .sort((a, b) => Math.sign(b.outputs.length) - Math.sign(a.outputs.length));
 }
 
-function item({ object, written, outputs, entry }: Input, { survey }: View, open: boolean): Html {
+function item({ object, written, outputs, entry }: Input, { survey, redact }: View, open: boolean): Html {
   const id = describeObject(object);
   const origin = survey.model.originOf(object);
-  const shown = (each: KubeObject) => shownForm(each, survey.admissionPolicyKinds);
+  const shown = (each: KubeObject) => withoutBookkeeping(redact.object(each));
+  const edits = listEdits(survey, id).map((edit) => ({ ...edit, change: redact.traceLine(edit.change) }));
+  const edited = unique(edits.flatMap(({ target }) => (target === id ? [] : target)));
   const patch = (written && mergePatchBetween(shown(written), shown(object))) ?? {};
   const changed = Object.keys(patch).length > 0;
   const results = [
+    ...(edits.length > 0 ? [html`<ul class="changes">${edits.map((edit) => editItem(edit, id))}</ul>`] : []),
     ...outputs.map((output) => listing(`Generated: ${describeObject(output)}`, shown(output))),
     ...(changed ? [listing("Changed, as a merge patch", patch)] : []),
   ];
-  const effect = outputs.length > 0 ? unique(outputs.map(({ kind }) => kind)).join(", ") : changed && "changed";
+  const effects = [
+    ...unique(outputs.map(({ kind }) => kind)),
+    ...(edited.length > 0 ? [`changes ${summarizeNames(edited)}`] : []),
+    ...(changed ? ["changed"] : []),
+  ];
+  const effect = effects.join(", ");
   return html`<details class="input" data-id="${id}" ${open && "open"}>
     <summary class="line-up">
       <span><span class="muted">${object.kind}</span> <b>${id.slice(object.kind.length + 1)}</b></span>
@@ -77,9 +87,40 @@ function item({ object, written, outputs, entry }: Input, { survey }: View, open
     </summary>
     <div class="pair">
       <div>${listing(html`Input${entry && html` · <a href="${linkToEntry(entry)}">show in the graph</a>`}`, shown(written ?? object))}</div>
-      <div>${results.length > 0 ? results : empty("It generates nothing of its own.")}</div>
+      <div>${results.length > 0 ? results : empty("It generates and changes nothing here.")}</div>
     </div>
   </details>`;
+}
+
+/** One change that a rule of a policy made to an object. */
+interface Edit {
+  target: string;
+  rule: string;
+  change: string;
+}
+
+/** Lists the changes that this object got, and those that it made as a policy. */
+function listEdits({ traces = new Map() }: Survey, id: string): Edit[] {
+  return [...traces].flatMap(([target, lines]) =>
+    lines.flatMap((line: string) => {
+      const [, rule = "", change = ""] = /^(.*?): (.*)$/s.exec(line) ?? [];
+      const isByIt = rule.startsWith(id) && !/^[\w.-]/.test(rule.slice(id.length));
+      return target === id || isByIt ? { target, rule, change } : [];
+    }),
+  );
+}
+
+function editItem({ target, rule, change }: Edit, id: string): Html {
+  return html`<li><b>${target === id ? rule : target}</b> <code>${change}</code></li>`;
+}
+
+/** The webhook writes `renderedCue` into every policy that has a template, which is no change that a user asked for. */
+function withoutBookkeeping(object: KubeObject): KubeObject {
+  const [plain = object] = portable([object], []);
+  const spec = JSON.parse(
+    JSON.stringify(plain.spec ?? null, (key, value) => (key === "renderedCue" ? undefined : value)),
+  );
+  return cloneJson({ ...plain, spec: spec ?? undefined, status: undefined });
 }
 
 function listing(caption: string | Html, content: object): Html {

@@ -50,27 +50,27 @@ export function pageRoutes(session: DevSession): Hono {
     c.body(body, 200, { "Content-Type": `${type}; charset=utf-8`, "Cache-Control": "no-store" });
 
   const graphs = new WeakMap<Survey, Graph>();
-  async function viewOf({ namespace, focus }: Query): Promise<View> {
+  async function loadView({ namespace, focus }: Query): Promise<View> {
     const survey = await session.survey();
     const [whole, narrowing] = [cached(graphs, survey, () => graphOf(survey)), { namespace, focus }];
-    return { survey, whole, narrowing, part: narrow(whole, narrowing) };
+    return { survey, redact: session.redact, whole, narrowing, part: narrow(whole, narrowing) };
   }
 
   return new Hono()
     .get("/", guarded, async (c) => {
       // Read first: a change that comes while the page is drawn must still look new to the browser.
       const { revision } = session.journal;
-      const view = await viewOf(c.req.query()).catch(messageOf);
+      const view = await loadView(c.req.query()).catch(messageOf);
       return send(c, "text/html", `${await page(session, revision, c.req.query(), view)}`);
     })
     .get("/graph.svg", async (c) => {
-      const { part, whole } = await viewOf(c.req.query());
+      const { part, whole } = await loadView(c.req.query());
       const shown = excessOf(part) ? overview(part, whole) : part;
       const excess = excessOf(shown);
       c.header("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
       return excess ? c.text(`${excess}\n`, 422) : send(c, "image/svg+xml", toSvg(shown));
     })
-    .get("/graph.mmd", guarded, async (c) => send(c, "text/plain", toMermaid((await viewOf(c.req.query())).part)))
+    .get("/graph.mmd", guarded, async (c) => send(c, "text/plain", toMermaid((await loadView(c.req.query())).part)))
     .get("/_/revision", guarded, (c) => send(c, "text/plain", session.journal.revision))
     .get("/_/page.css", guarded, (c) => send(c, "text/css", STYLE))
     .get("/_/page.js", guarded, (c) => send(c, "text/javascript", script))
@@ -96,7 +96,7 @@ function page({ source, faults, journal }: DevSession, revision: string, query: 
 <body data-revision="${revision}">
   <header class="masthead">
     <h1><a href="/"><img src="/_/icon.svg" alt="" width="26" height="26">Meshwright</a></h1>
-    <p class="source muted">${source}</p>
+    <p class="source muted" id="source" data-region>${source}</p>
     <p id="pulse" role="status"></p>
   </header>
   <div id="alerts" data-region>
@@ -104,12 +104,12 @@ function page({ source, faults, journal }: DevSession, revision: string, query: 
     ${faults.length > 0 && alert("The last save was not loaded. This is the last good state.", faults)}
   </div>
   <main>
-    <div class="column">${region("graph", graphPanel)}${region("inputs", inputsPanel)}</div>
-    <div class="column">
+    <div class="column side">
       ${explainPanel(query, read?.whole, read?.survey.model)}
       ${region("findings", findingsPanel)}
       ${eventsPanel(journal.entries)}
     </div>
+    <div class="column">${region("graph", graphPanel)}${region("inputs", inputsPanel)}</div>
   </main>
 </body>
 </html>`;

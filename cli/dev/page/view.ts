@@ -4,11 +4,13 @@ import type { Graph, Named } from "../../graph/graph.ts";
 import { referenceOf } from "../../graph/graph.ts";
 import type { Narrowing } from "../../graph/narrow.ts";
 import type { Survey } from "../../graph/survey.ts";
+import type { Redactor } from "../redact.ts";
 
 export type Html = ReturnType<typeof html>;
 
 export interface View {
   survey: Survey;
+  redact: Redactor;
   whole: Graph;
   narrowing: Narrowing;
   /** What the narrowing leaves of the whole. */

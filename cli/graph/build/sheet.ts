@@ -1,6 +1,6 @@
 /** A graph while it is being drawn. Asking twice for a card or a row gives the same one. */
 import { compareText, type KubeObject } from "../../../shared/cluster/object.ts";
-import { cached, unique } from "../../../shared/runtime/collections.ts";
+import { cached, groupBy, unique } from "../../../shared/runtime/collections.ts";
 import { type Arrow, type Card, type Entry, type Graph, homeOf, idOf, type Named, type Row } from "../graph.ts";
 
 export function namedAs({ kind, metadata: { namespace, name } }: KubeObject): Named {
@@ -58,10 +58,19 @@ export class Sheet {
     );
     const homes = new Map(unique(cards.flatMap((card) => homeOf(card) ?? [])).map((name, index) => [name, index]));
     for (const card of cards) card.home = homes.get(homeOf(card) ?? "");
+    for (const namesakes of groupBy(cards, ({ name }) => name).values()) qualify(namesakes);
     const arrows = [...this.#arrows.values()]
       .map((arrow) => ({ ...arrow, notes: unique(arrow.notes) }))
       .sort((a, b) => compareText(a.from, b.from) || compareText(a.to, b.to));
     return { cards, arrows };
+  }
+}
+
+function qualify(namesakes: readonly Card[]): void {
+  const differIn = (field: "kind" | "namespace") => unique(namesakes.map((card) => card[field])).length > 1;
+  for (const card of namesakes.length > 1 ? namesakes : []) {
+    const kind = card.role === "account" ? "account" : card.kind;
+    card.qualifier = [differIn("kind") && kind, differIn("namespace") && card.namespace].filter(Boolean).join(" in ");
   }
 }
 

@@ -22,20 +22,23 @@ const DETAIL_HEIGHT = 15;
 const ROW_HEIGHT = 17;
 const MIN_WIDTH = 130;
 const MAX_WIDTH = 310;
+/** A card grows further for its own name, so that any name of a Service or an account is shown whole. */
+const MAX_WIDTH_FOR_NAME = 620;
 const MAX_ROWS = 8;
+const FAR_SIZES = { least: 22, most: 34 };
 
 export function sizeOf(card: Card): Size {
   const { rows, hidden } = shownRows(card);
   const needs = [
     widthOf(card.kind, KIND) + GAP + widthOf(card.namespace ?? "", SMALL),
-    widthOf(card.name, NAME),
     widthOf(card.detail ?? "", SMALL),
     badgesWidth(card.marks),
     ...rows.map((row) => rowOverhead(row) + widthOf(row.name, SMALL)),
   ];
   const count = rows.length + Math.min(hidden.length, 1);
+  const forName = Math.min(widthOf(card.name, NAME) + 2 * PADDING, MAX_WIDTH_FOR_NAME);
   return {
-    width: Math.ceil(Math.min(Math.max(Math.max(...needs) + 2 * PADDING, MIN_WIDTH), MAX_WIDTH)),
+    width: Math.ceil(Math.max(Math.min(Math.max(...needs) + 2 * PADDING, MAX_WIDTH), forName, MIN_WIDTH)),
     height: headerHeight(card) + (count > 0 ? count * ROW_HEIGHT + 11 : 0),
   };
 }
@@ -84,13 +87,28 @@ function band(width: number, height: number, whole: boolean): Markup {
   return svg`M0 ${RADIUS}${corner(1, -1)}H${width - RADIUS}${corner(1, 1)}${bottom}z`;
 }
 
-/** For a page, which shows this in place of the small print when it is zoomed out. */
+/** A page shows this in place of the small print when it is zoomed out. */
 function drawFromAfar(card: Card, { width, height }: Size): Markup {
   const name = card.role === "namespace" ? `${card.name}/*` : card.name;
   const room = width - PADDING;
-  const large = { ...NAME, size: Math.max(Math.min((NAME.size * room) / widthOf(name, NAME), 34), 24) };
-  return svg`<path class="far accent wash" d="${band(width, height, true)}"/><text class="far" x="${width / 2}"
-    y="${height / 2 + large.size / 3}" text-anchor="middle" ${font(large)}>${fit(name, large, room)}</text>`;
+  const isLong = widthOf(name, { ...NAME, size: FAR_SIZES.least }) > room;
+  const texts = [...(isLong ? splitInTwo(name) : [name]), ...(card.qualifier ? [card.qualifier] : [])];
+  const lineHeight = Math.min((height - 4) / texts.length, FAR_SIZES.most);
+  const drawn = texts.map((text, index) => {
+    const isQualifier = index === texts.length - 1 && card.qualifier !== undefined;
+    const fitting = Math.min((NAME.size * room) / widthOf(text, NAME), lineHeight * (isQualifier ? 0.8 : 1));
+    const large = { size: Math.max(Math.floor(fitting), SMALL.size), bold: !isQualifier };
+    const y = height / 2 + (index - (texts.length - 1) / 2) * lineHeight + large.size / 3;
+    return svg`<text class="far" x="${width / 2}" y="${y}" text-anchor="middle" ${font(large)}>${fit(text, large, room)}</text>`;
+  });
+  return svg`<path class="far accent wash" d="${band(width, height, true)}"/>${drawn}`;
+}
+
+/** Breaks a name after the hyphen or dot that is nearest to its middle. */
+function splitInTwo(name: string): string[] {
+  const breaks = [...name.matchAll(/[-./ ]/g)].map(({ index }) => index + 1);
+  const [middle] = breaks.sort((a, b) => Math.abs(2 * a - name.length) - Math.abs(2 * b - name.length));
+  return middle ? [name.slice(0, middle), name.slice(middle)] : [name];
 }
 
 function drawRow(row: Row, y: number, width: number): Markup {

@@ -25,7 +25,7 @@ export const LIGHT: Theme = {
     invalid: "#d12a3c",
     denied: "#d12a3c",
     conflict: "#a626b8",
-    unprotected: "#c2540a",
+    unprotected: "#b34c08",
     unknown: "#8f6c00",
     warning: "#8f6c00",
   },

@@ -15,6 +15,17 @@ export const SEARCH_CODES = [
   "search-given-up",
 ] as const;
 
+/** The codes of the lines whose direction is known. docs/review.md lists them. */
+export const VERDICT_CODES = [
+  "workload-opened",
+  "access-granted",
+  "authentication-removed",
+  "workload-closed",
+  "access-revoked",
+  "authentication-added",
+  "may-be-refused",
+] as const;
+
 export type UnjudgedCode = UnknownCode | (typeof SEARCH_CODES)[number];
 
 /** How one request fares before and after. */
@@ -27,21 +38,36 @@ export interface VerdictChange {
   /** Why the verdict on one side is `unknown`, or why the change cannot be judged. */
   code?: UnjudgedCode;
   reason?: string;
+  /** For a change that cannot be judged, the labels of the effects that differ. They tell one such edit from another. */
+  effects?: string[];
 }
 
 /** One kind of request whose treatment changes, with an example. */
-export interface Finding extends Found<VerdictChange & { request: Query }> {
+export interface Finding extends Found<VerdictChange & Example> {
   subject: Subject;
 }
 
 /** One line of a report. */
 export interface AccessChange {
   direction: Direction;
-  /** Says why the change cannot be judged, in a form that does not change between releases. Other lines have none. */
-  code?: string;
+  /** Says what kind of line it is, in a form that does not change between releases. */
+  code: string;
+  /** Identifies this very change. It stays the same when files move, and differs when the change is any larger. */
+  fingerprint: string;
   summary: string;
   /** Every destination or host that the summary stands for, of which it names the first few. */
   affects: string[];
   /** `explain` gives these verdicts for this request. There is none where no one request shows the change. */
-  example?: { request: Query; before: Verdict; after: Verdict };
+  example?: Example;
+  /** The place of the edit that causes it, as far as that is known. */
+  file?: string;
+  line?: number;
+}
+
+export interface Example {
+  request: Query;
+  /** The request that `before` is the verdict on, if its destination had another name then. */
+  earlierRequest?: Query;
+  before: Verdict;
+  after: Verdict;
 }

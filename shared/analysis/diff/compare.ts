@@ -4,6 +4,7 @@
  */
 import { DENIED } from "../effects.ts";
 import { decide } from "../explain.ts";
+import { takeFingerprint } from "../fingerprint.ts";
 import type { Model } from "../model.ts";
 import { TooComplex } from "../solver/automaton.ts";
 import { search } from "../solver/search.ts";
@@ -11,8 +12,10 @@ import { listUnmodelledChanges } from "../unmodelled/checks.ts";
 import type { AccessChange, Direction, Finding } from "./change.ts";
 import { listDestinationSubjects } from "./destinations.ts";
 import { listIngressSubjects } from "./ingress.ts";
+import { compareLimits } from "./limits.ts";
 import { writeLines } from "./lines.ts";
-import { type ChangedObject, describeChange, objectChanges } from "./objects.ts";
+import { createLocator } from "./locate.ts";
+import { type ChangedObject, describeChange, identifyEdit, objectChanges } from "./objects.ts";
 import { withOtherPorts } from "./other-ports.ts";
 import { dropRepeats } from "./repeats.ts";
 import type { Subject } from "./subject.ts";
@@ -38,7 +41,9 @@ export function compareModels(before: Model, after: Model): Report {
     } catch (error) {
       if (!(error instanceof TooComplex)) throw error;
       const summary = `requests to ${subject.name}: the search was given up, since ${error.message}`;
-      givenUp.push({ direction: "unjudged", code: "search-given-up", summary, affects: [subject.name] });
+      // Nothing narrower is known of the change than all of its edits.
+      const fingerprint = takeFingerprint("search-given-up", subject.name, changes.map(identifyEdit));
+      givenUp.push({ direction: "unjudged", code: "search-given-up", fingerprint, summary, affects: [subject.name] });
       return [];
     }
   });
@@ -47,7 +52,9 @@ export function compareModels(before: Model, after: Model): Report {
   const rank = ({ direction }: AccessChange) => DIRECTIONS.indexOf(direction);
   return {
     objects: [...objects.filter(({ source }) => !source), ...objects.filter(({ source }) => source)],
-    access: [...searched, ...givenUp, ...unmodelled].sort((a, b) => rank(a) - rank(b)),
+    access: [...searched, ...compareLimits(before, after), ...givenUp, ...unmodelled]
+      .map(createLocator(changes, before, after))
+      .sort((a, b) => rank(a) - rank(b)),
   };
 }
 
@@ -68,8 +75,9 @@ export function compareSubject(subject: Subject, before: Model, after: Model): F
   };
   const found = search(problem, (region) => {
     const request = subject.toQuery(region.values);
-    const change = classifyChange(decide(before, request), decide(after, request), region);
-    return change && { ...change, request, kind: JSON.stringify(change) };
+    const earlierRequest = subject.toEarlierQuery?.(region.values);
+    const change = classifyChange(decide(before, earlierRequest ?? request), decide(after, request), region);
+    return change && { ...change, request, earlierRequest, kind: JSON.stringify(change) };
   });
   return found.map((each) => ({ ...each, subject }));
 }

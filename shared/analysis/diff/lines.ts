@@ -1,7 +1,8 @@
 /** Puts findings into lines. Findings that say the same of several destinations or hosts share one line. */
 import { compareText } from "../../cluster/object.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
-import type { AccessChange, Finding } from "./change.ts";
+import { takeFingerprint } from "../fingerprint.ts";
+import type { AccessChange, Finding, UnjudgedCode, VERDICT_CODES } from "./change.ts";
 import { bypassesRouter, findGateway, findOddSpelling, listHosts, withoutHost } from "./repeats.ts";
 import { describeMeshChange, describeUrlChange, list } from "./wording.ts";
 
@@ -33,21 +34,37 @@ export function writeLines(findings: readonly Finding[]): AccessChange[] {
 
 /** The first finding gives the line its direction and its example. */
 function writeLine(
-  [first]: readonly Finding[],
+  findings: readonly Finding[],
   affects: string[],
   summarize: (first: Finding) => string,
 ): AccessChange[] {
+  const [first] = findings;
   if (!first) return [];
-  const { direction, code, request, before, after } = first.result;
+  const { direction, request, earlierRequest, before, after } = first.result;
+  const code = chooseCode(first);
+  // The summary cuts long lists short, so the fingerprint is taken from the sets themselves.
+  const requests = findings.map(({ subject, valueSets, result }) =>
+    JSON.stringify([subject.name, [...valueSets].sort(), result.before, result.after, result.effects]),
+  );
   return [
     {
       direction,
-      ...(isUnjudged(first) && { code }),
+      code,
+      fingerprint: takeFingerprint(code, unique(requests).sort()),
       summary: summarize(first),
       affects,
-      example: { request, before, after },
+      example: { request, ...(earlierRequest && { earlierRequest }), before, after },
     },
   ];
+}
+
+function chooseCode(finding: Finding): UnjudgedCode | (typeof VERDICT_CODES)[number] {
+  const { direction, code = "unknown-condition", before, after } = finding.result;
+  if (direction === "unjudged") return code;
+  if (isFromDefaultChange(finding)) return direction === "widened" ? "workload-opened" : "workload-closed";
+  if (direction === "widened") return before === "deny" ? "access-granted" : "authentication-removed";
+  if (after === "unknown") return "may-be-refused";
+  return after === "deny" ? "access-revoked" : "authentication-added";
 }
 
 const isUnjudged = ({ result }: Finding) => result.direction === "unjudged";

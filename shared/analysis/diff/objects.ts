@@ -55,6 +55,11 @@ export function describeChange(change: ObjectChange, before: Model, after: Model
   };
 }
 
+/** Returns a value that is equal only for the same edit. It leaves out the old object, which may be a cluster's Secret. */
+export function identifyEdit({ action, object }: ObjectChange): unknown {
+  return action === "deleted" ? objectKey(object) : object;
+}
+
 function differingFields(a: unknown, b: unknown, path: PropertyKey[]): string[] {
   if (equalJson(a, b)) return [];
   if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {

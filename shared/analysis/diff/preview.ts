@@ -5,35 +5,30 @@ import { createApp, type MeshApp } from "../../app/app.ts";
 import type { FunctionFactory } from "../../app/function.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { Namespace } from "../../cluster/core-kinds.ts";
-import { isKind } from "../../cluster/kind.ts";
+import { isKind, type Kind } from "../../cluster/kind.ts";
 import { describeObject, type KubeObject, objectKey } from "../../cluster/object.ts";
 import { ifServed } from "../../cluster/reader.ts";
-import { byPlace, type Diagnostic, diagnosticsOf, type OriginOf } from "../../offline/diagnostic.ts";
+import { byPlace, type Diagnostic, listSweepDiagnostics, type OriginOf } from "../../offline/diagnostic.ts";
 import { type Item, takeInventory } from "../../offline/manifests/inventory.ts";
 import type { Input } from "../../offline/manifests/read.ts";
 import { declaredKinds, quietly } from "../../offline/simulate.ts";
 import { Snapshot } from "../../offline/snapshot.ts";
 import { equalJson } from "../../patch/json.ts";
 import { settle } from "../../reconcile/settle.ts";
+import type { Env } from "../../runtime/settings.ts";
 import { isGatewayRoute, listModelKinds } from "../kinds.ts";
-import { listAll } from "../load.ts";
-import { buildModel, type Model } from "../model.ts";
+import { type LoadedChange, listAll } from "../load.ts";
+import { buildModel } from "../model.ts";
 import { applied } from "./applied.ts";
-
-export interface Preview {
-  before: Model;
-  after: Model;
-  diagnostics: Diagnostic[];
-}
 
 export async function preview(
   live: Cluster,
   factories: readonly FunctionFactory[],
   input: Input,
-  { namespace, ungated }: { namespace: string; ungated?: boolean },
-): Promise<Preview> {
+  { namespace, ungated, env = process.env }: { namespace: string; ungated?: boolean; env?: Env },
+): Promise<LoadedChange> {
   const cluster = new Snapshot(live);
-  const open = () => createApp(factories, { cluster, offline: true, dryRun: true });
+  const open = () => createApp(factories, { cluster, env, offline: true, dryRun: true });
   const apps = [open(), open()] as const;
   try {
     const [first, second] = apps;
@@ -53,18 +48,24 @@ export async function preview(
 
     // A webhook caches its policies, so the app that admits the rest first reads them once they are written.
     const policyKinds = first.functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
+    // A function whose policies' CRDs are missing is not installed, so its webhook sees no write.
+    const isServed = async (kind: Kind) => (await ifServed(cluster.list(kind))) !== undefined;
+    const installed = new Set<string>();
+    for (const { name, webhook } of functions) {
+      if ((await Promise.all((webhook?.policyKinds ?? []).map(isServed))).every(Boolean)) installed.add(name);
+    }
     const rank = ({ object }: Item) =>
       policyKinds.some((kind) => isKind(object, kind)) ? 0 : isKind(object, Namespace) ? 1 : 2;
     for (const item of [...items.values()].sort((a, b) => rank(a) - rank(b))) {
-      diagnostics.push(...(await apply(rank(item) === 0 ? first : second, cluster, item, ungated)));
+      diagnostics.push(...(await apply(rank(item) === 0 ? first : second, cluster, item, { ungated, env, installed })));
     }
     const report = await settle(second.functions, quietly(second.runtime));
 
     // What was wrong with other people's objects before is no fault of these files.
-    const found = diagnosticsOf(report, originOf).filter(({ origin, reason }) => origin || reason === "Failed");
+    const found = listSweepDiagnostics(report, originOf).filter(({ origin, reason }) => origin || reason === "Failed");
     return {
-      before: buildModel(before, { offline: false, functions }),
-      after: buildModel(await read(), { offline: false, functions, originOf }),
+      before: buildModel(before, { offline: false, functions, env }),
+      after: buildModel(await read(), { offline: false, functions, originOf, env }),
       diagnostics: [...diagnostics, ...found].sort(byPlace),
     };
   } finally {
@@ -72,7 +73,19 @@ export async function preview(
   }
 }
 
-async function apply(app: MeshApp, cluster: Cluster, item: Item, ungated?: boolean): Promise<Diagnostic[]> {
+interface ApplyOptions {
+  ungated?: boolean;
+  env: Env;
+  /** The names of the functions whose webhooks are asked. */
+  installed: ReadonlySet<string>;
+}
+
+async function apply(
+  app: MeshApp,
+  cluster: Cluster,
+  item: Item,
+  { ungated, env, installed }: ApplyOptions,
+): Promise<Diagnostic[]> {
   const { kind, origin } = item;
   const { namespace } = item.object.metadata;
   const about = { origin, subject: describeObject(item.object) };
@@ -87,8 +100,13 @@ async function apply(app: MeshApp, cluster: Cluster, item: Item, ungated?: boole
   const object = oldObject ? applied(item.object, oldObject) : item.object;
   const namespaceLabels = namespace ? (await cluster.get(Namespace, { name: namespace }))?.metadata.labels : undefined;
   const write = { object, namespaceLabels, ...(oldObject && ({ operation: "UPDATE", oldObject } as const)) };
-  const admitting = { excludedNamespaces: excludedNamespaces(process.env, app.runtime.settings), ungated };
-  const admission = await admit(app.functions, quietly(app.runtime), write, admitting);
+  const admitting = { excludedNamespaces: excludedNamespaces(env, app.runtime.settings), ungated };
+  const admission = await admit(
+    app.functions.filter(({ name }) => installed.has(name)),
+    quietly(app.runtime),
+    write,
+    admitting,
+  );
   if (!admission.allowed) {
     const { webhook, message } = admission.denial;
     return [{ ...about, severity: "error", reason: "Denied", message: `denied by ${webhook}: ${message}` }];

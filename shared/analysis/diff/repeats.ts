@@ -81,7 +81,7 @@ function stateUrlChange(finding: Finding): string[] {
 
 /** A host that nothing known serves is `unknown` while some object may serve it. That object has a line of its own. */
 function besideUnfollowedObjects(unmodelled: readonly AccessChange[]): RepeatRule {
-  const codes = unmodelled.flatMap(({ code }) => code ?? []);
+  const codes = unmodelled.map(({ code }) => code);
   return {
     makes: () => codes,
     needs: ({ result: { before, after, code } }) =>

@@ -14,6 +14,8 @@ export interface Subject {
   destination?: DestinationFacts;
   /** Makes a whole request of the values that the search has chosen. */
   toQuery(values: Values): Query;
+  /** The same request on the old side, if the destination has been renamed. */
+  toEarlierQuery?(values: Values): Query;
 }
 
 /** What the wording of a report needs to know about a destination inside the mesh. */

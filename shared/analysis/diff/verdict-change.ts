@@ -7,6 +7,7 @@ import { differs } from "../solver/split.ts";
 import { listNewEndpoints } from "../workload-history.ts";
 import type { Backend } from "../workloads.ts";
 import type { Direction, UnjudgedCode, VerdictChange } from "./change.ts";
+import { mayOpen } from "./tightening.ts";
 
 /** `unknown` may be anything from `deny` to `allow`. So only `allow` is surely no narrower than it, and `deny` no wider. */
 export function classifyChange(earlier: Decision, later: Decision, { remaining }: Region): VerdictChange | undefined {
@@ -22,6 +23,7 @@ export function classifyChange(earlier: Decision, later: Decision, { remaining }
     after,
     code,
     reason,
+    effects: remaining.flatMap((pair) => (differs(pair) ? pair.label : [])).sort(),
   });
 
   const isKnown = before !== "unknown" && after !== "unknown";
@@ -29,6 +31,13 @@ export function classifyChange(earlier: Decision, later: Decision, { remaining }
 
   const detour = before !== "deny" && after !== "deny" && describeDetour(earlier.backends, later.backends);
   if (detour) return unjudged("other-backend", detour);
+
+  // An edit may only close, however the unknown facts turn out, as when a DENY rule on an unknown header is added.
+  if (before === "unknown" && after === "unknown" && remaining.some(differs) && !mayOpen(remaining)) {
+    return mayOpen(remaining.map((pair) => ({ ...pair, before: pair.after, after: pair.before })))
+      ? change("narrowed")
+      : undefined;
+  }
 
   // The example stands for its whole region only if nothing that the search could not vary bears on the verdict.
   const verdictPairs = remaining.filter(({ label }) => !isCheckLabel(label) && !isForwardLabel(label));
@@ -40,6 +49,7 @@ export function classifyChange(earlier: Decision, later: Decision, { remaining }
 
   const checksDiffer = remaining.some((pair) => isCheckLabel(pair.label) && differs(pair));
   if (!isKnown) {
+    if (before === "external" && !mayOpen(remaining)) return change("narrowed");
     const mayDiffer = before !== after || checksDiffer || verdictPairs.some(differs);
     return mayDiffer ? unjudged(unknownCode, uncertain.summary()) : undefined;
   }

@@ -1,18 +1,13 @@
 /** A change of access, in a reviewer's words. */
 import { splitField } from "../../mesh/predicate/fields.ts";
 import { unique } from "../../runtime/collections.ts";
+import { summarizeNames as list } from "../../runtime/parse.ts";
 import { isRawTcp, type ValueSet, type ValueSets } from "../solver/value-sets.ts";
 import type { VerdictChange } from "./change.ts";
 
-const NAMES_SHOWN = 4;
 const ANY: ValueSet = { except: [], absent: true };
 
-/** Gives `a, b and c`, and past a few, a count of the rest. */
-export function list(names: readonly string[], conjunction = "and"): string {
-  const rest = names.length - (NAMES_SHOWN - 1);
-  const shown = names.length > NAMES_SHOWN ? [...names.slice(0, NAMES_SHOWN - 1), `${rest} more`] : names;
-  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} ${conjunction} ${shown.at(-1)}` : shown.join();
-}
+export { list };
 
 function withExceptions(text: string, except: readonly string[]): string {
   return except.length > 0 ? `${text} (except ${list(except)})` : text;
@@ -87,12 +82,8 @@ function asPrefixes(paths: readonly string[]): string[] {
   );
 }
 
-export function describeUrlChange(
-  { direction, before, after, anonymous, reason }: VerdictChange,
-  valueSets: ValueSets,
-  hosts: readonly string[],
-  place: string,
-): string {
+/** Names a set of requests from outside, such as `GET a.example/docs (except /docs/private)`. */
+export function describeUrls(valueSets: ValueSets, hosts: readonly string[], place = ""): string {
   const [method, path] = [valueSets.get("method"), valueSets.get("path")];
   const paths = path?.only && asPrefixes(path.only);
   const isJoined =
@@ -105,7 +96,18 @@ export function describeUrlChange(
     ...asPrefixes(path?.except ?? []),
   ]);
   const provisos = describeConditions(valueSets, "host");
-  const what = `${withExceptions(methods + named, exceptions)}${place}${provisos && `${provisos},`}`;
+  return `${withExceptions(methods + named, exceptions)}${place}${provisos && `${provisos},`}`;
+}
+
+export function describeUrlChange(
+  { direction, before, after, anonymous, reason }: VerdictChange,
+  valueSets: ValueSets,
+  hosts: readonly string[],
+  place: string,
+): string {
+  const what = describeUrls(valueSets, hosts, place);
+  const onlyPaths = valueSets.get("path")?.only;
+  const paths = onlyPaths && asPrefixes(onlyPaths);
   if (direction === "unjudged") return `${what.replace(/,$/, "")}: ${reason}`;
 
   const [is, requires] = (paths ?? hosts).length > 1 ? ["are", "require"] : ["is", "requires"];

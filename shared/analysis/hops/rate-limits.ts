@@ -28,12 +28,12 @@ const action = z.object({
     .optional(),
 });
 const rateLimitList = z.array(z.object({ stage: z.int(), actions: z.array(action) }));
-const filterSpec = z.object({
+export const filterSpec = z.object({
   priority: z.int().default(0),
   workloadSelector: z.object({ labels: z.record(z.string(), z.string()) }),
   configPatches: z.tuple([z.object({ patch: z.object({ value: z.object({ rate_limits: rateLimitList }) }) })]),
 });
-const limitadorSpec = z.object({ limits: z.array(z.unknown()) });
+export const limitadorSpec = z.object({ limits: z.array(z.unknown()) });
 
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
 const EXPRESSION = new RegExp(String.raw`^descriptors\[0\]\[(${QUOTED})\](?: ([=!]=) (${QUOTED}))?$`);
@@ -98,7 +98,7 @@ function buildDescriptor(actions: readonly z.output<typeof action>[], facts: Fac
   return descriptor;
 }
 
-function readExpression(cel: string): { name: string; operator?: string; value?: string } {
+export function readExpression(cel: string): { name: string; operator?: string; value?: string } {
   const [, name, operator, value] = EXPRESSION.exec(cel) ?? [];
   return name ? { name: JSON.parse(name), operator, value: value && JSON.parse(value) } : { name: cel };
 }

@@ -20,7 +20,9 @@ import type { LocalReference } from "../../reconcile/reconciler.ts";
 import { groupBy } from "../../runtime/collections.ts";
 import { backendsOfRoute, listMirrors } from "../backends.ts";
 import type { AccessChange } from "../diff/change.ts";
+import { identifyEdit } from "../diff/objects.ts";
 import { list } from "../diff/wording.ts";
+import { takeFingerprint } from "../fingerprint.ts";
 import { isGatewayRoute, WORKLOAD_KINDS } from "../kinds.ts";
 import type { Model } from "../model.ts";
 import { type Predecessors, pairWorkloads, type WorkloadPair } from "../workload-history.ts";
@@ -31,6 +33,7 @@ import { findNewCallers } from "./new-callers.ts";
 import { findNewIngress } from "./new-ingress.ts";
 import { createRelabellingChecks, type RelabellingChecks } from "./relabelling.ts";
 import { findMovedServices } from "./service-targets.ts";
+import { explainUnrenderedSource } from "./unrendered-sources.ts";
 
 interface Comparison {
   before: Model;
@@ -86,6 +89,7 @@ const OBJECT_CHECKS: Readonly<Record<string, ObjectCheck>> = {
     earlier && later && !isWorkload(later) && relabelling.onOtherKind(earlier, later),
   "network-exposure": ({ earlier, later }) => later && explainNewExposure(earlier, later),
   "request-mirror": explainNewMirror,
+  "unrendered-source": ({ earlier, later }) => explainUnrenderedSource(earlier, later),
 };
 
 /** These look at both configurations as a whole, since the object at fault may itself be unchanged, or be renamed. */
@@ -121,9 +125,13 @@ export function listUnmodelledChanges(changes: readonly ObjectChange[], before: 
       check(comparison).map((each) => ({ ...each, code })),
     ),
   ];
+  const editByName = new Map(changes.map((change) => [describeObject(change.object), identifyEdit(change)]));
   return [...groupBy(found, ({ reason }) => reason)].map(([reason, alike]) => {
     const affects = alike.map(({ name }) => name);
-    return { direction: "unjudged", code: alike[0]?.code, summary: `${list(affects)}: ${reason}`, affects };
+    const code = alike[0]?.code ?? "";
+    const edits = affects.map((name) => [name, editByName.get(name)]);
+    const summary = `${list(affects)}: ${reason}`;
+    return { direction: "unjudged", code, fingerprint: takeFingerprint(code, edits), summary, affects };
   });
 }
 

@@ -1,4 +1,5 @@
 /** The objects of one kind in list order, and their recent changes, from which pages and watches are served. */
+import { firstIndex } from "../../runtime/collections.ts";
 import { ApiError } from "../errors.ts";
 import { compareText, type KubeObject, type ObjectName } from "../object.ts";
 
@@ -78,15 +79,4 @@ function place(rows: KubeObject[], name: ObjectName, object: KubeObject | undefi
 
 function compareNames(a: ObjectName, b: ObjectName): number {
   return compareText(a.namespace ?? "", b.namespace ?? "") || compareText(a.name, b.name);
-}
-
-/** Binary search, for a test that is false up to some item and true from there on. */
-function firstIndex<T>(items: readonly T[], test: (item: T) => boolean): number {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (test(items[middle] as T)) high = middle;
-    else low = middle + 1;
-  }
-  return low;
 }

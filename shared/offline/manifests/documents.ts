@@ -1,17 +1,33 @@
-/** From YAML documents to Kubernetes objects, as they are written. */
+/** Turns the text of one file into Kubernetes objects, as they are written. */
 import * as z from "zod";
-import type { KubeObject } from "../../cluster/object.ts";
-import { isJsonObject, type JsonObject } from "../../patch/json.ts";
+import { type KubeObject, parseGroup } from "../../cluster/object.ts";
+import { isJsonObject, type JsonObject, member } from "../../patch/json.ts";
 import { parse } from "../../runtime/parse.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import { InputError, type Origin } from "../input-error.ts";
-import type { YamlDocument } from "../yaml/parse.ts";
+import { parseYaml, type YamlDocument } from "../yaml/parse.ts";
+import { isAccessKind } from "./access-kinds.ts";
 
 /** An object of the user's, and where it is written. With `generateName`, its name may still be empty. */
 export interface Manifest {
   object: KubeObject;
   origin: Origin;
+  /** The folder that the user named, if the object was found in one. */
+  folder?: string;
+  /** The namespace that it goes into if it names none, where its source has one of its own. */
+  defaultNamespace?: string;
 }
+
+export interface ParsedFile {
+  manifests: Manifest[];
+  /** The objects that are left out because they are invalid. */
+  diagnostics: Diagnostic[];
+  /** The documents that are some other tool's. */
+  passedOver: Origin[];
+}
+
+/** The API server refuses a larger request. */
+export const MAX_OBJECT_MIB = 3;
 
 const text = z.string({ error: ({ input }) => (input === undefined ? "required" : "expected text; put it in quotes") });
 const textMap = z.record(z.string(), text);
@@ -37,63 +53,97 @@ const envelope = z.object({
 });
 
 /**
- * The objects of one document, and what is wrong with the rest. Other YAML, such as a chart's values, is passed over in
- * a folder, but is an error in a file that the user named.
+ * `isNamed` says that the user named the file, and not only its folder. Other YAML, such as a chart's values, is passed
+ * over in a folder, and is an error in a file that the user named.
  */
-export function* readDocument(document: YamlDocument, named: boolean): Generator<Manifest | Diagnostic> {
-  for (const { value, origin } of entriesOf(document.value, document)) {
-    if (value === null) continue;
-    if (isJsonObject(value) && String(value.apiVersion).startsWith("kustomize.config.k8s.io/")) {
-      const message = "a kustomization is not applied; to see its result, pipe `kubectl kustomize` into `-f -`";
-      yield { severity: "warning", origin, reason: "Skipped", message };
-    } else if (isJsonObject(value) && isMeantAsObject(value)) {
-      yield readObject(withoutNulls(value), origin);
-    } else if (named) {
-      throw new InputError(origin, "not a Kubernetes object: it needs apiVersion, kind and metadata");
-    } else {
-      yield { severity: "note", origin, reason: "Skipped", message: "not a Kubernetes object" };
+export function parseManifests(source: string, file: string, isNamed = true): ParsedFile {
+  const parsed: ParsedFile = { manifests: [], diagnostics: [], passedOver: [] };
+  for (const document of parseYaml(source, file)) {
+    if (document.repeatedKind) {
+      throw new InputError(
+        document.repeatedKind,
+        "kind is repeated, so two objects have run together; put --- between them",
+      );
+    }
+    for (const { value, origin } of listEntries(document.value, document)) {
+      if (value === null) continue;
+      const isObject = isJsonObject(value) && isMeantAsObject(value);
+      if (isObject && !isToolConfig(value)) {
+        const read = readObject(value, origin);
+        if ("object" in read) parsed.manifests.push(read);
+        else parsed.diagnostics.push(read);
+      } else if (isObject || !isNamed) {
+        parsed.passedOver.push(origin);
+      } else {
+        throw new InputError(origin, "not a Kubernetes object: it needs apiVersion, kind and metadata");
+      }
     }
   }
+  return parsed;
 }
 
-function* entriesOf(value: unknown, document: YamlDocument, list?: JsonObject): Generator<Entry> {
+interface Entry {
+  value: unknown;
+  origin: Origin;
+}
+
+/** Gives the items of a list, at any depth, or else the value itself. */
+function* listEntries(value: unknown, document: YamlDocument, list?: JsonObject): Generator<Entry> {
   if (Array.isArray(value) && value.every((item) => isJsonObject(item) && isMeantAsObject(item))) {
-    for (const item of value) yield* entriesOf(item, document);
+    for (const item of value) yield* listEntries(item, document);
   } else if (isJsonObject(value) && isList(value)) {
-    for (const item of [value.items].flat()) yield* entriesOf(item, document, value);
+    for (const item of [value.items].flat()) yield* listEntries(item, document, value);
   } else {
-    yield { value: list ? typedBy(list, value) : value, origin: document.originOf(value) };
+    yield { value: list ? withTypeOfList(list, value) : value, origin: document.findOrigin(value) };
   }
 }
-
-type Entry = { value: unknown; origin: Origin };
 
 function isList({ kind, items }: JsonObject): boolean {
   return typeof kind === "string" && kind.endsWith("List") && (Array.isArray(items) || items === null);
 }
 
 /** The items of a `PodList` do not repeat their kind. */
-function typedBy({ apiVersion, kind }: JsonObject, item: unknown): unknown {
+function withTypeOfList({ apiVersion, kind }: JsonObject, item: unknown): unknown {
   if (kind === "List" || !isJsonObject(item)) return item;
   return { apiVersion, kind: String(kind).replace(/List$/, ""), ...item };
 }
 
-/** Two marks are enough, so that a policy with one misspelt is reported rather than passed over. */
+/** Two of the usual fields are enough, so that a policy with one of them misspelt is reported and not passed over. */
 function isMeantAsObject(value: JsonObject): boolean {
   return ["apiVersion", "kind", "metadata", "spec"].filter((key) => Object.hasOwn(value, key)).length >= 2;
 }
 
-function readObject(value: JsonObject, origin: Origin): Manifest | Diagnostic {
+const TOOL_GROUPS = new Set(["kustomize.config.k8s.io", "skaffold", "kpt.dev", "backstage.io", "builtin"]);
+
+/** Many tools give their own settings an `apiVersion` and a `kind`, although no cluster ever stores them. */
+function isToolConfig({ apiVersion, kind, metadata }: JsonObject): boolean {
+  if (typeof apiVersion !== "string" || typeof kind !== "string") return false;
+  if (TOOL_GROUPS.has(parseGroup(apiVersion) || apiVersion)) return true;
+  if (!isJsonObject(metadata)) return metadata === undefined && !isAccessKind(kind);
+  // https://kubernetes.io/docs/reference/labels-annotations-taints/#config-kubernetes-io-local-config
+  const isLocal =
+    isJsonObject(metadata.annotations) && member(metadata.annotations, "config.kubernetes.io/local-config");
+  return isLocal === "true";
+}
+
+function readObject(written: JsonObject, origin: Origin): Manifest | Diagnostic {
+  if (JSON.stringify(written).length > MAX_OBJECT_MIB * 2 ** 20) {
+    throw new InputError(
+      origin,
+      `an object is larger than ${MAX_OBJECT_MIB} MiB as JSON, which no cluster would store`,
+    );
+  }
+  const value = withoutNulls(written);
   const checked = parse(envelope, { metadata: {}, ...value });
   if (!checked.ok) {
-    return { severity: "error", origin, subject: subjectOf(value), reason: "Invalid", message: checked.problem };
+    return { severity: "error", origin, subject: describeInvalid(value), reason: "Invalid", message: checked.problem };
   }
   // The schema's own output has lost the fields that it does not name.
   const object = value as KubeObject;
   return { object: { ...object, metadata: { ...object.metadata, name: object.metadata.name ?? "" } }, origin };
 }
 
-function subjectOf({ kind, metadata }: JsonObject): string {
+function describeInvalid({ kind, metadata }: JsonObject): string {
   const { namespace, name } = isJsonObject(metadata) ? metadata : ({} as JsonObject);
   const names = [namespace, name].filter((part) => part !== undefined && typeof part !== "object");
   return `${typeof kind === "string" ? kind : "Object"} ${names.join("/")}`.trim();
@@ -101,12 +151,22 @@ function subjectOf({ kind, metadata }: JsonObject): string {
 
 const TEXT_MAPS = new Set(["labels", "annotations", "data", "stringData", "nodeSelector"]);
 
-/** The API server stores no null: a field left empty is absent, and an entry of a map of text is `""`. */
+/**
+ * The API server stores no null: a field that is left empty is absent, and an entry of a map of text is `""`. Only the
+ * parts that hold a null are copied.
+ */
 function withoutNulls<T>(value: T, field = ""): T {
-  if (Array.isArray(value)) return value.map((item) => withoutNulls(item)) as T;
-  if (!isJsonObject(value)) return value;
-  const entries = Object.entries(value)
-    .filter(([, child]) => child !== null || TEXT_MAPS.has(field))
-    .map(([key, child]) => [key, withoutNulls(child ?? "", key)]);
-  return Object.fromEntries(entries);
+  if (typeof value !== "object" || value === null) return value;
+  const original = value as JsonObject;
+  let copy: JsonObject | undefined;
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const child = original[key];
+    const isEmptyField = child === null && typeof key === "string";
+    const kept = isEmptyField ? (TEXT_MAPS.has(field) ? "" : undefined) : withoutNulls(child, String(key));
+    if (kept === child) continue;
+    copy ??= (Array.isArray(value) ? [...value] : { ...value }) as JsonObject;
+    if (kept === undefined) delete copy[key];
+    else copy[key] = kept;
+  }
+  return (copy ?? value) as T;
 }

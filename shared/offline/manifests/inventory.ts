@@ -12,26 +12,29 @@ import { messageOf } from "../../runtime/logger.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import { describeOrigin } from "../input-error.ts";
 import type { Manifest } from "./documents.ts";
-import { misspellingOf } from "./misspelling.ts";
+import { findMisspelling } from "./misspelling.ts";
 import type { Input } from "./read.ts";
+import { findShapeProblem } from "./shapes.ts";
 
 /** The API server cuts a longer `generateName`, so that the whole name is a valid label. */
 const MAX_NAME_PREFIX = 58;
 
+export const DEFINED_TWICE = "DefinedTwice";
+
 export interface Item extends Manifest {
   kind: Kind;
-  /** The name is a stand-in for the one that a cluster would make from `generateName`. */
+  /** The name was made up here, as a cluster would make one from `generateName`. */
   nameInvented: boolean;
 }
 
 export interface Inventory {
-  /** By `objectKey`, and in its order, so that the order of the files changes nothing. */
+  /** The objects by `objectKey`, sorted by it, so that the order of the files changes nothing. */
   items: ReadonlyMap<string, Item>;
   diagnostics: Diagnostic[];
 }
 
 export interface InventoryOptions {
-  /** For objects that name none. */
+  /** The namespace of the objects that name none. */
   namespace: string;
   /** The kinds that the functions declare. */
   kinds: readonly Kind[];
@@ -39,44 +42,53 @@ export interface InventoryOptions {
 
 export function takeInventory({ manifests, ...input }: Input, { namespace, kinds }: InventoryOptions): Inventory {
   const objects = manifests.map(({ object }) => object);
-  const kindOf = kindResolver(kinds, objects);
+  const resolveKind = kindResolver(kinds, objects);
   const known = [...kinds, ...Object.values(core)];
-  const inventName = nameInventor();
+  const inventName = createNameInventor();
   const items = new Map<string, Item>();
   const diagnostics = [...input.diagnostics];
 
-  for (const { object: written, origin } of manifests) {
-    const kind = kindOf(written);
+  for (const manifest of manifests) {
+    const { object: written, origin, folder, defaultNamespace = namespace } = manifest;
+    const kind = resolveKind(written);
     const nameInvented = written.metadata.name === "";
     const placed = withMetadata(written, {
-      namespace: kind.namespaced ? written.metadata.namespace || namespace : undefined,
+      namespace: kind.namespaced ? written.metadata.namespace || defaultNamespace : undefined,
     });
     const object = withNameLabel(nameInvented ? inventName(placed) : placed);
 
-    const refusal = refusalOf(kind, object);
+    const refusal = explainRefusal(kind, object);
     if (refusal) {
       diagnostics.push({ severity: "error", origin, reason: "Invalid", message: refusal });
       continue;
     }
-    const misspelling = misspellingOf({ object, origin }, known);
+    // A malformed object stays, so that verdicts which depend on it are unknown and not as if it were absent.
+    const message = findShapeProblem(object);
+    if (message)
+      diagnostics.push({ severity: "error", origin, subject: describeObject(object), reason: "Invalid", message });
+    const misspelling = findMisspelling({ object, origin }, known);
     if (misspelling) diagnostics.push(misspelling);
-    const earlier = items.get(objectKey(object));
-    if (earlier && !equalJson(earlier.object, object)) {
-      const message = `it replaces a different definition at ${describeOrigin(earlier.origin)}`;
-      diagnostics.push({
-        severity: "warning",
-        origin,
-        subject: describeObject(object),
-        reason: "DefinedTwice",
-        message,
-      });
-    }
-    items.set(objectKey(object), { object, origin, kind, nameInvented });
+
+    const [key, item] = [objectKey(object), { object, origin, folder, kind, nameInvented }];
+    const earlier = items.get(key);
+    if (earlier && !equalJson(earlier.object, object)) diagnostics.push(reportDefinedTwice(earlier, item));
+    items.set(key, item);
   }
   return { items: new Map([...items].sort(([a], [b]) => compareText(a, b))), diagnostics };
 }
 
-function refusalOf(kind: Kind, object: KubeObject): string | undefined {
+/** The order of separate paths is the user's choice. The order within a folder is not, and staging would hide production. */
+function reportDefinedTwice(earlier: Item, { object, origin, folder }: Item): Diagnostic {
+  const about = { origin, subject: describeObject(object), reason: DEFINED_TWICE };
+  const place = describeOrigin(earlier.origin);
+  if (folder === undefined || folder !== earlier.folder) {
+    return { ...about, severity: "warning", message: `it replaces a different definition at ${place}` };
+  }
+  const remedy = "name one environment's folder, or leave the others out with --exclude";
+  return { ...about, severity: "error", message: `${place} defines it otherwise; ${remedy}` };
+}
+
+function explainRefusal(kind: Kind, object: KubeObject): string | undefined {
   if (!dnsLabel.optional().safeParse(object.metadata.namespace).success) {
     return `${describeObject(object)} is invalid: metadata.namespace: not a valid name for a Namespace`;
   }
@@ -96,7 +108,7 @@ function withNameLabel(object: KubeObject): KubeObject {
 }
 
 /** Numbers the objects that share a prefix. Unlike a cluster's random names, these are the same in every run. */
-function nameInventor(): (object: KubeObject) => KubeObject {
+function createNameInventor(): (object: KubeObject) => KubeObject {
   const counts = new Map<string, number>();
   return (object) => {
     const prefix = (object.metadata.generateName ?? "").slice(0, MAX_NAME_PREFIX);

@@ -6,7 +6,7 @@ import type { Diagnostic } from "../diagnostic.ts";
 import type { Manifest } from "./documents.ts";
 
 /** The wrong case is surely a mistake. One wrong character could be some other project's kind. */
-export function misspellingOf({ object, origin }: Manifest, declared: readonly Kind[]): Diagnostic | undefined {
+export function findMisspelling({ object, origin }: Manifest, declared: readonly Kind[]): Diagnostic | undefined {
   if (declared.some((kind) => isKind(object, kind))) return undefined;
   const written = spell({ group: parseGroup(object.apiVersion), kind: object.kind });
   const meant = declared.find((kind) => isWithinTypos(written, spell(kind), 1));

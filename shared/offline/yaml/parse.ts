@@ -1,163 +1,231 @@
-/** YAML or JSON text to JSON values, read as kubectl reads it, with the line of every mapping. */
-import {
-  Composer,
-  isAlias,
-  isMap,
-  isScalar,
-  Lexer,
-  LineCounter,
-  type ParsedNode,
-  Parser,
-  Scalar,
-  type YAMLMap,
-} from "yaml";
+/**
+ * Reads YAML or JSON text as kubectl does, and remembers the line of every mapping.
+ *
+ * js-yaml builds the values, and tells a listener when each node opens and closes. The listener adds what the library
+ * lacks: positions, limits that stop the parser before memory runs out, and kubectl's own reading of merge keys.
+ */
+import { FAILSAFE_SCHEMA, loadAll, type State, Type, YAMLException } from "js-yaml";
 import { isJsonObject, type JsonObject } from "../../patch/json.ts";
+import { firstIndex } from "../../runtime/collections.ts";
 import { InputError, type Origin } from "../input-error.ts";
+import { applyMergeKeys, markKeyAfterMerge, markMergeKey } from "./merge-keys.ts";
 import { resolvePlainScalar } from "./scalar.ts";
 import { explainSyntaxError } from "./syntax-errors.ts";
 
 export const MAX_DEPTH = 200;
-/** In one file. Without a limit, a few lines of aliases of aliases expand to gigabytes. */
+/** These three limits hold for one file. Without the last two, a few lines of aliases would expand to gigabytes. */
+export const MAX_VALUES = 5_000_000;
 export const MAX_ALIASED_VALUES = 1_000_000;
-
-const TOO_DEEP = `values are nested more than ${MAX_DEPTH} deep`;
-const CORE_TAG = "tag:yaml.org,2002:";
-const RESOLVING_TAGS = new Set(["bool", "int", "float", "null"].map((name) => CORE_TAG + name));
+export const MAX_ALIASED_MIB = 16;
 
 export interface YamlDocument {
-  /** `null` when the document is empty. An alias shares its anchor's value. */
+  /** This is `null` for an empty document. An alias shares its anchor's value. */
   value: unknown;
   origin: Origin;
-  /** Where a mapping within the value starts. */
-  originOf(value: unknown): Origin;
+  /** Gives the place where a mapping within the value starts. */
+  findOrigin(part: unknown): Origin;
+  /** The second `kind` at the top level, which is the sign of two documents that have run together. */
+  repeatedKind?: Origin;
 }
+
+/** Text that is not YAML. A file in a folder may then be another tool's, whereas a file past a limit is always refused. */
+export class YamlSyntaxError extends InputError {}
 
 /** Throws an `InputError` at the first fault. */
-export function* parseYaml(source: string, file: string): Generator<YamlDocument> {
-  // The library takes a lone CR for text, and the byte-order mark of a file within a joined stream for part of a key.
-  const text = source.replace(/(?:\r\n?|\n)\ufeff?/g, "\n");
-  const lines = new LineCounter();
-  const at = (offset: number): Origin => ({ file, line: lines.linePos(offset).line });
-  const converter = new Converter(at);
-  // Scalars arrive as text, since no stock schema resolves them as kubectl does. A repeated key's last value wins.
-  const composer = new Composer({ schema: "failsafe", resolveKnownTags: false, uniqueKeys: false });
-  for (const { errors, contents } of composer.compose(syntaxOf(text, lines, at), true, text.length)) {
-    const [error] = errors;
-    if (error) throw new InputError(at(error.pos[0]), `not valid YAML: ${explainSyntaxError(error.code)}`);
-    if (contents) yield converter.document(contents);
+export function parseYaml(source: string, file: string): YamlDocument[] {
+  // When files are joined into one stream, each one's byte-order mark would become part of a key.
+  const text = source.replace(/^\ufeff/, "").replace(/\r\n?\ufeff?|\n\ufeff/g, "\n");
+  const reader = new NodeReader(text, file);
+  const listener = (event: string, state: State) =>
+    event === "open" ? reader.open(state) : reader.close(state as NodeState);
+  try {
+    // With `json`, the last value of a repeated key wins, as it does for kubectl.
+    loadAll(text, null, { schema: KUBECTL_SCHEMA, json: true, listener, ...NO_DEPTH_LIMIT });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const { line } = reader.locate(Math.min(error.mark.position, text.trimEnd().length));
+    throw new YamlSyntaxError({ file, line }, `not valid YAML: ${explainSyntaxError(error.reason)}`);
   }
+  return reader.documents;
 }
 
-/** The library's parser, stopped at deep nesting before it has built a node for each of a million brackets. */
-function* syntaxOf(text: string, lines: LineCounter, at: (offset: number) => Origin) {
-  const parser = new Parser(lines.addNewLine);
-  lines.addNewLine(0);
-  for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
-    // Beside the collections, its stack holds the document and a scalar.
-    if (parser.stack.length > MAX_DEPTH + 3) throw new InputError(at(parser.offset), TOO_DEEP);
-  }
-  yield* parser.end();
-}
+const CORE_TAG = "tag:yaml.org,2002:";
+const PLAIN_TAG = "plain";
+const NO_DEPTH_LIMIT = { maxDepth: Number.POSITIVE_INFINITY };
 
-/** An anchor's value, with what an alias of it costs. */
-interface Anchored {
-  value: unknown;
-  size: number;
+const scalarType = (tag: string, construct: (text: string) => unknown) =>
+  new Type(tag, { kind: "scalar", construct: (text) => construct(text ?? "") });
+
+const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
+  implicit: [scalarType(PLAIN_TAG, resolvePlainScalar)],
+  explicit: [
+    ...["bool", "int", "float", "null"].map((name) => scalarType(CORE_TAG + name, resolvePlainScalar)),
+    scalarType(`${CORE_TAG}binary`, (text) => Buffer.from(text, "base64").toString()),
+    // kubectl ignores any other tag. The empty prefix matches them all.
+    ...(["scalar", "sequence", "mapping"] as const).map((kind) => new Type("", { kind, multi: true })),
+  ],
+});
+
+/** The library's type declarations leave out these fields of its state. */
+type NodeState = State & { tag: string | null; anchor: string | null };
+
+/** What a value costs once its aliases are expanded. */
+interface Size {
+  values: number;
+  characters: number;
   height: number;
 }
 
-/** The library's own conversion searches the whole document for each alias, which is quadratic. */
-class Converter {
-  readonly #at: (offset: number) => Origin;
-  readonly #anchors = new Map<string, Anchored>();
-  #offsets = new Map<unknown, number>();
+interface OpenNode extends Size {
+  /** The node starts at the first text after this offset. */
+  offset: number;
+  /** The parser first tries each block node as a mapping's key, so a node's only child may be the node itself. */
+  lastChild?: unknown;
+  hasMergeKey: boolean;
+  hasKind: boolean;
+}
+
+const BLANKS_AND_COMMENTS = /(?:\s+|#.*)*/y;
+const COLON = /[ \t]*:|\s*:\s/y;
+const TOO_DEEP = `values are nested more than ${MAX_DEPTH} deep`;
+const KEY_IS_NOT_TEXT = "a key is not text; if this is a Helm template, name its chart's folder";
+
+class NodeReader {
+  readonly documents: YamlDocument[] = [];
+  readonly #text: string;
+  readonly #file: string;
+  readonly #open: OpenNode[] = [];
+  readonly #anchored = new Map<object, Size>();
+  readonly #offsets = new Map<unknown, number>();
+  readonly #aliased = { values: 0, characters: 0 };
   #values = 0;
-  #aliasedValues = 0;
-  #deepest = 0;
+  #repeatedKind: Origin | undefined;
+  readonly #lineStarts = [0];
 
-  constructor(at: (offset: number) => Origin) {
-    this.#at = at;
+  constructor(text: string, file: string) {
+    this.#text = text;
+    this.#file = file;
   }
 
-  document(root: ParsedNode): YamlDocument {
-    const offsets = new Map<unknown, number>();
-    this.#offsets = offsets;
-    this.#anchors.clear();
-    const value = this.#convert(root, 0);
-    const originOf = (part: unknown) => this.#at(offsets.get(part) ?? root.range[0]);
-    return { value, origin: originOf(value), originOf };
+  open({ position }: State): void {
+    // Beside the collections, the stack holds a scalar and the parser's attempt at a key.
+    if (this.#open.length > MAX_DEPTH + 2) throw this.#refuse(position, TOO_DEEP);
+    this.#open.push({ offset: position, values: 0, characters: 0, height: 0, hasMergeKey: false, hasKind: false });
   }
 
-  #convert(node: ParsedNode | null, depth: number): unknown {
-    if (!node) return null;
-    if (!node.anchor) return this.#valueOf(node, depth);
-    const [valuesBefore, deepestBefore] = [this.#values, this.#deepest];
-    this.#deepest = depth;
-    const value = this.#valueOf(node, depth);
-    this.#anchors.set(node.anchor, { value, size: this.#values - valuesBefore, height: this.#deepest - depth });
-    this.#deepest = Math.max(this.#deepest, deepestBefore);
-    return value;
-  }
+  close(state: NodeState): void {
+    const node = this.#open.pop() as OpenNode;
+    const parent = this.#open.at(-1);
+    const value: unknown = state.result;
+    const isCollection = typeof value === "object" && value !== null;
+    const isOwnChild = node.values > 0 && node.lastChild === value;
+    if (!isOwnChild) this.#measure(node, state);
+    if (isCollection && state.anchor !== null) this.#anchored.set(value, node);
 
-  #valueOf(node: ParsedNode, depth: number): unknown {
-    if (isAlias(node)) {
-      const anchored = this.#anchors.get(node.source);
-      if (!anchored) throw this.#error(node, "an alias has no anchor before it; quote the value if it is text");
-      this.#aliasedValues += anchored.size;
-      this.#count(node, anchored.size, depth + anchored.height);
-      return anchored.value;
+    if (!parent) {
+      this.#endDocument(node, value);
+      return;
     }
-    this.#count(node, 1, depth);
-    if (isScalar(node)) return this.#scalar(node);
-    if (isMap(node)) return this.#mapping(node, depth);
-    return node.items.map((item) => this.#convert(item, depth + 1));
+    parent.values += node.values;
+    parent.characters += node.characters;
+    parent.height = Math.max(parent.height, node.height);
+    parent.lastChild = value;
+    const mayMatterAsKey = isCollection || value === "<<" || value === "kind" || parent.hasMergeKey;
+    if (mayMatterAsKey && this.#isBeforeColon(state.position)) this.#readKey(node, parent, state);
   }
 
-  #count(node: ParsedNode, values: number, depth: number): void {
-    this.#values += values;
-    this.#deepest = Math.max(this.#deepest, depth);
-    if (depth > MAX_DEPTH) throw this.#error(node, TOO_DEEP);
-    if (this.#aliasedValues > MAX_ALIASED_VALUES) {
-      throw this.#error(node, `aliases expand to more than ${MAX_ALIASED_VALUES} values`);
+  locate(offset: number): Origin {
+    const starts = this.#lineStarts;
+    // Lines are found only as far as they are asked for. The last start lies beyond the offset.
+    for (let last = starts.at(-1) ?? 0; last <= offset; starts.push(last)) {
+      last = this.#text.indexOf("\n", last) + 1 || Number.POSITIVE_INFINITY;
+    }
+    return { file: this.#file, line: firstIndex(starts, (start) => start > offset) };
+  }
+
+  /** Adds the node itself to the sizes of its children, and holds it to the limits. */
+  #measure(node: OpenNode, { result: value, kind }: NodeState): void {
+    const isAlias = kind === null && value !== null;
+    node.values++;
+    if (typeof value === "string") {
+      node.characters = value.length;
+    } else if (typeof value === "number" && !Number.isFinite(value)) {
+      throw this.#refuse(node.offset, "JSON has no infinity or NaN; quote the value if it is text", YamlSyntaxError);
+    } else if (typeof value === "object" && value !== null) {
+      if (isAlias) Object.assign(node, this.#findAnchored(value, node));
+      else this.#finishCollection(node, value);
+    }
+
+    if (++this.#values > MAX_VALUES) {
+      throw this.#refuse(node.offset, `the file has more than ${MAX_VALUES} keys and values; split it`);
+    }
+    if (node.height > MAX_DEPTH) throw this.#refuse(node.offset, TOO_DEEP);
+    if (!isAlias) return;
+    this.#aliased.values += node.values;
+    this.#aliased.characters += node.characters;
+    if (this.#aliased.values > MAX_ALIASED_VALUES) {
+      throw this.#refuse(node.offset, `aliases expand to more than ${MAX_ALIASED_VALUES} values`);
+    }
+    if (this.#aliased.characters > MAX_ALIASED_MIB * 2 ** 20) {
+      throw this.#refuse(node.offset, `aliases expand to more than ${MAX_ALIASED_MIB} MiB of text`);
     }
   }
 
-  #scalar(node: Scalar.Parsed): unknown {
-    const { source, tag } = node;
-    if (tag === `${CORE_TAG}binary`) return Buffer.from(source, "base64").toString();
-    const resolves = tag ? RESOLVING_TAGS.has(tag) : node.type === Scalar.PLAIN;
-    const value = resolves ? resolvePlainScalar(source) : source;
-    if (typeof value === "number" && !Number.isFinite(value)) {
-      throw this.#error(node, "JSON has no infinity or NaN; quote the value if it is text");
-    }
-    return value;
+  #findAnchored(value: object, { offset }: OpenNode): Size {
+    const size = this.#anchored.get(value);
+    if (!size) throw this.#refuse(offset, "an alias stands within its own anchor", YamlSyntaxError);
+    return { values: size.values, characters: size.characters, height: size.height };
   }
 
-  #mapping(node: YAMLMap.Parsed, depth: number): JsonObject {
-    const entries: [string, unknown][] = [];
-    for (const pair of node.items) {
-      const key = this.#convert(pair.key, depth + 1);
-      const value = this.#convert(pair.value, depth + 1);
-      if (typeof key === "object") {
-        throw this.#error(pair.key ?? node, "a key is not text; if this is a Helm template, render it first");
-      }
-      if (key !== "<<" || !isScalar(pair.key) || pair.key.type !== Scalar.PLAIN) {
-        entries.push([String(key), value]);
-        continue;
-      }
-      // Against the YAML standard, kubectl lets a merge override the keys above it.
-      for (const source of [value].flat().reverse()) {
-        if (!isJsonObject(source)) throw this.#error(pair.key, "a merge key (<<) takes a mapping or a list of them");
-        for (const entry of Object.entries(source)) entries.push(entry);
-      }
+  #finishCollection(node: OpenNode, value: object): void {
+    node.height++;
+    if (node.hasMergeKey && !(isJsonObject(value) && applyMergeKeys(value))) {
+      throw this.#refuse(node.offset, "a merge key (<<) takes a mapping or a list of them", YamlSyntaxError);
     }
-    const mapping = Object.fromEntries(entries);
-    this.#offsets.set(mapping, node.range[0]);
-    return mapping;
+    if (Array.isArray(value)) return;
+    // The library turns a key that is a mapping into this text. `{{ .Values.name }}` has such a key, with no colon.
+    if ((value as JsonObject)["[object Object]"] !== undefined) {
+      throw this.#refuse(node.offset, KEY_IS_NOT_TEXT, YamlSyntaxError);
+    }
+    this.#offsets.set(value, node.offset);
   }
 
-  #error(node: ParsedNode, problem: string): InputError {
-    return new InputError(this.#at(node.range[0]), problem);
+  /** The library stores the value under whatever `state.result` holds when the listener returns. */
+  #readKey(key: OpenNode, mapping: OpenNode, state: NodeState): void {
+    if (typeof state.result === "object") throw this.#refuse(key.offset, KEY_IS_NOT_TEXT, YamlSyntaxError);
+    if (state.result === "kind" && this.#open.length === 1) {
+      if (mapping.hasKind) this.#repeatedKind ??= this.#locateNode(key.offset);
+      mapping.hasKind = true;
+    }
+    if (state.result === "<<" && state.tag === PLAIN_TAG) {
+      mapping.hasMergeKey = true;
+      state.result = markMergeKey(key.offset);
+    } else if (mapping.hasMergeKey) {
+      state.result = markKeyAfterMerge(key.offset, String(state.result));
+    }
+  }
+
+  #endDocument({ offset }: OpenNode, value: unknown): void {
+    const origin = this.#locateNode(offset);
+    const findOrigin = (part: unknown) => {
+      const start = part === value ? undefined : this.#offsets.get(part);
+      return start === undefined ? origin : this.#locateNode(start);
+    };
+    this.documents.push({ value, origin, findOrigin, repeatedKind: this.#repeatedKind });
+    this.#repeatedKind = undefined;
+  }
+
+  #isBeforeColon(offset: number): boolean {
+    COLON.lastIndex = offset;
+    return COLON.test(this.#text);
+  }
+
+  #locateNode(offset: number): Origin {
+    BLANKS_AND_COMMENTS.lastIndex = offset;
+    return this.locate(offset + (BLANKS_AND_COMMENTS.exec(this.#text)?.[0].length ?? 0));
+  }
+
+  #refuse(offset: number, problem: string, Fault = InputError): InputError {
+    return new Fault(this.#locateNode(offset), problem);
   }
 }

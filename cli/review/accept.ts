@@ -1,0 +1,34 @@
+/** A team accepts a line of `diff`, or a finding of `check`, with an entry in meshwright.yaml. */
+import { takeFingerprint } from "../../shared/analysis/fingerprint.ts";
+import type { Acceptance } from "../config.ts";
+
+export interface InEnvironment {
+  environment?: string;
+  /** The reason that the team gave for accepting it. */
+  accepted?: string;
+}
+
+interface Acceptable {
+  code: string;
+  fingerprint: string;
+  affects: readonly string[];
+}
+
+/** The fingerprint takes in the environment, so that what is accepted for staging is not accepted for production. */
+export function placeIn<Line extends Acceptable>(environment: string | undefined, line: Line): Line & InEnvironment {
+  if (environment === undefined) return line;
+  return { ...line, environment, fingerprint: takeFingerprint(environment, line.fingerprint) };
+}
+
+export function markAccepted<Line extends Acceptable>(
+  line: Line,
+  acceptances: readonly Acceptance[],
+): Line & InEnvironment {
+  const entry = acceptances.find(
+    ({ fingerprint = line.fingerprint, code = line.code, affects }) =>
+      fingerprint === line.fingerprint &&
+      code === line.code &&
+      (!affects || (line.affects.length > 0 && line.affects.every((name) => affects.includes(name)))),
+  );
+  return entry ? { ...line, accepted: entry.reason } : line;
+}
