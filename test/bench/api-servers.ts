@@ -13,11 +13,11 @@ const LIST = /^\/(?:api|apis\/([^/]+))\/([^/]+)(?:\/namespaces\/([^/]+))?\/([^/]
 export async function realApi(crds: object[]) {
   const plane = new ControlPlane();
   await plane.start();
-  const { url, token, kubeconfig } = plane;
+  const { url, etcdUrl, token, kubeconfig } = plane;
   const cluster = connectCluster({ env: { KUBECONFIG: kubeconfig } });
   await installCrds(cluster, crds);
   const ca = readFileSync(plane.caFile, "utf8");
-  return { url, token, ca, kubeconfig, cluster, [Symbol.asyncDispose]: () => plane.stop() };
+  return { url, etcdUrl, token, ca, kubeconfig, cluster, [Symbol.asyncDispose]: () => plane.stop() };
 }
 
 /**

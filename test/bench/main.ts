@@ -11,6 +11,9 @@ import { render, renderRivals, sweep } from "./growth.ts";
 import { findPeers } from "./peers.ts";
 import { Product } from "./product.ts";
 import { cue, reviews, start } from "./reviews/rows.ts";
+import { editAuth, editTargets } from "./tenants/edits.ts";
+import { idleMinute, irrelevantEvents } from "./tenants/idle.ts";
+import { busyAuth, busyTargets } from "./tenants/neighbours.ts";
 
 const ROWS: Record<string, Row> = {
   reviews,
@@ -19,6 +22,12 @@ const ROWS: Record<string, Row> = {
   "burst-one-namespace": oneNamespace,
   "burst-many-namespaces": manyNamespaces,
   "burst-auth": authBurst,
+  "edit-targets": editTargets,
+  "edit-auth": editAuth,
+  "busy-targets": busyTargets,
+  "busy-auth": busyAuth,
+  "irrelevant-events": irrelevantEvents,
+  "idle-minute": idleMinute,
   sweep,
   render,
   "render-rivals": renderRivals,

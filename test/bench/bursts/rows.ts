@@ -18,12 +18,9 @@ async function burst(bench: Bench, title: string, workload: Workload, { requests
     versus: { name, values: valuesOf(theirs, field) },
   });
   return [
-    compared("all outputs exist", "outputsSeconds", "s", 1.5),
+    compared("all outputs exist", "outputsSeconds", "s", 1.3),
     compared("drained", "drainedSeconds", "s", 2),
     alone("API requests per object written", "requestsPerObject", "", requestsAtMost),
-    alone("API requests for one edit", "editRequests", "", 15),
-    compared("one edit, from cold", "coldMs", "ms", 1),
-    compared("one edit, warm", "warmMs", "ms"),
   ];
 }
 

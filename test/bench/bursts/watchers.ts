@@ -7,7 +7,7 @@ import { toHttp } from "../../../shared/events/write.ts";
 
 const ACTIONS = { ADDED: "add", MODIFIED: "update", DELETED: "delete" };
 const RETRIES = 5;
-const FIRST_RETRY_MS = 50;
+const FIRST_RETRY_MS = 100;
 
 /** Hands over each kind's changes from now on, one at a time. */
 abstract class Watcher {
@@ -76,10 +76,15 @@ export class Mirror extends Watcher {
 /** Sends as Knative's ApiServerSource does: whole objects, and a kind's next event only once the last is answered. */
 export class Source extends Watcher {
   readonly #sink: () => Promise<string>;
+  readonly #mayDrop: boolean;
 
-  /** `sink` resolves once there is a process to send to, as Knative holds a request while it starts one. */
-  constructor(sink: () => Promise<string>) {
+  /**
+   * `sink` resolves once there is a process to send to, as Knative holds a request while it starts one. An event that uses
+   * up its retries fails the row, unless it may be dropped.
+   */
+  constructor(sink: () => Promise<string>, { mayDrop = false } = {}) {
     super();
+    this.#mayDrop = mayDrop;
     this.#sink = sink;
   }
 
@@ -88,7 +93,7 @@ export class Source extends Watcher {
     for (let retries = 0; ; retries++) {
       const response = await fetch(await this.#sink(), request);
       const text = await response.text();
-      if (response.status === 204) return;
+      if (response.status === 204 || (response.status === 503 && retries === RETRIES && this.#mayDrop)) return;
       if (response.status !== 503 || retries === RETRIES) throw new Error(`an event got ${response.status}: ${text}`);
       await Bun.sleep(FIRST_RETRY_MS * 2 ** retries);
     }

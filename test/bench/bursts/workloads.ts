@@ -15,8 +15,8 @@ export interface Workload {
   outputs: object[];
   /** Likewise, for inputs and scenery that get a status, a finalizer or an annotation. */
   marked: object[];
-  /** A change to the input in the middle, and the output that shows `mark` afterwards. */
-  edit(mark: string): { input: object; patch: object; output: object };
+  /** A change to one input, which revokes what it granted, and the output that shows `mark` afterwards. */
+  edit(mark: string, index: number): { input: object; patch: object; output: object };
 }
 
 const SMI = "access.smi-spec.io";
@@ -68,7 +68,6 @@ export function trafficTargets(count: number, namespaces: number): Workload {
       ],
     },
   }));
-  const middle = Math.floor(count / 2);
   return {
     name: "traffic-target",
     factory: trafficTarget,
@@ -92,7 +91,11 @@ export function trafficTargets(count: number, namespaces: number): Workload {
       ...outputs,
     ],
     marked: [],
-    edit: (mark) => ({ input: inputs[middle], patch: { spec: { sources: [account(mark)] } }, output: outputs[middle] }),
+    edit: (mark, index) => ({
+      input: inputs[index],
+      patch: { spec: { sources: [account(mark)] } },
+      output: outputs[index],
+    }),
   };
 }
 

@@ -23,6 +23,10 @@ export class ControlPlane {
     return `https://127.0.0.1:${this.#port}`;
   }
 
+  get etcdUrl(): string {
+    return this.#etcdUrl;
+  }
+
   async start(): Promise<void> {
     mkdirSync(this.folder, { mode: 0o700 });
     this.#removeFolder = removeLater(this.folder);
