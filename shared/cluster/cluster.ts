@@ -7,11 +7,11 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
-/** Which objects of a kind. Each field narrows; none means all, in every namespace. */
+/** Selects objects of a kind. Each field narrows the selection, and an empty one has all objects of every namespace. */
 export interface Selection {
   namespace?: string;
   name?: string;
-  /** In the API server's syntax: `app=web,tier in (a,b),!legacy`. */
+  /** It is in the API server's syntax: `app=web,tier in (a,b),!legacy`. */
   labelSelector?: string;
 }
 
@@ -34,11 +34,11 @@ export interface ApiResource {
 }
 
 export interface Page {
-  /** By namespace and name, each with its `apiVersion` and `kind`. */
+  /** They are ordered by namespace and name, and each has its `apiVersion` and `kind`. */
   items: KubeObject[];
   /** The list holds every change to its kind up to this version. */
   resourceVersion: string;
-  /** Present when there is another page. */
+  /** It is present when there is another page. */
   continue?: string;
 }
 
@@ -51,7 +51,7 @@ export interface DeleteOptions extends CallOptions {
 }
 
 export interface WatchOptions extends Selection, CallOptions {
-  /** From a list: the watch reports every change after it. */
+  /** The watch reports every change after this version, which comes from a list. */
   resourceVersion: string;
 }
 
@@ -60,19 +60,19 @@ export type WatchEvent =
 
 /** Objects that a cluster returns may be shared with other callers: copy before changing one. */
 export interface Cluster {
-  /** `undefined` only when the API server says that this object does not exist. */
+  /** Resolves to `undefined` only when the API server says that this object does not exist. */
   get(kind: Kind, name: ObjectName, options?: CallOptions): Promise<KubeObject | undefined>;
-  /** One page, read live. */
+  /** Reads one page, live. */
   list(kind: Kind, options?: ListOptions): Promise<Page>;
-  /** 409 when the name is taken. */
+  /** Fails with 409 when the name is taken. */
   create(kind: Kind, object: KubeObject, options?: CallOptions): Promise<KubeObject>;
-  /** Replaces the object. 409 when its `resourceVersion` or `uid` is stale. */
+  /** Replaces the object. Fails with 409 when its `resourceVersion` or `uid` is stale. */
   update(kind: Kind, object: KubeObject, options?: CallOptions): Promise<KubeObject>;
-  /** 409 when the patch holds a stale `metadata.resourceVersion`. */
+  /** Fails with 409 when the patch holds a stale `metadata.resourceVersion`. */
   patch(kind: Kind, name: ObjectName, patch: MergePatch, options?: PatchOptions): Promise<KubeObject>;
-  /** 404 when it is gone already, 409 when a precondition fails. An object with finalizers only starts terminating. */
+  /** Fails with 404 when the object is gone, and with 409 for a precondition. One with finalizers only starts terminating. */
   delete(kind: Kind, name: ObjectName, options?: DeleteOptions): Promise<void>;
-  /** Ends when the server closes the stream. 410 when the version is too old to resume from. */
+  /** Ends when the server closes the stream. Fails with 410 when the version is too old to resume from. */
   watch(kind: Kind, options: WatchOptions): AsyncIterable<WatchEvent>;
   /** What the cluster serves in an API version, such as `apps/v1`. Only a real API server can tell. */
   resources?(apiVersion: string, options?: CallOptions): Promise<ApiResource[]>;

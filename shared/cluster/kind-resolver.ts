@@ -1,4 +1,4 @@
-/** Which kinds have no namespace. A cluster would be asked; offline, this is what is known. */
+/** Finds the kind of an object from a file. With no cluster to ask, it goes by declarations, CRDs and a fixed table. */
 import * as z from "zod";
 import type { Kind } from "./kind.ts";
 import { parseGroup, parseVersion } from "./object.ts";

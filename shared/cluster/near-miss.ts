@@ -20,7 +20,7 @@ export interface NearMiss {
 const NOUNS = { labels: "label", annotations: "annotation" } as const;
 type Field = keyof typeof NOUNS;
 
-/** `true`, `yes`, `on`, `1`, `y` and `enabled`, and their opposites, in any case. */
+/** This accepts `true`, `yes`, `on`, `1`, `y` and `enabled`, and their opposites, in any case. */
 const yesOrNo = z.stringbool();
 
 /** Reads a label that turns something on or off. */

@@ -82,7 +82,7 @@ export function byName(a: KubeObject, b: KubeObject): number {
   );
 }
 
-/** Oldest first, then by name. Objects from files may have no timestamp: they are younger than all that have one. */
+/** Orders the oldest first, and then by name. Objects from files may have no timestamp: they are younger than all that have one. */
 export function byAge(a: KubeObject, b: KubeObject): number {
   const afterAnyDate = "~";
   return (

@@ -25,13 +25,13 @@ const requirement = z
     error: "In and NotIn need values; Exists and DoesNotExist take none",
   });
 
-// Not `z.record`: it drops a `__proto__` key, and a selector that loses a term selects more.
+// This is not `z.record`, which would drop a `__proto__` key. A selector that loses a term selects more.
 const labelMap = z.custom<Record<string, string>>(
   (value) => isJsonObject(value) && Object.values(value).every((text) => typeof text === "string"),
   "expected a map of strings",
 );
 
-/** Strict, because a selector whose only field is misspelt would select everything. */
+/** The schema is strict, because a selector whose only field is misspelt would select everything. */
 export const labelSelector = z.strictObject({
   matchLabels: labelMap.optional(),
   matchExpressions: z.array(requirement).optional(),

@@ -1,4 +1,7 @@
-/** Attribute values in `ce-*` headers: the standard's encoding, and Knative's, which is none. */
+/**
+ * Reads and writes attribute values in `ce-*` headers. The standard percent-encodes them, and Knative sends them raw:
+ * https://github.com/cloudevents/spec/blob/v1.0.2/cloudevents/bindings/http-protocol-binding.md#3132-http-header-values
+ */
 import { BadEventError } from "./cloud-event.ts";
 
 const QUOTED = /^"((?:[^"\\]|\\.)*)"$/;

@@ -1,4 +1,4 @@
-/** CloudEvents from HTTP, in the binary, structured and batch modes. */
+/** Reads CloudEvents from HTTP, in the binary, structured and batch modes. */
 import * as z from "zod";
 import { isJsonObject } from "../patch/json.ts";
 import { parse } from "../runtime/parse.ts";
@@ -28,7 +28,7 @@ const attributes = z
   })
   .catchall(z.union([z.string(), z.int(), z.boolean()], { error: "must be a string, an integer or a boolean" }));
 
-/** The mode that the headers announce; `undefined` when nothing in them speaks of CloudEvents. */
+/** Returns the mode that the headers announce, or `undefined` when nothing in them speaks of CloudEvents. */
 export function eventMode(headers: Headers): EventMode | undefined {
   const type = mediaType(headers.get("content-type") ?? "");
   if (type.startsWith("application/cloudevents-batch")) return "batch";

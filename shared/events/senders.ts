@@ -17,7 +17,7 @@ export const TokenReview = defineKind({
   namespaced: false,
 });
 
-/** What senders ask their tokens to be made out to. */
+/** The audience that senders ask for in their tokens. */
 export const formatAudience = (namespace: string) => `meshwright.io/${namespace}`;
 
 /** How long a token goes on working after it has expired or been revoked. */
@@ -41,7 +41,7 @@ export function senderSettings(env: Env) {
   return { verified: values.MESHWRIGHT_VERIFY_SENDERS, others: values.MESHWRIGHT_SENDERS };
 }
 
-/** 401 without a token that is valid for this install, and 403 for one of an account that may not send. */
+/** Answers 401 without a token that is valid for this install, and 403 for one of an account that may not send. */
 export function verifySenders(runtime: Runtime, others: readonly string[]): MiddlewareHandler {
   const { log, metrics, settings } = runtime;
   // Knative makes up each sender's account, always in the namespace of its source or Trigger.

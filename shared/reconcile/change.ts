@@ -11,7 +11,10 @@ export type Change =
   | { verb: "patch"; patch: MergePatch; subresource?: "status" }
   | { verb: "delete"; preconditions: { uid?: string; resourceVersion?: string } };
 
-/** A whole replacement, because a merge or server-side apply would keep a rule that someone else has added. */
+/**
+ * Replaces the object whole, because a merge or a server-side apply would keep a rule that someone else has added:
+ * https://kubernetes.io/docs/reference/using-api/server-side-apply/#field-management
+ */
 export function changeToEnsure(wanted: KubeObject, stored: KubeObject | undefined, owned: Owned): Change | undefined {
   if (!stored) return { verb: "create", object: wanted };
   const { labels, annotations, ownerReferences } = wanted.metadata;

@@ -57,7 +57,7 @@ export class FindingRecorder {
     signal.throwIfAborted();
   }
 
-  /** One list spares a fresh process a refused create for each finding. Without it, the names still keep them single. */
+  /** One list spares a fresh process a refused create for each finding. If it fails, the names still prevent duplicates. */
   async #storedNames({ namespace }: Scope, signal: AbortSignal): Promise<Set<string>> {
     const labelSelector = `${REPORTER_LABEL}=${this.#reconciler}`;
     const page = await listAll(this.#runtime.cluster, Event, { namespace, labelSelector, signal }).catch(

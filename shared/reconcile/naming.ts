@@ -6,7 +6,7 @@ import type { StoredObject } from "./observation.ts";
 import { type Ensure, type Finding, invalid, warning } from "./plan.ts";
 
 export interface Naming {
-  /** Each object under the name that it gets. One that can have neither of its names is missing. */
+  /** This holds each object under the name that it gets. An object that can have neither of its names is left out. */
   objects: Map<Ensure, KubeObject>;
   findings: Finding[];
 }
@@ -17,19 +17,19 @@ export function assignNames(
   stored: ReadonlyMap<string, StoredObject>,
   kept: ReadonlySet<string>,
 ): Naming {
-  const holders = new Map<string, Ensure>();
+  const writeByKey = new Map<string, Ensure>();
   const isFreeFor = (write: Ensure, object: KubeObject): boolean => {
     const key = objectKey(object);
-    if (holders.has(key)) return holders.get(key) === write;
+    if (writeByKey.has(key)) return writeByKey.get(key) === write;
     return !stored.has(key) || (stored.get(key)?.source !== undefined && !kept.has(key));
   };
 
   // Whoever has a name keeps it, so that a newcomer cannot overwrite protection that is still wanted.
   for (const [write, source] of wanted) {
-    const isHeld = (key: string) => stored.get(key)?.source === source && !holders.has(key);
+    const isHeld = (key: string) => stored.get(key)?.source === source && !writeByKey.has(key);
     const first = objectKey(write.object);
     const key = isHeld(first) ? first : objectKey(underFallbackName(write.object));
-    if (isHeld(key)) holders.set(key, write);
+    if (isHeld(key)) writeByKey.set(key, write);
   }
 
   const naming: Naming = { objects: new Map(), findings: [] };
@@ -42,7 +42,7 @@ export function assignNames(
       naming.findings.push(nameConflict(subject, write.object, object.metadata.name, free));
       if (!free) continue;
     }
-    holders.set(objectKey(object), write);
+    writeByKey.set(objectKey(object), write);
     naming.objects.set(write, object);
   }
   return naming;

@@ -4,7 +4,7 @@ import type { MergePatch } from "../patch/merge-patch.ts";
 
 export interface Plan<Request = never> {
   /**
-   * Started in this order, eight at a time, as far as their `after` allows. A write that would change nothing is
+   * The writes are started in this order, eight at a time, as far as their `after` allows. A write that would change nothing is
    * skipped and counts as done. Whatever is ours in the scope and is neither written nor kept is deleted last.
    */
   writes: readonly Write[];
@@ -89,7 +89,7 @@ export function remove(object: KubeObject, options?: WriteOptions): Remove {
 
 /** Something that the author of an object should know. It becomes one Kubernetes Event on that object. */
 export interface Finding {
-  /** `error`: the object is invalid or not in force, and commands exit 1. `note`: an assumption, not a fault. */
+  /** An `error` means that the object is invalid or not in force, and makes commands exit 1. A `note` is an assumption. */
   severity: "error" | "warning" | "note";
   object: KubeObject;
   /** One of a fixed set of CamelCase words. */

@@ -49,7 +49,7 @@ export interface RunContext {
   /** After this many passes that found other people's changes, the run ends as soon as it can. */
   busyPasses: number;
   history: WriteHistory;
-  /** Without one, passes follow each other at once. */
+  /** Without a pacer, passes follow each other at once. */
   pacer?: Pacer;
   signal: AbortSignal;
   /** The run calls this just before the first read of each wide pass, and hands its value back in `Coverage`. */

@@ -3,7 +3,7 @@ import type { Kind } from "../cluster/kind.ts";
 import type { ObjectName } from "../cluster/object.ts";
 import type { Reconciler, Scope, Watch } from "./reconciler.ts";
 
-/** `""` for the cluster, `shop` for a namespace, `shop/api` for an object. */
+/** Returns `""` for the cluster, `shop` for a namespace, `shop/api` for an object. */
 export function scopeKey({ namespace = "", name }: Scope): string {
   return name === undefined ? namespace : `${namespace}/${name}`;
 }
@@ -13,7 +13,7 @@ export function scopesTouched(reconciler: Reconciler, watch: Watch, name: Object
   return watch.scopes?.(name) ?? scopesHolding(reconciler, watch.kind, name);
 }
 
-/** One scope, or none: a name that lacks its namespace must never come to mean the whole cluster. */
+/** Returns one scope or none, because a name that lacks its namespace must never come to mean the whole cluster. */
 export function scopesHolding({ scope }: Reconciler, kind: Kind, { namespace, name }: ObjectName): Scope[] {
   if (scope === "cluster") return [{}];
   if (kind.namespaced && !namespace) return [];

@@ -15,7 +15,7 @@ const MAX_ROUNDS = 10;
 
 export interface SweepReport {
   findings: Finding[];
-  /** In the order in which each scope made them. One object may appear more than once. */
+  /** The changes are in the order in which each scope made them. One object may appear more than once. */
   changes: AppliedChange[];
   /** A failure without a scope is of the whole reconciler. */
   failures: { reconciler: string; scope?: Scope; error: unknown; problem: string }[];
@@ -26,7 +26,7 @@ export interface SweepReport {
 type Functions = readonly { reconcilers?: readonly Reconciler[] }[];
 type Options = Omit<SweepOptions, "budgetMs">;
 
-/** One sweep by each reconciler. It never rejects: what fails is in the report. */
+/** Has each reconciler sweep once. It never rejects, and what fails is in the report. */
 export async function sweepAll(functions: Functions, runtime: Runtime, options: Options = {}): Promise<SweepReport> {
   const reports: SweepReport[] = [];
   for (const reconciler of listReconcilers(functions)) reports.push(await sweepOne(reconciler, runtime, options));

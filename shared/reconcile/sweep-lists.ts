@@ -84,7 +84,7 @@ export class SweepLists {
     this.#live = listLive(reconciler, cluster, signal);
   }
 
-  /** For `allScopes`. What it reads is kept for the scopes, if there is room. */
+  /** `allScopes` reads through this. What it reads is kept for the scopes, if there is room. */
   readonly scan: Scan = async (kind, selection, visit) => {
     const trim = findTrim(this.#reconciler, kind);
     let kept: KeptList | undefined = new KeptList(selection);

@@ -46,7 +46,7 @@ export interface SweepResult {
 }
 
 interface Visit {
-  /** In the order in which they were due. */
+  /** The scopes are in the order in which they were due. */
   scopes: Scope[];
   ended: Map<Scope, ScopeResult>;
   /** The scopes whose slice was not enough. Those that ended later are among them too. */

@@ -5,7 +5,7 @@ import type { Step } from "./steps.ts";
 
 const CONCURRENT_WRITES = 8;
 
-/** Whether a step is done, so that those after it may start. */
+/** Carries out a step, and says whether it is done, so that those after it may start. */
 export type Perform = (step: Step) => Promise<boolean>;
 
 /**
@@ -56,7 +56,7 @@ export class WriteOrder {
   }
 }
 
-/** Each step after those that it waits for. A cycle is refused before anything is written. */
+/** Places each step after those that it waits for. A cycle is refused before anything is written. */
 function sorted(steps: readonly Step[]): Step[] {
   const placed = new Set<Step>();
   const entered = new Set<Step>();

@@ -16,7 +16,7 @@ export interface PolicyEntries {
   findings: Finding[];
 }
 
-/** By namespace, and then by policy. The entries of one policy keep their order. */
+/** Orders entries by namespace, and then by policy. The entries of one policy keep their order. */
 export function byPolicy(a: Entry, b: Entry): number {
   return compareText(readEntryNamespace(a), readEntryNamespace(b)) || compareText(policyOf(a), policyOf(b));
 }
@@ -43,7 +43,7 @@ export function buildEntries(policy: KubeObject, previous: readonly Entry[]): Po
     const translated = translateLimit(policy, limit);
     if (translated.ok) {
       candidates.push({ entry: { name, ...translated.value.limit }, current: true });
-      const problem = whyIdle(translated.value, actions);
+      const problem = explainIfIdle(translated.value, actions);
       if (problem) idle.push(`spec.limits[${index}]: ${problem}`);
     } else {
       const entry = previousByName.get(name);
@@ -66,7 +66,7 @@ export function buildEntries(policy: KubeObject, previous: readonly Entry[]): Po
   return { policy, entries: distinct(candidates), findings };
 }
 
-function whyIdle({ limit, keys }: Translated, { stages }: PolicyActions): string | undefined {
+function explainIfIdle({ limit, keys }: Translated, { stages }: PolicyActions): string | undefined {
   const actions = stages.find(({ stage }) => stage.domain === limit.namespace)?.actions;
   if (!actions) return `no action runs at the ${limit.namespace} stage`;
   const missing = keys.find((key) => key !== GATE_KEY && !actions.some((action) => descriptorKey(action) === key));
@@ -76,7 +76,7 @@ function whyIdle({ limit, keys }: Translated, { stages }: PolicyActions): string
 
 interface Candidate {
   entry: Entry;
-  /** Translated from the policy as it is now, not kept from before. */
+  /** The entry was translated from the policy as it is now, and not kept from before. */
   current: boolean;
 }
 

@@ -1,4 +1,10 @@
-/** One limit of a policy, as an entry of Limitador's list. No text passes through: one bad entry fails the file. */
+/**
+ * Translates one limit of a policy into an entry of Limitador's list. A tenant's text is never copied as it is, because
+ * Limitador rejects its whole file for one bad entry. For example, `method == POST` in the policy `shop/basic` becomes:
+ *
+ *     descriptors[0]["kuadrant.policy"] == "shop/basic"
+ *     descriptors[0]["method"] == "POST"
+ */
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { GATE_KEY, STAGES } from "../../../shared/mesh/limitador/stages.ts";
 import type { Parsed } from "../../../shared/runtime/parse.ts";
@@ -17,7 +23,7 @@ interface Comparison {
 }
 
 export interface Translated {
-  /** With conditions and variables in CEL. */
+  /** Its conditions and variables are in CEL. */
   limit: Limit;
   /** The descriptor keys that a request needs for the limit to apply. */
   keys: string[];

@@ -68,7 +68,9 @@ function planClaims(found: Found, settings: RouteSettings): Plan {
     const { object, spec, intent } = routes.get(policy.metadata.name) ?? {};
     const host = legacy.host.toLowerCase();
     if (object && intent?.provider === legacy.provider && spec?.ok && spec.value.hosts.includes(host)) {
-      claim(policy, object, (resolvedRoute) => dependants(resolvedRoute, spec.value, unguarded.get(host) ?? []));
+      claim(policy, object, (resolvedRoute) =>
+        explainExposedNeighbours(resolvedRoute, spec.value, unguarded.get(host) ?? []),
+      );
     } else {
       findings.push(lookalike(policy, policy.metadata.name));
     }
@@ -106,8 +108,8 @@ function unguardedByHost(routes: readonly ObservedRoute[]): Map<string, Unguarde
   return byHost;
 }
 
-/** The old policy also guarded every other Route on its host. */
-function dependants({ backends = [] }: ResolvedRoute, own: RouteSpec, neighbours: readonly Unguarded[]) {
+/** The old policy also guarded every other Route on its host, so this names those that would be left open. */
+function explainExposedNeighbours({ backends = [] }: ResolvedRoute, own: RouteSpec, neighbours: readonly Unguarded[]) {
   const covered = backends.filter(({ match }) => match?.path === undefined).map(({ service }) => service);
   const exposed = neighbours.filter(
     ({ spec }) => spec.targetPort !== own.targetPort || !spec.services.every((service) => covered.includes(service)),

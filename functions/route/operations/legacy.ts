@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { readRouteName } from "../labels.ts";
 
-/** It held each RateLimitPolicy. Its finalizer on Routes is the one that we use. */
+/** kuadrant-controller put this finalizer on each RateLimitPolicy. On Routes it used the same one as we do. */
 export const LEGACY_FINALIZER = "kuadrant.io/ratelimitpatches";
 
 const only = <Item extends z.ZodType>(item: Item) => z.tuple([item]);

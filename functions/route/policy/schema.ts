@@ -3,7 +3,8 @@ import * as z from "zod";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { type Parsed, parse } from "../../../shared/runtime/parse.ts";
 
-// Not `z.int()`: the API server stores 64 bits, and one number past 2^53 must not make the whole policy unreadable.
+// This is not `z.int()`, because the API server stores 64 bits,
+// and one number past 2^53 must not make the whole policy unreadable.
 const integer = z.number().meta({ type: "integer" });
 
 const actionKinds = {

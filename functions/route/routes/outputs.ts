@@ -12,7 +12,7 @@ export interface Output {
   object: KubeObject;
 }
 
-/** What becomes of a kind's objects. Those that are neither wanted nor kept go. */
+/** What becomes of a kind's objects. An object that is neither wanted nor kept is deleted. */
 export interface Outcome {
   wanted: Output[];
   kept: Output[];

@@ -19,9 +19,9 @@ interface IndexedClaim extends Claim {
 
 export class ProviderClaims {
   readonly #granted = new Set<string>();
-  /** Each claim under every label of its selector, to find the selectors that contain a given one. */
+  /** This holds each claim under every label of its selector, to find the selectors that contain a given one. */
   readonly #byEveryLabel = new Map<string, IndexedClaim[]>();
-  /** Each claim under one label only, to find those that a given one contains without visiting a common label's all. */
+  /** This holds each claim under its rarest label only, to find quickly the selectors that a given one contains. */
   readonly #byRarestLabel = new Map<string, IndexedClaim[]>();
 
   /** Grants the workload to the provider, unless an earlier claim stands in the way: that one is then returned. */

@@ -13,7 +13,7 @@ const CLUSTER = "rate-limit-cluster";
 const CONNECTION_MANAGER = "envoy.filters.network.http_connection_manager";
 const PROTOCOL_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
 
-/** It has no selector: two copies on one pod would count each request twice, and without a descriptor it is idle. */
+/** The filter has no selector, since two copies on one pod would count each request twice. It is idle without a descriptor. */
 export function sharedFilter(
   namespace: string | undefined,
   routes: readonly KubeObject[],

@@ -18,14 +18,15 @@ export interface Access {
   warn: Warn;
 }
 
-/** Adds what it has to say to `findings`, as does each access's `warn`. */
+/** Adds its errors and warnings to `findings`, as does each access's `warn`. */
 export function resolveAccesses(objects: SmiObjects, alwaysNarrow: boolean, findings: Finding[]): Access[] {
   const routes = indexRoutes(objects, findings);
 
   return objects.targets.map((target) => {
     const { namespace = "" } = target.metadata;
     const warn = warnAbout(target, findings);
-    // No finalizer prolongs a grant. And with no account, nothing that the garbage collector takes is put back.
+    // A deleted target grants nothing, even while a finalizer holds it. It is given no account either, so that a policy
+    // which the garbage collector has taken is not created again.
     if (isTerminating(target)) return { target, valid: false, warn };
 
     const parsed = readTarget(target);

@@ -9,9 +9,9 @@ import { quote, type Warn } from "./warnings.ts";
 /** Istio reads an empty list as "anything", so no list here is ever empty: there is no grant instead. */
 export interface Grant {
   principals: string[];
-  /** Absent for every port. */
+  /** If it is absent, every port is granted. */
   ports?: string[];
-  /** Absent for all traffic, raw TCP included. */
+  /** If it is absent, all traffic is granted, raw TCP included. */
   http?: HttpRequests[];
 }
 

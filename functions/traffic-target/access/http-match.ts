@@ -8,15 +8,18 @@ import { quote, type Reason } from "./warnings.ts";
 export interface HttpRequests {
   /** How messages name the match. */
   origin: string;
-  /** Never empty. Istio skips a rule with methods on TCP ports, so even `*` keeps raw TCP closed. */
+  /**
+   * It is never empty. On a TCP port Istio skips an ALLOW rule that has methods, so even `*` keeps raw TCP closed:
+   * https://istio.io/latest/docs/tasks/security/authorization/authz-tcp/
+   */
   methods: string[];
-  /** Absent for every path. */
+  /** If it is absent, every path is granted. */
   paths?: string[];
   headers: { name: string; values: string[] }[];
 }
 
 export interface Translation {
-  /** Absent when the match grants nothing. */
+  /** It is absent when the match grants nothing. */
   requests?: HttpRequests;
   warnings: [Reason, string][];
 }

@@ -14,7 +14,10 @@ export function destinationAccount(destination: Subject, namespace: string): Par
   return { ok: true, value: destination.name };
 }
 
-/** Istio reads `cluster.local` as the mesh's own trust domain, whatever that is called. */
+/**
+ * Istio reads `cluster.local` as the mesh's own trust domain, whatever that is called:
+ * https://istio.io/latest/docs/tasks/security/authorization/authz-td-migration/#best-practices
+ */
 export function resolvePrincipals(sources: readonly Subject[], namespace: string, warn: Warn): string[] {
   const principals = new Set<string>();
   for (const source of sources) {

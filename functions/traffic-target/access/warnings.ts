@@ -18,7 +18,7 @@ export type Reason =
 
 export type Warn = (reason: Reason, message: string) => void;
 
-/** Each becomes an Event, so one huge target must not flood the cluster with them. */
+/** Each warning becomes an Event, so one huge target must not flood the cluster with them. */
 export const MAX_WARNINGS = 20;
 
 const MAX_QUOTED = 120;

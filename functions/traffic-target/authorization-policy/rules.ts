@@ -6,7 +6,7 @@ import type { Warn } from "../access/warnings.ts";
 /** Each rule repeats every source, so small inputs can outgrow the 1.5 MiB that etcd stores. */
 const MAX_RULE_BYTES = 1024 * 1024;
 
-/** As many as fit, in order. */
+/** Builds as many of the rules as fit, in order. */
 export function buildRules(grant: Grant, warn: Warn): Rule[] {
   const rules = allRules(grant);
   let bytes = 0;

@@ -1,19 +1,25 @@
-/** `pathRegex` as Istio paths, which are exact, `prefix*`, `*suffix` or templates. They never admit more than it. */
+/**
+ * Translates a `pathRegex` into Istio paths, which are exact, `prefix*`, `*suffix` or templates. The paths never admit more
+ * than the regex does. For example, `/api/?$` becomes `/api` and `/api/`, and `/orders/\d+` cannot be translated.
+ */
 import type { Parsed } from "../../../shared/runtime/parse.ts";
 import { expandAlternatives } from "./alternatives.ts";
 import { CHARACTER_OR_DOT, endsInAnchor, shape, tokenize, unescapeLiteral } from "./literal.ts";
 
-/** SMI anchors a `pathRegex` at its start only. The narrow reading anchors it at both ends. */
+/**
+ * SMI anchors a `pathRegex` at its start only, and the narrow reading anchors it at both ends:
+ * https://github.com/servicemeshinterface/smi-spec/blob/main/apis/traffic-specs/v1alpha4/traffic-specs.md
+ */
 export type Reading = "smi" | "narrow";
 
 export interface Paths {
-  /** Absent for every path. */
+  /** If it is absent, every path matches. */
   paths?: string[];
   /** The regex admits more than these do, though probably not on purpose. */
   narrowed: boolean;
 }
 
-/** Envoy's own cap. */
+/** Envoy takes no longer path template. */
 export const MAX_TEMPLATE_LENGTH = 256;
 
 const { raw } = String;

@@ -1,4 +1,4 @@
-/** Under this API no role means no access, so a target that grants nothing has neither object. */
+/** Writes ServiceRoles and their bindings. Under that API no role means no access, so a target that grants nothing has neither object. */
 
 import * as z from "zod";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";

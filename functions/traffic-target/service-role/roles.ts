@@ -21,13 +21,13 @@ export const ServiceRoleBinding = defineKind({
   plural: "servicerolebindings",
 });
 
-/** The target's name. What smi-adapter-istio made has only an owner, and is taken over so that its grants can end. */
+/** Reads the target's name. smi-adapter-istio's objects have only an owner, and are taken over so that their grants can end. */
 export function readSource({ metadata }: KubeObject): string | undefined {
   const owner = metadata.ownerReferences?.find((reference) => reference.controller && isKind(reference, TrafficTarget));
   return metadata.annotations?.[TARGET_ANNOTATION] ?? owner?.name;
 }
 
-/** `undefined` when nothing of the grant can be expressed. */
+/** Returns `undefined` when nothing of the grant can be expressed. */
 export function serviceRole(target: KubeObject, account: string, grant: Grant, warn: Warn): KubeObject | undefined {
   const constraints = [
     { key: "destination.user", values: [account] },

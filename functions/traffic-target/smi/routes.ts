@@ -3,7 +3,7 @@ import * as z from "zod";
 import { isJsonObject } from "../../../shared/patch/json.ts";
 import { list, optional, underSpec, versionedReader } from "./versions.ts";
 
-// Not z.record, which skips the key `__proto__` and with it a limit.
+// This is not `z.record`, which would skip the key `__proto__`, and with it a limit.
 const headerMap = z
   .custom<Record<string, string>>(
     (value) => isJsonObject(value) && Object.values(value).every((regex) => typeof regex === "string"),

@@ -39,7 +39,7 @@ export const readTarget = versionedReader<Target>({
 
 const looseSubject = z.object(subject.shape);
 
-/** As much of an unreadable target as it takes to close its destination, wherever any version keeps that. */
+/** Reads only the destination of an unreadable target, wherever any version keeps it, so that it can be closed. */
 export function salvageDestination({ spec, destination }: KubeObject): Subject | undefined {
   return looseSubject.safeParse((isJsonObject(spec) && spec.destination) || destination).data;
 }

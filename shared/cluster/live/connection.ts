@@ -19,7 +19,7 @@ export class ClusterConfigError extends Error {
   override readonly name = "ClusterConfigError";
 }
 
-/** Without any user name or password, so that it may be shown. */
+/** Leaves out any user name and password, so that the address may be shown. */
 export function describeServer(server: URL): string {
   return server.origin + basePath(server);
 }

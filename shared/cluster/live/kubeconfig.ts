@@ -60,7 +60,7 @@ export async function readKubeconfig(paths: string[]): Promise<Connection> {
 async function readConfigFile(path: string): Promise<ConfigFile> {
   try {
     const document = parseDocument(await readFile(path, "utf8"));
-    // Only the position: the parser's own message quotes the lines around it, keys and tokens included.
+    // Only the position is passed on, because the parser's own message quotes the lines around it, tokens included.
     const [error] = document.errors;
     if (error) throw new Error(`not valid YAML at line ${error.linePos?.[0].line}`);
     const content: unknown = document.toJS({ maxAliasCount: 1000 }) ?? {};

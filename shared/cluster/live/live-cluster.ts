@@ -24,7 +24,7 @@ import { isUnknownPath, readDeletion, readFailure, readObject, readPage, readWat
 const WRITE_QUERY = { fieldManager: "meshwright" };
 
 interface Call extends Target, Omit<ApiRequest, "path"> {
-  /** Sent as the body, in the version that is served. */
+  /** It is sent as the body, in the version that is served. */
   object?: KubeObject;
 }
 
@@ -77,7 +77,8 @@ export class LiveCluster implements Cluster {
   }
 
   async delete(kind: Kind, name: ObjectName, { preconditions, signal }: DeleteOptions = {}): Promise<void> {
-    // Left to its default, a Job would orphan its Pods.
+    // With the default policy, deleting a Job would orphan its Pods:
+    // https://kubernetes.io/docs/concepts/architecture/garbage-collection/#cascading-deletion
     const body = { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy: "Background", preconditions };
     const reply = await this.#call(kind, { method: "DELETE", ...requireAddress(kind, name), body, signal });
     readDeletion(kind, await reply.json());

@@ -21,7 +21,7 @@ export class Session {
     this.#clock = clock;
   }
 
-  /** With `refused`, something newer than that. Calls that are refused together share one renewal. */
+  /** Given credentials that were `refused`, it returns newer ones. Calls that are refused together share one renewal. */
   access(signal: AbortSignal | undefined, refused?: Access): Promise<Access> {
     const latest = this.#latest;
     const usable = latest && this.#clock.now() < latest.expires && !(refused && refused === latest.settled);

@@ -7,9 +7,9 @@ import { Table } from "./table.ts";
 export class Store {
   readonly #clock: Clock;
   readonly #tables = new Map<string, Table>();
-  /** By owner uid, then by object key. */
+  /** Each owner's dependents, by the owner's uid and then by object key. */
   readonly #dependents = new Map<string, Map<string, KubeObject>>();
-  /** Only these count as gone: files may name owners that were never loaded. */
+  /** Only these owners count as gone, because files may name owners that were never loaded. */
   readonly #removedUids = new Set<string>();
   #version = 1;
 
@@ -48,7 +48,7 @@ export class Store {
     return after;
   }
 
-  /** Like `put`, followed by what a cluster then does by itself. */
+  /** Stores the object as `put` does, and then finishes its deletion or collects it, as a cluster would. */
   write(object: KubeObject): KubeObject {
     const before = this.current(object);
     if (before && isTerminating(before) && hasFinalizers(before) && !hasFinalizers(object)) {
