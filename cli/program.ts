@@ -42,19 +42,24 @@ export function createProgram(): Command {
 
   addInputOptions(program.command("explain"))
     .description("follow one request through the policies, in files or (with no -f) in the cluster")
-    .option("--from <ns/account>", 'the caller; or a SPIFFE ID, or "outside" for one with no identity')
-    .option("--to <ns/account>", "the account that the destination runs as")
-    .option("--port <number>", "the destination pod's port")
+    .option("--from <caller>", 'NS/ACCOUNT, KIND/NS/NAME of a workload, a SPIFFE ID, or "outside" for no identity')
+    .option("--from-label <key=value...>", "the caller is a pod with these labels, whether or not one exists")
+    .option("--to <destination>", "Service/NS/NAME, KIND/NS/NAME of a workload, NS/ACCOUNT, or an IP address")
+    .option("--port <number>", "the Service's port for a Service, and otherwise the pod's")
+    .option("--protocol <name>", "TCP (the default), UDP or SCTP")
+    .option("--direct", "call a pod's own address, and not its Service")
     .option("--method <name>", "without one, a request inside the mesh is raw TCP")
     .option("--path <path>", "with any query (default: /)")
     .option("--header <name:value...>", "a header that the caller sends; may be repeated")
+    .option("--source-ip <address>", "the address that the connection comes from")
+    .option("--claims <json>", "the claims of a token that the request carries, taken as verified")
     .option("--workload <name>", "only this Deployment, Pod or other workload of the destination")
     .option("--label <key=value...>", "only a pod with these labels, whether or not one exists")
     .option("--url <url>", "a request through a Gateway or Route, in place of --from, --to, --port and --path")
     .option("--via <ns/name>", "only this Gateway, when several serve the URL")
     .addOption(
       new Option("--requests <file>", "check a table of requests and their expected verdicts").conflicts(
-        "from to port method path header workload label url via".split(" "),
+        "from fromLabel to port protocol direct method path header sourceIp claims workload label url via".split(" "),
       ),
     )
     .addOption(outputOption("print the verdict and the chain as data"))

@@ -12,11 +12,18 @@ import { conclude } from "../report.ts";
 import { readTable } from "../request-table.ts";
 import { plural, printResult } from "../terminal.ts";
 
-type RequestOptions = Partial<Record<"from" | "to" | "port" | "method" | "path" | "url" | "via" | "workload", string>>;
+type RequestOptions = Partial<
+  Record<
+    "from" | "to" | "port" | "method" | "path" | "url" | "via" | "workload" | "protocol" | "sourceIp" | "claims",
+    string
+  >
+>;
 
 export interface ExplainOptions extends FileOptions, RequestOptions {
   header?: string[];
   label?: string[];
+  fromLabel?: string[];
+  direct?: boolean;
   requests?: string;
   output?: ObjectFormat;
 }
@@ -25,13 +32,34 @@ export async function explain(options: ExplainOptions): Promise<void> {
   if (options.requests !== undefined) return checkTable(options.requests, options);
   const { from, to, port, method, path, url, via, workload, header: headers, label: labels, output } = options;
   if (!from && !to && !url) throw new UsageError("name a request: --from, --to and --port; --url; or --requests");
-  const question = parseQuery({ from, to, port, method, path, url, via, workload, headers, labels });
-  if (!question.ok) throw new UsageError(question.problem.replace(/(?<=^|; )(\w+?)s?:/g, "--$1:"));
+  const { fromLabel: fromLabels, direct, protocol, sourceIp, claims } = options;
+  const sender = { from, fromLabels, sourceIp, claims };
+  const question = parseQuery({
+    ...sender,
+    to,
+    port,
+    direct,
+    protocol,
+    method,
+    path,
+    url,
+    via,
+    workload,
+    headers,
+    labels,
+  });
+  if (!question.ok) throw new UsageError(question.problem.replace(/(?<=^|; )\w+(?=:)/g, nameOption));
 
   const { model, diagnostics } = await loadModel(options);
   const explanation = explainRequest(model, question.value);
   conclude(diagnostics);
   printResult(output ? formatData(explanation, output) : formatExplanation(explanation, painter()));
+}
+
+/** An option that may be repeated is named in the singular. */
+function nameOption(field: string): string {
+  const dashed = field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  return `--${dashed.replace(/(?<=label|header)s$/, "")}`;
 }
 
 async function checkTable(path: string, options: ExplainOptions): Promise<void> {

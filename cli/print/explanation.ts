@@ -2,13 +2,18 @@
 import type { Explanation, Step } from "../../shared/analysis/explain.ts";
 import { type Paint, printable, VERDICT_STYLES } from "./style.ts";
 
-export function formatExplanation({ request, steps, verdict, summary, notes }: Explanation, paint: Paint): string {
+export function formatExplanation(
+  { request, steps, verdict, summary, notes, assumptions }: Explanation,
+  paint: Paint,
+): string {
   const width = Math.max(0, ...steps.map(({ stage }) => stage.length));
   const blocks = [
     [paint("bold", request)],
     steps.flatMap((step) => linesOf(step, width, paint)),
     [`${paint(VERDICT_STYLES[verdict], verdict.toUpperCase())}  ${printable(summary)}`],
-    notes.map((note) => paint("dim", note)),
+    [...notes, ...(assumptions.length > 0 ? [`Assumes that ${assumptions.join("; that ")}.`] : [])].map((note) =>
+      paint("dim", printable(note)),
+    ),
   ];
   return `${blocks.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n")}\n`;
 }

@@ -3,40 +3,112 @@
 import * as z from "zod";
 import { Service } from "../cluster/core-kinds.ts";
 import { type KubeObject, qualifiedName } from "../cluster/object.ts";
+import { type PortProtocol, readPortProtocol } from "../mesh/istio/port-protocol.ts";
+import { hasLabels, type Labels } from "../mesh/istio/workload.ts";
 import type { FactChanges } from "../mesh/predicate/fields.ts";
 import { unknown } from "../mesh/predicate/truth.ts";
-import type { RouteNode } from "../mesh/routing/nodes.ts";
 import { REWRITE_ANNOTATION } from "../mesh/routing/openshift-route.ts";
 import { podPorts, readService, type ServiceSpec } from "../mesh/routing/service.ts";
 import { canonicalJson } from "../patch/canonical-json.ts";
-import { cached } from "../runtime/collections.ts";
+import { isJsonObject } from "../patch/json.ts";
+import { cached, groupBy } from "../runtime/collections.ts";
 import { type Model, type OpenShiftRoute, perModel } from "./model.ts";
 import { changePath } from "./request-facts.ts";
-import type { Backend } from "./workloads.ts";
+import { type Backend, findPodPort, type Workload } from "./workloads.ts";
 
-const alias = z.object({ type: z.literal("ExternalName") });
+export interface KnownService {
+  object: KubeObject;
+  spec: ServiceSpec;
+  /** This is absent if no selector chooses its pods. */
+  selector?: Labels;
+}
+
+const indexServices = perModel((model) => {
+  const services = model.ofKind(Service).flatMap((object): KnownService[] => {
+    const spec = readService(object);
+    if (!spec.ok) return [];
+    const { selector = {} } = spec.value;
+    // Kubernetes ignores the selector of an alias.
+    const selects =
+      Object.keys(selector).length > 0 && !(isJsonObject(object.spec) && object.spec.type === "ExternalName");
+    return [{ object, spec: spec.value, selector: selects ? selector : undefined }];
+  });
+  const byLabel = groupBy(
+    services,
+    ({ object, selector = {} }) => `${object.metadata.namespace} ${Object.entries(selector).at(-1)}`,
+  );
+  return { byName: new Map(services.map((each) => [qualifiedName(each.object.metadata), each])), byLabel };
+});
+
+export function findService(model: Model, name: { namespace?: string; name: string }): KnownService | undefined {
+  return indexServices(model).byName.get(qualifiedName(name));
+}
+
+/** One TCP port of a Service that selects a pod. */
+export interface ServicePort {
+  service: KubeObject;
+  spec: ServiceSpec;
+  port: number;
+  /** This is absent if the Service names a port that the pod is not known to have. */
+  podPort?: number;
+  protocol: PortProtocol;
+}
+
+export function listServicePorts(model: Model, workload: Workload): ServicePort[] {
+  const { byLabel } = indexServices(model);
+  if (byLabel.size === 0) return [];
+  const candidates = Object.entries(workload.labels).flatMap(
+    (label) => byLabel.get(`${workload.namespace} ${label}`) ?? [],
+  );
+  return candidates
+    .filter(({ selector }) => selector && hasLabels(workload, selector))
+    .flatMap(({ object, spec }) =>
+      spec.ports
+        .filter(({ protocol }) => protocol === "TCP")
+        .map((each) => {
+          const podPort = findPodPort(workload, each.targetPort || each.port);
+          return { service: object, spec, port: each.port, podPort, protocol: readPortProtocol(each) };
+        }),
+    );
+}
+
+/** The backend for one port of a Service. In a cluster, a Service that is missing does not exist. */
+export function readServiceBackend(
+  model: Model,
+  name: { namespace: string; name: string },
+  port: number | undefined,
+): Backend {
+  const backend = { ...readBackend(model, name, (spec) => targetPorts(spec, port)), port };
+  const ports = findService(model, name)?.spec.ports ?? [];
+  if (!model.offline && !model.find(Service, name.namespace, name.name)) {
+    return { ...backend, refusal: `there is no Service ${backend.service}, so the proxy answers with an error` };
+  }
+  const lacksPort = backend.selector && port !== undefined && ports.length > 0 && backend.ports.length === 0;
+  return lacksPort
+    ? {
+        ...backend,
+        workloads: [],
+        refusal: `Service ${backend.service} has no port ${port}, so the proxy answers with an error`,
+      }
+    : backend;
+}
 
 export function readBackend(
   model: Model,
   name: { namespace: string; name: string },
   findPorts: (service: ServiceSpec) => Backend["ports"],
 ): Backend {
-  const object = model.find(Service, name.namespace, name.name);
-  const spec = object && readService(object);
+  const { spec, selector } = findService(model, name) ?? {};
   const service = qualifiedName(name);
-  // Kubernetes ignores the selector of an alias.
-  const selector = (spec?.ok && !alias.safeParse(object?.spec).success && spec.value.selector) || {};
-  if (!spec?.ok || Object.keys(selector).length === 0) return { service, workloads: [], ports: [] };
+  if (!spec || !selector) return { service, workloads: [], ports: [] };
   const selected = model.workloads.selectedBy(name.namespace, selector);
   const workloads = selected.length > 0 ? selected : [model.workloads.synthesize(name.namespace, undefined, selector)];
-  return { service, workloads, selector, ports: findPorts(spec.value) };
+  return { service, workloads, selector, ports: findPorts(spec) };
 }
 
 /** Returns a backend for each of the Service's ports. */
 export function backendsOfService(model: Model, name: { namespace: string; name: string }): Backend[] {
-  const object = model.find(Service, name.namespace, name.name);
-  const spec = object && readService(object);
-  return (spec?.ok ? spec.value.ports : []).map(({ port, protocol, targetPort }) => ({
+  return (findService(model, name)?.spec.ports ?? []).map(({ port, protocol, targetPort }) => ({
     ...readBackend(model, name, () => [targetPort || port]),
     port: protocol === "TCP" ? port : `${port}/${protocol}`,
   }));
@@ -48,7 +120,7 @@ export function targetPorts(service: ServiceSpec, port: number | undefined): Bac
     .map((each) => each.targetPort || each.port);
 }
 
-/** Rewrites are not followed, so the backend sees unknown values. Any route that changes a request may change its headers. */
+/** The rewrites of OpenShift's router are not followed, so the backend sees unknown values. Any Route that changes a request may change its headers. */
 function mayRewrite(fields: { path: boolean; host: boolean }): FactChanges {
   return {
     header: unknown("the route may rewrite the header"),
@@ -69,11 +141,11 @@ export function servicesInUse(route: KubeObject): string[] {
   return [to, alternateBackends ?? []].flat().flatMap(({ name, weight }) => (weight === 0 ? [] : name));
 }
 
-/** The backends of each rule of a route, which every request through it asks for again. */
-const backendsByRoute = perModel(() => new Map<KubeObject, Backend[][]>());
+/** The backends of each Route, which every request through it asks for again. */
+const backendsByRoute = perModel(() => new Map<KubeObject, Backend[]>());
 
 export function backendsOfRoute(model: Model, route: OpenShiftRoute): readonly Backend[] {
-  return cached(backendsByRoute(model), route.object, () => [readRouteBackends(model, route)])[0] ?? [];
+  return cached(backendsByRoute(model), route.object, () => readRouteBackends(model, route));
 }
 
 function readRouteBackends(model: Model, { object, spec }: OpenShiftRoute): Backend[] {
@@ -98,74 +170,4 @@ function readRouteBackends(model: Model, { object, spec }: OpenShiftRoute): Back
       rewrite,
       rewritten,
     }));
-}
-
-const filters = z.array(z.looseObject({ type: z.string() })).nullish();
-const backendRef = z.object({
-  kind: z.string().default("Service"),
-  namespace: z.string().optional(),
-  name: z.string(),
-  port: z.int().optional(),
-  weight: z.int().default(1),
-  filters,
-});
-const matchedPath = z.object({ path: z.object({ value: z.string().optional() }).optional() });
-const replacingPrefix = z.object({
-  urlRewrite: z.object({ path: z.object({ type: z.literal("ReplacePrefixMatch") }) }),
-});
-const ruleSchema = z.object({
-  matches: z.array(matchedPath).nullish(),
-  filters,
-  backendRefs: z.array(backendRef).nullish(),
-});
-const withRules = z.object({ rules: z.array(z.unknown()) });
-const LEAVES_REQUEST_ALONE = new Set(["ResponseHeaderModifier", "RequestMirror", "CORS"]);
-
-export function backendsOfRule(model: Model, route: RouteNode, index: number): readonly Backend[] {
-  const read = () =>
-    withRules.safeParse(route.object.spec).data?.rules.map((rule) => readRuleBackends(model, route, rule));
-  return cached(backendsByRoute(model), route.object, () => read() ?? [])[index] ?? [];
-}
-
-function readRuleBackends(model: Model, route: RouteNode, written: unknown): Backend[] {
-  const rule = ruleSchema.safeParse(written).data;
-  return (rule?.backendRefs ?? [])
-    .filter(({ weight }) => weight > 0)
-    .map(({ kind, namespace = route.namespace, name, port, filters }) => {
-      const altering = [rule?.filters ?? [], filters ?? []]
-        .flat()
-        .filter(({ type }) => !LEAVES_REQUEST_ALONE.has(type));
-      // What a request becomes under `ReplacePrefixMatch` depends on the prefix that the rule matched.
-      const replaced =
-        altering.some((each) => replacingPrefix.safeParse(each).success) &&
-        rule?.matches?.map(({ path }) => path?.value);
-      return {
-        ...(kind === "Service"
-          ? readBackend(model, { namespace, name }, (service) => targetPorts(service, port))
-          : { service: `${namespace}/${name} (${kind})`, workloads: [], ports: [] }),
-        port,
-        ...(altering.length > 0 && {
-          rewrite: canonicalJson([altering, replaced]),
-          rewritten: mayRewrite({ path: true, host: true }),
-        }),
-      };
-    });
-}
-
-const filtering = z.object({
-  filters,
-  backendRefs: z.array(z.object({ filters })).nullish(),
-  matches: z.unknown().optional(),
-});
-const mirroring = z.looseObject({ rules: z.array(filtering) });
-
-/** Each `RequestMirror` of an HTTPRoute, with what chooses the requests that it copies. */
-export function listMirrors(route: KubeObject): string[] {
-  const { parentRefs, hostnames, rules } = mirroring.safeParse(route.spec).data ?? { rules: [] };
-  return rules.flatMap((rule) =>
-    [rule, ...(rule.backendRefs ?? [])]
-      .flatMap((part) => part.filters ?? [])
-      .filter(({ type }) => type === "RequestMirror")
-      .map((mirror) => canonicalJson([parentRefs, hostnames, rule.matches, mirror])),
-  );
 }

@@ -10,7 +10,7 @@
  * alike wherever all their formulas agree.
  */
 import type { KubeObject } from "../cluster/object.ts";
-import type { FactChanges } from "../mesh/predicate/fields.ts";
+import { type FactChanges, mergeChanges } from "../mesh/predicate/fields.ts";
 import type { Predicate } from "../mesh/predicate/predicate.ts";
 import { append, cached, groupBy } from "../runtime/collections.ts";
 import { type Case, type Hop, indexCases, isOutcome, type Outcome } from "./hops/hop.ts";
@@ -104,7 +104,7 @@ export class EffectCompiler {
       const changes = way?.changes;
       return compileRest(
         changes
-          ? cached(context.afterChanges, changes, () => this.#context({ ...context.fixed, ...changes }))
+          ? cached(context.afterChanges, changes, () => this.#context(mergeChanges(context.fixed, changes)))
           : context,
       );
     };

@@ -1,15 +1,22 @@
 /** Answers a query about one request: finds the hops on its way, follows them, and puts the result into words. */
 import { describeObject } from "../cluster/object.ts";
-import { principalOf } from "../mesh/istio/mesh.ts";
-import { changeFacts, type FactChanges, NOTHING_KNOWN } from "../mesh/predicate/fields.ts";
+import { shortPrincipal } from "../mesh/istio/mesh.ts";
+import { readPortProtocol } from "../mesh/istio/port-protocol.ts";
+import { encodeAddress } from "../mesh/predicate/addresses.ts";
+import { changeFacts, type FactChanges, type Facts, NOTHING_KNOWN } from "../mesh/predicate/fields.ts";
 import { unique } from "../runtime/collections.ts";
+import { findService, listServicePorts } from "./backends.ts";
+import { createTokenHider } from "./hide-tokens.ts";
+import { callerFacts } from "./hops/callers.ts";
 import { type Decision, followHops } from "./hops/follow.ts";
-import type { Hop, Verdict } from "./hops/hop.ts";
+import { always, anyOneOf, type Hop, type TraceStep, type Verdict } from "./hops/hop.ts";
 import { ingressHops } from "./hops/ingress.ts";
-import { destinationHops } from "./hops/pods.ts";
+import { listIsolations } from "./hops/network.ts";
+import { destinationHops, findNamesakePods, findWorkloads } from "./hops/pods.ts";
 import type { Model } from "./model.ts";
-import { describeQuery, OUTSIDE, parseUrl, type Query } from "./query.ts";
-import { listHttpFacts, RAW_TCP } from "./request-facts.ts";
+import { describeQuery, type MeshQuery, OUTSIDE, parseName, parseUrl, type Query } from "./query.ts";
+import { listHttpFacts, RAW_TCP, readRemoteAddress } from "./request-facts.ts";
+import type { Workload } from "./workloads.ts";
 
 export interface Step {
   stage: string;
@@ -29,6 +36,8 @@ export interface Explanation {
   request: string;
   steps: Step[];
   notes: string[];
+  /** What the verdict rests on that the input does not say, each as a clause. */
+  assumptions: string[];
 }
 
 export function explain(model: Model, query: Query): Explanation {
@@ -36,47 +45,146 @@ export function explain(model: Model, query: Query): Explanation {
 }
 
 /** `hops` replaces those that the query itself leads to. */
-export function decide(model: Model, query: Query, hops: readonly Hop[] = findHops(model, query)): Decision {
-  return followHops(hops, changeFacts(NOTHING_KNOWN, listFacts(model, query)));
+export function decide(model: Model, written: Query, hops?: readonly Hop[]): Decision {
+  const query = completeQuery(model, written);
+  const way =
+    hops ?? ("url" in query ? ingressHops(model, parseUrl(query.url), query.via) : destinationHops(model, query));
+  const callers = "url" in query ? [] : findCallers(model, query);
+  const fromEach = (callers.length > 0 ? callers : [undefined]).map((caller) => {
+    const facts = listFacts(model, query, caller);
+    return { caller, decision: followHops([introduceCaller(model, query, caller), ...way], facts) };
+  });
+
+  const [first, ...others] = new Map(
+    fromEach.toReversed().map((each) => [each.decision.possible.join(), each]),
+  ).values();
+  if (first && others.length === 0) return first.decision;
+  // The pods of one account can have different labels and proxies. One pod stands for all that fare as it does.
+  const ways = [first ?? [], others].flat().map(({ caller }) => ({
+    when: true,
+    steps: (): TraceStep[] => [{ stage: "caller", object: caller?.object, text: "" }],
+    next: [always({ changes: caller && { ...callerFacts(model, caller), ...listClientFacts(query) } }), ...way],
+  }));
+  return followHops(
+    [anyOneOf("the pod that sends it; --from KIND/NAMESPACE/NAME picks one", ways)],
+    listFacts(model, query),
+  );
 }
 
-function findHops(model: Model, query: Query): Hop[] {
-  return "url" in query ? ingressHops(model, parseUrl(query.url), query.via) : destinationHops(model, query);
+/** Fills in what curl would: a Service that is named like an account keeps its own port, and an HTTP port gets a GET. */
+function completeQuery(model: Model, query: Query): Query {
+  if ("url" in query) return query;
+  const { kind, ...name } = parseName(query.to);
+  const ports = findService(model, name)?.spec.ports ?? [];
+  const port = ports.find((each) => each.port === query.port && each.protocol === "TCP");
+  const isPlain = !query.direct && (query.protocol ?? "TCP") === "TCP";
+  const isService = kind === "Service" || (port && isPlain && findNamesakePods(model, query).length > 0);
+  if (!port || !isService) return query;
+  const method = query.method ?? (readPortProtocol(port) === "http" ? "GET" : undefined);
+  return { ...query, to: `Service/${name.namespace}/${name.name}`, method };
 }
 
-function listFacts({ mesh }: Model, query: Query): FactChanges {
+/** Returns nothing for a caller that is no pod of this cluster. */
+function findCallers({ mesh, workloads }: Model, { from, fromLabels }: MeshQuery): Workload[] {
+  const principal = from.replace(/^spiffe:\/\//, "");
+  const local = principal === from ? from : shortPrincipal(principal, mesh.trustDomain);
+  if (from === OUTSIDE || (principal !== from && local === principal)) return [];
+  const { kind, namespace, name } = parseName(local);
+  if (fromLabels) return [{ ...workloads.synthesize(namespace, name), labels: fromLabels }];
+  if (!kind) return workloads.of(local);
+  const named = workloads.named(namespace, name).filter(({ object }) => object?.kind === kind);
+  return named.length > 0 ? named : [workloads.synthesize(namespace, name)];
+}
+
+function introduceCaller(model: Model, query: Query, caller?: Workload): Hop {
+  if ("url" in query || !caller) return always({});
+  const { object, mesh, namespace, account } = caller;
+  const isMadeUp = !object && !query.fromLabels;
+  return always({
+    steps: () => (mesh.mode === "none" ? [{ stage: "caller", object, text: `outside the mesh: ${mesh.reason}` }] : []),
+    assumes: () => [
+      ...(isMadeUp && !query.from.startsWith("spiffe:") && parseName(query.from).kind
+        ? [`${query.from}, which is not known, runs as ${namespace}/${account}`]
+        : []),
+      ...(isMadeUp && listIsolations(model).length > 0 ? ["the caller's pod has no labels"] : []),
+    ],
+  });
+}
+
+function listClientFacts({ sourceIp }: Query): FactChanges {
+  const address = sourceIp && encodeAddress(sourceIp);
+  return address ? { "source ip": address, "address family": address } : {};
+}
+
+function listFacts(model: Model, query: Query, caller?: Workload): Facts {
+  const sender: FactChanges = {
+    ...(caller ? callerFacts(model, caller) : listStrangerFacts(query)),
+    // For a pod that is made up, the hops work out the proxy from its account and labels.
+    ...(!caller?.object && { "source proxy": null }),
+    "address family": "4",
+    ...listClientFacts(query),
+    claims: query.claims ? JSON.stringify(query.claims) : null,
+  };
+  const sent = changeFacts(changeFacts(NOTHING_KNOWN, sender), listRequestFacts(model, query));
+  return changeFacts(sent, { "remote ip": readRemoteAddress(sent, 1) });
+}
+
+function listStrangerFacts(query: Query): FactChanges {
+  if ("url" in query || !query.from.startsWith("spiffe://")) return { source: null, label: null };
+  const labels = Object.entries(query.fromLabels ?? {}).map(([key, value]) => [`label ${key}`, value]);
+  return { source: query.from.slice("spiffe://".length), label: null, ...Object.fromEntries(labels) };
+}
+
+function listRequestFacts({ mesh }: Model, query: Query): FactChanges {
   const { method, headers } = query;
   if ("url" in query) {
     const { authority, path } = parseUrl(query.url);
     const http = { method: query.method, path, headers, host: headers?.host ?? authority };
-    return { source: null, "server name": authority, ...listHttpFacts(http, mesh.pathNormalization) };
+    return { "server name": authority, ...listHttpFacts(http, mesh.pathNormalization) };
   }
   const http = method ? listHttpFacts({ method, path: query.path ?? "/", headers }, mesh.pathNormalization) : RAW_TCP;
-  return { source: identifyCaller(query.from), port: String(query.port), ...http };
+  return { port: String(query.port), ...http };
 }
 
-function identifyCaller(from: string): string | null {
-  if (from === OUTSIDE) return null;
-  const [namespace = "", account = ""] = from.split("/");
-  return from.startsWith("spiffe://") ? from.slice("spiffe://".length) : principalOf(namespace, account);
+/** A Service's port is easily taken for its pods'. */
+function noteServicePort(model: Model, query: Query): string[] {
+  if ("url" in query || query.to.startsWith("Service/")) return [];
+  const ports = findWorkloads(model, query).flatMap((workload) => listServicePorts(model, workload));
+  const meant = ports.find(({ port }) => port === query.port);
+  if (!meant || ports.some(({ podPort }) => (podPort ?? query.port) === query.port)) return [];
+  const { namespace, name } = meant.service.metadata;
+  return [
+    `Warning: ${query.port} is a port of Service ${namespace}/${name}, whose pods listen on ${meant.podPort}. --to Service/${namespace}/${name} takes the Service's port.`,
+  ];
 }
 
-export function describeDecision(model: Model, query: Query, decision: Decision): Explanation {
+/** Only the istiod of that revision reads an object with the label. */
+function assumeRevision({ object }: TraceStep): string[] {
+  const revision = object?.apiVersion.includes(".istio.io/") && object.metadata.labels?.["istio.io/rev"];
+  return object && revision
+    ? [`the proxy belongs to the revision ${revision}, which alone reads ${describeObject(object)}`]
+    : [];
+}
+
+export function describeDecision(model: Model, written: Query, decision: Decision): Explanation {
+  const query = completeQuery(model, written);
+  const hide = createTokenHider(model, query);
   const { verdict, credentials } = decision;
   const steps = decision.steps().map(({ stage, object, text, details = [] }) => ({
     stage,
     object: object && describeObject(object),
     ...(object && model.originOf(object)),
     text,
-    details,
+    details: details.map(hide.inText),
   }));
   const unread = model.workloads.unreadable.map((problem) => `Left out, since ${problem}`);
   return {
     verdict,
     credentials: verdict === "deny" ? undefined : credentials,
-    summary: decision.summary(),
-    request: describeQuery(query),
+    summary: hide.inText(decision.summary()),
+    request: describeQuery(hide.query),
     steps,
-    notes: unique([...decision.notes(), ...unread]),
+    notes: unique([...noteServicePort(model, query), ...decision.notes(), ...unread]),
+    assumptions: unique([...model.assumptions, ...decision.assumptions(), ...decision.steps().flatMap(assumeRevision)]),
   };
 }

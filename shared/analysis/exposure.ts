@@ -1,23 +1,26 @@
 /** Finds the routes and workloads that are open to anyone, or may be. What this does not name reads as protected. */
 import { describeObject, type KubeObject } from "../cluster/object.ts";
 import { principalOf } from "../mesh/istio/mesh.ts";
+import { encodeAddress } from "../mesh/predicate/addresses.ts";
 import { changeFacts, type FactChanges, NOTHING_KNOWN } from "../mesh/predicate/fields.ts";
-import { unknown } from "../mesh/predicate/truth.ts";
 import { Gateway, ListenerSet, XListenerSet } from "../mesh/routing/kinds.ts";
 import type { Socket } from "../mesh/routing/route-table.ts";
 import { toUrlQuery } from "./diff/subject.ts";
 import { CLOSED_TO_ANONYMOUS, EffectCompiler, GRANTED, RESTRICTED } from "./effects.ts";
 import { decide } from "./explain.ts";
+import { countMostTrustedProxies } from "./gateway-proxies.ts";
 import { type Decision, followHops } from "./hops/follow.ts";
 import { listGatewayHosts, type ServedHost } from "./hops/gateway.ts";
 import { changing, firstMatch, type Hop } from "./hops/hop.ts";
 import { listHostCases } from "./hops/ingress.ts";
+import { listIstioHosts } from "./hops/istio-gateway.ts";
 import { podsHop } from "./hops/pods.ts";
 import { listRouterHosts } from "./hops/router.ts";
+import { listIstioListeners } from "./istio-gateways.ts";
 import { listGatewayRoutes, type Model, perModel } from "./model.ts";
 import { describeQuery } from "./query.ts";
 import { listHttpFacts } from "./request-facts.ts";
-import { listSockets } from "./sockets.ts";
+import { listSockets, uniqueSockets } from "./sockets.ts";
 import { TooComplex } from "./solver/automaton.ts";
 import { and, dependsOnRequest, not, or } from "./solver/formula.ts";
 import { search } from "./solver/search.ts";
@@ -36,9 +39,12 @@ export function findExposedRoutes(model: Model): Map<KubeObject, Exposure> {
       searchRoutes(model, socket, listGatewayHosts(model, gateway, socket, { stopAtGateway: true })),
     ),
   );
+  const atIstioGateways = uniqueSockets(listIstioListeners(model)).flatMap((socket) =>
+    searchRoutes(model, socket, listIstioHosts(model, socket, { stopAtGateway: true })),
+  );
   const atRouter = searchRoutes(model, { scheme: "http", port: 80 }, listRouterHosts(model));
   const exposed = new Map<KubeObject, Exposure>();
-  for (const [route, exposure] of [...listUnsearchedRoutes(model), ...atGateways, ...atRouter]) {
+  for (const [route, exposure] of [...listUnsearchedRoutes(model), ...atGateways, ...atIstioGateways, ...atRouter]) {
     const earlier = exposed.get(route);
     if (!earlier || (earlier.status === "unknown" && exposure.status === "unprotected")) exposed.set(route, exposure);
   }
@@ -48,7 +54,7 @@ export function findExposedRoutes(model: Model): Map<KubeObject, Exposure> {
 type ExposedRoute = [KubeObject, Exposure];
 
 function searchRoutes(model: Model, socket: Socket, hosts: readonly ServedHost[]): ExposedRoute[] {
-  const hops = [changing({ source: null, token: null }), firstMatch(listHostCases(hosts))];
+  const hops = [changing({ source: null, claims: null }), firstMatch(listHostCases(hosts))];
   const routeByLabel = new Map<string, KubeObject>();
   const labelRoute = (route: KubeObject) => {
     routeByLabel.set(`forward ${describeObject(route)}`, route);
@@ -64,7 +70,7 @@ function searchRoutes(model: Model, socket: Socket, hosts: readonly ServedHost[]
       // One request that gets through settles it.
       let isSettled = false;
       search({ before: new Map(), after: open, onlyHttp: true, isDone: () => isSettled }, ({ values, remaining }) => {
-        const query = toUrlQuery(values, socket);
+        const query = toUrlQuery(values, socket, undefined, countMostTrustedProxies(model));
         const isExampleTypical = !remaining.some(({ after }) => dependsOnRequest(after));
         const exposure = judgeRequest(decide(model, query, hops), describeQuery(query), isExampleTypical);
         if (exposure) exposed.push([route, exposure]);
@@ -126,9 +132,12 @@ function listUnsearchedRoutes(model: Model): ExposedRoute[] {
 /** No rule can reasonably name this caller, so only a rule for everyone, or the lack of one, admits it. */
 const UNNAMED_CALLER: FactChanges = {
   source: principalOf("-", "-"),
-  token: null,
-  "source ip": "240.0.0.1",
-  "remote ip": "240.0.0.1",
+  label: null,
+  "source proxy": null,
+  "namespace labels": "{}",
+  claims: null,
+  "source ip": encodeAddress("240.0.0.1"),
+  "remote ip": encodeAddress("240.0.0.1"),
 };
 
 const UNNAMED_REQUEST: FactChanges = {
@@ -159,7 +168,8 @@ export function findWorkloadExposure(model: Model, workload: Workload): Exposure
   const name = workload.object ? describeObject(workload.object) : "it";
   const hops = [podsHop(model, [workload])];
   try {
-    if (isOpenByDefault(model, hops)) return { status: "unprotected", note: `No ALLOW policy selects ${name}.` };
+    if (isOpenByDefault(model, hops))
+      return { status: "unprotected", note: explainOpenByDefault(model, workload, name) };
   } catch (error) {
     if (!(error instanceof TooComplex)) throw error;
     return { status: "unknown", note: `The search for an open request was given up, since ${error.message}.` };
@@ -170,16 +180,22 @@ export function findWorkloadExposure(model: Model, workload: Workload): Exposure
   if (verdict === "allow")
     return { status: "unprotected", note: `A caller that no rule names can reach ${name}: ${summary()}.` };
   if (verdict === "unknown") return { status: "unknown", note: `It is not known who can reach ${name}: ${summary()}.` };
+  return undefined;
+}
 
-  const onAnyPort = send({ ...UNNAMED_REQUEST, port: unknown("the port is not known") });
-  const bypass = onAnyPort.uncertainties.find(({ code }) => code === "proxy-not-modelled");
-  return (
-    bypass && { status: "unknown", note: `It is not known who can reach ${name}: ${bypass.reasons().join("; ")}.` }
-  );
+function explainOpenByDefault({ policies }: Model, workload: Workload, name: string): string {
+  if (workload.mesh.reason) return `Nothing enforces Istio's policies on ${name}: ${workload.mesh.reason}.`;
+  const isSelected = policies.at(workload).some(({ action }) => action === "ALLOW");
+  if (!isSelected || !workload.capture) return `No ALLOW policy selects ${name}.`;
+  const { only, ports } = workload.capture;
+  return `${only ? "All but the" : "The"} ports [${ports.join(", ")}] of ${name} bypass its sidecar.`;
 }
 
 /** Says why the workload refuses this caller whatever it sends, if it does. */
 export function explainRefusal(model: Model, workload: Workload, principal: string): string | undefined {
-  const decision = followHops([podsHop(model, [workload])], changeFacts(NOTHING_KNOWN, { source: principal }));
+  const decision = followHops(
+    [podsHop(model, [workload])],
+    changeFacts(NOTHING_KNOWN, { source: principal, "source proxy": null }),
+  );
   return decision.verdict === "deny" ? decision.summary() : undefined;
 }

@@ -17,9 +17,24 @@ import type { KubeObject } from "../cluster/object.ts";
 import { AuthorizationPolicy } from "../desired/authorization-policy.ts";
 import { EnvoyFilter } from "../desired/envoy-filter.ts";
 import { AuthConfig } from "../mesh/authorino/auth-config.ts";
-import { PeerAuthentication, RequestAuthentication } from "../mesh/istio/kinds.ts";
+import {
+  DestinationRule,
+  IstioGateway,
+  PeerAuthentication,
+  RequestAuthentication,
+  VirtualService,
+} from "../mesh/istio/kinds.ts";
 import { Limitador } from "../mesh/limitador/kinds.ts";
-import { Gateway, GatewayClass, GRPCRoute, HTTPRoute, ListenerSet, XListenerSet } from "../mesh/routing/kinds.ts";
+import { NetworkPolicy, OTHER_POLICY_KINDS } from "../mesh/network/kinds.ts";
+import {
+  Gateway,
+  GatewayClass,
+  GRPCRoute,
+  HTTPRoute,
+  ListenerSet,
+  ReferenceGrant,
+  XListenerSet,
+} from "../mesh/routing/kinds.ts";
 import { Route } from "../mesh/routing/openshift-route.ts";
 import { listInputKinds } from "./sources.ts";
 
@@ -33,7 +48,8 @@ export const isGatewayRoute = (object: KubeObject) => GATEWAY_ROUTE_KINDS.some((
 const MESH_KINDS = [
   ...WORKLOAD_KINDS,
   ...[Namespace, Service, GatewayClass, Gateway, ListenerSet, XListenerSet, HTTPRoute, GRPCRoute, Route],
-  ...[PeerAuthentication, RequestAuthentication],
+  ...[ReferenceGrant, IstioGateway, VirtualService, DestinationRule, PeerAuthentication, RequestAuthentication],
+  ...[NetworkPolicy, ...OTHER_POLICY_KINDS],
   ...[AuthorizationPolicy, AuthConfig, EnvoyFilter, Limitador],
 ];
 

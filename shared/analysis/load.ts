@@ -2,16 +2,18 @@
 import { createApp } from "../app/app.ts";
 import type { FunctionFactory } from "../app/function.ts";
 import type { Cluster } from "../cluster/cluster.ts";
+import { ConfigMap } from "../cluster/core-kinds.ts";
 import { isKind, type Kind, typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { createReader, ifServed } from "../cluster/reader.ts";
+import { isMeshConfigMap } from "../mesh/istio/mesh-config.ts";
 import { Limitador, RateLimitPolicy } from "../mesh/limitador/kinds.ts";
 import { readLimitadorName } from "../mesh/limitador/settings.ts";
 import type { Diagnostic } from "../offline/diagnostic.ts";
 import { parseManifests } from "../offline/manifests/documents.ts";
 import { type Input, readManifests } from "../offline/manifests/read.ts";
 import { type Simulation, type SimulationOptions, simulate } from "../offline/simulate.ts";
-import type { Env } from "../runtime/settings.ts";
+import { coreSettings, type Env } from "../runtime/settings.ts";
 import { listModelKinds } from "./kinds.ts";
 import { buildModel, type Model } from "./model.ts";
 
@@ -102,5 +104,7 @@ export async function loadCluster(factories: readonly FunctionFactory[], cluster
 export async function listAll(cluster: Cluster, kinds: readonly Kind[]): Promise<KubeObject[]> {
   const reader = createReader(cluster);
   const lists = await Promise.all(kinds.map((kind) => ifServed(reader.list(kind))));
-  return lists.flatMap((objects) => objects ?? []);
+  // A cluster has many ConfigMaps, of which only the mesh's own bear on access.
+  const beside = await reader.list(ConfigMap, { namespace: coreSettings(process.env).istioRootNamespace });
+  return [...lists.flatMap((objects) => objects ?? []), ...beside.filter(isMeshConfigMap)];
 }

@@ -4,9 +4,10 @@ import { Namespace, Service } from "../cluster/core-kinds.ts";
 import { type Kind, typeMeta } from "../cluster/kind.ts";
 import { byAge, type KubeObject, objectKey, parseGroup } from "../cluster/object.ts";
 import { AuthorizationPolicy } from "../desired/authorization-policy.ts";
-import { ISTIO_DEFAULTS, type Mesh } from "../mesh/istio/mesh.ts";
+import type { Mesh } from "../mesh/istio/mesh.ts";
+import { chooseMeshConfig } from "../mesh/istio/mesh-config.ts";
 import { type PolicyIndex, readPolicies } from "../mesh/istio/policy-index.ts";
-import type { Labels } from "../mesh/istio/workload.ts";
+import { type Labels, WAYPOINT_CLASS } from "../mesh/istio/workload.ts";
 import type { Predicate } from "../mesh/predicate/predicate.ts";
 import { Gateway, GatewayClass, ListenerSet, XListenerSet } from "../mesh/routing/kinds.ts";
 import type { RouteNode, Topology } from "../mesh/routing/nodes.ts";
@@ -14,6 +15,7 @@ import { Route, type RouteSpec, readRoute } from "../mesh/routing/openshift-rout
 import { topologyOf } from "../mesh/routing/topology.ts";
 import { meshSettings } from "../mesh/settings.ts";
 import type { OriginOf } from "../offline/diagnostic.ts";
+import { isJsonObject } from "../patch/json.ts";
 import type { InputKind } from "../reconcile/reconciler.ts";
 import { cached, groupBy, once } from "../runtime/collections.ts";
 import { coreSettings, type Env } from "../runtime/settings.ts";
@@ -38,9 +40,19 @@ export interface OpenShiftRoute {
   spec: RouteSpec;
 }
 
+/**
+ * How a connection reaches a pod. A `tunnel` is ambient mode's mutual TLS, on a port of its own. A DestinationRule can
+ * force mutual TLS on a pod that does not take it, or make the caller start its `own TLS`, which no sidecar ends.
+ */
+export type Transport = "mutual TLS" | "forced mutual TLS" | "tunnel" | "plaintext" | "own TLS";
+
 /** A pod that a request has reached. */
 export interface Pod {
   workload: Workload;
+  /** This is absent at a gateway, whose clients are not the mesh's proxies. */
+  transport?: Transport;
+  /** This is set if the pod is a waypoint, and the request is for this Service. */
+  service?: { namespace?: string; name: string };
   /** This is set if the pod is a gateway's proxy, and the request has come from outside and been routed. */
   gateway?: { hosts: Predicate; lookupKey?: string };
 }
@@ -49,7 +61,7 @@ export interface Pod {
 export interface Layer {
   hopsAt(model: Model, pod: Pod): readonly Hop[];
   /** The pods that the layer's objects select. `diff` also compares pods with these labels that are not in the files. */
-  selectors?(model: Model): { object: KubeObject; labels: Labels }[];
+  selectors?(model: Model): { object: KubeObject; labels: Labels; namespace?: string }[];
 }
 
 export interface Model {
@@ -57,6 +69,10 @@ export interface Model {
   readonly offline: boolean;
   readonly settings: ReturnType<typeof meshSettings>;
   readonly mesh: Mesh;
+  /** The object that `mesh` is read from. Without one, those are Istio's defaults. */
+  readonly meshConfig?: KubeObject;
+  /** What every verdict rests on, as clauses. */
+  readonly assumptions: readonly string[];
   readonly inputKinds: readonly InputKind[];
   /** A request meets these at every pod, before the built-in layers. */
   readonly extraLayers: readonly Layer[];
@@ -85,13 +101,19 @@ export function listGatewayRoutes({ topology }: Model): RouteNode[] {
 
 export function buildModel(objects: readonly KubeObject[], options: ModelOptions): Model {
   const { offline, functions, stored = objects, originOf = () => undefined, env = process.env } = options;
-  const mesh = { ...ISTIO_DEFAULTS, rootNamespace: coreSettings(env).istioRootNamespace };
+  const { mesh, source: meshConfig, assumption } = chooseMeshConfig(objects, coreSettings(env).istioRootNamespace);
   const byKind = groupBy(objects, ({ apiVersion, kind }) => `${parseGroup(apiVersion)}/${kind}`);
   const ofKind = ({ group, kind }: Kind) => byKind.get(`${group}/${kind}`) ?? [];
 
   const byKey = once(() => new Map(objects.map((object) => [objectKey(object), object])));
   const sources = once(() => indexSources(functions, ofKind, stored));
-  const workloads = once(() => new Workloads(WORKLOAD_KINDS.flatMap(ofKind), ofKind(Namespace)));
+  const workloads = once(() => {
+    const waypoints = ofKind(Gateway).filter(
+      ({ spec }) => isJsonObject(spec) && spec.gatewayClassName === WAYPOINT_CLASS,
+    );
+    const withWaypoints = new Set(waypoints.map(({ metadata }) => metadata.namespace));
+    return new Workloads(WORKLOAD_KINDS.flatMap(ofKind), ofKind(Namespace), withWaypoints);
+  });
   const policies = once(() => readPolicies(ofKind(AuthorizationPolicy), mesh));
   const topology = once(() => {
     const routing = {
@@ -118,6 +140,8 @@ export function buildModel(objects: readonly KubeObject[], options: ModelOptions
     offline,
     settings: meshSettings(env),
     mesh,
+    meshConfig,
+    assumptions: assumption ? [assumption] : [],
     inputKinds: listInputKinds(functions),
     extraLayers: [],
     originOf,

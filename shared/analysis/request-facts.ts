@@ -1,7 +1,9 @@
 /** One request, as the facts that predicates are evaluated on. */
+import { isIP } from "node:net";
 import type { Mesh } from "../mesh/istio/mesh.ts";
 import { normalizePath } from "../mesh/istio/path.ts";
-import type { Fact, FactChanges } from "../mesh/predicate/fields.ts";
+import { encodeAddress } from "../mesh/predicate/addresses.ts";
+import { copyOf, type Fact, type FactChanges, type Facts } from "../mesh/predicate/fields.ts";
 import { isUnknown, unknown } from "../mesh/predicate/truth.ts";
 
 export interface HttpRequest {
@@ -26,6 +28,8 @@ export const RAW_TCP: FactChanges = {
   method: null,
   host: null,
   token: null,
+  claims: null,
+  "remote ip": copyOf("source ip"),
   "whole query": null,
   header: null,
   query: null,
@@ -58,10 +62,21 @@ export function listHttpFacts(request: HttpRequest, normalization: Mesh["pathNor
 }
 
 /** Authorino parses the path as a URL, in which `//admin` is a host. */
-function decodePath(path: string): Fact {
+export function decodePath(path: string): Fact {
   try {
     return decodeURIComponent(path.replace(/^\/\/[^/]+/, ""));
   } catch {
     return unknown("the path has an escape that is not UTF-8");
   }
+}
+
+/**
+ * The client's address is an entry of `X-Forwarded-For`, counted from its end, or else that of the connection:
+ * https://www.envoyproxy.io/docs/envoy/latest/configuration/http/http_conn_man/headers#x-forwarded-for
+ */
+export function readRemoteAddress(facts: Facts, fromEnd: number): Fact {
+  const forwarded = facts("header x-forwarded-for");
+  if (isUnknown(forwarded)) return forwarded;
+  const entry = forwarded?.split(",").at(-fromEnd)?.trim() ?? "";
+  return isIP(entry) ? encodeAddress(entry) : facts("source ip");
 }

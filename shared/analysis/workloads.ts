@@ -1,24 +1,33 @@
 /** The pods that policies select, from Pods and from pod templates. */
 
+import { isIP } from "node:net";
 import * as z from "zod";
 import { describeObject, type KubeObject } from "../cluster/object.ts";
 import { ACCOUNT_LABEL, accountLabel } from "../desired/smi.ts";
+import {
+  findMembership,
+  joinsMesh,
+  type Membership,
+  type NamespaceSettings,
+  type PodSettings,
+} from "../mesh/istio/membership.ts";
 import { hasLabels, type Labels } from "../mesh/istio/workload.ts";
+import type { ContainerPort } from "../mesh/network/network-policy.ts";
 import type { FactChanges } from "../mesh/predicate/fields.ts";
 import { isJsonObject } from "../patch/json.ts";
 import { append, groupBy } from "../runtime/collections.ts";
 import { parse } from "../runtime/parse.ts";
 
-export interface Workload {
+export interface Workload extends PodSettings {
   namespace: string;
   /** A synthetic workload that is known only by a selector has none. */
   account?: string;
-  labels: Labels;
   /** A synthetic workload has none. */
   object?: KubeObject;
-  ports: readonly { name?: string | null; containerPort: number }[];
-  /** Why a sidecar may see none of its requests. */
-  withoutSidecar?: string;
+  ports: readonly ContainerPort[];
+  mesh: Membership;
+  /** Only a Pod that runs has one. */
+  address?: string;
   /** Without this, the sidecar gets every port. */
   capture?: Capture;
 }
@@ -34,6 +43,12 @@ export interface Backend {
   selector?: Labels;
   /** The pod ports, by number or by name. This is empty if they are not known. */
   ports: (number | string)[];
+  /** The subset of a DestinationRule that the route names. */
+  subset?: string;
+  /** Why the proxy answers with an error in this backend's place. */
+  refusal?: string;
+  /** What is taken for granted about it, as a clause. */
+  assumption?: string;
   /** This is set if the route changes the request. It is equal for two routes that change it alike. */
   rewrite?: string;
   /** The fields whose values the backend may then see changed. */
@@ -51,9 +66,13 @@ export function listEndpoints({ workloads, ports }: Backend): Endpoint[] {
   return workloads.flatMap((workload) =>
     (ports.length > 0 ? ports : [""]).map((port) => ({
       workload,
-      port: typeof port === "number" ? port : workload.ports.find(({ name }) => name === port)?.containerPort,
+      port: findPodPort(workload, port),
     })),
   );
+}
+
+export function findPodPort({ ports }: Workload, target: number | string): number | undefined {
+  return typeof target === "number" ? target : ports.find(({ name }) => name === target)?.containerPort;
 }
 
 /** The sidecar gets only these ports, or all but these. */
@@ -62,11 +81,15 @@ interface Capture {
   ports: readonly string[];
 }
 
-export const INJECT = "sidecar.istio.io/inject";
-
 const textMap = z.record(z.string(), z.string()).nullish();
-const containerPort = z.object({ name: z.string().nullish(), containerPort: z.int() });
-const containers = z.array(z.object({ ports: z.array(containerPort).nullish() })).nullish();
+const containerPort = z.object({ name: z.string().nullish(), containerPort: z.int(), protocol: z.string().nullish() });
+const container = z.object({
+  name: z.string().nullish(),
+  image: z.string().nullish(),
+  args: z.array(z.unknown()).nullish(),
+  ports: z.array(containerPort).nullish(),
+});
+const containers = z.array(container).nullish();
 const podSchema = z.object({
   metadata: z.object({ labels: textMap, annotations: textMap }).nullish(),
   spec: z
@@ -78,6 +101,7 @@ const podSchema = z.object({
       initContainers: containers,
     })
     .nullish(),
+  status: z.object({ podIP: z.string().nullish() }).nullish(),
 });
 
 export function readPodTemplate(object: KubeObject): unknown {
@@ -87,38 +111,38 @@ export function readPodTemplate(object: KubeObject): unknown {
   return under(object.kind === "CronJob" ? under(object, "jobTemplate") : object, "template");
 }
 
+type FindNamespace = (name: string) => NamespaceSettings;
+
+const unknownNamespace: FindNamespace = (name) => ({ name, assume: "sidecar" });
+
 /** Returns the workload, or the reason why it cannot be read. */
-export function readWorkload(object: KubeObject): Workload | string {
+export function readWorkload(object: KubeObject, findNamespace = unknownNamespace): Workload | string {
   const pod = parse(podSchema, readPodTemplate(object));
   if (!pod.ok) return `the pods of ${describeObject(object)} cannot be read: ${pod.problem}`;
-  const { metadata, spec } = pod.value;
+  const { metadata, spec, status } = pod.value;
   const account = spec?.serviceAccountName || spec?.serviceAccount || "default";
   // A Pod has the label or lacks it. Those that a template will yield get it from the webhook.
   const labels = { ...metadata?.labels, ...(object.kind === "Pod" ? {} : accountLabels(account)) };
-  return {
-    namespace: object.metadata.namespace ?? "",
-    account,
+  const { namespace = "" } = object.metadata;
+  const all = [spec?.containers ?? [], spec?.initContainers ?? []].flat();
+  const address = status?.podIP && isIP(status.podIP) ? status.podIP : undefined;
+  const settings: PodSettings = {
     labels,
+    annotations: metadata?.annotations ?? undefined,
+    hostNetwork: spec?.hostNetwork ?? undefined,
+    proxy: all.find(({ name }) => name === "istio-proxy"),
+    isRunning: address !== undefined,
+  };
+  return {
+    ...settings,
+    namespace,
+    account,
     object,
-    ports: [spec?.containers ?? [], spec?.initContainers ?? []].flat().flatMap(({ ports }) => ports ?? []),
-    withoutSidecar: spec?.hostNetwork
-      ? "it is on the host's network, where no sidecar runs"
-      : explainPodWithoutSidecar(metadata ?? {}),
+    address,
+    ports: all.flatMap(({ ports }) => ports ?? []),
+    mesh: findMembership(settings, findNamespace(namespace)),
     capture: readCapture(metadata?.annotations),
   };
-}
-
-function explainPodWithoutSidecar({
-  labels,
-  annotations,
-}: {
-  labels?: Labels | null;
-  annotations?: Labels | null;
-}): string | undefined {
-  if (annotations?.["sidecar.istio.io/interceptionMode"] === "NONE") return "its sidecar intercepts nothing";
-  if (annotations?.[INJECT] === "false") return "it refuses a sidecar";
-  const asked = labels?.[INJECT] ?? annotations?.[INJECT] ?? "";
-  return ["", "true", "false"].includes(asked) ? undefined : `its ${INJECT} is neither true nor false`;
 }
 
 function readCapture(annotations: Labels | null | undefined): Capture | undefined {
@@ -131,26 +155,19 @@ function readCapture(annotations: Labels | null | undefined): Capture | undefine
   return except.length > 0 ? { only: false, ports: except.sort() } : undefined;
 }
 
-/** Says why some or all of a workload's requests may bypass its sidecar. */
-export function describeBypass({ withoutSidecar, capture }: Workload): string | undefined {
-  if (withoutSidecar || !capture) return withoutSidecar;
-  const ports = capture.ports.join(", ");
-  return capture.only ? `its sidecar gets only the ports [${ports}]` : `the ports [${ports}] bypass its sidecar`;
-}
-
-function explainNamespaceWithoutSidecars({ metadata: { labels } }: KubeObject): string | undefined {
-  if (labels?.["istio.io/dataplane-mode"] === "ambient")
-    return "its namespace is in ambient mode, which is not modelled";
-  return labels?.["istio-injection"] === "disabled" ? "its namespace refuses sidecars" : undefined;
-}
-
 function accountLabels(account: string): Labels {
   return { [ACCOUNT_LABEL]: accountLabel(account) };
 }
 
 /** A synthetic workload exists nowhere. It serves to judge what is known only by its account or its labels. */
-export function syntheticWorkload(namespace: string, account?: string, labels: Labels = {}): Workload {
-  return { namespace, account, labels: { ...(account ? accountLabels(account) : {}), ...labels }, ports: [] };
+export function syntheticWorkload(
+  namespace: string,
+  account?: string,
+  own: Labels = {},
+  findNamespace = unknownNamespace,
+): Workload {
+  const labels = { ...(account ? accountLabels(account) : {}), ...own };
+  return { namespace, account, labels, ports: [], mesh: findMembership({ labels }, findNamespace(namespace)) };
 }
 
 export function accountOf({ namespace, account }: Workload): string {
@@ -169,14 +186,28 @@ export class Workloads {
   readonly #byNamespace: Map<string, Workload[]>;
   readonly #byName: Map<string, Workload[]>;
   readonly #byLabel = new Map<string, Workload[]>();
-  readonly #withoutSidecars: Map<string, string | undefined>;
+  readonly #namespaceLabels: Map<string, Labels>;
+  readonly #findNamespace: FindNamespace;
 
-  constructor(objects: readonly KubeObject[], namespaces: readonly KubeObject[]) {
-    this.#withoutSidecars = new Map(
-      namespaces.map((namespace) => [namespace.metadata.name, explainNamespaceWithoutSidecars(namespace)]),
-    );
-    const read = objects.filter(makesPods).map(readWorkload);
-    this.all = read.filter((each) => typeof each !== "string").map((each) => this.#inItsNamespace(each));
+  /** `withWaypoints` names the namespaces that hold a waypoint, which is a sign of ambient mode. */
+  constructor(
+    objects: readonly KubeObject[],
+    namespaces: readonly KubeObject[],
+    withWaypoints: ReadonlySet<string | undefined> = new Set(),
+  ) {
+    this.#namespaceLabels = new Map(namespaces.map(({ metadata }) => [metadata.name, metadata.labels ?? {}]));
+    // Once one Namespace is labelled into the mesh, the lack of a label on another says that it is outside.
+    const labelsDecide = [...this.#namespaceLabels.values()].some((labels) => joinsMesh(labels));
+    this.#findNamespace = (name) => {
+      const labels = this.#namespaceLabels.get(name);
+      return {
+        name,
+        labels,
+        assume: labels && labelsDecide ? undefined : withWaypoints.has(name) ? "ambient" : "sidecar",
+      };
+    };
+    const read = objects.filter(makesPods).map((object) => readWorkload(object, this.#findNamespace));
+    this.all = read.filter((each) => typeof each !== "string");
     this.unreadable = read.filter((each) => typeof each === "string");
     this.#byAccount = groupBy(this.all, accountOf);
     this.#byNamespace = groupBy(this.all, ({ namespace }) => namespace);
@@ -200,11 +231,22 @@ export class Workloads {
 
   /** Makes a synthetic workload, which gets a sidecar if the other pods of its namespace do. */
   synthesize(namespace: string, account?: string, labels?: Labels): Workload {
-    return this.#inItsNamespace(syntheticWorkload(namespace, account, labels));
+    return syntheticWorkload(namespace, account, labels, this.#findNamespace);
   }
 
-  #inItsNamespace(workload: Workload): Workload {
-    return { ...workload, withoutSidecar: workload.withoutSidecar ?? this.#withoutSidecars.get(workload.namespace) };
+  /** Reads an object of any kind that has a pod template, as a pod of its namespace. */
+  read(object: KubeObject): Workload | string {
+    return readWorkload(object, this.#findNamespace);
+  }
+
+  /** The names of the Namespace objects. */
+  knownNamespaces(): string[] {
+    return [...this.#namespaceLabels.keys()];
+  }
+
+  /** Returns `undefined` if the Namespace is not known. */
+  findNamespaceLabels(name: string): Labels | undefined {
+    return this.#namespaceLabels.get(name);
   }
 
   named(namespace: string, name: string): Workload[] {

@@ -99,8 +99,6 @@ describe("inside the mesh", () => {
   });
 
   test.each([
-    ["addresses", from({ ipBlocks: ["10.0.0.0/24"] }), from({ ipBlocks: ["10.0.0.0/8"] })],
-    ["tokens", from({ requestPrincipals: ["a/b"] }), from({ requestPrincipals: ["*"] })],
     ["fields that are not known", { future: 1 }, { future: 2 }],
     [
       "the query",
@@ -116,6 +114,22 @@ describe("inside the mesh", () => {
         [api, allowing(earlier), orders(["PUT"], ["web"], "db")],
       ),
     ).toHaveLength(2);
+  });
+
+  test.each([
+    [
+      from({ ipBlocks: ["10.0.0.0/24"] }),
+      from({ ipBlocks: ["10.0.0.0/8"] }),
+      "reach shop/api, with address 10.0.0.0/8 (except 10.0.0.0/24)",
+    ],
+    [
+      from({ requestPrincipals: ["login/ann"] }),
+      from({ requestPrincipals: ["login/*"] }),
+      "send any HTTP request to shop/api, with claim iss login and claim sub other than ann",
+    ],
+  ])("addresses and tokens are searched: %j, then %j", async (narrow, wide, news) => {
+    expect(await changes([api, allowing(narrow)], [api, allowing(wide)])).toEqual([`+ anyone may now ${news}`]);
+    expect(await changes([api, allowing(wide)], [api, allowing(narrow)])).toEqual([`- anyone may no longer ${news}`]);
   });
 
   test("a mesh-wide policy reaches workloads in every namespace", async () => {
@@ -204,7 +218,7 @@ describe("from outside", () => {
 });
 
 test.each([
-  [object("security.istio.io/v1", "PeerAuthentication", "strict", {}), "is not modelled"],
+  [object("cilium.io/v2", "CiliumNetworkPolicy", "own", {}), "is not modelled"],
   [object("networking.istio.io/v1alpha3", "EnvoyFilter", "own", {}), "is not modelled"],
   [
     object("v1", "Secret", "key", undefined, { labels: { "authorino.kuadrant.io/managed-by": "authorino" } }),
@@ -266,12 +280,6 @@ describe("a way in that changes while no policy does", () => {
 
   test.each([
     ["another backend", site({ backend: "api" }), site({ backend: "admin" }), "now goes to Service shop/admin"],
-    [
-      "a backend for a redirect",
-      site({ filters: [{ type: "RequestRedirect" }] }),
-      site({ backend: "api" }),
-      "now goes",
-    ],
     ["another rewrite", rewriting("/public"), rewriting("/admin"), "changes it in another way"],
     ["a new mirror", site({ backend: "api" }), mirroring("audit"), "a mirror may now get copies"],
     ["another mirror", mirroring("audit"), mirroring("admin"), "a mirror may now get copies"],
@@ -286,6 +294,12 @@ describe("a way in that changes while no policy does", () => {
     ["a load balancer for all", balanced("10.0.0.0/8"), balanced(), "outside the cluster"],
   ])("%s cannot be judged", async (_, earlier, later, doubt) => {
     expect(await changes(earlier, later)).toEqual([expect.stringMatching(new RegExp(`^\\? .*${doubt}`))]);
+  });
+
+  test("a backend in place of a redirect is a widening", async () => {
+    expect(await changes(site({ filters: [{ type: "RequestRedirect" }] }), site({ backend: "api" }))).toEqual([
+      "+ a.example/docs is now reachable, with no authentication",
+    ]);
   });
 
   test("a mirror that goes, or stays as it is, is not reported", async () => {
@@ -310,13 +324,13 @@ describe("a port that bypasses the sidecar", () => {
   test.each([
     ["exclude", "9090", "9090, 8080"],
     ["include", "8080,8443", "8443"],
-  ])("is in doubt alone: %s %s, then %s", async (key, earlier, later) => {
+  ])("opens alone: %s %s, then %s", async (key, earlier, later) => {
     const model = await modelOfObjects(capturing(key, earlier).flat());
     const verdictOn = (port) => ask(model, { from: "shop/other", to: "shop/api", port }).verdict;
-    expect([8080, 9090].map(verdictOn)).toEqual(["deny", "unknown"]);
+    expect([8080, 9090].map(verdictOn)).toEqual(["deny", "allow"]);
 
     const lines = await changes(capturing(key, earlier), capturing(key, later));
-    expect(lines).toContainEqual(expect.stringMatching(/^\? .*port 8080.*its sidecar/));
+    expect(lines).toContainEqual(expect.stringMatching(/^\+ .*port 8080/));
     expect(lines.filter((line) => !line.includes("port 8080"))).toEqual([]);
   });
 });

@@ -82,12 +82,6 @@ test.each([
     "NetworkPolicy shop/db selects",
   ],
   [
-    "a namespace that a NetworkPolicy admits",
-    [network, namespace("lab")],
-    [network, namespace("lab", { trusted: "" })],
-    "NetworkPolicy shop/db selects",
-  ],
-  [
     "a renamed workload with another account",
     [api],
     [deployment("v2", "admin", { app: "api" })],
@@ -166,20 +160,25 @@ test.each([
   expect(await changes(earlier, later)).toEqual([]);
 });
 
+test("a label that brings a namespace under a NetworkPolicy's rule is a widening", async () => {
+  expect(await changes([network, namespace("lab")], [network, namespace("lab", { trusted: "" })])).toEqual([
+    "+ any account in lab may now reach pods with app=db in shop",
+  ]);
+});
+
 test("requiring mutual TLS only narrows, unless the policy leaves some pods", async () => {
   expect(await changes([api, peers("PERMISSIVE")], [api, peers("STRICT")])).toEqual([
     "- a caller with no identity may no longer reach shop/api and any other workload in shop",
   ]);
   expect(await changes([peers("STRICT")], [peers("STRICT", { selector: { matchLabels: { app: "db" } } })])).toEqual([
     "+ a caller with no identity may now reach any other workload in shop",
-    expect.stringMatching(/^\? PeerAuthentication/),
   ]);
 });
 
 test("a sidecar that intercepts nothing is one line, however many rules it had", async () => {
   const bypassed = deployment("api", "api", { app: "api" }, { "sidecar.istio.io/interceptionMode": "NONE" });
   expect(await changes([api, granted], [bypassed, granted])).toEqual([
-    "? the policies of shop/api may no longer be enforced: its sidecar intercepts nothing",
+    "+ the policies of shop/api are no longer enforced: its sidecar intercepts nothing",
   ]);
 });
 

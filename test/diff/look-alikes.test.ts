@@ -10,7 +10,7 @@ const isAboutSite = expect.stringMatching(/^\? a\.example/);
 
 test.each([
   { rules: [make.from({ ipBlocks: ["10.0.0.0/8"] })] },
-  { action: "DENY", rules: [make.from({ notRemoteIpBlocks: ["10.0.0.0/8"] })] },
+  { action: "DENY", rules: [make.from({ notIpBlocks: ["10.0.0.0/8"] })] },
   { rules: [{ when: [{ key: "request.headers[x-forwarded-for]", values: ["10.*"] }] }] },
   { action: "CUSTOM", provider: { name: "sso" }, rules: [{}] },
 ])("%j at a backend does not stand in for the same at the gateway", async (spec) => {

@@ -48,7 +48,10 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         if (!example) continue;
         const verdicts = [before, after].map((model) => ask(model, example.request).verdict);
         expect(verdicts, `seed ${seed}: ${summary}`).toEqual([example.before, example.after]);
-        if (direction !== "unjudged") expect(example.before, `seed ${seed}: ${summary}`).not.toBe(example.after);
+        // An edit can be proved to only close, although the verdict is not known on either side.
+        const isProvedNarrower = direction === "narrowed" && example.after === "unknown";
+        if (direction !== "unjudged" && !isProvedNarrower)
+          expect(example.before, `seed ${seed}: ${summary}`).not.toBe(example.after);
         for (const [side, model] of [before, after].entries()) {
           if (verdicts[side] === "unknown") continue;
           expect([...oracleVerdicts(model.objects, example.request)], `seed ${seed}: ${summary}`).toEqual([

@@ -4,12 +4,10 @@ import {
   ask,
   chainOf,
   deployment,
-  from,
   grant,
   modelOfObjects,
   namespace,
   object,
-  policy,
   route,
   selecting,
   service,
@@ -37,7 +35,7 @@ describe("a caller with no identity", () => {
     ],
     ["another workload is strict", [peers("own", "STRICT", selecting("db"))], "allow"],
     ["the port overrides the mesh", [meshWide, onPort("PERMISSIVE")], "allow"],
-    ["no sidecar may enforce it", [meshWide, namespace("shop", { "istio-injection": "disabled" })], "unknown"],
+    ["no sidecar enforces it", [meshWide, namespace("shop", { "istio-injection": "disabled" })], "allow"],
   ])("where %s", async (_, objects, verdict) => {
     expect((await answer([api, ...objects], { from: "outside" })).verdict).toBe(verdict);
   });
@@ -65,39 +63,3 @@ test("where mutual TLS is disabled, a grant to an account lets nobody in", async
   expect((await answer([api, orders, meshWide])).verdict).toBe("allow");
   expect((await answer([api, orders, onPort("DISABLE")])).verdict).toBe("deny");
 });
-
-test.each([
-  [{}, "deny"],
-  [{ path: "/?other=a", headers: ["x-other: a"] }, "deny"],
-  [{ headers: ["Authorization: Bearer a"] }, "unknown"],
-  [{ path: "/?access_token=a" }, "unknown"],
-  [{ path: "/?v=1&jwt=a" }, "unknown"],
-  [{ headers: ["x-jwt: a"] }, "unknown"],
-  [{ headers: ["Cookie: session=a"] }, "unknown"],
-])("a token is looked for wherever Istio would look: %j", async (fields, verdict) => {
-  const jwtRules = [{ issuer: "i", fromHeaders: [{ name: "X-JWT" }], fromParams: ["jwt"], fromCookies: ["session"] }];
-  const tokens = object("security.istio.io/v1", "RequestAuthentication", "tokens", { jwtRules });
-  const signedIn = policy("own", { rules: [from({ requestPrincipals: ["*"] })] });
-  expect((await answer([api, tokens, signedIn], fields)).verdict).toBe(verdict);
-});
-
-describe.each([{ "istio.io/dataplane-mode": "ambient" }, { "istio-injection": "disabled" }])(
-  "in a Namespace with %j",
-  (labels) => {
-    const shop = namespace("shop", labels);
-
-    test("no workload is called protected, whether or not it is known", async () => {
-      for (const known of [[api], []]) {
-        expect(await answer([shop, orders, known], { from: "shop/other" })).toMatchObject({
-          verdict: "unknown",
-          summary: expect.stringContaining("its namespace"),
-        });
-      }
-    });
-
-    test("which the files did not hold before, the change cannot be judged", async () => {
-      const { access } = compareModels(await modelOfObjects(api, orders), await modelOfObjects(api, orders, shop));
-      expect(access.map(({ direction }) => direction)).toContain("unjudged");
-    });
-  },
-);

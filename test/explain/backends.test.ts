@@ -39,8 +39,8 @@ test.each([
   ],
   ["a Route's backend of weight 0", "deny", [unweighted, api, service("api"), onlyPort("1")]],
   [
-    "a misspelt refusal of a sidecar",
-    "unknown",
+    "a misspelt refusal of a sidecar, which the injector ignores",
+    "deny",
     [
       site,
       deployment("api", "api", { app: "api" }, { "sidecar.istio.io/inject": "False" }),

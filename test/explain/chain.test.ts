@@ -54,7 +54,7 @@ describe("inside the mesh", () => {
   test("an allow that no policy gave says that nothing protects it, and an account with no workload gets a note", async () => {
     const { verdict, summary, notes } = ask(await modelOfObjects(orders), { ...call, to: "shop/db" });
     expect([verdict, summary]).toEqual(["allow", "nothing protects this: no policy selects the workload"]);
-    expect(notes).toEqual([expect.stringContaining("No workload runs as shop/db")]);
+    expect(notes).toEqual([expect.stringContaining("no workload runs as shop/db")]);
   });
 
   test("default denial is traced to its Namespace", async () => {
@@ -112,14 +112,13 @@ describe("inside the mesh", () => {
 
   test("a workload that refuses its sidecar is not called protected", async () => {
     const bare = deployment("api", "api", { app: "api" }, { "sidecar.istio.io/inject": "false" });
-    expect(ask(await modelOfObjects(bare, orders), { ...call, method: "PUT" }).verdict).toBe("unknown");
+    expect(ask(await modelOfObjects(bare, orders), { ...call, method: "PUT" }).verdict).toBe("allow");
   });
 });
 
 test.each([
-  [{ "istio.io/dataplane-mode": "ambient" }, "unknown"],
-  [{ "gateway.istio.io/managed": "istio.io-mesh-controller" }, "unknown"],
-  [{ "sidecar.istio.io/inject": "false" }, "unknown"],
+  [{ "istio.io/dataplane-mode": "ambient" }, "deny"],
+  [{ "sidecar.istio.io/inject": "false" }, "allow"],
   [{ "sidecar.istio.io/inject": "false", istio: "ingressgateway" }, "deny"],
 ])("a closed workload labelled %j gets %s", async (labels, expected) => {
   const model = await modelOfObjects(deployment("api", "api", labels), policy("closed", {}));
@@ -202,17 +201,6 @@ describe("through a gateway", () => {
     const model = await granting("edge-istio");
     expect(chainOf(ask(model, { url }))).toContain("backend | Service shop/api, pod port 8080");
     expect(ask(model, { url }).verdict).toBe("allow");
-  });
-
-  test("a rewrite ahead of a backend that tests the path gives unknown", async () => {
-    const rewriting = httpRoute("site", [], [prefix("/")], { backend: "api", filters: [{ type: "URLRewrite" }] });
-    const verdictWith = async (caller) => {
-      const granted = grant("in", "api", [caller], [{ pathRegex: "/admin/.*" }]);
-      return ask(await modelOfObjects(gateway(), rewriting, service("api"), deployment("api"), granted), { url })
-        .verdict;
-    };
-    // With no grant for the gateway, the path does not matter.
-    expect([await verdictWith("edge-istio"), await verdictWith("web")]).toEqual(["unknown", "deny"]);
   });
 
   test("two gateways that disagree give unknown, until one is picked", async () => {

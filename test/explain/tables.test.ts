@@ -4,6 +4,8 @@ import { readTable } from "../../cli/request-table.ts";
 import { explain } from "../../shared/analysis/explain.ts";
 import { casesOf } from "../support/cases.ts";
 import { recordedScenarios } from "../traffic/recording.ts";
+import { meshConfig, witnessProvider } from "../traffic/rig/istiod.ts";
+import { ADDRESS } from "../traffic/rig/network.ts";
 import { ask, gateway, httpRoute, modelAsItIs, modelOfFiles, object, prefix } from "./support.ts";
 
 describe.each(["traffic-target", "auth-policy", "route"])("the request tables of %s", (name) => {
@@ -32,30 +34,29 @@ function openGateway({ namespace, gateway: name }, calls) {
   ];
 }
 
-function questionOf(workload, { from = "outside", port, http }) {
-  // The recording has the claims that Envoy verified. The command is told only that a token is sent.
-  const headers = http && { ...http.headers, ...(http.claims && { authorization: "Bearer x" }), host: http.host };
-  if (workload.gateway) return { url: `http://gateway.test:${port}${http.path}`, method: http.method, headers };
-  return {
-    from,
-    to: `${workload.namespace}/${workload.account}`,
-    port,
+function questionOf(workload, { from = "outside", port, sourceIp = ADDRESS.caller, http }) {
+  const request = {
+    sourceIp,
     method: http?.method,
-    path: http?.path,
-    headers,
+    claims: http?.claims,
+    headers: http && { ...http.headers, host: http.host },
   };
+  if (workload.gateway) return { ...request, url: `http://gateway.test:${port}${http.path}` };
+  return { ...request, from, to: `${workload.namespace}/${workload.account}`, port, path: http?.path };
 }
 
 test("explain never contradicts the verdicts recorded from a real Envoy, and decides most of them", () => {
   const tally = { decided: 0, undecided: 0 };
   for (const { name, mesh, workload, policies, calls } of recordedScenarios()) {
-    // These need mesh settings that the command is not told.
-    if (mesh.pathNormalization !== "BASE" || JSON.stringify(policies).includes('"undeclared"')) continue;
     const { namespace, account, labels } = workload;
     const pods = workload.gateway
       ? openGateway(workload, calls)
       : [object("v1", "Pod", `${namespace}/pod`, { serviceAccountName: account }, { labels })];
-    const model = modelAsItIs([...policies, ...pods]);
+    const settings = {
+      pathNormalization: { normalization: mesh.pathNormalization },
+      extensionProviders: mesh.providers.map(witnessProvider),
+    };
+    const model = modelAsItIs([...policies, ...pods, meshConfig(settings)]);
     for (const call of calls.filter(({ http }) => (http ? !/[\s#]/.test(http.path) : !workload.gateway))) {
       const { verdict } = ask(model, questionOf(workload, call));
       if (verdict !== "unknown") expect(verdict, `${name}: ${JSON.stringify(call)}`).toBe(call.verdict);

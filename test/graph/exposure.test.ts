@@ -83,11 +83,6 @@ describe("a route", () => {
     ],
     ["its Gateway is not Istio's", [edge, foreign, site, guard("site")], "not by Istio"],
     [
-      "only some addresses are denied",
-      [edge, site, onEdge({ action: "DENY", rules: [{ from: [{ source: { ipBlocks: ["192.0.2.0/24"] } }] }] })],
-      "address",
-    ],
-    [
       "its policy has a condition that is not modelled",
       [edge, site, guard("site", when("source.address", "neq", "192.0.2.1"))],
       "source.address",
@@ -99,6 +94,11 @@ describe("a route", () => {
     ],
   ])("is unknown when %s", async (_, objects, reason) => {
     expect(await markOn(objects)).toMatch(new RegExp(`^unknown: .*${reason}`));
+  });
+
+  test("is unprotected when only some addresses are denied", async () => {
+    const denying = onEdge({ action: "DENY", rules: [{ from: [{ source: { ipBlocks: ["192.0.2.0/24"] } }] }] });
+    expect(await markOn([edge, site, denying])).toMatch(/^unprotected: .*from the address/);
   });
 
   test("is searched however many headers its rules test", async () => {
@@ -225,6 +225,11 @@ describe("an account", () => {
       [api(), namespace("shop", { "istio-injection": "disabled" })],
       "refuses sidecars",
     ],
+  ])("is unprotected when its workload %s", async (_, objects, reason) => {
+    expect(await markOn([closed, ...objects])).toMatch(new RegExp(`^unprotected: .*${reason}`));
+  });
+
+  test.each([
     [
       "has an ALLOW policy that cannot be read",
       [api(), istioPolicy("shop/own", { rules: [{ when: [{ key: "typo", values: ["x"] }] }] })],

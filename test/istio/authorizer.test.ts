@@ -159,7 +159,7 @@ test.each([
   [when("request.auth.audiences", ["cart"]), "allow"],
   [when("request.auth.claims[realm][roles]", ["adm*"]), "allow"],
   [when("request.auth.claims[level]", ["3"]), "deny"],
-  [when("request.auth.claims[scope]", ["read"]), "unknown"],
+  [when("request.auth.claims[scope]", ["read write"]), "allow"],
 ])("a verified token under %j gets %s", (rule, expected) => {
   const named = { iss: "https://login.test", sub: "ann", aud: ["api", "cart"] };
   const claims = { ...named, realm: { roles: ["admin"] }, level: 3, scope: "read write" };

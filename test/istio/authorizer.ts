@@ -5,6 +5,7 @@ import { listHttpFacts, RAW_TCP } from "../../shared/analysis/request-facts.ts";
 import { ISTIO_DEFAULTS } from "../../shared/mesh/istio/mesh.ts";
 import { findNearestRule } from "../../shared/mesh/istio/nearest.ts";
 import { readPolicies } from "../../shared/mesh/istio/policy-index.ts";
+import { encodeAddress } from "../../shared/mesh/predicate/addresses.ts";
 import { changeFacts, NOTHING_KNOWN } from "../../shared/mesh/predicate/fields.ts";
 import { once } from "../../shared/runtime/collections.ts";
 
@@ -16,9 +17,9 @@ export function toFacts(
   return changeFacts(NOTHING_KNOWN, {
     source: principal,
     port: port?.toString(),
-    "source ip": sourceIp,
-    "remote ip": remoteIp,
-    "destination ip": destinationIp,
+    "source ip": sourceIp && encodeAddress(sourceIp),
+    "remote ip": remoteIp && encodeAddress(remoteIp),
+    "destination ip": destinationIp && encodeAddress(destinationIp),
     "connection sni": sni,
     ...Object.fromEntries(Object.entries(metadata).map(([key, value]) => [`metadata ${key}`, value])),
     ...(http

@@ -30,7 +30,9 @@ export function drawGrants(model: Model, sheet: Sheet, places: Places): void {
 
   // A caller that is new to the picture joins the map, and is visited in its turn.
   for (const [callee, workloads] of places.workloads) {
-    const allows = unique(workloads.flatMap(model.policies.at)).filter(({ action }) => action === "ALLOW");
+    const allows = unique(workloads.flatMap((each) => model.policies.at(each))).filter(
+      ({ action }) => action === "ALLOW",
+    );
     const grants = allows.flatMap((policy) => listGrants(policy, sheet, places));
     // An arrow is broken only where nothing can get through.
     const isClosed =

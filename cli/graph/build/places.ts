@@ -1,10 +1,11 @@
 /** The cards that traffic passes or reaches: gateways, routes and accounts. */
 
-import { backendsOfRoute, backendsOfRule } from "../../../shared/analysis/backends.ts";
+import { backendsOfRoute } from "../../../shared/analysis/backends.ts";
 import { isUnseenGateway } from "../../../shared/analysis/exposure.ts";
 import { explainForeignController, listProxies } from "../../../shared/analysis/gateway-proxies.ts";
 import { GATEWAY_ROUTE_KINDS } from "../../../shared/analysis/kinds.ts";
 import { listGatewayRoutes, type Model } from "../../../shared/analysis/model.ts";
+import { backendsOfRule } from "../../../shared/analysis/route-backends.ts";
 import { accountOf, type Backend, type Workload } from "../../../shared/analysis/workloads.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { GATEWAY_LABEL } from "../../../shared/mesh/istio/workload.ts";

@@ -93,7 +93,7 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
 function selectedCards(model: Model, sheet: Sheet, places: Places): Map<KubeObject, Card[]> {
   const cards = new Map<KubeObject, Card[]>();
   for (const [card, workloads] of places.workloads) {
-    for (const { object } of workloads.flatMap(model.policies.at)) append(cards, object, card);
+    for (const { object } of workloads.flatMap((each) => model.policies.at(each))) append(cards, object, card);
   }
   for (const { object, namespace, scope } of model.policies.all) {
     if (!("labels" in scope) || Object.keys(scope.labels).length > 0) continue;

@@ -1,45 +1,50 @@
 /** The destinations inside the mesh, as one subject for each set of pods that the layers treat alike. */
+import { isIP } from "node:net";
 import { isKind } from "../../cluster/kind.ts";
 import type { KubeObject } from "../../cluster/object.ts";
 import { ACCOUNT_LABEL } from "../../desired/smi.ts";
-import { shortPrincipal } from "../../mesh/istio/mesh.ts";
 import type { Policy } from "../../mesh/istio/policy.ts";
-import { hasLabels, unmodelledProxy } from "../../mesh/istio/workload.ts";
+import { hasLabels } from "../../mesh/istio/workload.ts";
 import { Route, readRoute } from "../../mesh/routing/openshift-route.ts";
 import { unique } from "../../runtime/collections.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { areSame, EffectCompiler } from "../effects.ts";
+import { toCallerFields } from "../example.ts";
 import { listProxies } from "../gateway-proxies.ts";
 import { listLayers } from "../hops/layers.ts";
-import { destinationHops, findWorkloads, groupAlike } from "../hops/pods.ts";
+import { networkHops } from "../hops/network.ts";
+import { destinationHops, findWorkloads, groupAlike, isBehindWaypoint } from "../hops/pods.ts";
 import { listServedHosts } from "../hops/router.ts";
 import { type Model, perModel } from "../model.ts";
-import { type Destination, type MeshQuery, OUTSIDE } from "../query.ts";
+import type { Destination, MeshQuery } from "../query.ts";
 import type { Values } from "../solver/search.ts";
 import { changesAccount, pairWorkloads } from "../workload-history.ts";
 import { accountOf, describePods, type Workload } from "../workloads.ts";
+import { listOtherDestinations, type NamedDestination } from "./other-destinations.ts";
 import { type DestinationFacts, type Subject, toHeaders, toPathAndQuery } from "./subject.ts";
 
 type Sides = readonly [before: Model, after: Model];
-type NamedDestination = Destination & { name: string };
 
 /** Destinations whose effects are the same on both sides are left out. */
 export function listDestinationSubjects(sides: Sides): Subject[] {
   const accounts = unique(
     sides.flatMap((model) => [...model.workloads.accounts(), ...listSelectedAccounts(model)]),
   ).sort();
-  const candidates = [
+  const pods = [
     ...accounts.flatMap((account) => splitAccount(sides, account)),
     ...listMovedWorkloads(sides),
     ...listUnseenPods(sides, new Set(accounts)),
   ];
+  const candidates = [...pods, ...listOtherDestinations(sides, pods)];
+  const [{ mesh: earlier }, { mesh: later }] = sides;
+  const trustDomain = earlier.trustDomain === later.trustDomain ? later.trustDomain : undefined;
   const compiler = new EffectCompiler({ onlyHttp: false });
   return [...new Map(candidates.map((each) => [each.name, each])).values()].flatMap(({ name, ...destination }) => {
     const compile = (model: Model) => compiler.compile(destinationHops(model, destination));
     const [before, after] = [compile(sides[0]), compile(sides[1])];
     if (areSame(before, after)) return [];
     const usualPort = findWorkloads(sides[1], destination)[0]?.ports[0]?.containerPort ?? 80;
-    const toQuery = (values: Values) => toMeshQuery(values, destination, usualPort);
+    const toQuery = (values: Values) => toMeshQuery(values, destination, usualPort, trustDomain);
     return { name, before, after, toQuery, destination: gatherFacts(sides, destination) };
   });
 }
@@ -79,7 +84,10 @@ function listMovedWorkloads(sides: Sides): NamedDestination[] {
 
 /** Pods may exist although they are not known here. This makes up one for each selector that no known workload fits. */
 function listUnseenPods(sides: Sides, accounts: ReadonlySet<string>): NamedDestination[] {
-  const namespaces = unique([...accounts].map((account) => account.replace(/\/.*/, "")));
+  const namespaces = unique([
+    ...[...accounts].map((account) => account.replace(/\/.*/, "")),
+    ...sides.flatMap(({ workloads }) => workloads.knownNamespaces()),
+  ]);
   const unusedAccount = (namespace: string) => {
     let account = `${namespace}/any`;
     while (accounts.has(account)) account += "-other";
@@ -87,9 +95,9 @@ function listUnseenPods(sides: Sides, accounts: ReadonlySet<string>): NamedDesti
   };
 
   return sides.flatMap((model) =>
-    listSelectors(model).flatMap(({ object, labels }): NamedDestination[] => {
-      const { namespace = "" } = object.metadata;
-      const isMeshWide = namespace === model.mesh.rootNamespace;
+    listSelectors(model).flatMap(({ object, labels, namespace: chosen }): NamedDestination[] => {
+      const namespace = chosen ?? object.metadata.namespace ?? "";
+      const isMeshWide = chosen === undefined && namespace === model.mesh.rootNamespace;
       const labelCount = Object.keys(labels).length;
       if (labelCount === 0) {
         return (isMeshWide ? unique([...namespaces, "any"]) : [namespace]).map((each) => ({
@@ -115,22 +123,36 @@ const listIngressPolicies = perModel((model): Set<KubeObject> => {
   const proxies = [...model.topology.gateways.values()].flatMap((gateway) => listProxies(model, gateway));
   const backends = model.routes.flatMap((route) => (route.spec.hosts.length > 0 ? backendsOfRoute(model, route) : []));
   const workloads = [...proxies.map(({ workload }) => workload), ...backends.flatMap(({ workloads }) => workloads)];
-  return new Set(workloads.flatMap(model.policies.at).map(({ object }) => object));
+  return new Set(workloads.flatMap((each) => model.policies.at(each)).map(({ object }) => object));
 });
 
-function toMeshQuery(values: Values, destination: Destination, usualPort: number): MeshQuery {
-  const [source = "cluster.local/ns/any/sa/anyone", method = "GET"] = [values.get("source"), values.get("method")];
-  const from =
-    source === null ? OUTSIDE : shortPrincipal(source) === source ? `spiffe://${source}` : shortPrincipal(source);
-  const http =
-    method === null ? {} : { method, path: toPathAndQuery(values), headers: toHeaders(values, values.get("host")) };
-  return { from, ...destination, port: Number(values.get("port") ?? usualPort), ...http };
+/** `trustDomain` is the one in which a query's `namespace/account` is read, if all the models that it is for agree on one. */
+export function toMeshQuery(
+  values: Values,
+  destination: Destination,
+  usualPort: number,
+  trustDomain?: string,
+): MeshQuery {
+  const [method = destination.protocol || isIP(destination.to) ? null : "GET"] = [values.get("method")];
+  const port = Number(values.get("port") ?? usualPort);
+  if (method !== null) {
+    const http = { method, path: toPathAndQuery(values), headers: toHeaders(values, values.get("host")) };
+    return { ...toCallerFields(values, trustDomain), ...destination, port, ...http };
+  }
+  // Raw TCP has no header to report another address in.
+  const connection = new Map([["source ip", values.get("remote ip") ?? null] as const, ...values]);
+  return { ...toCallerFields(connection, trustDomain), ...destination, port };
 }
 
 function gatherFacts(sides: Sides, destination: Destination): DestinationFacts {
   const [before, after] = [describeSide(sides[0], destination), describeSide(sides[1], destination)];
   return {
-    defaultChange: before.isClosed === after.isClosed ? undefined : before.isClosed ? "opened" : "closed",
+    defaultChange:
+      before.isClosed === after.isClosed || before.hasOtherLayers || after.hasOtherLayers
+        ? undefined
+        : before.isClosed
+          ? "opened"
+          : "closed",
     routeHosts: new Set([...before.routeHosts, ...after.routeHosts]),
     lostSidecar: before.withoutSidecar ? undefined : after.withoutSidecar,
     isGone: before.isInFiles && !after.isInFiles,
@@ -139,10 +161,14 @@ function gatherFacts(sides: Sides, destination: Destination): DestinationFacts {
 
 function describeSide(model: Model, destination: Destination) {
   const workloads = groupAlike(model, findWorkloads(model, destination)).flatMap((group) => group.slice(0, 1));
-  const policies = workloads.map(model.policies.at);
+  const policies = workloads.map((each) => model.policies.at(each));
   return {
     routeHosts: policies.flat().flatMap((policy) => listRouteHosts(model, policy)),
-    withoutSidecar: workloads.map((each) => each.withoutSidecar ?? unmodelledProxy(each)).find(Boolean),
+    withoutSidecar: workloads.map((each) => each.mesh.reason).find(Boolean),
+    // Beside these, ALLOW policies alone do not say whether it is open to everyone.
+    hasOtherLayers:
+      destination.protocol !== undefined ||
+      workloads.some((each) => networkHops(model, each, "TCP").length > 0 || isBehindWaypoint(model, each)),
     isInFiles: workloads.some(({ object }) => object),
     isClosed: policies.every((own) => own.some(({ action }) => action === "ALLOW")),
   };

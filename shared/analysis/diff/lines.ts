@@ -8,14 +8,8 @@ import { describeMeshChange, describeUrlChange, list } from "./wording.ts";
 
 /** Workloads that lost their last ALLOW policy come first. */
 export function writeLines(findings: readonly Finding[]): AccessChange[] {
-  const lostSidecar = new Set(
-    findings
-      .filter(isFromLostSidecar)
-      .filter(isUnjudged)
-      .map(({ subject }) => subject),
-  );
   const chooseSection = (finding: Finding) => {
-    if (isFromLostSidecar(finding) && lostSidecar.has(finding.subject)) return "sidecar";
+    if (isFromLostSidecar(finding)) return "sidecar";
     if (isFromDefaultChange(finding)) return finding.subject.destination?.defaultChange;
     return finding.subject.destination ? "mesh" : "url";
   };
@@ -67,19 +61,18 @@ function chooseCode(finding: Finding): UnjudgedCode | (typeof VERDICT_CODES)[num
   return after === "deny" ? "access-revoked" : "authentication-added";
 }
 
-const isUnjudged = ({ result }: Finding) => result.direction === "unjudged";
 const listDestinations = (findings: readonly Finding[]) => unique(findings.map(({ subject }) => subject.name));
 
 function isFromLostSidecar({ subject, result }: Finding): boolean {
-  return result.after === "unknown" && subject.destination?.lostSidecar !== undefined;
+  return result.direction === "widened" && subject.destination?.lostSidecar !== undefined;
 }
 
-/** A workload that loses its sidecar makes every one of its rules uncertain, for one reason. */
+/** A workload that leaves the mesh loses every one of its rules, for one reason. */
 function writeLostSidecars(findings: readonly Finding[]): AccessChange[] {
-  const byReason = groupBy(findings.filter(isUnjudged), ({ subject }) => subject.destination?.lostSidecar);
+  const byReason = groupBy(findings, ({ subject }) => subject.destination?.lostSidecar);
   return [...byReason].flatMap(([reason, alike]) => {
     const affects = listDestinations(alike);
-    return writeLine(alike, affects, () => `the policies of ${list(affects)} may no longer be enforced: ${reason}`);
+    return writeLine(alike, affects, () => `the policies of ${list(affects)} are no longer enforced: ${reason}`);
   });
 }
 

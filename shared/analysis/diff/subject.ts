@@ -1,6 +1,7 @@
 /** A subject is a set of requests that is compared as one: those to a destination, or those from outside to one port. */
 import { splitField } from "../../mesh/predicate/fields.ts";
 import type { Socket } from "../../mesh/routing/route-table.ts";
+import { toClientFields, toForwardedFor } from "../example.ts";
 import type { Query, UrlQuery } from "../query.ts";
 import { formatAuthority } from "../sockets.ts";
 import type { LabelledFormulas, Values } from "../solver/search.ts";
@@ -24,7 +25,7 @@ export interface DestinationFacts {
   defaultChange?: "opened" | "closed";
   /** The hosts of the Routes whose policies select it. */
   routeHosts: ReadonlySet<string>;
-  /** Why its sidecar may have stopped enforcing anything. */
+  /** Why it has left the mesh. */
   lostSidecar?: string;
   /** The old files have a workload for it, and the new ones have none. */
   isGone: boolean;
@@ -42,18 +43,27 @@ export function toPathAndQuery(values: Values): string {
   return (values.get("path") ?? "/") + (query.length > 0 ? `?${query.join("&")}` : "");
 }
 
-export function toHeaders(values: Values, host: string | null | undefined): Record<string, string> | undefined {
-  const headers = [...(host ? [["host", host]] : []), ...listNamed(values, "header")];
+export function toHeaders(
+  values: Values,
+  host: string | null | undefined,
+  trustedProxies?: number,
+): Record<string, string> | undefined {
+  const headers = [
+    ...(host ? [["host", host]] : []),
+    ...listNamed(values, "header"),
+    ...toForwardedFor(values, trustedProxies),
+  ];
   return headers.length > 0 ? Object.fromEntries(headers) : undefined;
 }
 
-export function toUrlQuery(values: Values, socket: Socket, via?: string): UrlQuery {
+export function toUrlQuery(values: Values, socket: Socket, via?: string, trustedProxies?: number): UrlQuery {
   const host = values.get("host") ?? "other.example";
   const authority = formatAuthority(socket, host);
   return {
     url: `${socket.scheme}://${authority}${toPathAndQuery(values)}`,
     method: values.get("method") ?? "GET",
-    headers: toHeaders(values, authority === host ? undefined : host),
+    headers: toHeaders(values, authority === host ? undefined : host, trustedProxies),
     via,
+    ...toClientFields(values),
   };
 }

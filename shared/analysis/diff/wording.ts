@@ -1,5 +1,6 @@
 /** A change of access, in a reviewer's words. */
-import { splitField } from "../../mesh/predicate/fields.ts";
+import { splitClaimField } from "../../mesh/istio/claims.ts";
+import { type Field, splitField } from "../../mesh/predicate/fields.ts";
 import { unique } from "../../runtime/collections.ts";
 import { summarizeNames as list } from "../../runtime/parse.ts";
 import { isRawTcp, type ValueSet, type ValueSets } from "../solver/value-sets.ts";
@@ -13,17 +14,40 @@ function withExceptions(text: string, except: readonly string[]): string {
   return except.length > 0 ? `${text} (except ${list(except)})` : text;
 }
 
+function nameField(field: Field): string | undefined {
+  const { kind, name } = splitField(field);
+  if (kind === "claim") {
+    const { path, item } = splitClaimField(field);
+    return `claim ${path.join(".")}${item === undefined ? "" : ` ${item}`}`;
+  }
+  const names: Record<string, string> = {
+    host: "host",
+    header: name,
+    query: `?${name}`,
+    label: `label ${name}`,
+    "source ip": "address",
+    "remote ip": "client address",
+  };
+  return names[kind];
+}
+
 /** Says what the fields other than the source, the port, the method and the path must be. */
 function describeConditions(valueSets: ValueSets, skipped: string): string {
   const phrases = [...valueSets].reverse().flatMap(([field, { only, except, absent }]) => {
-    const { kind, name } = splitField(field);
-    if (field === skipped || !["host", "header", "query"].includes(kind)) return [];
-    const what = kind === "host" ? "host" : kind === "query" ? `?${name}` : name;
+    const what = field === skipped ? undefined : nameField(field);
+    if (what === undefined) return [];
+    // The field for one item of a claim has no value of its own.
+    if (splitField(field).kind === "claim" && splitClaimField(field).item !== undefined)
+      return absent ? `no ${what}` : what;
     if (only?.length === 0) return `no ${what}`;
     if (only) return `${withExceptions(`${what} ${list(only, "or")}`, except)}${absent ? " or none" : ""}`;
     return except.length > 0 ? `${what} other than ${list(except, "or")}` : `any ${what}`;
   });
   return phrases.length > 0 ? `, with ${phrases.join(" and ")}` : "";
+}
+
+function withoutHttp(valueSets: ValueSets): ValueSets {
+  return new Map([...valueSets].filter(([field]) => /^label | ip$/.test(field)));
 }
 
 function describeCallers({ only, except, absent }: ValueSet = ANY): string {
@@ -59,7 +83,7 @@ export function describeMeshChange(
   proviso = "",
 ): string {
   const who = describeCallers(valueSets.get("source"));
-  const provisos = proviso + (isRawTcp(valueSets) ? "" : describeConditions(valueSets, ""));
+  const provisos = proviso + describeConditions(isRawTcp(valueSets) ? withoutHttp(valueSets) : valueSets, "");
   const what = `${describeAction(valueSets)} ${list(destinations)}${describePorts(valueSets.get("port"))}${provisos}`;
   if (direction === "unjudged") return `whether ${who} may ${what}: ${reason}`;
   if (after === "deny") return `${who} may no longer ${what}`;

@@ -5,13 +5,14 @@
  * It assumes that no EnvoyFilter alters authorization.
  */
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
+import type { Enforcer } from "../../mesh/istio/attributes.ts";
 import type { Mesh } from "../../mesh/istio/mesh.ts";
 import { findNearestRule } from "../../mesh/istio/nearest.ts";
 import type { Action, PlacedRule, Policy } from "../../mesh/istio/policy.ts";
-import { IS_HTTP } from "../../mesh/istio/rule.ts";
+import { IS_HTTP, isLayer4, listMatchers } from "../../mesh/istio/rule.ts";
 import { evaluate } from "../../mesh/predicate/evaluate.ts";
 import type { FactChanges, Facts } from "../../mesh/predicate/fields.ts";
-import { all, any, type Predicate, unknownCondition } from "../../mesh/predicate/predicate.ts";
+import { all, any, not, type Predicate, present, unknownCondition } from "../../mesh/predicate/predicate.ts";
 import { indexPredicates } from "../../mesh/predicate/prefixes.ts";
 import { isUnknown, unknown } from "../../mesh/predicate/truth.ts";
 import { once, unique } from "../../runtime/collections.ts";
@@ -25,12 +26,22 @@ export type FindAuthorizer = (provider: string, asked: Predicate) => Hop | undef
 export type FindSource = (generated: KubeObject) => KubeObject | undefined;
 
 const AFTER_AUTHORIZER: FactChanges = { header: unknown("the external authorizer may set the header") };
+const AFTER_SIGN_IN: FactChanges = { ...AFTER_AUTHORIZER, token: unknown("the external authorizer may add a token") };
+
+export interface ProxyOptions {
+  enforcer?: Enforcer;
+  /** All the policies that select the pod, of which ztunnel is given only a part. */
+  selecting?: readonly Policy[];
+  /** The proxy verifies tokens, which it does after it has asked the authorizer. */
+  verifiesTokens?: boolean;
+}
 
 /** The policies are read once. The result is called for each route, since a route may pick its own authorizer's rules. */
 export function authorizationHops(
   policies: readonly Policy[],
   mesh: Mesh,
   findSource: FindSource,
+  { enforcer = "Envoy", selecting = policies, verifiesTokens = false }: ProxyOptions = {},
 ): (findAuthorizer?: FindAuthorizer) => Hop[] {
   const collect = (action: Action) =>
     collectRules(
@@ -39,25 +50,42 @@ export function authorizationHops(
     );
   const [custom, denying, allowing] = [collect("CUSTOM"), collect("DENY"), collect("ALLOW")];
 
-  const denyHop = firstMatch([{ ...denying.matched, next: deny((facts) => `refused by ${denying.name(facts)}`) }]);
-  const unprotected = `nothing protects this: no policy ${policies.length > 0 ? "covers the request" : "selects the workload"}`;
+  const notes = enforcer === "ztunnel" ? () => selecting.flatMap(noteBeyondZtunnel) : undefined;
+  const denyHop = firstMatch([
+    { ...denying.matched, notes, next: deny((facts) => `refused by ${denying.name(facts)}`) },
+  ]);
+  const unprotected = `nothing protects this: no policy ${selecting.length > 0 ? "covers the request" : "selects the workload"}`;
   const allowHop = firstMatch([
-    { ...allowing.matched, next: allow((facts) => `granted by ${allowing.name(facts)}`) },
+    { ...allowing.matched, notes, next: allow((facts) => `granted by ${allowing.name(facts)}`) },
     // One ALLOW policy closes everything that none grants.
     {
       when: any(allowing.policies.map(isInForce)),
       next: deny("no rule grants it"),
-      steps: (facts) => traceMiss(allowing.policies, facts, findSource),
+      steps: (facts) => traceMiss(allowing.policies, facts, findSource, enforcer),
+      notes,
       explainUnknown: () => listUnknownPolicies(allowing.policies),
     },
-    { when: true, next: allow(unprotected, { byDefault: true }) },
+    { when: true, notes, next: allow(unprotected, { byDefault: true }) },
   ]);
   if (custom.policies.length === 0) return () => [denyHop, allowHop];
-  const customHop = prepareCustomHop(custom, mesh);
+  const customHop = prepareCustomHop(custom, mesh, verifiesTokens);
   return (findAuthorizer) => [customHop(findAuthorizer), denyHop, allowHop];
 }
 
-function prepareCustomHop({ policies, matched }: RuleSet, mesh: Mesh): (findAuthorizer?: FindAuthorizer) => Hop {
+function noteBeyondZtunnel({ object, action, rules }: Policy): string[] {
+  const start = `${describeObject(object)} needs a waypoint: ztunnel`;
+  if (action === "CUSTOM") return [`${start} ignores a CUSTOM policy.`];
+  if (rules.flatMap(listMatchers).every(isLayer4)) return [];
+  return [
+    `${start} reads no HTTP, and drops ${action === "ALLOW" ? "the rules that have HTTP fields" : "the HTTP fields of its rules"}.`,
+  ];
+}
+
+function prepareCustomHop(
+  { policies, matched }: RuleSet,
+  mesh: Mesh,
+  verifiesTokens: boolean,
+): (findAuthorizer?: FindAuthorizer) => Hop {
   const certain = policies.filter(({ unknownBecause }) => !unknownBecause);
   const providers = unique(certain.flatMap(({ provider }) => provider ?? [])).sort();
   const problem = findProviderProblem(providers, mesh);
@@ -84,15 +112,24 @@ function prepareCustomHop({ policies, matched }: RuleSet, mesh: Mesh): (findAuth
       ? policies.map((policy) => about(policy, reason))
       : (matched.explainUnknown?.(facts, reason) ?? []);
 
+  const assumes = () => (mesh.providers ? [] : [`the mesh declares the provider ${provider}`]);
+
   return (findAuthorizer) => {
     const authorizer = firstMatch(() => {
       const known = findAuthorizer?.(provider, matched.when);
       return [secondProvider, ...(known ? [{ when: IS_HTTP, next: [known] }] : []), { when: true, next: decides }];
     });
     // The authorizer itself sees the headers as they were sent. Only the hops after it may see others.
-    return firstMatch([
-      { when: asked, steps: matched.steps, explainUnknown, next: [authorizer], changes: AFTER_AUTHORIZER },
-    ]);
+    const asking = {
+      when: asked,
+      steps: matched.steps,
+      assumes,
+      explainUnknown,
+      next: [authorizer],
+      changes: AFTER_AUTHORIZER,
+    };
+    const mayGetToken = { ...asking, when: all([asked, IS_HTTP, not(present("token"))]), changes: AFTER_SIGN_IN };
+    return firstMatch(verifiesTokens ? [mayGetToken, asking] : [asking]);
   };
 }
 
@@ -180,10 +217,10 @@ function traceRule(
   ];
 }
 
-function traceMiss(policies: readonly Policy[], facts: Facts, findSource: FindSource): TraceStep[] {
-  const nearest = findNearestRule(policies, facts);
+function traceMiss(policies: readonly Policy[], facts: Facts, findSource: FindSource, enforcer: Enforcer): TraceStep[] {
+  const nearest = findNearestRule(policies, facts, enforcer);
   if (nearest) {
-    const details = nearest.missed.map((matcher) => describeMiss(matcher, facts));
+    const details = nearest.missed.map((matcher) => describeMiss(matcher, facts, enforcer));
     return traceRule("nearest", nearest, details, findSource);
   }
   return policies

@@ -53,6 +53,7 @@ export interface Decision {
   backends: readonly Backend[];
   steps(): TraceStep[];
   notes(): string[];
+  assumptions(): string[];
 }
 
 /** A request that no hop has had a say on goes through. Combining a decision with this one leaves it as it is. */
@@ -67,6 +68,7 @@ const NOTHING_DECIDED: Decision = {
   backends: [],
   steps: () => [],
   notes: () => [],
+  assumptions: () => [],
 };
 
 export function followHops(hops: readonly Hop[], request: Facts): Decision {
@@ -126,13 +128,14 @@ function findWays(hop: Hop, facts: Facts): { ways: (Case | undefined)[]; whyUnkn
 
 function followCase(way: Case | undefined, facts: Facts): Decision {
   if (!way) return NOTHING_DECIDED;
-  const { next = [], steps, notes } = way;
+  const { next = [], steps, notes, assumes } = way;
   const decision = isOutcome(next) ? decideBy(next, facts) : followHops(next, facts);
-  if (!steps && !notes) return decision;
+  if (!steps && !notes && !assumes) return decision;
   return {
     ...decision,
     steps: () => [...(steps?.(facts) ?? []), ...decision.steps()],
     notes: () => [...decision.notes(), ...(notes?.(facts) ?? [])],
+    assumptions: () => [...(assumes?.(facts) ?? []), ...decision.assumptions()],
   };
 }
 
@@ -203,12 +206,11 @@ function oneOf(ways: readonly Decision[], { dependsOn }: Hop, explainUnknown: ()
   const passing = ways.filter(({ verdict }) => verdict !== "deny");
 
   const steps = () => {
-    if (dependsOn) return ways.flatMap((way) => way.steps());
+    if (dependsOn)
+      return [...new Map(ways.map((way) => way.steps()).map((each) => [identifySteps(each), each])).values()].flat();
     const shown = passing.length > 0 ? passing : ways;
     const all = shown.length > MOST_WAYS_SHOWN ? [] : shown.flatMap((way) => way.steps());
-    return [
-      ...new Map(all.map((step) => [JSON.stringify([step.stage, step.object?.metadata, step.text]), step])).values(),
-    ];
+    return [...new Map(all.map((step) => [identifySteps([step]), step])).values()];
   };
   const summary = () => ways.map((way) => way.summary()).findLast(Boolean) ?? "";
   return {
@@ -224,6 +226,10 @@ function oneOf(ways: readonly Decision[], { dependsOn }: Hop, explainUnknown: ()
   };
 }
 
+function identifySteps(steps: readonly TraceStep[]): string {
+  return JSON.stringify(steps.map(({ stage, object, text }) => [stage, object?.metadata, text]));
+}
+
 /** Collects what adds up in the same way, whether the parts are in series or are alternatives. */
 function gather(parts: readonly Decision[]) {
   return {
@@ -231,5 +237,6 @@ function gather(parts: readonly Decision[]) {
     routes: unique(parts.flatMap(({ routes }) => routes)),
     backends: unique(parts.flatMap(({ backends }) => backends)),
     notes: () => parts.flatMap(({ notes }) => notes()),
+    assumptions: () => parts.flatMap(({ assumptions }) => assumptions()),
   };
 }

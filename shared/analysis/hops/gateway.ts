@@ -11,9 +11,9 @@ import { byAge, type KubeObject, qualifiedName } from "../../cluster/object.ts";
 import { EnvoyFilter } from "../../desired/envoy-filter.ts";
 import { MARK_CONDITION } from "../../mesh/authorino/route-keys.ts";
 import { readFilterSelector } from "../../mesh/istio/envoy-filter.ts";
-import { principalOf } from "../../mesh/istio/mesh.ts";
+import { countTrustedProxies } from "../../mesh/istio/mesh-config.ts";
 import { type RoutePatch, readRoutePatches } from "../../mesh/istio/route-patches.ts";
-import { type Field, NOTHING_KNOWN } from "../../mesh/predicate/fields.ts";
+import { copyOf, type FactChanges, type Field } from "../../mesh/predicate/fields.ts";
 import { hostname } from "../../mesh/predicate/patterns.ts";
 import { all, any, match, not, type Predicate, present } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
@@ -21,11 +21,13 @@ import { ANY_HOST, isUnder } from "../../mesh/routing/hostnames.ts";
 import type { GatewayNode } from "../../mesh/routing/nodes.ts";
 import { buildRouteTables, type RouteEntry, type Socket, type VirtualHost } from "../../mesh/routing/route-table.ts";
 import { cached, once } from "../../runtime/collections.ts";
-import { backendsOfRule } from "../backends.ts";
 import { certificateCheck } from "../client-checks.ts";
 import { explainForeignController, type GatewayProxy, listProxies } from "../gateway-proxies.ts";
 import { type Model, perModel } from "../model.ts";
+import { readRemoteAddress } from "../request-facts.ts";
+import { forwardByRule } from "../route-backends.ts";
 import type { Workload } from "../workloads.ts";
+import { recordRoute } from "./forward.ts";
 import {
   always,
   anyOneOf,
@@ -38,7 +40,7 @@ import {
   type TraceStep,
 } from "./hop.ts";
 import { hopsAtPod } from "./layers.ts";
-import { backendHop } from "./pods.ts";
+import { beyondGatewayHops } from "./service.ts";
 
 /** A hostname that a gateway or a router serves. */
 export interface ServedHost {
@@ -111,12 +113,9 @@ function followRoute(
   { stopAtGateway }: GatewayOptions,
 ): Case {
   const { gateway, listener, route, rule } = entry;
-  const backends = backendsOfRule(model, route, rule);
+  const forwarding = forwardByRule(model, route, rule, entry.match);
   const clientCheck = certificateCheck(gateway, listener);
-  const start = [
-    always({ next: { type: "forward", route: route.object, backends } }),
-    ...(clientCheck ? [always({ next: clientCheck })] : []),
-  ];
+  const start = [recordRoute(route.object, forwarding), ...(clientCheck ? [always({ next: clientCheck })] : [])];
 
   const foreign = explainForeignController(model, gateway);
   const proxies = listProxies(model, gateway).filter(({ listenerPort }) => listenerPort === listener.port);
@@ -127,45 +126,37 @@ function followRoute(
     return { when: true, next: [...start, always({ next })] };
   }
 
-  const known = stopAtGateway ? [] : backends.filter(({ workloads }) => workloads.length > 0);
-  const toBackend = anyOneOf(
-    "the backend",
-    known.map((backend) => ({ when: true, next: [backendHop(model, backend)] })),
-  );
   const throughProxy = (proxy: GatewayProxy): Case => {
-    const onward = [
-      changing({ source: identifyProxy(proxy.workload), token: NOTHING_KNOWN("token"), [TAG]: null }),
-      toBackend,
-    ];
     const patch = indexPatches(model)(proxy.workload).get(`${virtualHost.envoyName} ${entry.envoyName}`);
     const routed = { hosts: isOnHost(virtualHost.hostname), lookupKey: patch?.check().lookupKey };
     const port = proxy.port?.toString() ?? unknown("the port is not known");
     const next = [
-      changing({ port, [TAG]: null }),
+      changing({ port, [TAG]: null, ...enterGateway(model, proxy.workload) }),
       ...(patch ? [patchHop(patch)] : []),
       ...hopsAtPod(model, { workload: proxy.workload, gateway: routed }),
-      ...(known.length > 0 ? onward : []),
+      ...(forwarding.backends.length > 0 ? [WITHOUT_TAG] : []),
+      ...beyondGatewayHops(model, proxy.workload, forwarding, stopAtGateway),
     ];
     return { when: true, next };
   };
 
   const isPending = route.attachments.some((each) => each.gateway === gateway && each.verdict === "pending");
-  const notes = () => [
-    ...backends
-      .filter(({ workloads }) => workloads.length === 0)
-      .map(({ service }) => `The pods of Service ${service} are not known, so their own policies are left out.`),
-    ...(isPending
-      ? [`The gateway has not yet accepted ${route.object.kind} ${qualifiedName(route.object.metadata)}.`]
-      : []),
-  ];
+  const notes = () =>
+    isPending ? [`The gateway has not yet accepted ${route.object.kind} ${qualifiedName(route.object.metadata)}.`] : [];
   return { when: true, notes, next: [...start, anyOneOf("the gateway's pod", proxies.map(throughProxy))] };
 }
 
-function identifyProxy({ namespace, account }: Workload) {
-  return account ? principalOf(namespace, account) : unknown("the caller's identity is not known");
+/** A gateway takes the client's address from `X-Forwarded-For` only as far as it trusts the proxies in front of it. */
+export function enterGateway({ mesh }: Model, { annotations }: Workload): FactChanges {
+  const trusted = countTrustedProxies(mesh, annotations);
+  if (trusted === 0) return { "remote ip": copyOf("source ip") };
+  return {
+    "remote ip": { id: "forwarded", derive: (facts) => readRemoteAddress(facts, trusted), searchedAs: "remote ip" },
+  };
 }
 
 const TAG: Field = `metadata ${MARK_CONDITION}`;
+const WITHOUT_TAG = changing({ [TAG]: null });
 
 function patchHop({ filter, routeName, check }: RoutePatch): Hop {
   const { admits, tags } = check();

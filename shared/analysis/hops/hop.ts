@@ -41,6 +41,8 @@ export interface Case {
   /** The objects and rules that are responsible, as `explain` shows them. */
   readonly steps?: (facts: Facts) => TraceStep[];
   readonly notes?: (facts: Facts) => string[];
+  /** What the case takes for granted, as clauses that follow "Assumes that". */
+  readonly assumes?: (facts: Facts) => string[];
   /** Says why it is not known whether `when` holds. The default is the evaluator's own reason. */
   readonly explainUnknown?: (facts: Facts, reason: string) => string[];
 }
@@ -74,7 +76,6 @@ export const UNKNOWN_CODES = [
   "unknown-condition",
   "several-ways",
   "client-check",
-  "proxy-not-modelled",
   "foreign-gateway",
   "missing-pods",
   "missing-gateway",

@@ -1,7 +1,10 @@
 /** A request from outside the cluster: which Gateway or Route takes it, and what is said when none does. */
 import * as z from "zod";
-import { describeObject, type KubeObject } from "../../cluster/object.ts";
+import { describeObject, type KubeObject, qualifiedName } from "../../cluster/object.ts";
 import { withoutPort } from "../../mesh/authorino/host-lookup.ts";
+import { findScheme, listServerHosts, readIstioGateway } from "../../mesh/istio/gateway.ts";
+import { IstioGateway, VirtualService } from "../../mesh/istio/kinds.ts";
+import { readVirtualService } from "../../mesh/istio/virtual-service.ts";
 import { evaluate } from "../../mesh/predicate/evaluate.ts";
 import type { Facts } from "../../mesh/predicate/fields.ts";
 import { all, any } from "../../mesh/predicate/predicate.ts";
@@ -9,13 +12,24 @@ import { isWildcard } from "../../mesh/routing/hostnames.ts";
 import type { GatewayNode } from "../../mesh/routing/nodes.ts";
 import type { Socket } from "../../mesh/routing/route-table.ts";
 import { cached, groupBy, unique } from "../../runtime/collections.ts";
+import { listIstioListeners, listVirtualServices } from "../istio-gateways.ts";
 import { listGatewayRoutes, type Model, perModel } from "../model.ts";
 import { listSockets } from "../sockets.ts";
 import { isOnHost, listGatewayHosts, type ServedHost } from "./gateway.ts";
 import { always, anyOneOf, type Case, cannotTell, deny, firstMatch, type Hop } from "./hop.ts";
+import { listIstioHosts } from "./istio-gateway.ts";
+import { listUnreachablePaths } from "./paths.ts";
 import { listRouterHosts } from "./router.ts";
 
 const builtHops = perModel(() => new Map<string, Hop[]>());
+
+/** Whether Gateway API or Istio has a Gateway of this `namespace/name`. */
+export function hasGateway(model: Model, key: string): boolean {
+  return (
+    model.topology.gateways.has(key) ||
+    model.ofKind(IstioGateway).some(({ metadata }) => qualifiedName(metadata) === key)
+  );
+}
 
 /** With `via`, the request goes to the Gateway of that `namespace/name`, wherever its hostname leads. */
 export function ingressHops(model: Model, socket: Socket, via?: string): Hop[] {
@@ -23,13 +37,14 @@ export function ingressHops(model: Model, socket: Socket, via?: string): Hop[] {
     // Gateways that share pods share their routes too, so the first speaks for all.
     const isAsked = (gateway: GatewayNode) => (via ? gateway.key === via : gateway === gateway.peers[0]);
     const gateways = [...model.topology.gateways.values()].filter(isAsked);
-    if (via && gateways.length === 0)
+    if (via && !hasGateway(model, via))
       return [always({ next: cannotTell("missing-gateway", `there is no Gateway ${via}`) })];
     const hosts = [
       ...gateways.flatMap((gateway) => listGatewayHosts(model, gateway, socket)),
+      ...listIstioHosts(model, socket, { via }),
       ...(via ? [] : listRouterHosts(model)),
     ];
-    return [firstMatch([...listHostCases(hosts), ...listUnservedCases(model, socket)])];
+    return [...listUnreachablePaths(model), firstMatch([...listHostCases(hosts), ...listUnservedCases(model, socket)])];
   });
 }
 
@@ -77,6 +92,7 @@ function listUnservedCases(model: Model, socket: Socket): Case[] {
       when: onAnyOf(spec.hostnames),
       next: cannotTell("missing-gateway", `the Gateway of ${describeObject(object)} is not in these files`, ""),
     })),
+    ...listUnservedIstioCases(model, socket),
     ...model.objects.flatMap((object) =>
       listUnfollowedHosts(object).map((host) => ({
         when: isOnHost(host),
@@ -98,12 +114,58 @@ function listUnservedCases(model: Model, socket: Socket): Case[] {
         const naming = routes.filter(({ spec }) => evaluate(onAnyOf(spec.hostnames), facts) === true);
         return unique([
           ...[...gateways.values()].flatMap((gateway) => noteOtherSockets(model, gateway, describeHost(facts), facts)),
+          ...listIstioListeners(model)
+            .filter(({ virtualHosts }) =>
+              virtualHosts.some(({ hostname }) => evaluate(isOnHost(hostname), facts) === true),
+            )
+            .map(
+              ({ scheme, port }) => `A VirtualService serves ${describeHost(facts)} over ${scheme} on port ${port}.`,
+            ),
           ...naming.flatMap(({ object, detached }) =>
             detached.map((why) => `${describeObject(object)} is not attached: ${why}.`),
           ),
         ]);
       },
     },
+  ];
+}
+
+function listUnservedIstioCases(model: Model, socket: Socket): Case[] {
+  const gateways = model.ofKind(IstioGateway).map((object) => ({ object, spec: readIstioGateway(object) }));
+  const known = new Set(["mesh", ...gateways.map(({ object }) => qualifiedName(object.metadata))]);
+  const onAnyOf = (hostnames: readonly string[]) => any(hostnames.map((name) => isOnHost(name)));
+  const stranded = listVirtualServices(model).filter(
+    (each) => model.offline && each.gateways.some((name) => !known.has(name)),
+  );
+  const unread = [
+    ...gateways,
+    ...model.ofKind(VirtualService).map((object) => ({ object, spec: readVirtualService(object) })),
+  ];
+  return [
+    ...stranded.map(({ object, hosts }) => ({
+      when: onAnyOf(hosts),
+      next: cannotTell("missing-gateway", `the Gateway of ${describeObject(object)} is not in these files`, ""),
+    })),
+    ...gateways.flatMap(({ object, spec }) =>
+      (spec.ok ? spec.value.servers : [])
+        .filter((server) => server.port.number === socket.port && !findScheme(server))
+        .map((server) => ({
+          when: onAnyOf(listServerHosts(server, object)),
+          next: cannotTell(
+            "unmodelled-kind",
+            `${describeObject(object)} forwards that port without reading HTTP, which is not followed`,
+            "",
+          ),
+        })),
+    ),
+    ...unread.flatMap(({ object, spec }) =>
+      spec.ok
+        ? []
+        : {
+            when: true,
+            next: cannotTell("unreadable-object", `${describeObject(object)} cannot be read: ${spec.problem}`, ""),
+          },
+    ),
   ];
 }
 
@@ -115,17 +177,14 @@ function noteOtherSockets(model: Model, gateway: GatewayNode, host: string, fact
 
 const names = z.array(z.string()).nullish();
 const serving = z.object({
-  hosts: names,
   hostnames: names,
-  gateways: names,
   defaultBackend: z.unknown().optional(),
   rules: z.array(z.object({ host: z.string().nullish() })).nullish(),
 });
 
 function listUnfollowedHosts({ kind, spec }: KubeObject): string[] {
-  if (!["Ingress", "VirtualService", "TLSRoute"].includes(kind)) return [];
-  const { hosts, hostnames, gateways, defaultBackend, rules } = serving.safeParse(spec).data ?? {};
-  if (kind === "VirtualService") return gateways?.some((name) => name !== "mesh") ? (hosts ?? []) : [];
+  if (!["Ingress", "TLSRoute"].includes(kind)) return [];
+  const { hostnames, defaultBackend, rules } = serving.safeParse(spec).data ?? {};
   if (kind === "Ingress") return [...(rules ?? []).map(({ host }) => host || "*"), ...(defaultBackend ? ["*"] : [])];
   return hostnames?.length ? hostnames : ["*"];
 }

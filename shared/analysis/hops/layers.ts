@@ -3,35 +3,65 @@
  * layer here: `explain`, `diff` and `graph` need no other change.
  */
 import { qualifiedName } from "../../cluster/object.ts";
-import { PeerAuthentication, RequestAuthentication } from "../../mesh/istio/kinds.ts";
+import { PeerAuthentication } from "../../mesh/istio/kinds.ts";
 import { indexPeerModes, type PeerMode, readPeerSelector } from "../../mesh/istio/peer-authentication.ts";
-import { mayCarryToken } from "../../mesh/istio/request-authentication.ts";
+import { type Policy, readPolicy } from "../../mesh/istio/policy.ts";
 import { listMatchers } from "../../mesh/istio/rule.ts";
-import { GATEWAY_LABEL, unmodelledProxy } from "../../mesh/istio/workload.ts";
+import type { Scoped } from "../../mesh/istio/scope.ts";
 import { exact } from "../../mesh/predicate/patterns.ts";
 import { all, any, match, not, type Predicate, present, unknownCondition } from "../../mesh/predicate/predicate.ts";
-import { cached } from "../../runtime/collections.ts";
-import { type Layer, type Model, type Pod, perModel } from "../model.ts";
-import { describeBypass, type Workload } from "../workloads.ts";
+import { cached, groupBy, unique } from "../../runtime/collections.ts";
+import { listServicePorts } from "../backends.ts";
+import { OLD_GATEWAY_LABEL } from "../gateway-proxies.ts";
+import { type Layer, type Model, type Pod, perModel, type Transport } from "../model.ts";
+import { RAW_TCP } from "../request-facts.ts";
+import type { Workload } from "../workloads.ts";
+import { assumptionLayer } from "./assumptions.ts";
 import { authorinoByHost, authorinoByKey } from "./authorino.ts";
 import { authorizationHops, type FindAuthorizer } from "./authorization.ts";
-import { type Case, cannotTell, deny, firstMatch, type Hop } from "./hop.ts";
+import { allow, always, type Case, changing, deny, firstMatch, type Hop } from "./hop.ts";
+import { networkLayer } from "./network.ts";
 import { rateLimitLayer } from "./rate-limits.ts";
+import { findTokenHops, indexTokenPolicies, type TokenHops } from "./tokens.ts";
 
 /** Workloads that a layer treats alike get the same hop objects, which is how they are known to be alike. */
 const sharedHops = perModel(() => new Map<string, readonly Hop[]>());
 
-const onPort = (port: number | string) => match("port", exact(String(port)));
+export const onPort = (port: number | string) => match("port", exact(String(port)));
 
-/** Returns the requests that no proxy which is modelled may see, and why. */
-function findBypass(workload: Workload): { when: Predicate; reason: string } | undefined {
-  const { capture, withoutSidecar = unmodelledProxy(workload) } = workload;
-  const reason = withoutSidecar ?? describeBypass(workload);
-  if (!reason) return undefined;
-  if (withoutSidecar || !capture) return { when: true, reason };
+/** The requests that the pod's sidecar gets. Its annotations can keep some ports from it. */
+function isCaptured({ mesh, capture }: Workload): Predicate {
+  if (mesh.mode !== "sidecar" || !capture) return true;
   const isListed = any(capture.ports.map(onPort));
-  return { when: capture.only ? not(isListed) : isListed, reason };
+  return capture.only ? isListed : not(isListed);
 }
+
+const CANNOT_TAKE_MUTUAL_TLS = deny(
+  "a DestinationRule makes the caller use mutual TLS, which the workload does not take",
+);
+
+const TRANSPORT_HOPS: Partial<Record<Transport, readonly Hop[]>> = {
+  plaintext: [
+    firstMatch([
+      {
+        when: present("source"),
+        steps: () => [{ stage: "caller", text: "uses plaintext, and so has no identity" }],
+        changes: { source: null },
+      },
+      { when: true, changes: { source: null } },
+    ]),
+  ],
+  "own TLS": [changing({ ...RAW_TCP, source: null })],
+};
+const REFUSES_MUTUAL_TLS = [always({ next: CANNOT_TAKE_MUTUAL_TLS })];
+
+/** Only mutual TLS between the mesh's proxies tells a pod who is calling. */
+const identity: Layer = {
+  hopsAt(_, { workload, transport }) {
+    if (workload.mesh.mode === "none") return transport === "forced mutual TLS" ? REFUSES_MUTUAL_TLS : [];
+    return (transport && TRANSPORT_HOPS[transport]) ?? [];
+  },
+};
 
 const peerModesAt = perModel((model) => indexPeerModes(model.ofKind(PeerAuthentication), model.mesh.rootNamespace));
 
@@ -40,93 +70,154 @@ const mutualTls: Layer = {
   selectors: (model) =>
     model.ofKind(PeerAuthentication).map((object) => ({ object, labels: readPeerSelector(object) })),
 
-  hopsAt(model, { workload, gateway }) {
-    // A gateway's listeners have their own TLS settings.
-    if (gateway || GATEWAY_LABEL in workload.labels) return [];
+  hopsAt(model, { workload, transport }) {
+    // A gateway's listeners have their own TLS settings, and a tunnel is mutual TLS whatever the mode.
+    const { mode } = workload.mesh;
+    if (mode === "gateway" || mode === "none" || transport === "tunnel") return [];
     const { usual, byPort } = peerModesAt(model)(workload);
-    const modes = [...byPort].map(([port, mode]) => ({ ...mode, on: onPort(port) as Predicate }));
+    const modes = [...byPort].map(([port, each]) => ({ ...each, on: onPort(port) as Predicate }));
     if (usual) modes.push({ ...usual, on: not(any([...byPort.keys()].map(onPort))) });
-    const bypass = findBypass(workload);
-    const cases = modes.flatMap((each) => listPeerCases(each, each.on, bypass));
+    const isForced = transport === "forced mutual TLS";
+    const cases = modes.flatMap((each) => listPeerCases(each, all([each.on, isCaptured(workload)]), isForced));
     if (cases.length === 0) return [];
-    const key = JSON.stringify([modes.map(({ object }) => qualifiedName(object.metadata)), bypass?.reason]);
+    const key = JSON.stringify([
+      modes.map(({ object }) => qualifiedName(object.metadata)),
+      isCaptured(workload),
+      isForced,
+    ]);
     return cached(sharedHops(model), `mutual TLS ${key}`, () => [firstMatch(cases)]);
   },
 };
 
-function listPeerCases({ mode, object }: PeerMode, ports: Predicate, bypass: ReturnType<typeof findBypass>): Case[] {
+function listPeerCases({ mode, object }: PeerMode, ports: Predicate, isForced: boolean): Case[] {
   const steps = () => [{ stage: "mutual TLS", object, text: mode }];
   if (mode === "PERMISSIVE") return [];
-  if (mode === "DISABLE") return [{ when: ports, steps, changes: { source: null } }];
-  const plaintext = all([ports, not(present("source"))]);
-  const refused = {
-    when: plaintext,
-    steps,
-    next: deny("the workload requires mutual TLS, and the caller has no identity"),
+  if (mode === "DISABLE")
+    return [{ when: ports, steps, ...(isForced ? { next: CANNOT_TAKE_MUTUAL_TLS } : { changes: { source: null } }) }];
+  const next = deny("the workload requires mutual TLS, and the caller has no identity");
+  return [{ when: all([ports, not(present("source"))]), steps, next }];
+}
+
+/** A sidecar reads no HTTP on a port that a Service declares as TCP, whatever is sent there. */
+const portProtocol: Layer = {
+  hopsAt(model, { workload }) {
+    const ports = workload.mesh.mode === "sidecar" ? listServicePorts(model, workload) : [];
+    if (ports.every(({ protocol }) => protocol !== "tcp")) return [];
+    const declared = [...groupBy(ports, ({ podPort }) => podPort)].flatMap(([port, uses]) => {
+      const asTcp = uses.find(({ protocol }) => protocol === "tcp");
+      const isAgreed = uses.every(({ protocol }) => protocol === "tcp");
+      return asTcp && port !== undefined ? { port, service: asTcp.service, isAgreed } : [];
+    });
+    const key = declared.map(({ port, service, isAgreed }) => `${port} ${qualifiedName(service.metadata)} ${isAgreed}`);
+    const toCase = ({ port, service, isAgreed }: (typeof declared)[number]): Case => ({
+      when: all([onPort(port), isAgreed || unknownCondition(`Services disagree on whether port ${port} is TCP`)]),
+      steps: (facts) =>
+        facts("method") === null ? [] : [{ stage: "protocol", object: service, text: `declares port ${port} as TCP` }],
+      changes: RAW_TCP,
+    });
+    return cached(sharedHops(model), `protocol ${key}`, () => [firstMatch(declared.map(toCase))]);
+  },
+};
+
+interface PolicySet {
+  policies: readonly Policy[];
+  hopsWith(findAuthorizer?: FindAuthorizer): Hop[];
+}
+
+const policySets = perModel(() => ({
+  byTokens: new Map<TokenHops, Map<string, PolicySet>>(),
+  byWorkload: new Map<Workload, PolicySet>(),
+  podHops: new Map<PolicySet, Map<string, readonly Hop[]>>(),
+}));
+
+function readPolicySet(model: Model, pod: Pod): PolicySet {
+  const { workload, service } = pod;
+  const { mode } = workload.mesh;
+  const found = model.policies.at(workload, service);
+  const tokens = findTokenHops(model, pod);
+  const isDeployed = mode === "gateway" && !workload.object;
+  const key = `${mode} ${isDeployed} ${found.map(({ object }) => qualifiedName(object.metadata))}`;
+
+  return cached(
+    cached(policySets(model).byTokens, tokens, () => new Map<string, PolicySet>()),
+    key,
+    () => {
+      if (mode === "ambient") {
+        const policies = unique(found.map(({ object }) => object)).flatMap((object) =>
+          readPolicy(object, model.mesh, "ztunnel"),
+        );
+        return {
+          policies: found,
+          hopsWith: authorizationHops(policies, model.mesh, model.sourceOf, { enforcer: "ztunnel", selecting: found }),
+        };
+      }
+      const policies = isDeployed ? found.map(doubtOldLabel) : found;
+      const readsToken = policies.flatMap(({ rules }) => rules.flatMap(listMatchers)).some((each) => each.readsToken);
+      const hopsWith = authorizationHops(policies, model.mesh, model.sourceOf, {
+        verifiesTokens: readsToken && Boolean(tokens.strip),
+      });
+      const before = readsToken || tokens.strip ? [tokens.verify] : [];
+      const after = mode === "gateway" && tokens.strip ? [tokens.strip] : [];
+      return { policies, hopsWith: (findAuthorizer) => [...before, ...hopsWith(findAuthorizer), ...after] };
+    },
+  );
+}
+
+function doubtOldLabel(policy: Policy): Policy {
+  if (!("labels" in policy.scope && OLD_GATEWAY_LABEL in policy.scope.labels)) return policy;
+  return {
+    ...policy,
+    unknownBecause: `it selects by ${OLD_GATEWAY_LABEL}, which a gateway's pods have only before Istio 1.24`,
   };
-  if (!bypass) return [refused];
-  const notEnforced = cannotTell("proxy-not-modelled", `mutual TLS may not be enforced: ${bypass.reason}`, "bypass");
-  return [{ when: all([plaintext, bypass.when]), steps, next: notEnforced }, refused];
 }
 
-/** Whether a token is valid, and what it claims, cannot be known from here. It is known only that some requests have none. */
-const tokenHop = perModel((model) =>
-  firstMatch([{ when: not(mayCarryToken(model.ofKind(RequestAuthentication))), changes: { token: null } }]),
-);
-
-const policySets = perModel(
-  () => new Map<string, { key: string; tokenHops: Hop[]; hopsWith: ReturnType<typeof authorizationHops> }>(),
-);
-const policySetsByWorkload = perModel(() => new Map<Workload, ReturnType<typeof readPolicySet>>());
-
-function readPolicySet(model: Model, workload: Workload) {
-  const policies = model.policies.at(workload);
-  const key = policies.map(({ object }) => qualifiedName(object.metadata)).join();
-  return cached(policySets(model), key, () => {
-    const readsToken = policies.flatMap(({ rules }) => rules.flatMap(listMatchers)).some((each) => each.readsToken);
-    const hopsWith = authorizationHops(policies, model.mesh, model.sourceOf);
-    return { key, tokenHops: readsToken ? [tokenHop(model)] : [], hopsWith };
-  });
+function notEnforced(policies: readonly Policy[], reason: string | undefined): Pick<Case, "steps" | "next"> {
+  return {
+    steps: () =>
+      unique(policies.map(({ object }) => object)).map((object) => ({ stage: "not enforced", object, text: "" })),
+    next: allow(`nothing enforces Istio's policies there: ${reason}`, { byDefault: true }),
+  };
 }
+
+const listSelectors = (items: readonly Scoped[]) =>
+  items.flatMap(({ object, scope }) => ("labels" in scope ? { object, labels: scope.labels } : []));
 
 const authorization: Layer = {
-  selectors: (model) =>
-    model.policies.all.flatMap(({ object, scope }) => ("labels" in scope ? { object, labels: scope.labels } : [])),
+  selectors: (model) => [...listSelectors(model.policies.all), ...listSelectors(indexTokenPolicies(model).all)],
 
-  hopsAt(model, { workload, gateway }) {
-    const { key, tokenHops, hopsWith } = cached(policySetsByWorkload(model), workload, () =>
-      readPolicySet(model, workload),
-    );
+  hopsAt(model, pod) {
+    const { workload, gateway, service } = pod;
+    const { byWorkload, podHops } = policySets(model);
+    const set = service ? readPolicySet(model, pod) : cached(byWorkload, workload, () => readPolicySet(model, pod));
     const findAuthorizer: FindAuthorizer = (provider, asked) => {
       if (provider !== model.settings.provider) return undefined;
       if (gateway?.lookupKey !== undefined) return authorinoByKey(model, gateway.lookupKey);
       return authorinoByHost(model, [gateway?.hosts ?? true, asked]);
     };
-    const build = () => [...tokenHops, ...hopsWith(findAuthorizer)];
-    if (gateway) return build();
+    if (gateway) return set.hopsWith(findAuthorizer);
 
-    // With no policy, it makes no difference that a sidecar is missing. A proxy of another kind may have policies of its own.
-    const bypass = key === "" && !unmodelledProxy(workload) ? undefined : findBypass(workload);
-    return cached(sharedHops(model), `authorization ${key} ${bypass?.reason}`, () => {
-      if (!bypass) return build();
-      const notEnforced = cannotTell(
-        "proxy-not-modelled",
-        `the workload's policies may not be enforced: ${bypass.reason}`,
-        "bypass",
-      );
-      // The policies still stand beside the bypass, so that `diff` sees an edit to them.
-      const mayBeEnforced = unknownCondition(bypass.reason, "the proxy is there");
-      return [
-        firstMatch([
-          { when: any([not(bypass.when), mayBeEnforced]), next: build(), explainUnknown: () => [] },
-          { when: true, next: notEnforced },
-        ]),
-      ];
+    const { mode, reason } = workload.mesh;
+    const captured = isCaptured(workload);
+    const known = cached(podHops, set, () => new Map<string, readonly Hop[]>());
+    return cached(known, `${reason} ${JSON.stringify(captured)}`, () => {
+      if (mode === "none") return [always(notEnforced(set.policies, reason))];
+      if (captured === true) return set.hopsWith(findAuthorizer);
+      const bypass = { when: true, ...notEnforced(set.policies, "the port bypasses its sidecar") };
+      return [firstMatch([{ when: captured, next: set.hopsWith(findAuthorizer) }, bypass])];
     });
   },
 };
 
-const LAYERS: readonly Layer[] = [mutualTls, rateLimitLayer("preauth"), authorization, rateLimitLayer("postauth")];
+const LAYERS: readonly Layer[] = [
+  assumptionLayer,
+  networkLayer,
+  identity,
+  mutualTls,
+  portProtocol,
+  rateLimitLayer("preauth"),
+  authorization,
+  rateLimitLayer("postauth"),
+];
 
 export function listLayers(model: Model): Layer[] {
   return [...model.extraLayers, ...LAYERS];

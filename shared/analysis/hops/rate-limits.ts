@@ -43,7 +43,7 @@ export function rateLimitLayer(domain: Stage["domain"]): Layer {
   return {
     hopsAt(model, { workload, gateway }) {
       const steps = (facts: Facts) => (facts("method") === null ? [] : traceLimits(model, workload, domain, facts));
-      return gateway ? [] : [{ ...always({ steps }), onlyReports: true }];
+      return gateway || workload.mesh.mode !== "sidecar" ? [] : [{ ...always({ steps }), onlyReports: true }];
     },
   };
 }

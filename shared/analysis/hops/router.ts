@@ -1,15 +1,19 @@
 /** A request through OpenShift's router. The router enforces no policy itself: the backend's sidecar does. */
+import { copyOf } from "../../mesh/predicate/fields.ts";
 import { pathPrefix, routerHostname } from "../../mesh/predicate/patterns.ts";
 import { any, match, type Predicate } from "../../mesh/predicate/predicate.ts";
+import { unknown } from "../../mesh/predicate/truth.ts";
 import type { RouteSpec } from "../../mesh/routing/openshift-route.ts";
 import { append } from "../../runtime/collections.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { addressCheck } from "../client-checks.ts";
 import { type Model, type OpenShiftRoute, perModel } from "../model.ts";
 import { RAW_TCP } from "../request-facts.ts";
+import { syntheticWorkload } from "../workloads.ts";
+import { backendHop } from "./arrival.ts";
+import { forwardedBy } from "./callers.ts";
 import type { ServedHost } from "./gateway.ts";
 import { always, anyOneOf, type Case, cannotTell, changing, deny, firstMatch } from "./hop.ts";
-import { backendHop } from "./pods.ts";
 
 /** By host, or by `*.domain` for one label under it. The longest path comes first, and then the oldest Route. */
 export const indexRoutesByHost = perModel((model): ReadonlyMap<string, readonly OpenShiftRoute[]> => {
@@ -46,6 +50,17 @@ function takesPath({ spec: { path } }: OpenShiftRoute): Predicate {
   return path === "/" || match("sent path", pathPrefix(path));
 }
 
+const ROUTER_NAMESPACE = "openshift-ingress";
+
+/** The router is a pod with no proxy, which NetworkPolicies know by its namespace. It reports its client's address. */
+const leaveRouter = perModel((model) =>
+  changing({
+    ...forwardedBy(model, syntheticWorkload(ROUTER_NAMESPACE, "router")),
+    label: unknown("the router's pods are not known, and nor is their label"),
+    "remote ip": copyOf("source ip"),
+  }),
+);
+
 function routeCase(model: Model, route: OpenShiftRoute): Case {
   const { object, spec } = route;
   const isEncrypted = spec.tlsTermination === "passthrough" || spec.tlsTermination === "reencrypt";
@@ -59,7 +74,7 @@ function routeCase(model: Model, route: OpenShiftRoute): Case {
         when: true,
         next:
           backend.workloads.length > 0
-            ? [backendHop(model, isEncrypted ? { ...backend, rewritten: undefined } : backend)]
+            ? [backendHop(model, isEncrypted ? { ...backend, rewritten: undefined } : backend, "none")]
             : cannotTell("missing-pods", `the pods of Service ${backend.service} are not known`),
       }),
     );
@@ -67,6 +82,7 @@ function routeCase(model: Model, route: OpenShiftRoute): Case {
       always({ next: { type: "forward", route: object, backends } }),
       ...(clientCheck ? [always({ next: clientCheck })] : []),
       ...(isEncrypted ? [changing(RAW_TCP)] : []),
+      leaveRouter(model),
       anyOneOf("the backend", toBackends),
     ];
     return [{ when: true, next }];

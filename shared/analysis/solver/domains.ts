@@ -1,4 +1,5 @@
 /** The values that the search tries for each field of a request, and the order in which it fixes the fields. */
+import { encodeAddress } from "../../mesh/predicate/addresses.ts";
 import { type Field, splitField } from "../../mesh/predicate/fields.ts";
 
 export interface Domain {
@@ -19,6 +20,12 @@ const ESCAPE = "%(?i:0[1-9a-f]|[189a-f][0-9a-f]|2[0-9a-cf]|3[a-f]|[46]0|5[b-e]|7
 const NOT_A_DOT = String.raw`(?:[^/.%?#\\ ]|${ESCAPE})`;
 const SEGMENT = String.raw`(?:\.{0,2}${NOT_A_DOT}|\.{3})(?:${NOT_A_DOT}|\.)*`;
 
+const ADDRESSES: Domain = {
+  regex: "^(?:4[01]{32}|6[01]{128})$",
+  samples: ["198.51.100.1", "203.0.113.1"].map(encodeAddress),
+  optional: false,
+};
+
 const DOMAINS = {
   source: {
     regex: `^${NAME}/ns/${NAME}/sa/${NAME}$`,
@@ -33,6 +40,10 @@ const DOMAINS = {
     samples: ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
     optional: true,
   },
+  "source ip": ADDRESSES,
+  "remote ip": ADDRESSES,
+  label: { regex: String.raw`^(?:[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?)?$`, samples: ["other"], optional: true },
+  claim: { regex: "^.+$", samples: ["other"], optional: true },
   header: { regex: "^(?:[^ ](?:.*[^ ])?)?$", samples: ["x"], optional: true },
   query: { regex: "^[^&# ]*$", samples: ["x"], optional: true },
   path: { regex: `^(?:/(?:${SEGMENT})?)+$`, samples: ["/", "/other"], optional: false },
@@ -59,5 +70,5 @@ export function isPlainHost(host: string | null): boolean {
 
 /** Returns text that sorts in the order of the search. The path is usually last, so that by then the conditions on it can be joined. */
 export function searchOrder(field: Field): string {
-  return `${ORDER.indexOf(splitField(field).kind)} ${field}`;
+  return `${ORDER.indexOf(splitField(field).kind).toString(36)} ${field}`;
 }

@@ -3,13 +3,15 @@
  *
  *     match("method", exact("GET"))                    a test of the method
  *     match("source", …), where a hop has fixed it     true or false
- *     a check of "source ip"                           a variable, since the search tries no addresses
+ *     match("connection sni", …)                       a variable, since the search does not vary that field
+ *     match("path", …), where a route has rewritten it a test of the path that was sent
  *     match("path and query", "^/a([/?]|$)")           a test of the path, since no query can change its answer
  *
  * What a regex depends on is read from its automaton, so two spellings of one regex are treated alike.
  */
+import { ISSUER } from "../../mesh/istio/claims.ts";
 import { evaluate } from "../../mesh/predicate/evaluate.ts";
-import { type FactChanges, type Field, findChange } from "../../mesh/predicate/fields.ts";
+import { type Derived, type FactChanges, type Field, findChange, isDerived } from "../../mesh/predicate/fields.ts";
 import { exact, firstParameterRegex, type Pattern, wholeRegex } from "../../mesh/predicate/patterns.ts";
 import type { FieldCheck, FieldMatch, Predicate } from "../../mesh/predicate/predicate.ts";
 import { isUnknown } from "../../mesh/predicate/truth.ts";
@@ -17,6 +19,7 @@ import { cached } from "../../runtime/collections.ts";
 import { findShortestMatch, ignoresCharacters, ignoresTextAfter, isSameLanguage, TooComplex } from "./automaton.ts";
 import { findDomain } from "./domains.ts";
 import { and, type Formula, type FormulaTable, not, or } from "./formula.ts";
+import { undoReplacements } from "./replaced-prefix.ts";
 
 export type Translate = (predicate: Predicate) => Formula;
 
@@ -31,6 +34,10 @@ export interface Assumptions {
 const SAME_AS = new Map<Field, Field>([
   ["sent path", "path"],
   ["server name", "host"],
+  ["address family", "source ip"],
+  // These are JSON, which only checks read. A match can only ask whether there is a token.
+  ["token", ISSUER],
+  ["claims", ISSUER],
 ]);
 
 /** These are cut from the path and the query, so the request decides them although the search does not vary them. */
@@ -38,6 +45,7 @@ const FROM_THE_URL: readonly Field[] = ["path and query", "decoded path", "whole
 
 export function createTranslator(table: FormulaTable, { fixed, onlyHttp }: Assumptions): Translate {
   const known = new Map<Predicate, Formula>();
+  const earlierTranslators = new Map<FactChanges, Translate>();
   const variable = (identity: string, dependsOnRequest?: boolean) =>
     table.variable(`${fixed.proxy} ${identity}`, dependsOnRequest);
 
@@ -62,6 +70,7 @@ export function createTranslator(table: FormulaTable, { fixed, onlyHttp }: Assum
     const { field } = test;
     const identity = `${field} ${test.type === "match" ? test.pattern.regex : test.id}`;
     const fact = findChange(fixed, field);
+    if (isDerived(fact)) return translateDerived(test, fact) ?? variable(`${fact.id} ${identity}`, true);
     if (fact !== undefined) {
       const truth = evaluate(test, () => fact);
       return isUnknown(truth) ? variable(`${truth.unknown} ${identity}`) : truth;
@@ -70,6 +79,16 @@ export function createTranslator(table: FormulaTable, { fixed, onlyHttp }: Assum
     if (searched !== undefined) return searched;
     if (test.type === "check" && test.usually !== undefined) return translate(test.usually);
     return variable(identity, FROM_THE_URL.includes(field) || findDomain(field) !== undefined);
+  }
+
+  /** Returns `undefined` if the test cannot be put in terms of the fields that the value is derived from. */
+  function translateDerived(test: FieldMatch | FieldCheck, derived: Derived): Formula | undefined {
+    const { searchedAs: field, replacements, earlier = {} } = derived;
+    if (!field) return undefined;
+    const original =
+      replacements && test.type === "match" ? undoReplacements(test.pattern, replacements) : { ...test, field };
+    if (original === undefined) return undefined;
+    return cached(earlierTranslators, earlier, () => createTranslator(table, { fixed: earlier, onlyHttp }))(original);
   }
 
   /** A regex that is too complex to classify becomes a variable, so that it only affects the requests that reach it. */

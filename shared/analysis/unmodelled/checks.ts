@@ -1,15 +1,17 @@
 /**
- * Some changes bear on access in ways that no request of the search can show: a new NetworkPolicy, say, or a Service
+ * Some changes bear on access in ways that no request of the search can show: a new EnvoyFilter, say, or a Service
  * that becomes a LoadBalancer. Each kind is one check in these tables. Its code is listed in docs/explain.md, and must
  * not change, because users depend on it.
  */
 import * as z from "zod";
-import { ConfigMap, Namespace, Secret } from "../../cluster/core-kinds.ts";
+import { ConfigMap, Namespace, Secret, Service } from "../../cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../cluster/kind.ts";
 import { describeObject, type KubeObject, objectKey, parseGroup, qualifiedName } from "../../cluster/object.ts";
 import { AuthorizationPolicy } from "../../desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../desired/envoy-filter.ts";
 import { AuthConfig } from "../../mesh/authorino/auth-config.ts";
+import { VirtualService } from "../../mesh/istio/kinds.ts";
+import { WAYPOINT_CLASS } from "../../mesh/istio/workload.ts";
 import { speaksHttp } from "../../mesh/routing/attachment.ts";
 import { GATEWAY_GROUP, Gateway, GatewayClass } from "../../mesh/routing/kinds.ts";
 import type { RouteNode } from "../../mesh/routing/nodes.ts";
@@ -18,19 +20,30 @@ import type { ObjectChange } from "../../offline/changes.ts";
 import { equalJson } from "../../patch/json.ts";
 import type { LocalReference } from "../../reconcile/reconciler.ts";
 import { groupBy } from "../../runtime/collections.ts";
-import { backendsOfRoute, listMirrors } from "../backends.ts";
+import { backendsOfRoute } from "../backends.ts";
 import type { AccessChange } from "../diff/change.ts";
 import { identifyEdit } from "../diff/objects.ts";
 import { list } from "../diff/wording.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import { isGatewayRoute, WORKLOAD_KINDS } from "../kinds.ts";
 import type { Model } from "../model.ts";
+import { listMirrors } from "../route-backends.ts";
+import { findPodWaypoint, findServiceWaypoint } from "../waypoints.ts";
 import { type Predecessors, pairWorkloads, type WorkloadPair } from "../workload-history.ts";
 import { readWorkload } from "../workloads.ts";
 import { withoutHarmless } from "./harmless.ts";
 import { explainNewExposure, listensMore } from "./network-exposure.ts";
 import { findNewCallers } from "./new-callers.ts";
 import { findNewIngress } from "./new-ingress.ts";
+import {
+  explainMissingPartner,
+  explainNewIstioIngress,
+  explainOtherKeys,
+  explainOtherRevision,
+  explainUnfollowedGrant,
+  gainsRawRoute,
+  isUnreadableMeshObject,
+} from "./partly-modelled.ts";
 import { createRelabellingChecks, type RelabellingChecks } from "./relabelling.ts";
 import { findMovedServices } from "./service-targets.ts";
 import { explainUnrenderedSource } from "./unrendered-sources.ts";
@@ -67,10 +80,16 @@ const OBJECT_CHECKS: Readonly<Record<string, ObjectCheck>> = {
       isKind(object, AuthConfig) && !model.isGenerated(object) && "no AuthPolicy made it, so any proxy may be using it",
   ),
   "unreadable-object": onEitherSide(explainUnreadable),
-  "missing-gateway": onEitherSide((object, model) => explainMissingGateway(model, findGatewayRoute(model, object))),
-  "listener-not-http": onEitherSide(
-    (object, model) => hasOtherListeners(model, object) && "listeners other than HTTP are not modelled",
+  "missing-gateway": onEitherSide(
+    (object, model) =>
+      explainMissingGateway(model, findGatewayRoute(model, object)) || explainMissingPartner(object, model),
   ),
+  "listener-not-http": ({ earlier, later }, { before, after }) =>
+    (gainsRawRoute(earlier, later) || hasOtherListeners(before, earlier) || hasOtherListeners(after, later)) &&
+    "listeners other than HTTP are not modelled",
+  "reference-grant": ({ later }, { after }) => later && explainUnfollowedGrant(later, after),
+  "token-keys": ({ later }, { before }) => later && explainOtherKeys(later, before),
+  "istio-revision": ({ earlier, later }) => earlier && later && explainOtherRevision(earlier, later),
   "route-without-host": onEitherSide(
     (object, model) =>
       readOpenShiftRoute(model, object)?.spec.hosts.length === 0 && "it has no host until a router gives it one",
@@ -87,7 +106,8 @@ const OBJECT_CHECKS: Readonly<Record<string, ObjectCheck>> = {
   "unknown-gateway-class": onEdit(Gateway, explainUnknownClass),
   "unmodelled-workload": ({ earlier, later }, { relabelling }) =>
     earlier && later && !isWorkload(later) && relabelling.onOtherKind(earlier, later),
-  "network-exposure": ({ earlier, later }) => later && explainNewExposure(earlier, later),
+  "network-exposure": ({ earlier, later }, { before }) =>
+    later && (explainNewExposure(earlier, later) || explainNewIstioIngress(earlier, later, before)),
   "request-mirror": explainNewMirror,
   "unrendered-source": ({ earlier, later }) => explainUnrenderedSource(earlier, later),
 };
@@ -164,16 +184,15 @@ function onEdit(
 }
 
 const UNMODELLED_KINDS = new Map([
-  ["security.istio.io", ["PeerAuthentication", "RequestAuthentication"]],
-  ["networking.istio.io", ["Gateway", "VirtualService", "Sidecar", "WorkloadEntry", "WorkloadGroup"]],
+  ["networking.istio.io", ["Sidecar", "WorkloadEntry", "WorkloadGroup"]],
   ["extensions.istio.io", ["WasmPlugin"]],
   ["rbac.istio.io", ["ServiceRole", "ServiceRoleBinding"]],
-  [GATEWAY_GROUP, ["TCPRoute", "TLSRoute", "UDPRoute", "ListenerSet", "ReferenceGrant"]],
-  ["gateway.networking.x-k8s.io", ["XListenerSet"]],
-  ["networking.k8s.io", ["Ingress", "NetworkPolicy"]],
+  [GATEWAY_GROUP, ["TCPRoute", "TLSRoute", "UDPRoute"]],
+  ["networking.k8s.io", ["Ingress"]],
   ["policy.networking.k8s.io", ["AdminNetworkPolicy", "BaselineAdminNetworkPolicy", "ClusterNetworkPolicy"]],
   ["cilium.io", ["CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"]],
   ["projectcalico.org", ["NetworkPolicy", "GlobalNetworkPolicy"]],
+  ["crd.projectcalico.org", ["NetworkPolicy", "GlobalNetworkPolicy"]],
   ["serving.knative.dev", ["DomainMapping"]],
   ["install.istio.io", ["IstioOperator"]],
   ["sailoperator.io", ["Istio"]],
@@ -209,7 +228,7 @@ function explainUnreadable(object: KubeObject, model: Model): string | false {
   if (isWorkload(object)) return typeof readWorkload(object) === "string" && "its pods cannot be read";
   const isUnreadable = isKind(object, Route)
     ? !readOpenShiftRoute(model, object)
-    : model.topology.unreadable.has(objectKey(object));
+    : model.topology.unreadable.has(objectKey(object)) || isUnreadableMeshObject(object);
   return isUnreadable && "it cannot be read";
 }
 
@@ -225,9 +244,11 @@ function explainMissingGateway({ topology, offline }: Model, route: RouteNode | 
   );
 }
 
-function hasOtherListeners({ topology }: Model, object: KubeObject): boolean {
-  const gateway = isKind(object, Gateway) ? topology.gateways.get(qualifiedName(object.metadata)) : undefined;
-  return gateway !== undefined && !gateway.spec.listeners.every(speaksHttp);
+function hasOtherListeners({ topology }: Model, object: KubeObject | undefined): boolean {
+  const gateway = object && isKind(object, Gateway) ? topology.gateways.get(qualifiedName(object.metadata)) : undefined;
+  return (
+    gateway !== undefined && !gateway.spec.listeners.every((each) => speaksHttp(each) || each.protocol === "HBONE")
+  );
 }
 
 /** It reads the model's own object, whose status holds the hosts that routers have given it. */
@@ -262,9 +283,18 @@ function explainMissingTarget(model: Model, policy: KubeObject, { kind, name }: 
     const route = (kind === "HTTPRoute" ? topology.routes : topology.grpcRoutes).get(key);
     return route ? explainMissingGateway(model, route) : offline && `its target ${NOT_KNOWN}`;
   }
-  if (kind !== "Gateway") return "waypoints are not modelled";
+  if (kind === "GatewayClass") return false;
+  if (kind === "Service")
+    return offline && !model.find(Service, policy.metadata.namespace, name) && `its target ${NOT_KNOWN}`;
+  if (kind !== "Gateway") return `a target of the kind ${kind} is not modelled`;
   const gateway = topology.gateways.get(key);
   if (!gateway) return offline && `its target ${NOT_KNOWN}`;
+  if (gateway.spec.gatewayClassName === WAYPOINT_CLASS) {
+    const isUsed =
+      model.ofKind(Service).some((service) => findServiceWaypoint(model, service)?.key === key) ||
+      model.workloads.all.some((pod) => findPodWaypoint(model, pod)?.key === key);
+    return offline && !isUsed && "nothing in the files uses its waypoint, so what it protects is not known";
+  }
   // Those who run a gateway often keep it apart from the routes of its users.
   return (
     offline &&
@@ -300,7 +330,7 @@ function explainUnknownClass(earlier: KubeObject, later: KubeObject, { after }: 
 
 function explainNewMirror({ earlier, later }: Versions): string | false {
   const [was = [], is = []] = [earlier, later].map((route) =>
-    route && isGatewayRoute(route) ? listMirrors(route) : [],
+    route && (isGatewayRoute(route) || isKind(route, VirtualService)) ? listMirrors(route) : [],
   );
   return is.some((mirror) => !was.includes(mirror)) && "a mirror may now get copies of requests that it did not";
 }

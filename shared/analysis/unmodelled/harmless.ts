@@ -2,7 +2,6 @@
 import * as z from "zod";
 import { isKind } from "../../cluster/kind.ts";
 import type { KubeObject } from "../../cluster/object.ts";
-import { PeerAuthentication } from "../../mesh/istio/kinds.ts";
 import { HTTPRoute } from "../../mesh/routing/kinds.ts";
 import type { ObjectChange } from "../../offline/changes.ts";
 import { canonicalJson } from "../../patch/canonical-json.ts";
@@ -13,10 +12,9 @@ import { groupBy, unique } from "../../runtime/collections.ts";
 const RELEASE_LABELS = ["helm.sh/chart", "chart", "app.kubernetes.io/version"];
 
 const withRules = z.looseObject({ rules: z.array(z.looseObject({})) });
-const strict = z.strictObject({ selector: z.unknown().optional(), mtls: z.object({ mode: z.literal("STRICT") }) });
 
 /** Nothing refers to these by name, as a policy in other files may to a route. */
-const NAMELESS_KINDS = ["PeerAuthentication", "RequestAuthentication", "NetworkPolicy", "ReferenceGrant"];
+const NAMELESS_KINDS = ["NetworkPolicy", "ReferenceGrant"];
 
 export function withoutHarmless(changes: readonly ObjectChange[]): ObjectChange[] {
   const movable = changes.filter(({ action, object }) => action !== "changed" && NAMELESS_KINDS.includes(object.kind));
@@ -32,20 +30,9 @@ export function withoutHarmless(changes: readonly ObjectChange[]): ObjectChange[
 
 function isHarmless(change: ObjectChange): boolean {
   const { object } = change;
-  if (change.action === "deleted") return false;
-  if (isKind(object, PeerAuthentication) && strict.safeParse(object.spec).success) {
-    // With another selector it may have left some pods.
-    if (change.action !== "changed" || equalJson(readSelection(change.before), readSelection(object))) return true;
-  }
   return (
     change.action === "changed" && equalJson(withoutIrrelevantFields(change.before), withoutIrrelevantFields(object))
   );
-}
-
-const selecting = z.object({ selector: z.unknown().optional() });
-
-function readSelection({ metadata, spec }: KubeObject) {
-  return [metadata.labels?.["istio.io/rev"] ?? "", selecting.safeParse(spec).data?.selector ?? {}];
 }
 
 function withoutIrrelevantFields(object: KubeObject) {

@@ -27,13 +27,13 @@ export function findNewCallers(before: Model, after: Model, predecessors: Predec
 }
 
 /** Lists the accounts that some ALLOW rule names as callers. */
-function listGrantedAccounts({ policies }: Model): Set<string> {
+function listGrantedAccounts({ policies, mesh }: Model): Set<string> {
   const named = policies.all.flatMap(({ action, rules, namespace }) =>
     (action === "ALLOW" ? rules : [])
       .flatMap(({ sources, conditions }) => [...sources.flat(), ...conditions])
       .flatMap(({ attribute, values, negated }) => {
         if (negated) return [];
-        if (attribute === "source.principal") return values.map(shortPrincipal);
+        if (attribute === "source.principal") return values.map((value) => shortPrincipal(value, mesh.trustDomain));
         return attribute === "source.serviceAccount"
           ? values.map((v) => (v.includes("/") ? v : `${namespace}/${v}`))
           : [];

@@ -1,28 +1,34 @@
 /** Finds edits of labels and accounts whose effect the search cannot see. */
 import * as z from "zod";
-import { Namespace } from "../../cluster/core-kinds.ts";
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
-import { type Labels, unmodelledProxy } from "../../mesh/istio/workload.ts";
+import { INJECT_LABEL } from "../../mesh/istio/membership.ts";
+import type { Labels } from "../../mesh/istio/workload.ts";
+import { NetworkPolicy } from "../../mesh/network/kinds.ts";
 import { isJsonObject } from "../../patch/json.ts";
 import { append, unique } from "../../runtime/collections.ts";
 import type { Model } from "../model.ts";
 import { changesAccount, type WorkloadPair } from "../workload-history.ts";
-import { accountOf, describeBypass, INJECT, readPodTemplate, readWorkload, type Workload } from "../workloads.ts";
+import { accountOf, readPodTemplate, type Workload } from "../workloads.ts";
 import { valuesAt } from "./values-at.ts";
 
 const MESH_LABELS = ["istio-injection", "istio.io/rev", "istio.io/dataplane-mode", "istio.io/use-waypoint"];
 const textMap = z.record(z.string(), z.string());
 const expression = z.object({ key: z.string() });
-const annotated = z.object({ metadata: z.object({ annotations: textMap }) });
 
 export type RelabellingChecks = ReturnType<typeof createRelabellingChecks>;
 
 /** `selectors` are the objects whose choice of pods and namespaces is not modelled. */
 export function createRelabellingChecks(after: Model, selectors: readonly KubeObject[]) {
-  const byTerm = new Map<string, KubeObject[]>();
-  for (const object of selectors) for (const term of listSelectorTerms(object)) append(byTerm, term, object);
+  const indexTerms = (objects: readonly KubeObject[]) => {
+    const byTerm = new Map<string, KubeObject[]>();
+    for (const object of objects) for (const term of listSelectorTerms(object)) append(byTerm, term, object);
+    return byTerm;
+  };
+  const namespaceTerms = indexTerms(selectors);
+  // The search finds which labels a NetworkPolicy admits, and not which caller has them.
+  const podTerms = indexTerms([...selectors, ...after.ofKind(NetworkPolicy)]);
 
-  function explainSelectorUse(earlier: Labels = {}, later: Labels = {}): string | undefined {
+  function explainSelectorUse(byTerm: typeof podTerms, earlier: Labels = {}, later: Labels = {}): string | undefined {
     for (const key of unique([...Object.keys(earlier), ...Object.keys(later)])) {
       if (earlier[key] === later[key]) continue;
       const terms = [key, `${key}=${earlier[key]}`, `${key}=${later[key]}`];
@@ -35,33 +41,32 @@ export function createRelabellingChecks(after: Model, selectors: readonly KubeOb
   function onWorkload(pair: WorkloadPair): string | undefined {
     const { earlier, later } = pair;
     if (changesAccount(pair)) return `now runs as ${accountOf(later)}, and so has all of its grants`;
-    const isInjected = () => {
-      const labels = after.find(Namespace, undefined, later.namespace)?.metadata.labels;
-      return labels?.["istio-injection"] === "enabled" || labels?.["istio.io/rev"] !== undefined;
-    };
-    // The search itself reports a workload that refuses a sidecar outright.
-    const isUnsure = () => !describeBypass(later) && !unmodelledProxy(later) && !isInjected();
-    return asksForSidecar(earlier) && !asksForSidecar(later) && isUnsure()
+    // The search itself reports a workload that is known to have left the mesh.
+    return asksForSidecar(earlier) && !asksForSidecar(later) && later.mesh.assumed
       ? "it no longer asks for a sidecar, and its Namespace is not known to give it one"
-      : explainSelectorUse(earlier.labels, later.labels);
+      : explainSelectorUse(podTerms, earlier.labels, later.labels);
   }
 
   return {
     onWorkload,
 
-    onNamespace({ metadata: { labels: earlier } }: KubeObject, { metadata: { labels: later } }: KubeObject) {
-      const label = MESH_LABELS.find((key) => earlier?.[key] !== later?.[key]);
-      return label
+    onNamespace({ metadata: { labels: earlier } }: KubeObject, { metadata: { name, labels: later } }: KubeObject) {
+      const label = MESH_LABELS.find((key) => earlier?.[key] !== undefined && earlier[key] !== later?.[key]);
+      // The search shows the effect only on pods that are known, and whose place in the mesh is known too.
+      const pods = after.workloads.selectedBy(name, {});
+      return label && after.offline && (pods.length === 0 || pods.some(({ mesh }) => mesh.assumed))
         ? `the label ${label} decides which proxies enforce policies there`
-        : explainSelectorUse(earlier, later);
+        : explainSelectorUse(namespaceTerms, earlier, later);
     },
 
     /** This is for a Rollout, a DeploymentConfig or the like, whose pods are in no model. */
     onOtherKind(was: KubeObject, is: KubeObject): string | undefined {
-      const [earlier, later] = [was, is].map((object) => isJsonObject(readPodTemplate(object)) && readWorkload(object));
+      const [earlier, later] = [was, is].map(
+        (object) => isJsonObject(readPodTemplate(object)) && after.workloads.read(object),
+      );
       if (typeof earlier !== "object" || typeof later !== "object") return undefined;
       const listProtection = (workload: Workload) => [
-        describeBypass(workload) ?? unmodelledProxy(workload),
+        JSON.stringify([workload.mesh.mode, workload.capture]),
         ...after.policies.at(workload).map(({ object }) => describeObject(object)),
       ];
       return (
@@ -84,7 +89,6 @@ function listSelectorTerms({ spec }: KubeObject): string[] {
   ];
 }
 
-function asksForSidecar({ labels, object }: Workload): boolean {
-  const annotations = annotated.safeParse(object && readPodTemplate(object)).data?.metadata.annotations;
-  return "istio.io/rev" in labels || [labels, annotations].some((each) => each?.[INJECT] === "true");
+function asksForSidecar({ labels, annotations }: Workload): boolean {
+  return "istio.io/rev" in labels || [labels, annotations].some((each) => each?.[INJECT_LABEL] === "true");
 }

@@ -7,10 +7,11 @@ import { describeObject, type KubeObject, qualifiedName } from "../../cluster/ob
 import { SERVICE_NAME_LABEL } from "../../mesh/routing/service.ts";
 import { canonicalJson } from "../../patch/canonical-json.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
-import { backendsOfRoute, backendsOfRule, backendsOfService } from "../backends.ts";
+import { backendsOfRoute, backendsOfService } from "../backends.ts";
 import { list } from "../diff/wording.ts";
 import { isGatewayRoute } from "../kinds.ts";
 import { listGatewayRoutes, type Model } from "../model.ts";
+import { backendsOfRule } from "../route-backends.ts";
 import { describeEndpoint, listNewEndpoints, type Predecessors } from "../workload-history.ts";
 import type { Backend } from "../workloads.ts";
 import { isExposed } from "./network-exposure.ts";

@@ -2,18 +2,22 @@
  * The attributes of a request that a rule can test, by their names in `when`, and what a test of each means:
  * https://istio.io/latest/docs/reference/config/security/conditions/
  */
-import { isJsonObject, member } from "../../patch/json.ts";
+import { addressBlock, isAddressBlock } from "../predicate/addresses.ts";
 import { type Field, headerField } from "../predicate/fields.ts";
 import { exact, type Pattern } from "../predicate/patterns.ts";
 import { all, any, match, not, type Predicate, present, unknownCondition } from "../predicate/predicate.ts";
-import { type Truth, unknown } from "../predicate/truth.ts";
+import { checkClaims, hasClaim, hasRequestPrincipal } from "./claims.ts";
 import type { Mesh } from "./mesh.ts";
 import { isTemplate, isValidTemplate, templatePredicate } from "./path.ts";
 import * as values from "./values.ts";
 
+/** Envoy runs in sidecars, gateways and waypoints. ztunnel is ambient mode's proxy on each node, and reads no HTTP. */
+export type Enforcer = "Envoy" | "ztunnel";
+
 export interface PolicyContext {
   readonly mesh: Mesh;
   readonly namespace: string;
+  readonly enforcer: Enforcer;
 }
 
 export interface Attribute {
@@ -49,8 +53,8 @@ export const OPERATION_ATTRIBUTES = {
 } satisfies Record<string, Attribute>;
 
 const NAMED_ATTRIBUTES = new Map<string, Attribute>([
-  ["source.principal", caller((value, { mesh }) => values.principalPatterns(value, mesh))],
-  ["source.namespace", caller((value, { mesh }) => values.namespacePattern(value, mesh))],
+  ["source.principal", caller(readPrincipal)],
+  ["source.namespace", caller(readNamespace)],
   [
     "source.serviceAccount",
     caller((value, { namespace, mesh }) => values.accountPattern(value, namespace, mesh), /^[^*/]+(\/[^*/]+)?$/),
@@ -94,6 +98,15 @@ function matching(field: Field, readPatterns: PatternReader): Attribute["matches
     any(listed.flatMap((value) => readPatterns(value, context)).map((pattern) => match(field, pattern)));
 }
 
+/** istiod sends ztunnel a principal as it is written, whatever the mesh's trust domain and its aliases are. */
+function readPrincipal(value: string, { mesh, enforcer }: PolicyContext): Pattern | Pattern[] {
+  return enforcer === "ztunnel" ? values.principalPattern(value, mesh) : values.principalPatterns(value, mesh);
+}
+
+function readNamespace(value: string, { mesh, enforcer }: PolicyContext): Pattern {
+  return enforcer === "ztunnel" ? values.plainNamespacePattern(value, mesh) : values.namespacePattern(value, mesh);
+}
+
 function caller(readPatterns: PatternReader, shape?: RegExp): Attribute {
   return {
     identity: true,
@@ -103,11 +116,7 @@ function caller(readPatterns: PatternReader, shape?: RegExp): Attribute {
 }
 
 function address(field: Field): Attribute {
-  return {
-    accepts: values.isAddressBlock,
-    matches: (listed) =>
-      any(listed.map((id) => ({ type: "check", field, id, passes: (actual) => values.isInAddressBlock(id, actual) }))),
-  };
+  return { accepts: isAddressBlock, matches: matching(field, addressBlock) };
 }
 
 /** Proxies add, change or strip these on the way, whatever the caller sent. */
@@ -134,34 +143,11 @@ function header(name: string): Attribute {
   };
 }
 
-function token(id: string, holds: (value: string, claims: unknown) => Truth): Attribute {
-  const check = (value: string): Predicate => ({
-    type: "check",
-    field: "token",
-    id: `${id} ${value}`,
-    passes: (claims) => holds(value, JSON.parse(claims)),
-  });
+function token(id: string, holds: (value: string) => Predicate): Attribute {
+  const check = (value: string) => checkClaims("token", `${id} ${value}`, holds(value));
   return { httpOnly: true, identity: true, readsToken: true, matches: (listed) => any(listed.map(check)) };
 }
 
-function readClaim(claims: unknown, path: readonly string[]): unknown {
-  return path.reduce((parent, key) => (isJsonObject(parent) ? member(parent, key) : undefined), claims);
-}
-
-function hasRequestPrincipal(value: string, claims: unknown): boolean {
-  const [issuer, subject] = [readClaim(claims, ["iss"]), readClaim(claims, ["sub"])];
-  return isText(issuer) && isText(subject) && values.matchesRequestPrincipal(value, issuer, subject);
-}
-
-/** A claim matches if it, or one item of it, is matching text. Numbers and booleans never match. */
 function claim(path: readonly string[]): Attribute {
-  return token(JSON.stringify(path), (value, claims) => {
-    const found = readClaim(claims, path);
-    if (isText(found) && found.includes(" ")) return unknown("a RequestAuthentication may split a claim at spaces");
-    return [found].flat().some((item) => isText(item) && values.matchesText(value, item));
-  });
-}
-
-function isText(value: unknown): value is string {
-  return typeof value === "string" && value !== "";
+  return token(JSON.stringify(path), (value) => hasClaim(path, value));
 }

@@ -5,3 +5,15 @@ const authentication = (kind: string) =>
 
 export const PeerAuthentication = authentication("PeerAuthentication");
 export const RequestAuthentication = authentication("RequestAuthentication");
+
+const networking = (kind: string) =>
+  defineKind({
+    group: "networking.istio.io",
+    versions: ["v1", "v1beta1", "v1alpha3"],
+    kind,
+    plural: `${kind.toLowerCase()}s`,
+  });
+
+export const IstioGateway = networking("Gateway");
+export const VirtualService = networking("VirtualService");
+export const DestinationRule = networking("DestinationRule");

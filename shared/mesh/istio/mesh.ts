@@ -6,6 +6,10 @@ export interface Mesh {
   readonly trustDomain: string;
   readonly trustDomainAliases: readonly string[];
   readonly pathNormalization: "NONE" | "BASE" | "MERGE_SLASHES" | "DECODE_AND_MERGE_SLASHES";
+  /** A sidecar uses mutual TLS wherever the destination takes it, with no DestinationRule to say so. */
+  readonly autoMtls: boolean;
+  /** How many proxies in front of a gateway it trusts to report the client's address. */
+  readonly trustedProxies: number;
   /** The external authorizers that the mesh declares, with their protocols. It is absent when they are not known. */
   readonly providers?: ReadonlyMap<string, "grpc" | "http">;
 }
@@ -15,6 +19,8 @@ export const ISTIO_DEFAULTS: Mesh = {
   trustDomain: "cluster.local",
   trustDomainAliases: [],
   pathNormalization: "BASE",
+  autoMtls: true,
+  trustedProxies: 0,
 };
 
 /** The identity of a ServiceAccount, as a rule's `principals` names it. */
@@ -23,6 +29,7 @@ export function principalOf(namespace: string, account: string, trustDomain = IS
 }
 
 /** Gives `shop/web` for an account of this mesh, and leaves any other principal as it is. */
-export function shortPrincipal(principal: string): string {
-  return principal.replace(/^cluster\.local\/ns\/([^/]+)\/sa\/([^/]+)$/, "$1/$2");
+export function shortPrincipal(principal: string, trustDomain = ISTIO_DEFAULTS.trustDomain): string {
+  const [, domain, namespace, account] = /^([^/]+)\/ns\/([^/]+)\/sa\/([^/]+)$/.exec(principal) ?? [];
+  return domain === trustDomain ? `${namespace}/${account}` : principal;
 }

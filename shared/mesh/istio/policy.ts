@@ -4,14 +4,13 @@ import type { KubeObject } from "../../cluster/object.ts";
 import { boundedCache } from "../../runtime/cache.ts";
 import { cached } from "../../runtime/collections.ts";
 import { type Parsed, parse, summarize } from "../../runtime/parse.ts";
+import type { Enforcer } from "./attributes.ts";
 import type { Mesh } from "./mesh.ts";
 import { type Rule, type RuleContext, readRule } from "./rule.ts";
-import { actionSchema, scopeSchema, specSchema } from "./schema.ts";
+import { actionSchema, specSchema } from "./schema.ts";
+import { readScope, type Scope } from "./scope.ts";
 
 export type Action = "CUSTOM" | "DENY" | "ALLOW";
-
-/** The workloads with all these labels, or the proxies of these Gateways. */
-export type Scope = { readonly labels: Readonly<Record<string, string>> } | { readonly gateways: readonly string[] };
 
 export interface Policy {
   readonly object: KubeObject;
@@ -35,13 +34,15 @@ const EVERY_REQUEST: Rule = { sources: [[]], operations: [[]], conditions: [], w
 const TRUE_IN_GO = /^(?:1|t|T|true|True|TRUE)$/;
 
 /** Returns nothing for an object that only logs, and one policy for each action if its own action cannot be read. */
-export function readPolicy(object: KubeObject, mesh: Mesh): Policy[] {
+export function readPolicy(object: KubeObject, mesh: Mesh, enforcer: Enforcer = "Envoy"): Policy[] {
   const spec = object.spec ?? {};
   const namespace = object.metadata.namespace ?? "default";
   const stated = actionSchema.safeParse(spec);
   const action = stated.data?.action ?? "ALLOW";
   const dryRun = TRUE_IN_GO.test(object.metadata.annotations?.["istio.io/dry-run"] ?? "");
   if (action === "AUDIT" || (dryRun && action !== "CUSTOM")) return [];
+  // ztunnel cannot call an authorizer, so istiod does not send it the policy.
+  if (enforcer === "ztunnel" && action === "CUSTOM") return [];
 
   const base = { object, namespace, scope: readScope(spec) };
   const unreadable = (problem: string): Policy[] => {
@@ -49,8 +50,8 @@ export function readPolicy(object: KubeObject, mesh: Mesh): Policy[] {
     const unknownBecause = `its spec is invalid, or newer than we know (${problem})`;
     return actions.map((possible) => ({ ...base, action: possible, rules: [EVERY_REQUEST], unknownBecause }));
   };
-  const read = cached(recentlyRead, JSON.stringify([mesh, namespace, spec]), () =>
-    readRules(spec, { mesh, namespace, action }),
+  const read = cached(recentlyRead, JSON.stringify([mesh, enforcer, namespace, spec]), () =>
+    readRules(spec, { mesh, namespace, action, enforcer }),
   );
   if (!read.ok) return unreadable(read.problem);
   return [{ ...base, action, ...read.value, unknownBecause: findReasonToDoubt(object, dryRun) }];
@@ -76,14 +77,4 @@ function findReasonToDoubt(object: KubeObject, dryRun: boolean): string | undefi
   if (dryRun) return "what a dry run of CUSTOM does depends on Istio's version";
   if (object.metadata.labels?.["istio.io/rev"]) return "only one revision of istiod reads it (istio.io/rev)";
   return undefined;
-}
-
-/** A scope that cannot be read is the widest. Targets other than Gateways are for waypoints alone. */
-function readScope(spec: unknown): Scope {
-  const { selector, targetRef, targetRefs } = scopeSchema.safeParse(spec).data ?? {};
-  const targets = targetRefs?.length ? targetRefs : targetRef ? [targetRef] : [];
-  if (targets.length === 0) return { labels: selector?.matchLabels ?? {} };
-  if (selector) return { labels: {} };
-  const gateways = targets.filter(({ group, kind }) => group === "gateway.networking.k8s.io" && kind === "Gateway");
-  return { gateways: [...new Set(gateways.map(({ name }) => name))] };
 }

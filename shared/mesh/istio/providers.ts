@@ -1,19 +1,10 @@
 /** Istio denies what a CUSTOM policy matches when its mesh configuration lacks the policy's provider. */
-import { parseDocument } from "yaml";
-import * as z from "zod";
 import { broken, type Fault, risky } from "../../app/fault.ts";
 import { ConfigMap } from "../../cluster/core-kinds.ts";
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
 import type { Reader } from "../../cluster/reader.ts";
 import { summarize } from "../../runtime/parse.ts";
-
-const provider = z.object({
-  name: z.string(),
-  envoyExtAuthzGrpc: z.unknown().optional(),
-  envoyExtAuthzHttp: z.unknown().optional(),
-});
-const meshConfig = z.object({ extensionProviders: z.array(provider).nullish() }).nullable();
-const meshText = z.object({ mesh: z.string() });
+import { isMeshConfigMap, readMeshConfig } from "./mesh-config.ts";
 
 /** `users` gives, for the name of each provider, the objects that need it. */
 export async function checkProviders(
@@ -22,10 +13,7 @@ export async function checkProviders(
   users: ReadonlyMap<string, readonly KubeObject[]>,
 ): Promise<Fault[]> {
   if (users.size === 0) return [];
-  // Each revision of istiod has its own: `istio`, or `istio-REVISION`.
-  const meshes = (await reader.list(ConfigMap, { namespace: rootNamespace })).filter(
-    ({ metadata, data }) => /^istio(?:-|$)/.test(metadata.name) && meshText.safeParse(data).success,
-  );
+  const meshes = (await reader.list(ConfigMap, { namespace: rootNamespace })).filter(isMeshConfigMap);
   if (meshes.length > 0) return meshes.flatMap((configMap) => providerFaults(configMap, users));
   const problem = `${rootNamespace} holds no mesh configuration, so these extension providers were not checked: ${[...users.keys()].join(", ")}.`;
   return [
@@ -35,16 +23,12 @@ export async function checkProviders(
 
 function providerFaults(configMap: KubeObject, users: ReadonlyMap<string, readonly KubeObject[]>): Fault[] {
   const title = describeObject(configMap);
-  const document = parseDocument(meshText.parse(configMap.data).mesh);
-  const mesh = document.errors.length === 0 ? meshConfig.safeParse(document.toJS()) : undefined;
-  if (!mesh?.success) {
+  const mesh = readMeshConfig(configMap);
+  if (!mesh) {
     return [broken("MeshConfigUnreadable", `The key mesh of ${title} is not a mesh configuration.`, "Correct it.")];
   }
-  const authorizers = (mesh.data?.extensionProviders ?? [])
-    .filter(({ envoyExtAuthzGrpc, envoyExtAuthzHttp }) => envoyExtAuthzGrpc ?? envoyExtAuthzHttp)
-    .map(({ name }) => name);
   return [...users]
-    .filter(([name]) => !authorizers.includes(name))
+    .filter(([name]) => !mesh.providers?.has(name))
     .map(([name, objects]) => {
       const victims = summarize(objects.map(describeObject)) || "any future policy";
       return (objects.length > 0 ? broken : risky)(

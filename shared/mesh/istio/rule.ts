@@ -61,7 +61,35 @@ export function readRule(spec: RuleSpec, context: RuleContext): Rule {
   const conditions = (spec.when ?? []).flatMap(({ key, ...lists }, index) =>
     readMatchers(`when[${index}]`, lists, "values", key, findAttribute(key), context),
   );
-  return { sources, operations, conditions, when: combine([sources, operations, [conditions]], context) };
+  const when =
+    context.enforcer === "ztunnel"
+      ? combineAtLayer4([sources, operations, ...conditions.map((each) => [[each]])], context)
+      : combine([sources, operations, [conditions]], context);
+  return { sources, operations, conditions, when };
+}
+
+const LAYER_4_KEYS = ["source.ip", "source.namespace", "source.principal", "destination.ip", "destination.port"];
+
+/** Whether ztunnel can test what the matcher does. It has more of the fields of `source` than it has keys for `when`. */
+export function isLayer4({ attribute, field }: Matcher): boolean {
+  const isCallerField = field.startsWith("from") && attribute.startsWith("source.");
+  return isCallerField || LAYER_4_KEYS.includes(attribute);
+}
+
+/**
+ * istiod drops an ALLOW rule that has any other field. From a DENY rule it drops only those fields, but ztunnel then
+ * skips an alternative that is left empty. So a DENY on a path and a port closes the port, and one on a path alone does
+ * nothing. See `handleRule` in
+ * https://github.com/istio/istio/blob/1.29.6/pilot/pkg/serviceregistry/kube/controller/ambient/authorization.go
+ * and `matches` in https://github.com/istio/ztunnel/blob/1.29.6/src/rbac.rs
+ */
+function combineAtLayer4(parts: readonly (readonly (readonly Matcher[])[])[], { action }: RuleContext): Predicate {
+  if (action === "ALLOW" && !parts.flat(2).every(isLayer4)) return false;
+  const satisfies = (matchers: readonly Matcher[]) => {
+    const kept = matchers.filter(isLayer4);
+    return (kept.length > 0 || matchers.length === 0) && all(kept.map(({ when }) => when));
+  };
+  return all(parts.map((alternatives) => any(alternatives.map(satisfies))));
 }
 
 export function listMatchers({ sources, operations, conditions }: Rule): Matcher[] {

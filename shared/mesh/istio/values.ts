@@ -2,8 +2,8 @@
  * How Istio reads each kind of value in a rule:
  * https://istio.io/latest/docs/reference/config/security/authorization-policy/#Rule
  */
-import { BlockList, isIP } from "node:net";
 import { escapeRegex } from "../../runtime/regex.ts";
+import { accountsOf } from "../predicate/callers.ts";
 import { matchesPattern } from "../predicate/evaluate.ts";
 import {
   ANY_VALUE,
@@ -64,20 +64,24 @@ export function principalPatterns(value: string, mesh: Mesh): Pattern[] {
   const isExpanded = identity.length === 4 && domain !== "*" && (named.length > 0 || domain === "cluster.local");
   const domains = ownDomains.map((own) => (domain.startsWith("*") && named.includes(own) ? domain : own));
   const principals = isExpanded ? domains.map((each) => [each, ...identity].join("/")) : [value];
-  return principals.map((principal) => {
-    if (principal === "*") return ANY_VALUE;
-    const sampleStart = principal.startsWith("*/ns/") ? mesh.trustDomain : `${mesh.trustDomain}/ns/any/sa/x`;
-    return { ...textPattern(principal, sampleStart), name: shortPrincipal(principal) };
-  });
+  return principals.map((principal) => principalPattern(principal, mesh));
 }
 
-/** Istio looks for the namespace anywhere in the principal, and its stars cross slashes: `*a` matches `…/sa/…`. */
+export function principalPattern(value: string, { trustDomain }: Mesh): Pattern {
+  if (value === "*") return ANY_VALUE;
+  const sampleStart = value.startsWith("*/ns/") ? trustDomain : `${trustDomain}/ns/any/sa/x`;
+  return { ...textPattern(value, sampleStart), name: shortPrincipal(value, trustDomain) };
+}
+
+/** Envoy looks for the namespace anywhere in the principal, and its stars cross slashes: `*a` matches `…/sa/…`. */
 export function namespacePattern(value: string, { trustDomain }: Mesh): Pattern {
-  return {
-    regex: `/ns/${value}/`.split("*").map(escapeRegex).join(".*"),
-    name: `any account in ${value}`,
-    sample: `${trustDomain}/ns/${value.replaceAll("*", "x")}/sa/anyone`,
-  };
+  return accountsOf(value, trustDomain, value.split("*").map(escapeRegex).join(".*"));
+}
+
+/** ztunnel matches the namespace's own name, as it does any other text. */
+export function plainNamespacePattern(value: string, { trustDomain }: Mesh): Pattern {
+  const parts = value.startsWith("*") ? ["", value.slice(1)] : value.split(/\*$/);
+  return accountsOf(value, trustDomain, parts.map(escapeRegex).join("[^/]*"));
 }
 
 /** The value is `name` or `namespace/name`, and matches in any trust domain. */
@@ -97,32 +101,4 @@ export function trustDomainPatterns(value: string, mesh: Mesh): Pattern[] {
 
 export function matchesText(value: string, actual: string): boolean {
   return matchesPattern(textPattern(value), actual) === true;
-}
-
-/** The value is `issuer/subject`. Istio splits it at its last slash, since an issuer may be a URL, and matches each part. */
-export function matchesRequestPrincipal(value: string, issuer: string, subject: string): boolean {
-  const slash = value.lastIndexOf("/");
-  const [first, second] = slash < 0 ? [value, ""] : [value.slice(0, slash), value.slice(slash + 1)];
-  if (value.startsWith("*"))
-    return slash < 0 ? matchesText(value, subject) : matchesText(first, issuer) && subject === second;
-  if (value.endsWith("*")) {
-    return slash < 0 ? matchesText(value, issuer) : issuer === first && subject.startsWith(second.slice(0, -1));
-  }
-  return issuer === first && subject === second;
-}
-
-const addressFamily = (address: string) => (isIP(address) === 6 ? "ipv6" : "ipv4");
-
-export function isAddressBlock(value: string): boolean {
-  const [, address = "", bits = "0"] = /^([^/]+)(?:\/(\d+))?$/.exec(value) ?? [];
-  return isIP(address) !== 0 && Number(bits) <= (isIP(address) === 6 ? 128 : 32);
-}
-
-export function isInAddressBlock(value: string, actual: string): boolean {
-  const [address = "", bits] = value.split("/");
-  const family = addressFamily(address);
-  const block = new BlockList();
-  if (bits === undefined) block.addAddress(address, family);
-  else block.addSubnet(address, Number(bits), family);
-  return addressFamily(actual) === family && block.check(actual, family);
 }

@@ -19,14 +19,15 @@ export function gatewayWorkload(namespace: string, name: string, labels: Workloa
   return { namespace, labels: { ...labels, [GATEWAY_LABEL]: name } };
 }
 
-/** Why the workload may have no sidecar or gateway proxy, the only two kinds that are modelled. */
-export function unmodelledProxy({ labels = {} }: Workload): string | undefined {
-  if (labels["gateway.istio.io/managed"] === "istio.io-mesh-controller") return "waypoints are not modelled";
-  if (labels["istio.io/dataplane-mode"] === "ambient") return "ambient mode is not modelled";
-  // Gateways refuse a sidecar because they are the proxy.
-  const isGateway = labels[GATEWAY_LABEL] !== undefined || labels.istio !== undefined;
-  if (labels["sidecar.istio.io/inject"] === "false" && !isGateway) {
-    return "the workload refuses a sidecar, so nothing may enforce its policies";
-  }
-  return undefined;
+export const WAYPOINT_CLASS = "istio-waypoint";
+
+/** Istio's label for the pods that it deploys, and its values for gateways and for waypoints. */
+export const MANAGED = {
+  label: "gateway.istio.io/managed",
+  gateway: "istio.io-gateway-controller",
+  waypoint: "istio.io-mesh-controller",
+};
+
+export function isWaypoint({ labels }: Workload): boolean {
+  return labels?.[MANAGED.label] === MANAGED.waypoint;
 }

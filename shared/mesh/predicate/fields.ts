@@ -2,8 +2,17 @@
 import { isUnknown, type Unknown, unknown } from "./truth.ts";
 
 export type Field =
-  /** The caller's SPIFFE ID without its scheme. A caller that uses plaintext has none. */
+  /**
+   * The SPIFFE ID of the account that the caller runs as, without its scheme. A caller outside the cluster has none, and
+   * a hop takes it away from one that uses plaintext.
+   */
   | "source"
+  /** A label of the caller's pod. */
+  | `label ${string}`
+  /** `sidecar`, `ambient` or `none`, if the caller is a known workload whose place in the mesh is known too. */
+  | "source proxy"
+  /** The labels of the caller's Namespace, as JSON. Rules read this only where that Namespace is not known. */
+  | "namespace labels"
   /** The port of the pod, not that of the Service. */
   | "port"
   /** The `Host` header as it was sent, with its case and its port. */
@@ -30,7 +39,15 @@ export type Field =
   | "connection sni"
   /** The claims of the JWT that Istio has verified, as JSON. */
   | "token"
+  /** The claims of a valid JWT that the request carries, as JSON, whether or not a proxy verifies it. */
+  | "claims"
+  /** One claim, for the solver. See ../istio/claims.ts. */
+  | `claim ${string}`
+  /** The address of the connection's other end. Addresses are encoded: see addresses.ts. */
   | "source ip"
+  /** `4` or `6`. Where the caller's address is not given, it is taken to be `4`. */
+  | "address family"
+  /** The client's address, as the proxy reads it from `X-Forwarded-For`. */
   | "remote ip"
   | "destination ip"
   /**
@@ -46,15 +63,45 @@ export type Fact = string | null | Unknown;
 
 export type Facts = (field: Field) => Fact;
 
+/** The start of a path that a route replaces, and what it puts there. */
+export interface Replacement {
+  readonly prefix: string;
+  readonly by: string;
+}
+
+/** A value that a hop computes from what it has got, such as a rewritten path. */
+export interface Derived {
+  /** Two values have the same id only if they are computed in the same way. */
+  readonly id: string;
+  derive(facts: Facts): Fact;
+  /** The solver tests this earlier field in the value's place. Without it, the solver cannot follow the value. */
+  readonly searchedAs?: Field;
+  /** What turns the earlier field's value into this one, if they differ. */
+  readonly replacements?: readonly Replacement[];
+  /** The changes that were made before this one. `mergeChanges` sets it. */
+  readonly earlier?: FactChanges;
+}
+
+const NAMED_KINDS = ["header", "query", "label"] as const;
+
 /**
- * New values for some fields. The keys `header` and `query` stand for every header and every query parameter. If those
+ * New values for some fields. The keys `header`, `query` and `label` stand for every field of that kind. If those
  * become unknown, the name is added to the reason: "the route may set the header" becomes "… the header x-user".
  */
-export type FactChanges = Readonly<Partial<Record<Field | "header" | "query", Fact>>>;
+export type FactChanges = Readonly<Partial<Record<Field | (typeof NAMED_KINDS)[number], Fact | Derived>>>;
+
+export function isDerived(value: Fact | Derived | undefined): value is Derived {
+  return typeof value === "object" && value !== null && "derive" in value;
+}
+
+/** The value that another field has before the change. */
+export function copyOf(field: Field): Derived {
+  return { id: field, derive: (facts) => facts(field), searchedAs: field };
+}
 
 /** The field `header x-team` has the kind `header` and the name `x-team`. Most fields have no name. */
 export function splitField(field: Field): { kind: string; name: string } {
-  const [, kind = field, name = ""] = /^(header|query|metadata) (.*)$/s.exec(field) ?? [];
+  const [, kind = field, name = ""] = /^(header|query|label|claim|metadata) (.*)$/s.exec(field) ?? [];
   return { kind, name };
 }
 
@@ -67,18 +114,31 @@ export function headerField(name: string): Field {
 }
 
 /** Returns `undefined` if the changes leave the field as it is. */
-export function findChange(changes: FactChanges, field: Field): Fact | undefined {
+export function findChange(changes: FactChanges, field: Field): Fact | Derived | undefined {
   const own = changes[field];
   if (own !== undefined) return own;
-  const general = field.startsWith("header ") ? changes.header : field.startsWith("query ") ? changes.query : undefined;
+  const kind = NAMED_KINDS.find((each) => field.startsWith(`${each} `));
+  const general = kind && changes[kind];
   return isUnknown(general) ? unknown(`${general.unknown} ${splitField(field).name}`) : general;
 }
 
 export function changeFacts(facts: Facts, changes: FactChanges): Facts {
   return (field) => {
     const changed = findChange(changes, field);
-    return changed === undefined ? facts(field) : changed;
+    if (changed === undefined) return facts(field);
+    return isDerived(changed) ? changed.derive(facts) : changed;
   };
+}
+
+/** Returns the changes that have the effect of the earlier ones and then the later ones, for the solver. */
+export function mergeChanges(earlier: FactChanges, later: FactChanges): FactChanges {
+  const replacedKinds = NAMED_KINDS.filter((kind) => later[kind] !== undefined);
+  const kept = Object.entries(earlier).filter(([field]) => !replacedKinds.some((kind) => field.startsWith(`${kind} `)));
+  const added = Object.entries(later).map(([field, value]) => [
+    field,
+    isDerived(value) ? { ...value, earlier } : value,
+  ]);
+  return Object.fromEntries([...kept, ...added]);
 }
 
 const DESCRIPTIONS: Partial<Record<Field, string>> = {
@@ -86,6 +146,9 @@ const DESCRIPTIONS: Partial<Record<Field, string>> = {
   host: "the request's host",
   "connection sni": "the TLS server name",
   token: "the request's verified token",
+  claims: "the request's token",
+  "source proxy": "the caller's place in the mesh",
+  "namespace labels": "the Namespace of the caller",
   "source ip": "the caller's address",
   "remote ip": "the original client's address",
   "destination ip": "the destination's address",

@@ -57,6 +57,19 @@ export function pathPrefix(path: string): Pattern {
   };
 }
 
+/** The whole numbers from one to another, both included. */
+export function numberRange(first: number, last: number): Pattern {
+  const alternatives: string[] = [];
+  for (let start = first; start <= last; ) {
+    // Each alternative is the longest run that fits and differs only in its last digits, such as `81\d\d`.
+    let digits = 0;
+    while (start > 0 && start % 10 ** (digits + 1) === 0 && start + 10 ** (digits + 1) - 1 <= last) digits++;
+    alternatives.push(`${start / 10 ** digits}${"\\d".repeat(digits)}`);
+    start += 10 ** digits;
+  }
+  return { regex: `^(?:${alternatives.join("|")})$`, name: `${first}-${last}`, sample: String(first) };
+}
+
 /** A regex that must match the whole value, as Envoy's do. */
 export function wholeRegex(regex: string): Pattern {
   return { regex: `^(?:${regex})$`, name: `~${regex}`, form: { type: "regex", text: regex } };

@@ -8,6 +8,12 @@ export const GatewayClass = defineKind({ ...base, kind: "GatewayClass", plural: 
 export const Gateway = defineKind({ ...base, kind: "Gateway", plural: "gateways" });
 export const HTTPRoute = defineKind({ ...base, kind: "HTTPRoute", plural: "httproutes" });
 export const GRPCRoute = defineKind({ ...base, versions: ["v1"], kind: "GRPCRoute", plural: "grpcroutes" });
+export const ReferenceGrant = defineKind({
+  ...base,
+  versions: ["v1beta1", "v1"],
+  kind: "ReferenceGrant",
+  plural: "referencegrants",
+});
 export const ListenerSet = defineKind({ ...base, versions: ["v1"], kind: "ListenerSet", plural: "listenersets" });
 
 /** The experimental form of a ListenerSet, which Istio reads before 1.30. */

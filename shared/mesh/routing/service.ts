@@ -11,6 +11,7 @@ export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 const servicePort = z.object({
   name: z.string().default(""),
   protocol: z.string().default("TCP"),
+  appProtocol: z.string().nullish(),
   port: z.int(),
   targetPort: z.union([z.int(), z.string()]).optional(),
 });

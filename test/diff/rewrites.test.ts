@@ -1,4 +1,4 @@
-/** Requests whose verdict is `unknown`, where only the formulas can tell an edit from none. */
+/** Requests that a route rewrites, where the verdicts alone may not tell an edit from none. */
 import { expect, test } from "bun:test";
 import * as make from "../explain/support.ts";
 import { changes } from "./support.ts";
@@ -10,10 +10,10 @@ const denying = (name, operation) =>
   make.policy(name, { ...make.selecting("api"), action: "DENY", rules: [make.to(operation)] });
 const NO_ADMIN = denying("no-admin", { ports: ["8080"], paths: ["/admin"] });
 
-test("dropping a rule that a rewritten request may meet is reported at the route's URL too", async () => {
+test("dropping a rule that a rewritten request meets is reported at the route's URL too", async () => {
   const others = [API, rewriting([make.prefix("/public")]), denying("no-debug", { ports: ["9090"] })];
   expect(await changes([others.flat(), NO_ADMIN], [others.flat()])).toContain(
-    "? a.example/public: AuthorizationPolicy shop/no-admin: rules[0] may match, but the route may rewrite the path",
+    "+ a.example/public is now reachable, with no authentication",
   );
 });
 
@@ -38,7 +38,7 @@ test("rules that one request can fit may swap places only if they send it the sa
 
   const route = rewriting([make.prefix("/a", gold), make.prefix("/a", red)]);
   const [rewritten, plain] = [route.spec.rules[0], { ...route.spec.rules[1], filters: undefined }];
-  const withRules = (...rules) => [API, NO_ADMIN, { ...route, spec: { ...route.spec, rules } }];
+  const withRules = (...rules) => [API, { ...route, spec: { ...route.spec, rules } }];
   expect(await changes(withRules(plain, rewritten), withRules(rewritten, plain))).toEqual([
     expect.stringMatching(/^\? a\.example\/a, with x-team red and x-tier gold: the route changes it in another way/),
   ]);
