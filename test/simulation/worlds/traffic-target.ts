@@ -61,9 +61,14 @@ const tcpRoute = (ports: number[]) =>
 
 const namespace = (labels = {}) => object("v1/Namespace", "shop", { metadata: { labels } });
 
+/** Such a Pod has the other account's grants, old and new, until it is relabelled. That is the window "False label". */
+const hasFalseLabel = ({ metadata: { labels = {} }, spec }) =>
+  ACCOUNT_LABEL in labels && labels[ACCOUNT_LABEL] !== spec.serviceAccountName;
+
 function passing(objects) {
   const authorizer = createAuthorizer(objects);
-  return ofKind(objects, "Pod").flatMap(({ metadata: { name, labels = {} } }) => {
+  const pods = ofKind(objects, "Pod").filter((each) => !hasFalseLabel(each));
+  return pods.flatMap(({ metadata: { name, labels = {} } }) => {
     const workload = authorizer.at({ namespace: "shop", labels });
     return [...CALLERS, "stranger"].flatMap((caller) =>
       REQUESTS.filter(
