@@ -15,7 +15,7 @@ const input = (kind, name) => INPUT.find((object) => object.kind === kind && obj
 /** Each function, the input that it works from, and the policy that it generates. */
 const PARTS = [
   { factory: trafficTarget, source: input("TrafficTarget", "catalog"), policy: "smi-catalog" },
-  { factory: authPolicy, source: input("AuthPolicy", "members"), policy: "on-edge-using-catalog" },
+  { factory: authPolicy, source: input("AuthPolicy", "members"), policy: "guard-edge" },
   { factory: route, source: input("Route", "catalog"), policy: "catalog" },
 ];
 
@@ -51,7 +51,7 @@ function claims(clusterFor) {
   test("no object is written by two functions, and a user's own policy by none", async () => {
     const { user, meshes } = await deploy();
     expect(Object.keys(await versionsIn(user)).sort()).toEqual(
-      ["by-hand", "smi.closed-catalog", ...PARTS.map(({ policy }) => policy)].sort(),
+      ["by-hand", "smi.closed-catalog", "guard-edge-deny", ...PARTS.map(({ policy }) => policy)].sort(),
     );
 
     const written = meshes.map(({ writes }) => new Set(writes.map(({ kind, name }) => `${kind.kind} ${name}`)));
@@ -69,6 +69,7 @@ function claims(clusterFor) {
     for (const { source, policy } of PARTS) {
       const { [policy]: removed, ...others } = await versionsIn(user);
       expect(removed).toBeDefined();
+      if (policy === "guard-edge") delete others["guard-edge-deny"];
       await user.delete(source);
       await settle();
       expect(await versionsIn(user)).toEqual(others);
@@ -78,7 +79,7 @@ function claims(clusterFor) {
   test("a Route named like another function's policy takes its fallback name", async () => {
     const { user, settle } = await deploy();
     const before = await versionsIn(user);
-    const names = ["on-edge-using-catalog", "smi-catalog"];
+    const names = ["guard-edge", "smi-catalog"];
     const model = input("Route", "catalog");
     const namesakes = names.map((name) => ({ ...model, metadata: { ...model.metadata, name } }));
 

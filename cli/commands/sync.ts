@@ -1,5 +1,7 @@
+import { hasStatus } from "../../shared/cluster/errors.ts";
 import { checkClusterConfig, connectCluster } from "../../shared/cluster/live/connect.ts";
 import { describeObject, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
+import { createReader } from "../../shared/cluster/reader.ts";
 import { changesBetween, listResults, type ObjectChange } from "../../shared/offline/changes.ts";
 import { byPlace, listSweepDiagnostics } from "../../shared/offline/diagnostic.ts";
 import { portable } from "../../shared/offline/portable.ts";
@@ -8,6 +10,7 @@ import { mergePatchBetween } from "../../shared/patch/merge-patch.ts";
 import { merged, type SweepReport, sweepAll } from "../../shared/reconcile/settle.ts";
 import type { SweepOptions } from "../../shared/reconcile/sweep.ts";
 import type { AppliedChange } from "../../shared/reconcile/writer.ts";
+import { messageOf } from "../../shared/runtime/logger.ts";
 import { SettingsError } from "../../shared/runtime/settings.ts";
 import { selectFunctions } from "../functions.ts";
 import { adopt, obstaclesTo } from "../operate/adopt.ts";
@@ -73,6 +76,12 @@ export async function sync(names: string[], options: SyncOptions): Promise<void>
     const lines = changes.map((change) => `${describe(change)}${dryRun && isShown(change) ? patchOf(change) : ""}\n`);
     printResult(lines.join(""));
   }
+  if (dryRun && report.changes.length > 0) {
+    const { describeAccessChanges } = await import("../operate/access-changes.ts");
+    const text = await describeAccessChanges(cluster, functions, report.changes);
+    if (text) (output ? tell : printResult)(output ? text : `\n${text}\n`);
+    await warnOfOutcome(functions);
+  }
   conclude(listSweepDiagnostics(report).sort(byPlace));
   const failures = report.failures.length > 0 ? `; ${plural(report.failures.length, "failure")}` : "";
   tell(`${plural(changes.length, "object")} ${dryRun ? "would change" : "changed"}${failures}`);
@@ -87,6 +96,27 @@ async function requireNoObstacles(functions: readonly Deployed[], dryRun: boolea
   );
   if (obstacles.length > 0 && !dryRun)
     throw new Error("nothing was written; resolve that, or name the other functions");
+}
+
+/** The checks read more than a sweep does, so one that the caller has no right to make is passed over. */
+async function warnOfOutcome(functions: readonly Deployed[]): Promise<void> {
+  for (const { operations, runtime } of functions) {
+    for (const check of operations.dryRunChecks ?? []) {
+      try {
+        const faults = await check(createReader(runtime.cluster));
+        tellDiagnostics(
+          faults.map(({ reason, problem, remedy }) => ({
+            severity: "warning",
+            reason,
+            message: `${problem} ${remedy}`,
+          })),
+        );
+      } catch (error) {
+        if (!hasStatus(error, 403)) throw error;
+        tell(`A check was not made: ${messageOf(error)}`);
+      }
+    }
+  }
 }
 
 /** Ten lines of progress for each reconciler at most, however large the cluster. */

@@ -25,6 +25,11 @@ export function listSection({ access }: Report, name: (typeof SECTIONS)[number][
 }
 
 export function formatReport(report: Report, paint: Paint): string {
+  return `${[...formatBlocks(report, paint), tally(report)].join("\n\n")}\n`;
+}
+
+/** One block for each heading that has lines. */
+export function formatBlocks(report: Report, paint: Paint): string[] {
   const blocks = [
     { title: "Objects", lines: report.objects.map((object) => formatObjectLine(object, paint)) },
     ...SECTIONS.map(({ name, title, mark, style }) => ({
@@ -35,10 +40,7 @@ export function formatReport(report: Report, paint: Paint): string {
       ]),
     })),
   ];
-  const shown = blocks.flatMap(({ title, lines }) =>
-    lines.length > 0 ? [paint("bold", title), ...lines].join("\n") : [],
-  );
-  return `${[...shown, tally(report)].join("\n\n")}\n`;
+  return blocks.flatMap(({ title, lines }) => (lines.length > 0 ? [paint("bold", title), ...lines].join("\n") : []));
 }
 
 function listDetails(line: Line): string[] {

@@ -8,7 +8,6 @@ export const authPolicy: FunctionFactory = (runtime, env) => {
   return {
     name: "auth-policy",
     reconcilers: [authReconciler(settings)],
-    operations: async () =>
-      (await import("./operations.ts")).authOperations(settings, runtime.settings.istioRootNamespace),
+    operations: async () => (await import("./operations.ts")).authOperations(settings),
   };
 };

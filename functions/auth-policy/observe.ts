@@ -1,64 +1,85 @@
-import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
-import { isKind } from "../../shared/cluster/kind.ts";
+import * as z from "zod";
+import { CustomResourceDefinition, Namespace, Service } from "../../shared/cluster/core-kinds.ts";
+import { KindNotServedError } from "../../shared/cluster/errors.ts";
+import { type Kind, resourceName } from "../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
-import type { Reader } from "../../shared/cluster/reader.ts";
-import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
-import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
+import { ifServed, type Reader } from "../../shared/cluster/reader.ts";
 import { servicesInAddresses } from "../../shared/mesh/routing/gateway-pods.ts";
-import { Gateway, GatewayClass, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
+import {
+  Gateway,
+  GatewayClass,
+  GRPCRoute,
+  HTTPRoute,
+  ListenerSet,
+  XListenerSet,
+} from "../../shared/mesh/routing/kinds.ts";
 import { gatewaySchema } from "../../shared/mesh/routing/schema.ts";
 import type { GatewayObjects } from "../../shared/mesh/routing/topology.ts";
 import type { ObserveContext } from "../../shared/reconcile/reconciler.ts";
-import { mayUseService } from "./outputs/workload.ts";
+import { mayConfigure } from "./gateway/guards.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
 
-export interface Observed extends GatewayObjects {
+export interface Observed extends Required<GatewayObjects> {
   policies: readonly KubeObject[];
-  /** Those of gateways that were deployed by hand. */
-  services: readonly KubeObject[];
-  /** Other people's AuthConfigs. */
-  foreignConfigs: readonly KubeObject[];
-  /** Whether the cluster has their CRD. */
-  hasEnvoyFilters: boolean;
+  /** Other people's AuthConfigs, AuthorizationPolicies and EnvoyFilters. */
+  foreign: readonly KubeObject[];
 }
 
-export async function observe(
-  reader: Reader,
-  { foreign, unserved }: ObserveContext,
-  settings: AuthSettings,
-): Promise<Observed> {
-  const [policies, classes, gateways, routes] = await Promise.all([
-    reader.list(AuthPolicy),
+const withRuleNames = z.object({ rules: z.array(z.object({ name: z.unknown().optional() })) });
+
+export async function observe(reader: Reader, context: ObserveContext, settings: AuthSettings): Promise<Observed> {
+  const listOptional = async (kind: Kind) => (await ifServed(reader.list(kind))) ?? [];
+  const [policies, classes, gateways, httpRoutes, grpcRoutes, ...setLists] = await Promise.all([
+    listPolicies(reader),
     reader.list(GatewayClass),
     reader.list(Gateway),
     reader.list(HTTPRoute),
+    ...[GRPCRoute, ListenerSet, XListenerSet].map(listOptional),
   ]);
+  const routes = [...httpRoutes, ...(grpcRoutes ?? [])];
+  const listenerSets = setLists.flat();
 
-  const inUse = (policies.length > 0 ? gateways : []).flatMap((object) => {
-    const spec = gatewaySchema.safeParse(object).data?.spec;
-    return spec ? { spec, namespace: object.metadata.namespace ?? "" } : [];
-  });
-  const serviceNames = inUse.flatMap((gateway) =>
-    servicesInAddresses(gateway).filter((service) => mayUseService(gateway, service, settings)),
+  const isInUse = policies.length > 0;
+  const selectsNamespaces = [...gateways, ...listenerSets].some(({ spec }) =>
+    JSON.stringify(spec ?? {}).includes('"from":"Selector"'),
   );
-  const distinctNames = new Map(serviceNames.map((name) => [qualifiedName(name), name]));
-  const selectsNamespaces = inUse.some(({ spec }) =>
-    spec.listeners.some(({ allowedRoutes }) => allowedRoutes.namespaces.from === "Selector"),
-  );
-
   const [services, namespaces] = await Promise.all([
-    Promise.all([...distinctNames.values()].map((name) => reader.get(Service, name))),
-    selectsNamespaces ? reader.list(Namespace) : [],
+    isInUse ? readServices(reader, gateways, routes, settings) : [],
+    isInUse && selectsNamespaces ? reader.list(Namespace) : [],
   ]);
-  return {
-    policies,
-    classes,
-    gateways,
-    routes,
-    namespaces,
-    services: services.flatMap((service) => service ?? []),
-    foreignConfigs: foreign.filter((object) => isKind(object, AuthConfig)),
-    hasEnvoyFilters: !unserved.includes(EnvoyFilter),
-  };
+  return { policies, classes, gateways, routes, listenerSets, services, namespaces, foreign: context.foreign };
+}
+
+/**
+ * Taking the policies for gone opens every route. So it is not enough that the API server does not serve them, which it
+ * also does not if their CRD has only other versions. The CRD itself must be gone.
+ */
+async function listPolicies(reader: Reader): Promise<KubeObject[]> {
+  const policies = await ifServed(reader.list(AuthPolicy));
+  if (policies) return policies;
+  if (await reader.get(CustomResourceDefinition, { name: resourceName(AuthPolicy) })) {
+    throw new KindNotServedError(AuthPolicy);
+  }
+  return [];
+}
+
+/** The Services in gateways' addresses. The patch of a named rule also depends on the types of its backends. */
+async function readServices(
+  reader: Reader,
+  gateways: readonly KubeObject[],
+  routes: readonly KubeObject[],
+  settings: AuthSettings,
+): Promise<KubeObject[]> {
+  const hasNamedRule = ({ spec }: KubeObject) => withRuleNames.safeParse(spec).data?.rules.some(({ name }) => name);
+  if (routes.some(hasNamedRule)) return reader.list(Service);
+
+  const addresses = gateways.flatMap((object) => {
+    const spec = gatewaySchema.safeParse(object).data?.spec;
+    const gateway = spec && { spec, namespace: object.metadata.namespace ?? "" };
+    return gateway ? servicesInAddresses(gateway).filter((service) => mayConfigure(gateway, service, settings)) : [];
+  });
+  const distinct = new Map(addresses.map((address) => [qualifiedName(address), address]));
+  const services = await Promise.all([...distinct.values()].map((address) => reader.get(Service, address)));
+  return services.filter((service) => service !== undefined);
 }

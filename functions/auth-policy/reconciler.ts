@@ -1,25 +1,38 @@
 import * as z from "zod";
-import { Namespace, Service } from "../../shared/cluster/core-kinds.ts";
+import { CustomResourceDefinition, Namespace, Service } from "../../shared/cluster/core-kinds.ts";
 import { ownedAuthorizationPolicies } from "../../shared/desired/authorization-policy.ts";
 import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import { AuthConfig, withoutServerDefaults } from "../../shared/mesh/authorino/auth-config.ts";
-import { Gateway, GatewayClass, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
+import {
+  Gateway,
+  GatewayClass,
+  GRPCRoute,
+  HTTPRoute,
+  ListenerSet,
+  XListenerSet,
+} from "../../shared/mesh/routing/kinds.ts";
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
-import { labelKey, sourceByLabels, sourceByOwner, WAITING_ANNOTATION } from "./marks.ts";
+import { labelKey, readConfigSource, readIstioSource } from "./labels.ts";
 import { type Observed, observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
+import { RETIRED_ANNOTATION } from "./takeover.ts";
 
 const withTarget = z.object({ targetRef: z.object({ kind: z.string(), name: z.string() }) });
 
 export function authReconciler(settings: AuthSettings) {
   return defineReconciler<Observed>({
     name: "auth-policy",
-    // Authorino has one table of hostnames for the whole cluster, so any policy may bear on any other.
+    // A gateway serves the routes of many namespaces, and a route can be attached to the gateways of many.
     scope: "cluster",
-    watches: [{ kind: AuthPolicy, seeds: true }, { kind: Gateway }, { kind: HTTPRoute }],
-    reads: [GatewayClass, Namespace, Service],
+    watches: [
+      { kind: AuthPolicy, seeds: true, sweepsLeftovers: true },
+      { kind: Gateway },
+      { kind: HTTPRoute },
+      ...[GRPCRoute, ListenerSet, XListenerSet].map((kind) => ({ kind, optional: true })),
+    ],
+    reads: [GatewayClass, Namespace, Service, CustomResourceDefinition],
     inputs: [
       {
         kind: AuthPolicy,
@@ -27,14 +40,15 @@ export function authReconciler(settings: AuthSettings) {
         targets: ({ spec }) => [withTarget.safeParse(spec).data?.targetRef ?? []].flat(),
       },
     ],
+    // An uninstall deletes in this order. A DENY policy that outlived the EnvoyFilters would close its gateway.
     owns: [
-      { ...ownedEnvoyFilters(sourceByLabels), optional: "resource" },
-      ownedAuthorizationPolicies(sourceByLabels),
+      ownedAuthorizationPolicies(readIstioSource),
+      ownedEnvoyFilters(readIstioSource),
       {
         kind: AuthConfig,
-        sourceOf: sourceByOwner,
+        sourceOf: readConfigSource,
         normalize: withoutServerDefaults,
-        reserved: { annotations: [WAITING_ANNOTATION] },
+        reserved: { annotations: [RETIRED_ANNOTATION] },
       },
     ],
     edits: [{ kind: AuthPolicy, status: true }, { kind: Gateway }, { kind: HTTPRoute }],

@@ -1,74 +1,165 @@
-/** Gives each target to its oldest policy, and each route without a working policy to its gateways' policies. */
+/** Gives each target to its oldest policy, and works out which of the target's rules that policy covers. */
 import { typeMeta } from "../../shared/cluster/kind.ts";
 import { byAge, describeObject, isTerminating, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { Gateway, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
-import type { GatewayNode, Topology } from "../../shared/mesh/routing/nodes.ts";
+import type { GatewayNode, RouteNode, Topology } from "../../shared/mesh/routing/nodes.ts";
+import { summarize } from "../../shared/runtime/parse.ts";
+import type { Generated } from "./generated.ts";
+import type { Source } from "./labels.ts";
 import { type Policy, readPolicy } from "./policy/read.ts";
+import type { AuthRule } from "./policy/rules-schema.ts";
 import { NO_SELECTORS_ON_GATEWAY } from "./policy/schema.ts";
-import { type CoverageContext, gatewayStanding, routeStanding } from "./scope/coverage.ts";
-import { type Standing, standing, withoutScope } from "./standing.ts";
+import { listRules } from "./policy/sections.ts";
+import { type Selection, selectRules } from "./selectors/select.ts";
+import type { AuthSettings } from "./settings.ts";
+import { findHostBasedTarget } from "./takeover.ts";
 
-/** A policy that is being deleted has no standing, so the others are planned as if it were gone. */
-export function standingsOf(objects: readonly KubeObject[], topology: Topology, context: CoverageContext): Standing[] {
-  const owners = new Map<string, Policy>();
-  const routePolicies = new Map<string, Standing>();
-  const gatewayPolicies: [Policy, GatewayNode][] = [];
+export interface Rejection {
+  reason: "Invalid" | "Conflicted" | "TargetNotFound";
+  message: string;
+}
 
-  const unreadable = (kind: string, key: string) => {
-    const [namespace, name = ""] = key.split("/");
-    const type = typeMeta(kind === "Gateway" ? Gateway : HTTPRoute);
-    const found = topology.unreadable.get(objectKey({ ...type, metadata: { namespace, name } }));
-    return found && `${describeObject(found.object)} cannot be read: ${found.problem}`;
-  };
+export interface Target {
+  reference: Source["target"];
+  object: KubeObject;
+  /** One of these two is present, unless the object cannot be read. */
+  gateway?: GatewayNode;
+  route?: RouteNode;
+}
 
-  function judge(policy: Policy): Standing | [] {
-    const { targetRef, selectors } = policy;
-    if (!targetRef.ok) return withoutScope(policy, targetRef.problem);
-    const { kind, name, namespace = policy.namespace } = targetRef.value;
-    if (namespace !== policy.namespace) {
-      return withoutScope(policy, `spec.targetRef.namespace is ${namespace}, but a policy reaches only its own`);
+export interface ResolvedPolicy {
+  policy: Policy;
+  /**
+   * Who writes its AuthConfig and its status. Outside `MESHWRIGHT_ONLY_NAMESPACES` that is another install of this
+   * function, or a controller whose own AuthorizationPolicies protect the target.
+   */
+  servedBy: "us" | "another install" | "another controller";
+  /** The object that it holds. That is the one it had, if `spec.targetRef` has been edited to name nothing. */
+  target?: Target;
+  /** Why it is not accepted. A policy that keeps the target it had is rejected, and still in force. */
+  rejection?: Rejection;
+  /** It has a mistake, so every request to its target is denied. */
+  isInvalid: boolean;
+  /** What its top-level selectors pick, if it has any. */
+  selection?: Selection;
+  /** The same for each of its rules that has selectors. */
+  ruleSelections: ReadonlyMap<AuthRule, Selection>;
+}
+
+interface Context {
+  topology: Topology;
+  generated: Generated;
+  settings: AuthSettings;
+  offline: boolean;
+}
+
+/** A policy that is being deleted is left out, so the others are planned as if it were gone. */
+export function resolvePolicies(objects: readonly KubeObject[], context: Context): ResolvedPolicy[] {
+  const holders = new Map<KubeObject, Policy>();
+  const live = objects.filter((object) => !isTerminating(object)).sort(byAge);
+  return live.flatMap((object): ResolvedPolicy | [] => {
+    const policy = readPolicy(object, context);
+    const servedBy = findServer(policy, context);
+    if (!servedBy) return [];
+    const unplaced = { policy, servedBy, isInvalid: false, ruleSelections: new Map() };
+
+    const named = findNamedTarget(policy, context.topology);
+    const target = "object" in named ? named : findLastTarget(policy, context);
+    const missing = "object" in named ? undefined : named;
+    const holder = target && holders.get(target.object);
+    if (!target || (missing && holder)) return { ...unplaced, rejection: missing };
+    const title = describeObject(target.object);
+    if (holder) {
+      const message = `${title} belongs to the older AuthPolicy ${holder.key}. Merge the two, or delete one.`;
+      return { ...unplaced, rejection: { reason: "Conflicted", message } };
     }
+    holders.set(target.object, policy);
 
-    const key = `${namespace}/${name}`;
-    const target = `${kind} ${key}`;
-    const gateway = kind === "Gateway" ? topology.gateways.get(key) : undefined;
-    const route = kind === "HTTPRoute" ? topology.routes.get(key) : undefined;
-    const object = (gateway ?? route)?.object;
-    const unread = unreadable(kind, key) ?? route?.parents.map((key) => unreadable("Gateway", key)).find(Boolean);
-    if (!object && !unread) {
-      const message = `${target} does not exist. Create it, or correct spec.targetRef.`;
-      return standing(policy, { rejection: { reason: "TargetNotFound", message } });
-    }
+    const { problems, ...selections } = checkAgainstTarget(policy, target, context.topology);
+    const isInvalid = problems.length > 0;
+    const rejection = missing
+      ? {
+          ...missing,
+          message: `${missing.message} Until then the policy ${isInvalid ? "denies" : "keeps protecting"} ${title}.`,
+        }
+      : isInvalid
+        ? rejectAsInvalid(summarize(problems))
+        : undefined;
+    return { ...unplaced, ...selections, target, isInvalid, rejection };
+  });
+}
 
-    const owner = owners.get(target);
-    if (owner) {
-      const message = `${target} belongs to the older AuthPolicy ${owner.key}. Merge the two, or delete one.`;
-      return standing(policy, { rejection: { reason: "Conflicted", message } });
-    }
-    owners.set(target, policy);
+export function rejectAsInvalid(problem: string): Rejection {
+  return { reason: "Invalid", message: `${problem}. Until that is corrected, every request to its target is denied.` };
+}
 
-    if (!context.settings.manages(namespace)) {
-      // Another controller serves it. Its route leaves the gateway's policy only once that one has written something.
-      const gateways = gateway ? [gateway] : (route?.attachments.map((attachment) => attachment.gateway) ?? []);
-      const result = standing(policy, { target: object, frozen: true, gateways });
-      if (route && context.stored.policiesOf(policy.source).length > 0) routePolicies.set(key, result);
-      return result;
-    }
-    if (unread) return withoutScope(policy, unread, object);
-    if (!selectors.ok) return withoutScope(policy, selectors.problem, object);
-    if (route) {
-      const result = routeStanding(policy, selectors.value, route, context);
-      if (result.covers.length > 0) routePolicies.set(key, result);
-      return result;
-    }
-    if (selectors.value.length > 0) return withoutScope(policy, NO_SELECTORS_ON_GATEWAY, object);
-    if (gateway) gatewayPolicies.push([policy, gateway]);
-    return [];
+/** Returns `undefined` for a policy outside our namespaces that nobody has taken up, which so has no effect. */
+function findServer(policy: Policy, { settings, generated }: Context): ResolvedPolicy["servedBy"] | undefined {
+  if (settings.manages(policy.namespace)) return "us";
+  if (generated.hostBased.has(policy.labelKey)) return "another controller";
+  return generated.lastTargets.has(policy.key) ? "another install" : undefined;
+}
+
+function findNamedTarget({ targetRef, namespace }: Policy, topology: Topology): Target | Rejection {
+  if (!targetRef.ok) return { reason: "Invalid", message: `${targetRef.problem}. Correct spec.targetRef.` };
+  const { kind, name, namespace: stated = namespace } = targetRef.value;
+  if (stated !== namespace) {
+    const message = `spec.targetRef.namespace is ${stated}, but a policy reaches only its own. Correct it.`;
+    return { reason: "Invalid", message };
+  }
+  const message = `${kind} ${namespace}/${name} does not exist. Create it, or correct spec.targetRef.`;
+  return findTarget({ kind, name }, namespace, topology) ?? { reason: "TargetNotFound", message };
+}
+
+function findLastTarget(policy: Policy, { topology, generated }: Context): Target | undefined {
+  const reference = generated.lastTargets.get(policy.key) ?? findHostBasedTarget(policy, generated, topology);
+  return reference && findTarget(reference, policy.namespace, topology);
+}
+
+function findTarget(reference: Source["target"], namespace: string, topology: Topology): Target | undefined {
+  const { kind, name } = reference;
+  const gateway = kind === "Gateway" ? topology.gateways.get(`${namespace}/${name}`) : undefined;
+  const route = kind === "HTTPRoute" ? topology.routes.get(`${namespace}/${name}`) : undefined;
+  const key = objectKey({ ...typeMeta(kind === "Gateway" ? Gateway : HTTPRoute), metadata: { namespace, name } });
+  const object = (gateway ?? route ?? topology.unreadable.get(key))?.object;
+  return object && { reference, object, gateway, route };
+}
+
+function checkAgainstTarget(policy: Policy, { object, route }: Target, topology: Topology) {
+  const problems = [...policy.problems];
+  const unreadable = topology.unreadable.get(objectKey(object));
+  if (unreadable) problems.push(`${describeObject(object)} cannot be read: ${unreadable.problem}`);
+
+  function select(selectors: AuthRule["routeSelectors"], field: string): Selection | undefined {
+    if (!selectors?.length || unreadable) return undefined;
+    const selection = route ? selectRules(selectors, route, field) : undefined;
+    if (!selection || selection.problem) problems.push(selection?.problem ?? NO_SELECTORS_ON_GATEWAY);
+    return selection;
   }
 
-  const policies = objects.filter((object) => !isTerminating(object)).sort(byAge);
-  return [
-    ...policies.map(readPolicy).flatMap(judge),
-    ...gatewayPolicies.map(([policy, gateway]) => gatewayStanding(policy, gateway, routePolicies, context)),
-  ];
+  const selection = select(policy.spec?.routeSelectors, "spec.routeSelectors");
+  const ruleSelections = new Map<AuthRule, Selection>();
+  for (const { rule, field } of listRules(policy.spec?.rules)) {
+    const ruleSelection = select(rule.routeSelectors, `${field}.routeSelectors`);
+    if (ruleSelection) ruleSelections.set(rule, ruleSelection);
+  }
+  return { problems, selection, ruleSelections };
+}
+
+/** The selections in which a selector picks nothing. The rules that such a selection leaves out are denied. */
+export function listIncompleteSelections({ selection, ruleSelections }: ResolvedPolicy): Selection[] {
+  return [...(selection ? [selection] : []), ...ruleSelections.values()].filter(({ idle }) => idle.length > 0);
+}
+
+/** The gateways on which the policy's target is served. */
+export function listGateways({ target }: ResolvedPolicy): GatewayNode[] {
+  return target?.gateway ? [target.gateway] : (target?.route?.attachments.map(({ gateway }) => gateway) ?? []);
+}
+
+export function toSource({ namespace, object }: Policy, target: Target): Source {
+  return {
+    namespace,
+    name: object.metadata.name,
+    target: { kind: target.reference.kind, name: target.reference.name },
+  };
 }

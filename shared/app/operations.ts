@@ -33,6 +33,8 @@ export interface Removal {
 export interface Operations {
   /** For `doctor`, by name. */
   checks?: Readonly<Record<string, Check>>;
+  /** For `sync --dry-run`, which runs them on the cluster as its writes would leave it. */
+  dryRunChecks?: readonly Check[];
   predecessor?: Predecessor;
   adoption?: Adoption;
   /** Those that the function adds, and that nothing would release once it is gone. */

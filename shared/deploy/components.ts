@@ -48,6 +48,13 @@ export const COMPONENTS = {
     followsFromCrds: true,
     optionalKinds: true,
   },
+  "experimental-listener-sets": {
+    purpose: "Watches XListenerSets, which Istio reads before 1.30.",
+    functions: ["auth-policy"],
+    needs: ["xlistenersets.gateway.networking.x-k8s.io/v1alpha1"],
+    followsFromCrds: true,
+    optionalKinds: true,
+  },
   "mirror-tokens": {
     purpose: "Copies each refreshed token into its policy, as kinitiras does.",
     functions: ["override-policy"],

@@ -16,10 +16,13 @@ export interface ConfigPatch {
   applyTo: "CLUSTER" | "HTTP_FILTER" | "HTTP_ROUTE" | "VIRTUAL_HOST";
   match: {
     context: "GATEWAY" | "SIDECAR_INBOUND" | "SIDECAR_OUTBOUND";
+    proxy?: { metadata: Record<string, string> };
     listener?: JsonObject;
     routeConfiguration?: JsonObject;
   };
-  patch: { operation: "ADD" | "INSERT_BEFORE" | "INSERT_FIRST" | "MERGE"; value: JsonObject } | { operation: "REMOVE" };
+  patch:
+    | { operation: "ADD" | "INSERT_AFTER" | "INSERT_BEFORE" | "INSERT_FIRST" | "MERGE"; value: JsonObject }
+    | { operation: "REMOVE" };
 }
 
 export interface EnvoyFilterSpec {

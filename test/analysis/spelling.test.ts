@@ -32,7 +32,8 @@ function respell(model, respelling) {
     model.isGenerated(object) ? JSON.parse(JSON.stringify(object), revive) : object,
   );
   expect(count).toBeGreaterThan(1);
-  return { ...buildModel(objects, { offline: true, functions: FUNCTIONS, env: {} }), isGenerated: model.isGenerated };
+  const { isGenerated, originOf } = model;
+  return { ...buildModel(objects, { offline: true, functions: FUNCTIONS, env: {}, originOf }), isGenerated };
 }
 
 test.each(Object.entries(RESPELLINGS))("writing each generated regex %s changes no report", async (_, respelling) => {

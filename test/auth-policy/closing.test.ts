@@ -1,14 +1,19 @@
 /** Mistakes and faults close, say why, and hold up nobody else. */
 import { expect, test } from "bun:test";
+import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
+import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
+import { dataPlane } from "./data-plane.ts";
 import { API_KEY, gateway, policy, prefix, route } from "./objects.ts";
-import { worldWith } from "./world.ts";
+import { World, worldWith } from "./world.ts";
 
 const catalog = route("catalog", ["a.com"], [prefix("/p")]);
 const blog = route("blog", ["b.org"]);
 const members = policy("members", catalog);
 const checking = (patterns) => ({ rules: { authorization: { check: { patternMatching: { patterns } } } } });
+const is = (selector, value, operator = "eq") => ({ selector, operator, value });
+const guarding = (condition) => ({ rules: { authentication: { keys: { ...API_KEY, when: [condition] } } } });
 const nested = (levels) => (levels === 0 ? { selector: "a", operator: "eq" } : { all: [nested(levels - 1)] });
 const keyRules = (count) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`keys${at}`, API_KEY]));
 
@@ -36,15 +41,42 @@ test.each([
     "spec.when[0] needs exactly one",
   ],
   ["a lookahead", { when: [{ selector: "request.path", operator: "matches", value: "(?!x)" }] }, "not valid RE2"],
+  ["a misspelt attribute", { when: [is("request.methd", "POST")] }, "spec.when[0].selector names request.methd"],
+  ["a misspelt root", guarding(is("contxt.request.http.path", "/")), "keys.when[0].selector names contxt,"],
+  ["a header in capitals", guarding(is("request.headers.X-Team", "a")), "headers are named in lower case"],
+  ["an identity in its own when", { when: [is("auth.identity.sub", "a")] }, "empty until the policy's rules have run"],
+  ["a method in lower case", { when: [is("request.method", "post")] }, `"post" is no request's method`],
+  ["a misspelt method", guarding(is("context.request.http.method", "PSOT")), `"PSOT" is no request's method`],
+  ["a regex that fits no method", { when: [is("request.method", "post|put", "matches")] }, "is no request's method"],
+  [
+    "a slip in a pattern that a when names",
+    { patterns: { writes: [is("request.method", "post")] }, when: [{ any: [{ patternRef: "writes" }] }] },
+    "spec.patterns.writes[0].value",
+  ],
+  ["a slip in what it forbids", checking([is("request.methd", "TRACE", "neq")]), "names request.methd"],
+  ["a selector that picks nothing", { routeSelectors: [{ matches: [prefix("/typo")] }] }, "picks no rule"],
+  ["a selector for a stranger's host", { routeSelectors: [{ hostnames: ["b.org"] }] }, "no hostname of HTTPRoute"],
   ["a value of the wrong type", { rules: { authentication: { sso: { jwt: { ttl: "1h" } } } } }, "sso.jwt.ttl"],
-])("a policy with %s denies its scope and says why", async (_, spec, problem) => {
+])("a policy with %s denies its target, even under a gateway policy, and says why", async (_, spec, problem) => {
   const broken = policy("members", catalog, spec);
-  const world = await worldWith(catalog, blog, broken, policy("writers", blog));
+  const world = await worldWith(catalog, blog, broken, policy("writers", blog), policy("default", gateway()));
   expect([await world.outcome("a.com/p"), await world.outcome("b.org/")]).toEqual(["denied", "books/writers"]);
   const { Accepted, Enforced } = await world.conditions(broken);
   expect(Accepted).toStartWith("False Invalid");
   expect(Accepted).toContain(problem);
   expect(Enforced).toBeUndefined();
+});
+
+test.each([
+  ["a modifier", guarding(is('request.headers.x-team.@extract:{"sep":"."}|@case:lower', "a"))],
+  ["a claim", guarding(is("auth.identity.realm_access.roles", "a", "incl"))],
+  ["a query", guarding(is('context.metadata_context.filter_metadata.envoy\\.lb.#(a=="b")', "a"))],
+  ["a method of WebDAV", { when: [is("request.method", "PROPFIND")] }],
+  ["a regex for methods", { when: [is("request.method", "(?i)^(get|put)$", "matches")] }],
+  ["a requirement that no request meets", checking([is("request.method", "NEVER")])],
+])("a condition with %s is accepted", async (_, spec) => {
+  const world = await worldWith(catalog, policy("members", catalog, spec));
+  expect((await world.conditions(members)).Accepted).toStartWith("True");
 });
 
 const selecting = (...matches) => [{ matches }];
@@ -62,7 +94,7 @@ test.each([
   const world = await worldWith(catalog, members);
   await world.add(policy("members", catalog, { routeSelectors }));
   expect((await world.conditions(members)).Accepted).toMatch(new RegExp(`^False Invalid.*routeSelectors.*${limit}`));
-  expect(await world.outcome("a.com/p")).not.toBe("open");
+  expect(await world.outcome("a.com/p")).toBe("denied");
 });
 
 test("a Gateway with no room for the annotation is reported, and its policies hold", async () => {
@@ -80,35 +112,112 @@ test("when a rule's selector stops matching, the route's new paths are denied", 
   expect(await world.outcome("a.com/new")).toBe("denied");
 });
 
-test("a policy that loses its scope keeps its objects, and its route returns to the gateway policy", async () => {
-  const world = await worldWith(catalog, members, policy("default", gateway()));
-  const { spec } = await world.config(members);
-  await world.add(policy("members", catalog, { routeSelectors: [{ matches: [prefix("/typo")] }] }));
+const shop = route("catalog", ["a.com"], [prefix("/p"), prefix("/admin"), prefix("/docs")]);
+const both = (...paths) => paths.map((path) => ({ matches: [prefix(path)] }));
+test.each([
+  ["one of two selectors", { routeSelectors: both("/p", "/amdin") }, "spec.routeSelectors[1]"],
+  [
+    "one match of a selector",
+    { routeSelectors: selecting(prefix("/p"), prefix("/amdin")) },
+    "routeSelectors[0].matches[1]",
+  ],
+  [
+    "one of a rule's selectors",
+    {
+      rules: {
+        authentication: { keys: API_KEY },
+        authorization: { staff: { opa: { rego: "allow = true" }, routeSelectors: both("/p", "/amdin") } },
+      },
+    },
+    "staff.routeSelectors[1]",
+  ],
+])("when %s picks nothing, the rules that nothing picks are denied", async (_, spec, field) => {
+  const world = await worldWith(shop, policy("members", shop, spec));
+  expect(await world.outcomes("a.com/p", "a.com/admin", "a.com/docs")).toEqual(["books/members", "denied", "denied"]);
+  const { Enforced } = await world.conditions(members);
+  expect(Enforced).toStartWith("False Invalid");
+  expect(Enforced).toContain(field);
+});
+
+const aimedAt = (original, changes) => ({
+  ...original,
+  spec: { ...original.spec, targetRef: { ...original.spec.targetRef, ...changes } },
+});
+test.each([
+  ["a route that does not exist", members, { name: "catalgo" }, "TargetNotFound"],
+  ["a Gateway that does not exist", policy("members", gateway()), { name: "egde" }, "TargetNotFound"],
+  ["another namespace", members, { namespace: "films" }, "Invalid"],
+])("a policy that is edited to name %s keeps protecting what it had", async (_, original, changes, reason) => {
+  const world = await worldWith(catalog, original);
+  await world.add(aimedAt(original, changes));
+  expect((await world.conditions(members)).Accepted).toMatch(new RegExp(`^False ${reason}.*keeps protecting`));
   await world.add(route("catalog", ["a.com"], [prefix("/p"), prefix("/new")]));
-  expect((await world.config(members)).spec).toEqual(spec);
-  expect(await world.names()).toContain("on-edge-using-catalog");
-  expect(await world.outcome("a.com/new")).toBe("denied");
+  expect(await world.outcomes("a.com/p", "a.com/new")).toEqual(["books/members", "books/members"]);
+
+  // Either object alone remembers the target.
+  for (const lost of [() => world.config(members), () => world.filter(catalog)]) {
+    await world.remove(await lost());
+    expect(await world.outcome("a.com/p")).toBe("books/members");
+  }
   await world.expectQuiet();
+
+  await world.add(blog, policy("members", blog));
+  expect(await world.outcomes("a.com/p", "b.org/")).toEqual(["open", "books/members"]);
+  await world.add(aimedAt(members, changes));
+  await world.remove(members);
+  expect(await world.names()).toEqual([]);
 });
 
-test("what a policy without a scope keeps cannot be switched off", async () => {
+test("while Authorino rejects an AuthConfig, its paths are denied", async () => {
+  const world = await worldWith(catalog, blog, members, policy("writers", blog));
+  await world.report(members, "False", "Invalid");
+  expect(await world.outcomes("a.com/p", "b.org/")).toEqual(["denied", "books/writers"]);
+  expect((await world.conditions(members)).Enforced).toMatch(
+    /^False Invalid: Authorino rejects AuthConfig books\/ap-books-members/,
+  );
+  await world.report(members);
+  expect(await world.outcome("a.com/p")).toBe("books/members");
+});
+
+test("an AuthConfig that is restored without its owner is still ours", async () => {
   const world = await worldWith(catalog, members);
-  await world.add(policy("members", catalog, { routeSelectors: [{ matches: [prefix("/typo")] }] }));
-  const before = await world.istio("on-edge-using-catalog");
-  const marks = { annotations: { "istio.io/dry-run": "true" }, labels: { "istio.io/rev": "none" } };
-  await world.patch(before, { metadata: marks });
+  const loseOwner = async () => world.patch(await world.config(members), { metadata: { ownerReferences: null } });
+  await loseOwner();
   await world.settle();
-  const { metadata, spec } = await world.istio("on-edge-using-catalog");
-  expect([metadata.labels, metadata.annotations ?? {}, spec]).toEqual([before.metadata.labels, {}, before.spec]);
-  await world.expectQuiet();
+  expect((await world.config(members)).metadata.ownerReferences).toHaveLength(1);
+  expect(await world.findings()).toEqual([]);
+
+  await loseOwner();
+  await world.patch(members, { metadata: { finalizers: null } });
+  await world.remove(members);
+  expect(await world.names()).toEqual([]);
 });
 
-test("a kept wildcard still guards a hostname that another policy takes later", async () => {
-  const [site, api] = [route("site", ["*.a.com"], [prefix("/site")]), route("api", ["api.a.com"])];
-  const world = await worldWith(site, policy("site", site));
-  await world.add(policy("site", site, { routeSelectors: [{ hostnames: ["b.org"] }] }), api, policy("api", api));
-  expect([await world.outcome("API.a.com/"), await world.outcome("x.a.com/site")]).toEqual(["denied", "books/site"]);
-  await world.expectQuiet();
+test("generated objects go with the AuthPolicy CRD, but not while it only serves other versions", async () => {
+  const settled = await worldWith(catalog, members);
+  const before = await settled.names();
+  const cluster = new MemoryCluster({ unserved: [AuthPolicy] });
+  const orphan = ({ metadata: { ownerReferences: _, ...metadata }, ...object }) => ({ ...object, metadata });
+  cluster.load(
+    settled.cluster
+      .objects()
+      .filter(({ kind }) => kind !== "AuthPolicy")
+      .map(orphan),
+  );
+  const crd = {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: "authpolicies.kuadrant.io" },
+  };
+  const world = new World({ cluster });
+  await world.apply(crd);
+  await world.send(pingEvent());
+  expect(await world.names()).toEqual(before);
+
+  await world.delete(crd);
+  world.logs.length = 0;
+  await world.ping();
+  expect(await world.names()).toEqual([]);
 });
 
 test("a policy cannot reach into another namespace", async () => {
@@ -119,10 +228,11 @@ test("a policy cannot reach into another namespace", async () => {
   expect(await world.outcome("a.com/p")).toBe("books/members");
 });
 
-test("if no form of the AuthConfig can be written, Istio denies the scope", async () => {
+test("if no form of the AuthConfig can be written, the route is closed", async () => {
   const world = await worldWith(catalog, blog, members);
   world.refuse(({ metadata }) => metadata.name === "ap-books-members");
-  await world.add(route("catalog", ["a.com"], [prefix("/new")]), policy("writers", blog));
+  const edited = policy("members", catalog, { rules: { authentication: { staff: API_KEY } } });
+  await world.add(edited, route("catalog", ["a.com"], [prefix("/new")]), policy("writers", blog));
   expect([await world.outcome("a.com/new"), await world.outcome("b.org/")]).toEqual(["denied", "books/writers"]);
   expect((await world.conditions(members)).Accepted).toContain("no, thank you");
   const before = await world.generated();
@@ -130,12 +240,35 @@ test("if no form of the AuthConfig can be written, Istio denies the scope", asyn
   expect(await world.generated()).toEqual(before);
 });
 
-test("the gateway policy keeps a route whose own AuthorizationPolicy is refused", async () => {
-  const world = await worldWith(catalog, policy("default", gateway()));
-  world.refuse(({ metadata }) => metadata.name === "on-edge-using-catalog");
+test.each([
+  ["in its protecting form", ({ spec }) => JSON.stringify(spec).includes("context_extensions")],
+  ["in any form", () => true],
+])("a route whose EnvoyFilter is refused %s is denied, and no other", async (_, isRefused) => {
+  const world = await worldWith(catalog, blog, policy("writers", blog));
+  world.refuse((object) => object.metadata.name.startsWith("guard-edge-catalog") && isRefused(object));
   await world.add(members);
-  expect(await world.outcome("a.com/p")).toBe("books/members");
+  expect(await world.outcomes("a.com/p", "b.org/")).toEqual(["denied", "books/writers"]);
   expect((await world.conditions(members)).Enforced).toMatch(/^False.*no, thank you/);
+  expect(await world.findings()).toContainEqual(
+    expect.objectContaining({ object: "HTTPRoute catalog", reason: "WriteRefused" }),
+  );
+});
+
+test("a route whose EnvoyFilter keeps failing does not keep another's policy from taking effect", async () => {
+  const world = await worldWith(catalog, blog);
+  world.interceptor = (call, proceed) =>
+    call.name?.startsWith("guard-edge-blog") ? Promise.reject(new ApiError(500, "InternalError", "down")) : proceed();
+  await world.apply(members);
+  await world.send(pingEvent());
+  expect(await world.outcomes("a.com/p", "b.org/")).toEqual(["books/members", "open"]);
+});
+
+test("where the guard's filter is refused, the gateway is not closed, and the policy says that it is not enforced", async () => {
+  const world = await worldWith(catalog, blog);
+  world.refuse(({ kind }) => kind === "EnvoyFilter");
+  await world.add(members);
+  expect(await world.outcome("b.org/")).toBe("open");
+  expect((await world.conditions(members)).Enforced).toMatch(/^False.*EnvoyFilter books\/guard-edge: no, thank you/);
 });
 
 test("a failed list of routes changes nothing", async () => {
@@ -153,16 +286,8 @@ test("a route that cannot be read is not taken for a deleted one", async () => {
   const world = await worldWith(catalog, members);
   await world.patch(catalog, { spec: { rules: "oops" } });
   await world.settle();
-  expect(await world.outcome("a.com/p")).toBe("books/members");
+  // The gateway may still serve the route as it last understood it.
+  const stillServed = [...(await world.generated()), gateway(), catalog];
+  expect(dataPlane(stillServed).outcome({ host: "a.com", path: "/p" })).toBe("denied");
   expect((await world.conditions(members)).Accepted).toContain("HTTPRoute books/catalog cannot be read");
-});
-
-test("a kept AuthConfig does not decide requests that another policy's rules would", async () => {
-  for (const hostname of ["a.com", "*.com"]) {
-    const site = route("site", [hostname]);
-    const world = await worldWith(catalog, members, site, policy("site", site));
-    expect(await world.outcome("a.com/p")).toBe("books/members");
-    await world.add(policy("members", catalog, { routeSelectors: [{ matches: [prefix("/typo")] }] }));
-    expect(await world.outcome("a.com/p")).toBe("denied");
-  }
 });

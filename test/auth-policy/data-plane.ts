@@ -3,7 +3,7 @@
 import { gatewayWorkload } from "../../shared/mesh/istio/workload.ts";
 import { cached } from "../../shared/runtime/collections.ts";
 import { createAuthorizer } from "../istio/authorizer.ts";
-import { envoyFilters, NO_METADATA, router } from "./envoy.ts";
+import { envoyFilters, router } from "./envoy.ts";
 import { nameOf } from "./objects.ts";
 
 export interface Request {
@@ -16,34 +16,42 @@ export interface Request {
   headers?: Record<string, string>;
 }
 
-/** Answers `open`, `denied`, or the `namespace/name` of the policy whose rules decide. */
+/** Answers `open`, `denied`, `not found`, or the `namespace/name` of the policy whose rules decide. */
 export function dataPlane(objects) {
-  // Judged apart, because this Authorino changes no header that a DENY rule could then read.
-  const [denying, calling] = ["DENY", "CUSTOM"].map((action) =>
-    createAuthorizer(objects.filter(({ spec }) => spec.action === action)),
-  );
+  const istio = createAuthorizer(objects);
   const configs = objects.filter(({ kind }) => kind === "AuthConfig");
   const proxies = new Map();
-  const proxyOf = (key: string) =>
-    cached(proxies, key, () => ({ route: router(objects, key), filters: envoyFilters(objects, key) }));
+  const proxyOf = (gateway: string) =>
+    cached(proxies, gateway, () => {
+      const { namespace, name } = nameOf(gateway);
+      const key = `${namespace}/${name}`;
+      return {
+        route: router(objects, key),
+        filters: envoyFilters(objects, key),
+        istio: istio.at(gatewayWorkload(namespace, name)),
+      };
+    });
 
   /** Several, while two AuthConfigs list one host: Authorino keeps whichever it saw first. */
   function outcomes(given: Request): string[] {
     const request = { gateway: "edge", port: 80, method: "GET", headers: {}, ...given };
-    const { namespace, name } = nameOf(request.gateway);
     const { host, method, path, headers, port } = request;
-    const proxy = proxyOf(`${namespace}/${name}`);
+    const proxy = proxyOf(request.gateway);
     const route = proxy.route(request);
-    const { denied = false, metadata = NO_METADATA, lookup = "" } = route ? proxy.filters(route, request) : {};
-    if (denied) return ["denied"];
+    if (!route) return ["not found"];
+    const { denied, metadata, lookup = "" } = proxy.filters(route, request);
     const facts = { principal: null, port, metadata, http: { host, method, path, headers, claims: null } };
-    const verdictOf = (istio) => istio.at(gatewayWorkload(namespace, name)).judge(facts).verdict;
-    if (verdictOf(denying) === "deny") return ["denied"];
-    if (verdictOf(calling) !== "external") return ["open"];
+    const { verdict } = proxy.istio.judge(facts);
+    if (denied || verdict === "deny") return ["denied"];
+    if (verdict !== "external") return [verdict === "allow" ? "open" : verdict];
     const picked = pick(configs, lookup || host);
     return picked.length > 0 ? picked.map((config) => decide(config, { ...request, lookup })) : ["denied"];
   }
-  return { outcomes, outcome: (request: Request) => outcomes(request).join(" or ") };
+  const routeOf = (given: Request) => {
+    const request = { gateway: "edge", port: 80, method: "GET", headers: {}, ...given };
+    return proxyOf(request.gateway).route(request);
+  };
+  return { routeOf, outcomes, outcome: (request: Request) => outcomes(request).join(" or ") };
 }
 
 /** Authorino walks a tree of reversed labels as far as it can, then climbs back looking for a `*`. */

@@ -36,11 +36,11 @@ liveSuite("auth-policy on a real API server", { crds: ["istio", "gateway-api", "
     await world.add(
       policy("members", catalog, { rules: { authorization: { all: { opa: { rego: "allow = true" } } } } }),
     );
-    expect(Object.keys((await world.config(members)).spec).sort()).toEqual(["authorization", "hosts", "when"]);
+    expect(Object.keys((await world.config(members)).spec).sort()).toEqual(["authorization", "hosts"]);
     await world.expectQuiet();
 
     await world.add(policy("members", blog));
-    expect(await world.names()).toEqual(["ap-books-members", "on-edge-using-blog"]);
+    expect(await world.outcomes("a.com/p", "b.org/")).toEqual(["open", "books/members"]);
     expect([await annotationsOf(catalog), await annotationsOf(blog)]).toEqual([
       {},
       { "kuadrant.io/authpolicy": "books/members" },
@@ -69,20 +69,30 @@ liveSuite("auth-policy on a real API server", { crds: ["istio", "gateway-api", "
     await world.add(gatewayClass(), gateway(), catalog, members);
     await world.report(members, "False", "CachingError");
     expect((await world.conditions(members)).Enforced).toMatch(/^False Unknown.*CachingError/);
-    await world.report(members, "True", "Reconciled", ["a.com"]);
+    await world.report(members);
     expect(await world.conditions(members)).toMatchObject({
       Enforced: expect.stringMatching(/^True Enforced/),
       Available: expect.stringMatching(/^True HTTPRouteProtected/),
     });
+
+    // The status that Authorino gave the old rules says nothing of the new ones.
+    await world.add(policy("members", catalog, { rules: { authentication: { staff: API_KEY } } }));
+    expect((await world.conditions(members)).Enforced).toMatch(/^False Unknown.*has not loaded its latest rules/);
   });
 
   test("hand edits to the outputs are reverted", async () => {
     await world.add(gatewayClass(), gateway(), catalog, members);
-    const [istio, config] = await world.generated();
+    const before = await world.generated();
+    const [istio, config, filter] = [
+      await world.istio("guard-edge-deny"),
+      await world.config(members),
+      await world.filter(catalog),
+    ];
+    await world.patch(filter, { spec: { configPatches: [] } });
     await world.patch(istio, { metadata: { annotations: { "istio.io/dry-run": "true" } }, spec: { rules: [{}] } });
     await world.patch(config, { spec: { authentication: { guests: { anonymous: {} } } } });
     await world.settle();
-    expect((await world.generated()).map(({ spec }) => spec)).toEqual([istio.spec, config.spec]);
+    expect((await world.generated()).map(({ spec }) => spec)).toEqual(before.map(({ spec }) => spec));
     expect(await annotationsOf(istio)).toEqual({});
   });
 

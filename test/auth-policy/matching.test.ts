@@ -19,7 +19,7 @@ test("a port in Host does not skip Authorino, for an exact hostname or a wildcar
   }
 });
 
-test("a wildcard's rules spare the gateway's unrelated hosts", async () => {
+test("a wildcard's policy spares the gateway's unrelated hosts", async () => {
   const { world } = await protecting(["*.a.com"], undefined, {}, route("blog", ["b.org"]));
   expect([await world.outcome("b.org/"), await world.outcome("b.org:80/")]).toEqual(["open", "open"]);
 });
@@ -41,34 +41,54 @@ test.each([
     prefix("/p", { queryParams: [{ name: "q", value: "v" }] }),
     { path: "/p/;&q=1?x=1&q=v" },
   ],
-])("the conditions hold for %s", async (_, match, request) => {
-  const { world } = await protecting(["a.com"], [match]);
+])("the patch and a rule's conditions hold for %s", async (_, match, request) => {
+  const rules = { authentication: { keys: { ...API_KEY, routeSelectors: [{ matches: [match] }] } } };
+  const { world, members } = await protecting(["a.com"], [match], { rules });
   expect(await world.outcome({ host: "a.com", ...request })).toBe(MEMBERS);
+  const { when } = (await world.config(members)).spec.authentication.keys;
+  expect(holds(when, { host: "a.com", method: "GET", ...request })).toBe(true);
 });
 
-test("a route's regex that is not RE2 is left out, since it would make the conditions fail", async () => {
-  const { world, members } = await protecting(["a.com"], [regex("/(?=x)")]);
-  expect(JSON.stringify((await world.config(members)).spec)).not.toContain("(?=");
-  expect(await world.outcome("a.com/x")).toBe(MEMBERS);
+test("a route's regex that is not RE2 reaches neither Envoy nor Authorino", async () => {
+  const keys = { ...API_KEY, routeSelectors: [{ matches: [regex("/(?=x)")] }] };
+  const { world } = await protecting(["a.com"], [regex("/(?=x)")], { rules: { authentication: { keys } } });
+  expect(JSON.stringify(await world.generated())).not.toContain("(?=");
 });
 
 test("a selector's hostname narrows a wildcard, in any case", async () => {
   const { world } = await protecting(["*.a.com"], undefined, { routeSelectors: [{ hostnames: ["api.a.com"] }] });
-  expect(await world.outcome("API.a.com/")).toBe(MEMBERS);
+  for (const host of ["API.a.com", "api.a.com:8080", "api.a.com:x.a.com:80"])
+    expect(await world.outcome(`${host}/`)).toBe(MEMBERS);
   expect(await world.outcome("www.a.com/")).toBe("open");
 });
 
-test("a selector that picks nothing is named, although another picks", async () => {
-  const routeSelectors = [{ matches: [prefix("/p")] }, { matches: [{ method: "GET" }] }];
-  const { world, members } = await protecting(["a.com"], [prefix("/p", { method: "GET" })], { routeSelectors });
-  expect((await world.conditions(members)).Accepted).toMatch(/^True .*spec\.routeSelectors\[1\]/);
+test("a rule that selectors leave out is open, apart from the requests that also fit a picked rule", async () => {
+  const red = prefix("/a", { headers: [{ name: "x-team", value: "red" }] });
+  const spec = { routeSelectors: [{ matches: [red] }] };
+  const { world } = await protecting(
+    ["a.com"],
+    [red, prefix("/a/b"), prefix("/c")],
+    spec,
+    policy("default", gateway()),
+  );
+  const fromRed = (path) => ({ host: "a.com", path, headers: { "x-team": "red" } });
+  const outcomes = await world.outcomes("a.com/a/b", fromRed("/a/b"), fromRed("/a"), fromRed("/c"));
+  expect(outcomes).toEqual(["open", MEMBERS, MEMBERS, "open"]);
+});
+
+test("the prefix /p does not catch /pq, nor a policy on / another route's /public", async () => {
+  const { world } = await protecting(["a.com"], [prefix("/p")], {}, route("site", ["a.com"]));
+  expect(await world.outcomes("a.com/p/q", "a.com/pq")).toEqual([MEMBERS, "open"]);
+  const whole = await protecting(["a.com"], undefined, {}, route("public", ["a.com"], [prefix("/public")]));
+  expect(await whole.world.outcomes("a.com/public", "a.com/publicity")).toEqual(["open", MEMBERS]);
 });
 
 test("effective hosts honour listeners without a hostname, narrower listeners and sectionName", async () => {
   const hostsOn = async (listeners, hostnames, parent = {}) => {
     const catalog = route("catalog", hostnames, undefined, [{ gateway: "edge", ...parent }]);
     const members = policy("members", catalog);
-    return (await (await worldWith(gateway("edge", { listeners }), catalog, members)).config(members)).spec.hosts;
+    const { spec } = await (await worldWith(gateway("edge", { listeners }), catalog, members)).filter(catalog);
+    return spec.configPatches.map(({ match }) => match.routeConfiguration.vhost.name.replace(":80", ""));
   };
   expect(await hostsOn([{ hostname: "b.org" }, {}], ["a.com"])).toEqual(["a.com"]);
   expect(await hostsOn([{ hostname: "api.a.com" }], ["*.a.com"])).toEqual(["api.a.com"]);
@@ -89,26 +109,14 @@ test("anonymous access for one rule reaches no other path that merely contains i
   ).toEqual([]);
 });
 
-test("more matches than a policy can hold become one rule for the hosts", async () => {
-  const { world } = await protecting(
-    ["a.com"],
-    Array.from({ length: 513 }, (_, index) => exact(`/${index}`)),
-  );
-  const { rules } = (await world.istio("on-edge-using-catalog")).spec;
-  expect(rules).toEqual([{ to: [{ operation: { hosts: ["a.com", "a.com:*"] } }] }]);
-});
-
-test("rules name the HTTP ports of a gateway that also passes TCP", async () => {
-  const edge = gateway("edge", { listeners: [{}, { port: 5432, protocol: "TCP" }] });
-  const { world } = await protecting(["a.com"], undefined, {}, edge);
-  expect((await world.istio("on-edge-using-catalog")).spec.rules[0].to[0].operation.ports).toEqual(["80"]);
-});
-
 test("pods are selected by the Gateway or its own Service, and never by nothing or a stranger's", async () => {
   const at = (value) => gateway("edge", { addresses: [{ type: "Hostname", value }] });
   const selecting = async (...objects) => {
     const { world, members } = await protecting(["a.com"], undefined, {}, ...objects);
-    return { spec: (await world.istio("on-edge-using-catalog"))?.spec, ...(await world.conditions(members)) };
+    return {
+      spec: ((await world.istio("guard-edge")) ?? (await world.istio("guard-proxy-service")))?.spec,
+      ...(await world.conditions(members)),
+    };
   };
   expect((await selecting(at("lb.cloud.example"))).spec.targetRefs[0].name).toBe("edge");
   const own = at("proxy.books.svc.cluster.local");
@@ -126,11 +134,11 @@ test("pods are selected by the Gateway or its own Service, and never by nothing 
   const world = new World({ env: { MESHWRIGHT_GATEWAY_SERVICE_NAMESPACES: "infra", AUTH_PROVIDER: "other" } });
   const catalog = route("catalog", ["a.com"]);
   await world.add(gatewayClass(), ...foreign, catalog, policy("members", catalog));
-  expect((await world.istio("infra/on-edge-using-catalog")).spec.provider.name).toBe("other");
+  expect((await world.istio("infra/guard-proxy-service")).spec.provider.name).toBe("other");
 });
 
-test("a gateway that Istio does not run gets nothing, and the policy says so", async () => {
+test("a gateway that Istio does not run gets no guard, and the policy says so", async () => {
   const { world, members } = await protecting(["a.com"], undefined, {}, gatewayClass("istio", "example.com/other"));
-  expect(await world.names()).toEqual([]);
+  expect(await world.names()).toEqual(["ap-books-members"]);
   expect((await world.conditions(members)).Enforced).toMatch(/^False Unknown.*example\.com\/other/);
 });

@@ -81,3 +81,12 @@ export function service(key: string, selector, ports = [{ port: 80 }]) {
 }
 
 export const withoutStatus = ({ status: _, ...object }) => object;
+
+/** What Authorino reports once it has taken up an AuthConfig as it is now. */
+export function authorinoStatus(config, status = "True", reason = "Reconciled") {
+  const ready = status === "True";
+  const counts = { numIdentitySources: 1, numMetadataSources: 0, numAuthorizationPolicies: 0, numResponseItems: 0 };
+  const hostsReady = ready ? config.spec.hosts : [];
+  const summary = { ...counts, ready, hostsReady, numHostsReady: "", festivalWristbandEnabled: false };
+  return { conditions: [{ type: "Ready", status, reason }], summary };
+}

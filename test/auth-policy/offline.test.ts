@@ -1,6 +1,6 @@
 /** `render`, on manifests as a repository holds them. */
 import { expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
@@ -8,7 +8,7 @@ import { simulate } from "../../shared/offline/simulate.ts";
 import { CLI_TIMEOUT_MS, folderWith, meshwright, ROOT, render } from "../support/cli.ts";
 import { hasReference, referencePath } from "../support/reference.ts";
 import { dataPlane } from "./data-plane.ts";
-import { gateway, policy, route, withoutStatus } from "./objects.ts";
+import { API_KEY, gateway, policy, route, withoutStatus } from "./objects.ts";
 
 const asYaml = (objects) => objects.map((object) => JSON.stringify(object)).join("\n---\n");
 
@@ -16,8 +16,8 @@ async function simulated(objects, ...paths) {
   const input = await readManifests([folderWith({ "in.yaml": asYaml(objects) }), ...paths]);
   const simulation = await simulate([authPolicy], input, { env: {} });
   await simulation.app.close();
-  const generated = simulation.objects.filter(({ kind }) => kind === "AuthConfig" || kind === "AuthorizationPolicy");
-  return { generated, said: JSON.stringify(simulation.diagnostics) };
+  const patched = simulation.objects.flatMap(({ metadata }) => metadata.annotations?.["meshwright.io/route"] ?? []);
+  return { objects: simulation.objects, patched, said: JSON.stringify(simulation.diagnostics) };
 }
 
 const catalog = route("films/catalog", ["a.com"]);
@@ -27,8 +27,8 @@ const allowing = (allowedRoutes, hostname?) =>
 const ALL = { namespaces: { from: "All" } };
 
 test("without a status or a class, attachment is worked out and the assumptions are stated", async () => {
-  const { generated, said } = await simulated([allowing(ALL), withoutStatus(catalog), members]);
-  expect(dataPlane(generated).outcome({ host: "a.com", path: "/" })).toBe("films/members");
+  const { objects, said } = await simulated([allowing(ALL), withoutStatus(catalog), members]);
+  expect(dataPlane(objects).outcome({ host: "a.com", path: "/" })).toBe("films/members");
   expect(said).toContain("assumed to be Istio's");
   expect(said).toContain("assumed to be attached to Gateway books/edge for a.com");
 });
@@ -57,21 +57,21 @@ test.each([
   ],
   ["another hostname", allowing(ALL, "b.org"), "serves its hostnames"],
 ])("a listener for %s attaches nothing, and the reason is given", async (_, edge, reason) => {
-  const { generated, said } = await simulated([edge, withoutStatus(catalog), members]);
-  expect(generated).toEqual([]);
+  const { patched, said } = await simulated([edge, withoutStatus(catalog), members]);
+  expect(patched).toEqual([]);
   expect(said).toContain(reason);
 });
 
 test("a listener selects namespaces by their labels", async () => {
   const edge = allowing({ namespaces: { from: "Selector", selector: { matchLabels: { team: "a" } } } });
   const films = { apiVersion: "v1", kind: "Namespace", metadata: { name: "films", labels: { team: "a" } } };
-  expect((await simulated([edge, films, withoutStatus(catalog), members])).generated).toHaveLength(2);
+  expect((await simulated([edge, films, withoutStatus(catalog), members])).patched).toHaveLength(1);
 });
 
 test("a status that is present wins, either way", async () => {
   const refused = route("films/catalog", ["a.com"], undefined, [{ gateway: "edge", verdict: "False" }]);
-  expect((await simulated([allowing(ALL), refused, members])).generated).toEqual([]);
-  expect((await simulated([allowing(undefined), catalog, members])).generated).toHaveLength(2);
+  expect((await simulated([allowing(ALL), refused, members])).patched).toEqual([]);
+  expect((await simulated([allowing(undefined), catalog, members])).patched).toHaveLength(1);
 });
 
 test.skipIf(!hasReference).each(["route-selectors", "jwt-k8s", "gateway-deny-all"])(
@@ -81,11 +81,11 @@ test.skipIf(!hasReference).each(["route-selectors", "jwt-k8s", "gateway-deny-all
     const text = readFileSync(referencePath("samples/auth-policy", `authpolicy-${name}.yaml`), "utf8");
     const example = Bun.YAML.parse(text);
     if (example.spec.targetRef.kind === "Gateway") example.metadata.namespace = "istio-system";
-    const { generated } = await simulated(
+    const { objects } = await simulated(
       [withoutStatus(gateway(key)), example],
       referencePath("samples/auth-policy/httproute.yaml"),
     );
-    const outcome = dataPlane(generated).outcome({ gateway: key, host: "api.toystore.com", path: "/toy" });
+    const outcome = dataPlane(objects).outcome({ gateway: key, host: "api.toystore.com", path: "/toy" });
     // This one's selector names a prefix that the example route does not have.
     expect(outcome).toEndWith(name === "route-selectors" ? "denied" : `/${example.metadata.name}`);
   },
@@ -102,10 +102,44 @@ test(
   CLI_TIMEOUT_MS,
 );
 
+test("in files, a field that the API server would drop makes the policy invalid", async () => {
+  const rules = { authentification: { keys: API_KEY }, authorization: { all: { opa: { rego: "allow = true" } } } };
+  const { objects, said } = await simulated([allowing(ALL), catalog, policy("films/members", catalog, { rules })]);
+  expect(dataPlane(objects).outcome({ host: "a.com", path: "/" })).toBe("denied");
+  expect(said).toContain("spec.rules.authentification is not a field");
+});
+
+const CASES = join(import.meta.dir, "../fixtures/gateways");
+test.each(readdirSync(CASES))(
+  "the command is right about %s",
+  async (name) => {
+    const {
+      args,
+      exit,
+      verdict,
+      stdout_has = [],
+      stderr_has = [],
+    } = JSON.parse(readFileSync(join(CASES, name, "case.json"), "utf8"));
+    const { code, stdout, stderr } = await meshwright(args, { cwd: join(CASES, name) });
+    expect([exit].flat(), stderr).toContain(code);
+    if (verdict) expect([verdict].flat()).toContain(JSON.parse(stdout).verdict);
+    for (const text of stdout_has) expect(stdout).toContain(text);
+    for (const text of stderr_has) expect(stderr).toContain(text);
+  },
+  CLI_TIMEOUT_MS,
+);
+
 test(
   "the manual's example does what the manual says",
   async () => {
-    const { code, stdout } = await meshwright(["render", "-o", "json", "-f", join(ROOT, "docs/examples/auth-policy")]);
+    const { code, stdout } = await meshwright([
+      "render",
+      "--all",
+      "-o",
+      "json",
+      "-f",
+      join(ROOT, "docs/examples/auth-policy"),
+    ]);
     expect(code).toBe(0);
     const plane = dataPlane(JSON.parse(stdout).items);
     const outcome = (host, path, method = "GET") => plane.outcome({ gateway: "infra/edge", host, path, method });

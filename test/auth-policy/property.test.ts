@@ -1,9 +1,8 @@
 /** Random gateways, routes and policies, against a model of routing that shares no code with the function. */
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { isWrite } from "../support/intercept.ts";
 import { dataPlane } from "./data-plane.ts";
-import { fits, hostnameOf, isTaken, rank, under } from "./envoy.ts";
+import { fits, isTaken, under } from "./envoy.ts";
 import { exact, gateway, gatewayClass, policy, prefix, regex, route } from "./objects.ts";
 import { World } from "./world.ts";
 
@@ -77,30 +76,24 @@ function objectsOf({ gateways, routes }) {
   return { network: [gatewayClass(), ...edges, ...paths], policies };
 }
 
-/** The policy that should decide a request, if the gateway routes it to a covered rule. */
-function owedTo({ gateways, routes }, request): string | undefined {
-  const { listeners, guarded } = gateways[GATEWAYS.indexOf(request.gateway)];
-  const host = hostnameOf(request);
-  const served = routes.flatMap((shape, index) =>
-    listeners
-      .flatMap((each, at) =>
-        shape.parents.includes(request.gateway) && each.port === request.port
-          ? namesOn(shape, each, at, listeners)
-          : [],
-      )
-      .filter((name) => under(host, name))
-      .map((name) => ({ shape, index, closeness: name === host ? 999 : name.length })),
-  );
-  const closest = Math.max(...served.map(({ closeness }) => closeness));
-  const [winner] = served
-    .filter(({ closeness }) => closeness === closest)
-    .flatMap((each) => each.shape.matches.filter((match) => fits(match, request)).map((match) => ({ ...each, match })))
-    .sort((a, b) => rank(b.match) - rank(a.match) || a.index - b.index);
-  if (!winner) return undefined;
-  if (winner.shape.policy === "none") return guarded ? request.gateway : undefined;
-  return winner.shape.policy !== "first-rule" || winner.match === winner.shape.matches[0]
-    ? routeKey(winner.index)
-    : undefined;
+/** What should happen to a request: the policy that decides it, `open`, or `denied` for an invalid policy. */
+function owedTo({ gateways, routes }, plane, request): string | undefined {
+  const chosen = plane.routeOf(request);
+  if (!chosen) return undefined;
+  const index = Number(chosen.route.metadata.name.slice(1));
+  const { policy, matches } = routes[index];
+  if (policy === "none") return gateways[GATEWAYS.indexOf(request.gateway)].guarded ? request.gateway : "open";
+  if (policy === "invalid") return "denied";
+  const { path, method, headers, queryParams } = matches[0];
+  const isPicked = (match) =>
+    Bun.deepEquals(match.path, path) &&
+    [
+      ["method", method],
+      ["headers", headers],
+      ["queryParams", queryParams],
+    ].every(([field, wanted]) => !wanted || Bun.deepEquals(match[field], wanted));
+  const isJudged = policy === "whole" || matches.filter(isPicked).some((match) => fits(match, request));
+  return isJudged ? routeKey(index) : "open";
 }
 
 const request = fc
@@ -122,8 +115,8 @@ const request = fc
   .map(({ name, spelling, suffix, ...rest }) => ({ ...rest, host: spelling(name) + suffix }));
 const REQUESTS = fc.sample(request, { seed: 1, numRuns: 1200 });
 
-async function settled(shape, canShare = true) {
-  const world = canShare ? new World() : World.withoutEnvoyFilters();
+async function settled(shape) {
+  const world = new World();
   const { network, policies } = objectsOf(shape);
   for (const object of [...network, ...policies]) {
     await world.apply(object);
@@ -133,38 +126,34 @@ async function settled(shape, canShare = true) {
   return world;
 }
 
-test.each([
-  ["with", true],
-  ["without", false],
-])(
-  "%s EnvoyFilters, every request that a policy should cover meets that policy's conditions, or is denied",
-  async (_, canShare) => {
-    const seen = { decided: 0, denied: 0 };
-    const holds = fc.asyncProperty(layout, async (shape) => {
-      const world = await settled(shape, canShare);
-      const objects = await world.objects();
-      const plane = dataPlane(objects);
-      const unfiltered = dataPlane(objects.filter(({ kind }) => kind !== "EnvoyFilter"));
-      for (const request of REQUESTS) {
-        const owed = owedTo(shape, request);
-        if (!owed) continue;
-        const outcome = plane.outcome(request);
-        const wrong = [outcome, unfiltered.outcome(request)].find((each) => each !== "denied" && each !== owed);
-        if (wrong) throw new Error(`${JSON.stringify(request)}: ${wrong}, not ${owed}`);
-        // Sharing must work too: only an invalid policy or an odd spelling of the host is a reason to deny.
-        const isValid = shape.routes.every((each, index) => routeKey(index) !== owed || each.policy !== "invalid");
-        if (canShare && isValid && CALLED.includes(request.host) && outcome === "denied")
-          throw new Error(`${JSON.stringify(request)} is denied, and not judged by ${owed}`);
-        seen[outcome === owed ? "decided" : "denied"]++;
-      }
-      await world.expectQuiet();
-    });
-    await fc.assert(holds, { seed: 3, numRuns: canShare ? RUNS : RUNS / 3, endOnFailure: true });
-    // Denying everything would satisfy the property too.
-    expect(seen.decided).toBeGreaterThan(seen.denied / (canShare ? 5 : 10));
-  },
-  300_000,
-);
+test("every request meets the policy of its own route, and none gets past it once a kind of object is lost", async () => {
+  const seen = { decided: 0, open: 0, denied: 0 };
+  const holds = fc.asyncProperty(layout, async (shape) => {
+    const world = await settled(shape);
+    const objects = await world.objects();
+    const plane = dataPlane(objects);
+    const isOfKind = [
+      ({ kind }) => kind === "EnvoyFilter",
+      ({ kind }) => kind === "AuthConfig",
+      ({ spec }) => spec.action === "CUSTOM",
+      ({ spec }) => spec.action === "DENY",
+    ];
+    const damaged = isOfKind.map((isLost) => dataPlane(objects.filter((object) => !isLost(object))));
+    for (const [index, request] of REQUESTS.entries()) {
+      const owed = owedTo(shape, plane, request);
+      if (!owed) continue;
+      const outcome = plane.outcome(request);
+      if (outcome !== owed) throw new Error(`${JSON.stringify(request)}: ${outcome}, not ${owed}`);
+      const afterLoss = damaged[index % damaged.length].outcome(request);
+      if (afterLoss !== owed && afterLoss !== "denied")
+        throw new Error(`${JSON.stringify(request)}: ${afterLoss} after a loss`);
+      seen[owed in seen ? owed : "decided"]++;
+    }
+    await world.expectQuiet();
+  });
+  await fc.assert(holds, { seed: 3, numRuns: RUNS, endOnFailure: true });
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(RUNS * 10);
+}, 300_000);
 
 test("a request that is covered before and after a change is never open between two writes", async () => {
   let checks = 0;
@@ -183,29 +172,27 @@ test("a request that is covered before and after a change is never open between 
       routes: before.routes.map(edited),
     };
     const world = await settled(before);
+    const planeBefore = dataPlane(await world.objects());
     const { network, policies } = objectsOf(after);
     const stays = (old) => policies.some(({ metadata }) => Bun.deepEquals(metadata, old.metadata));
     await world.delete(...objectsOf(before).policies.filter((old) => !stays(old)));
     await world.apply(...network, ...policies);
 
-    // One write at a time, in an order that the plan allows.
-    const states = [];
-    let queue = Promise.resolve();
-    world.interceptor = (call, proceed) => {
-      if (!isWrite(call) || !["AuthConfig", "AuthorizationPolicy", "EnvoyFilter"].includes(call.kind.kind))
-        return proceed();
-      const result = queue.then(proceed);
-      queue = result.then(async () => states.push([call, await world.objects()]));
-      return result;
-    };
-    await world.ping();
-    await queue;
+    const states = await world.recordStates(() => world.ping());
 
-    const covered = REQUESTS.slice(0, 500).filter((request) => owedTo(before, request) && owedTo(after, request));
-    for (const [call, objects] of states) {
+    const planeAfter = dataPlane(await world.objects());
+    const isCovered = (owed) => owed !== undefined && owed !== "open";
+    // A route that was open stays so until its new policy is in force, so the request must keep its route.
+    const covered = REQUESTS.slice(0, 500).filter(
+      (request) =>
+        isCovered(owedTo(before, planeBefore, request)) &&
+        isCovered(owedTo(after, planeAfter, request)) &&
+        planeBefore.routeOf(request).route.metadata.name === planeAfter.routeOf(request).route.metadata.name,
+    );
+    for (const { write, objects } of states) {
       const plane = dataPlane(objects);
       const open = covered.find((request) => plane.outcomes(request).includes("open"));
-      if (open) throw new Error(`${JSON.stringify(open)} is open after ${call.verb} ${call.name}`);
+      if (open) throw new Error(`${JSON.stringify(open)} is open after ${write}`);
       checks += covered.length;
     }
     const fresh = objectsOf(after).policies.map(({ metadata }) => metadata.name);

@@ -1,5 +1,7 @@
 /** Policies, their targets and each other. */
 import { expect, test } from "bun:test";
+import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
+import { dataPlane } from "./data-plane.ts";
 import { gateway, gatewayClass, policy, prefix, route } from "./objects.ts";
 import { World, worldWith } from "./world.ts";
 
@@ -8,7 +10,7 @@ const members = policy("members", catalog);
 const fallback = policy("default", gateway());
 const annotationsOf = async (world, object) => (await world.get(object)).metadata.annotations ?? {};
 
-test("routes of one name in two namespaces get an AuthorizationPolicy each", async () => {
+test("routes of one name in two namespaces get an EnvoyFilter each", async () => {
   const routes = ["books", "films"].map((namespace) =>
     route(`${namespace}/catalog`, [`${namespace}.com`], undefined, [{ gateway: "infra/edge" }]),
   );
@@ -18,23 +20,20 @@ test("routes of one name in two namespaces get an AuthorizationPolicy each", asy
     policy("members", routes[0]),
     policy("films/members", routes[1]),
   );
-  expect(await world.names()).toContain("on-edge-using-catalog-b9c7706e");
+  expect(await world.outcome({ gateway: "infra/edge", host: "books.com", path: "/" })).toBe("books/members");
   expect(await world.outcome({ gateway: "infra/edge", host: "films.com", path: "/" })).toBe("films/members");
 });
 
-test("the oldest policy owns a target, a rival changes nothing, and a successor takes over in place", async () => {
+test("the oldest policy owns a target, a rival changes nothing, and a successor takes over with no gap", async () => {
   const [rival, heir] = [policy("a-rival", catalog), policy("heir", catalog)];
   const world = await worldWith(catalog, members, rival, heir);
   expect((await world.conditions(rival)).Accepted).toMatch(/^False Conflicted.*AuthPolicy books\/members/);
   await world.remove(rival);
   expect((await annotationsOf(world, catalog))["kuadrant.io/authpolicy"]).toBe("books/members");
 
-  const { uid } = (await world.istio("on-edge-using-catalog")).metadata;
-  await world.remove(members);
-  expect((await world.istio("on-edge-using-catalog")).metadata).toMatchObject({
-    uid,
-    labels: { "kuadrant.io/authpolicy": "heir" },
-  });
+  const states = await world.recordStates(() => world.remove(members));
+  const outcomes = states.map(({ objects }) => dataPlane(objects).outcome({ host: "a.com", path: "/" }));
+  expect([...new Set(outcomes)]).toEqual(["books/members", "books/heir"]);
   expect(await world.outcome("a.com/")).toBe("books/heir");
   expect(await world.get(members)).toBeUndefined();
 });
@@ -48,7 +47,8 @@ test("each parent is judged alone, and an unprogrammed gateway still gets its ob
     route("catalog", ["a.com"], undefined, parents),
     members,
   );
-  expect(await world.names()).toEqual(["ap-books-members", "on-edge-using-catalog"]);
+  const names = await world.names();
+  expect(names.filter((name) => name.endsWith("-catalog"))).toEqual(["guard-edge-catalog", "guard-later-catalog"]);
   expect((await world.conditions(members)).Enforced).toMatch(
     /books\/no has not accepted.*books\/later has not yet.*not programmed/,
   );
@@ -66,7 +66,7 @@ test("a route that loses its status, or a gateway its class, keeps the protectio
 test("a parent without a namespace is in the route's own", async () => {
   const stranger = route("films/catalog", ["a.com"], undefined, [{ gateway: "edge", namespace: undefined }]);
   const world = await worldWith(stranger, fallback);
-  expect((await world.conditions(fallback)).Enforced).toContain("has no attached HTTPRoute");
+  expect((await world.conditions(fallback)).Enforced).toContain("has no attached route");
 });
 
 test("the gateway policy follows edits to a route, whatever the route's annotation claims", async () => {
@@ -83,23 +83,23 @@ test("a policy that comes before its target takes effect when the target arrives
   await world.add(catalog);
   expect(await world.outcome("a.com/")).toBe("books/members");
   await world.remove(catalog);
-  expect(await world.names()).toEqual([]);
+  expect(await world.names()).toEqual(["guard-edge", "guard-edge-deny"]);
 });
 
-test("retargeting leaves no object or annotation behind", async () => {
+test("retargeting leaves no protection or annotation behind", async () => {
   const blog = route("blog", ["b.org"]);
   const world = await worldWith(catalog, blog, members);
   await world.add(policy("members", blog));
-  expect(await world.names()).toEqual(["ap-books-members", "on-edge-using-blog"]);
+  expect(await world.outcomes("a.com/", "b.org/")).toEqual(["open", "books/members"]);
   expect(await annotationsOf(world, catalog)).toEqual({});
 });
 
 test("a name too long for a label is cut and hashed", async () => {
   const long = policy("m".repeat(250), catalog);
   const world = await worldWith(catalog, long);
-  expect((await world.istio("on-edge-using-catalog")).metadata.labels["kuadrant.io/authpolicy"]).toMatch(
-    /^m{54}-[0-9a-f]{8}$/,
-  );
+  expect(
+    (await world.generated()).find(({ kind }) => kind === "AuthConfig").metadata.labels["kuadrant.io/authpolicy"],
+  ).toMatch(/^m{54}-[0-9a-f]{8}$/);
   await world.expectQuiet();
   await world.remove(long);
   expect(await world.names()).toEqual([]);
@@ -115,7 +115,7 @@ test("a new policy costs five writes, in order, and a settled one costs none", a
   expect(writes.filter((write) => write !== "patch Gateway")).toEqual([
     "patch AuthPolicy",
     "create AuthConfig",
-    "create AuthorizationPolicy",
+    "update EnvoyFilter",
     "patch HTTPRoute",
     "patch AuthPolicy",
   ]);
@@ -135,32 +135,36 @@ test("a gateway policy with no free route is overridden, and available", async (
 
 test("someone else's object keeps its name, and an orphan of ours is deleted", async () => {
   const world = await worldWith(catalog, members);
-  const ours = await world.istio("on-edge-using-catalog");
+  const ours = await world.istio("guard-edge");
   await world.patch(ours, { metadata: { labels: null } });
-  await world.add({
+  const orphan = (name, guard) => ({
     ...ours,
-    metadata: {
-      namespace: "books",
-      name: "orphan",
-      labels: { ...ours.metadata.labels, "kuadrant.io/authpolicy": "gone" },
-    },
+    metadata: { namespace: "books", name, labels: { "meshwright.io/guard": guard } },
   });
-  expect(await world.names()).toEqual([
-    "ap-books-members",
-    "on-edge-using-catalog",
-    expect.stringMatching(/^on-edge-using-catalog-/),
+  await world.add(orphan("stray", "gateway.edge"), orphan("orphan", "gateway.gone"));
+  expect((await world.list(AuthorizationPolicy)).map(({ metadata }) => metadata.name)).toEqual([
+    "guard-edge",
+    expect.stringMatching(/^guard-edge-[0-9a-f]{8}$/),
+    "guard-edge-deny",
   ]);
   await world.expectQuiet();
 });
 
-test("outside MESHWRIGHT_ONLY_NAMESPACES nothing is written, and nothing is pruned", async () => {
+test("outside MESHWRIGHT_ONLY_NAMESPACES nothing is written or pruned, and another install's patches stay as they are", async () => {
   const films = route("films/catalog", ["films.com"]);
   const everywhere = await worldWith(films, policy("films/members", films));
   const before = await everywhere.generated();
   const world = new World({ cluster: everywhere.cluster, env: { MESHWRIGHT_ONLY_NAMESPACES: "books" } });
+  await world.expectQuiet();
+
+  // A policy that nobody serves has no effect, but the guard needs a patch for its route.
   const later = route("films/later", ["later.com"]);
-  await world.add(later, policy("films/later", later), route("films/catalog", ["other.com"]), catalog, members);
+  await world.add(later, policy("films/later", later), catalog, members);
   expect(await world.generated()).toEqual(expect.arrayContaining(before));
-  expect(await world.names()).toHaveLength(4);
+  expect(await world.outcomes("a.com/", "films.com/", "later.com/")).toEqual([
+    "books/members",
+    "films/members",
+    "open",
+  ]);
   expect(world.writes.filter(({ namespace }) => namespace === "films")).toEqual([]);
 });

@@ -1,26 +1,19 @@
 import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
-import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { ifServed } from "../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
 import { Gateway, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
-import { ManualClock } from "../support/clock.ts";
 import { Harness } from "../support/harness.ts";
 import { isWrite } from "../support/intercept.ts";
 import { dataPlane, type Request } from "./data-plane.ts";
-import { GENERATED, gateway, gatewayClass, nameOf } from "./objects.ts";
+import { authorinoStatus, GENERATED, gateway, gatewayClass, nameOf } from "./objects.ts";
 
 /** The function on a cluster, with the questions that these tests ask of it. */
 export class World extends Harness {
   constructor(options = {}) {
     super([authPolicy], options);
-  }
-
-  static withoutEnvoyFilters() {
-    const clock = new ManualClock();
-    return new World({ clock, cluster: new MemoryCluster({ clock, unserved: [EnvoyFilter] }) });
   }
 
   generated() {
@@ -36,8 +29,40 @@ export class World extends Harness {
     return (await Promise.all(kinds.map((kind) => ifServed(this.list(kind))))).flatMap((found) => found ?? []);
   }
 
+  /** The names of the generated objects, each once, and without the hash that ends a route's. */
   async names() {
-    return (await this.generated()).map(({ metadata }) => metadata.name).sort();
+    const names = (await this.generated()).map(({ metadata }) => metadata.name.replace(/-[0-9a-f]{8}$/, ""));
+    return [...new Set(names)].sort();
+  }
+
+  /** A route's EnvoyFilter. */
+  async filter({ kind, metadata: { namespace, name } }) {
+    const isOfRoute = ({ metadata }) =>
+      metadata.annotations?.["meshwright.io/route"] === `${kind} ${namespace}/${name}`;
+    return (await this.list(EnvoyFilter)).find(isOfRoute);
+  }
+
+  outcomes(...requests) {
+    return Promise.all(requests.map((request) => this.outcome(request)));
+  }
+
+  /** Makes the function's writes one at a time while `change` runs, and returns the cluster after each of them. */
+  async recordStates(change: () => Promise<unknown>) {
+    const states = [];
+    let queue = Promise.resolve();
+    const usual = this.interceptor;
+    this.interceptor = (call, proceed) => {
+      if (!isWrite(call) || !GENERATED.includes(call.kind)) return usual(call, proceed);
+      const result = queue.then(() => usual(call, proceed));
+      const record = async () =>
+        states.push({ write: `${call.verb} ${call.kind.kind} ${call.name}`, objects: await this.objects() });
+      queue = result.then(record, () => {});
+      return result;
+    };
+    await change();
+    await queue;
+    this.interceptor = usual;
+    return states;
   }
 
   async outcome(request: Request | string) {
@@ -74,20 +99,9 @@ export class World extends Harness {
   }
 
   /** Plays Authorino's status controller. */
-  async report(policy, status: string, reason: string, hostsReady = []) {
-    const counts = { numIdentitySources: 1, numMetadataSources: 0, numAuthorizationPolicies: 0, numResponseItems: 0 };
-    const summary = {
-      ...counts,
-      ready: status === "True",
-      hostsReady,
-      numHostsReady: "",
-      festivalWristbandEnabled: false,
-    };
-    await this.patch(
-      await this.config(policy),
-      { status: { conditions: [{ type: "Ready", status, reason }], summary } },
-      "status",
-    );
+  async report(policy, status = "True", reason = "Reconciled") {
+    const config = await this.config(policy);
+    await this.patch(config, { status: authorinoStatus(config, status, reason) }, "status");
     await this.settle();
   }
 
@@ -100,16 +114,8 @@ export class World extends Harness {
 }
 
 /** A cluster with Istio's class and the Gateway `books/edge`, which the objects may replace. */
-export function worldWith(...objects) {
-  return furnished(new World(), objects);
-}
-
-/** The same, where no hostname can be shared. */
-export function plainWorldWith(...objects) {
-  return furnished(World.withoutEnvoyFilters(), objects);
-}
-
-async function furnished(world: World, objects) {
+export async function worldWith(...objects) {
+  const world = new World();
   await world.add(gatewayClass(), gateway(), ...objects);
   return world;
 }

@@ -32,7 +32,9 @@ liveSuite("the commands on a real API server", { crds: ["istio", "smi"], only: "
     await create("synced");
     const dryRun = await meshwright(["sync", "--dry-run"], { env });
     expect(dryRun.code).toBe(0);
-    expect(dryRun.stdout).toBe(
+    const [objects, access] = dryRun.stdout.split(/(?<=\n)\n/);
+    expect(access).toMatch(/^Access narrowed\n {2}- synced\/api is now closed/);
+    expect(objects).toBe(
       "AuthorizationPolicy synced/smi-api would be created\n" +
         "AuthorizationPolicy synced/smi.closed-api would be created\n" +
         'Pod synced/api-1 would be changed: {"metadata":{"labels":{"access.smi-spec.io/service-account":"api"}}}\n',

@@ -13,7 +13,7 @@ import { build, buildWith, containerOf, ofKind, TREE, workloadsOf } from "./supp
 import { installWith } from "./tree.ts";
 
 const ADDITIONS = ["smi-v1alpha1", "service-role", "rate-limits", "mirror-tokens", "admit-existing", "cert-manager"];
-const EVERYTHING = [...ADDITIONS, "no-opt-in", "verified-senders"];
+const EVERYTHING = [...ADDITIONS, "experimental-listener-sets", "no-opt-in", "verified-senders"];
 
 /** Kustomize reorders objects, and rules and variables are appended in the order of the components. */
 function comparable(objects) {
@@ -88,10 +88,10 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
     ]);
   });
 
-  test("watches every declared kind, by a resource that exists, with eight sources at most", async () => {
+  test("watches every declared kind, by a resource that exists, with nine sources at most", async () => {
     const objects = await buildWith("", EVERYTHING);
     const sources = ofKind(objects, "ApiServerSource");
-    expect(sources.length).toBeLessThanOrEqual(8);
+    expect(sources.length).toBeLessThanOrEqual(9);
     const env = Object.assign({}, ...EVERYTHING.map((name) => COMPONENTS[name].settings));
     for (const { name, reconcilers } of createApp(await selectFunctions([]), { env, cluster: new MemoryCluster() })
       .functions) {

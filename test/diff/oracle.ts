@@ -8,6 +8,7 @@ const ORDER = ["deny", "external", "allow"];
 const stricter = (a, b) => (ORDER.indexOf(a) < ORDER.indexOf(b) ? a : b);
 const ACCOUNT_LABEL = "access.smi-spec.io/service-account";
 const TAG = "experimental.envoy.filters.http.rbac[meshwright_shadow_effective_policy_id]";
+const SENT = "experimental.envoy.filters.http.rbac[istio_ext_authz_shadow_effective_policy_id]";
 
 const ofKind = (objects, kind) =>
   objects.filter((each) => each.kind === kind).sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
@@ -77,12 +78,16 @@ function appliesTo({ metadata, spec = {} }, pod) {
 function authorize(objects, pod, request) {
   const policies = ofKind(objects, "AuthorizationPolicy").filter((policy) => appliesTo(policy, pod));
   const ofAction = (action) => policies.filter(({ spec }) => (spec?.action ?? "ALLOW") === action);
-  const matches = (action) =>
+  const matches = (action, seen = request) =>
     ofAction(action).some(({ metadata, spec }) =>
-      spec?.rules?.some((rule) => ruleMatches(rule, action, metadata.namespace, request)),
+      spec?.rules?.some((rule) => ruleMatches(rule, action, metadata.namespace, seen)),
     );
 
-  if (matches("DENY") || (ofAction("ALLOW").length > 0 && !matches("ALLOW"))) return "deny";
+  const afterCustom = {
+    ...request,
+    metadata: { ...request.metadata, [SENT]: matches("CUSTOM") ? "istio-ext-authz-1" : undefined },
+  };
+  if (matches("DENY", afterCustom) || (ofAction("ALLOW").length > 0 && !matches("ALLOW"))) return "deny";
   if (!matches("CUSTOM")) return "allow";
   const providers = new Set(ofAction("CUSTOM").map(({ spec }) => spec.provider.name));
   if (providers.size > 1) return "deny";
@@ -268,15 +273,18 @@ function throughRoute(objects, gateway, virtualHost, { route, rule, index }, req
       Bun.deepEquals(match.routeConfiguration?.vhost, { name: virtualHost, route: { name: routeName } }),
     )?.patch.value.typed_per_filter_config;
   const { rules, shadow_rules } = configs?.["meshwright.route"].rbac ?? {};
+  const [backend] = rule.backendRefs ?? [];
+  const cluster = backend && `"outbound|${backend.port}||${backend.name}.${route.metadata.namespace}.svc."`;
+  const admitsBackend = ({ condition }) => !condition || JSON.stringify(condition).includes(cluster);
   const firstPolicy = ({ policies = {} } = {}) =>
     Object.keys(policies)
       .sort()
-      .find((id) => policies[id].permissions.some((each) => permits(each, request)));
-  if (rules && !firstPolicy(rules)) return ["deny"];
+      .find((id) => policies[id].permissions.some((each) => permits(each, request)) && admitsBackend(policies[id]));
+  const rechecks = Object.values(configs?.["meshwright.recheck"].rbac?.rules.policies ?? {});
+  if ((rules && !firstPolicy(rules)) || !rechecks.every(admitsBackend)) return ["deny"];
 
   const lookupKey = configs?.["envoy.filters.http.ext_authz"]?.check_settings.context_extensions.host;
   const atProxy = authorize(objects, proxy, { ...request, lookupKey, metadata: { [TAG]: firstPolicy(shadow_rules) } });
-  const [backend] = rule.backendRefs ?? [];
   if (!backend) return [atProxy];
   const { path, hostname } = rule.filters?.[0].urlRewrite ?? {};
   const rewritten = { ...request, path: path?.replaceFullPath ?? request.path, host: hostname ?? request.host };

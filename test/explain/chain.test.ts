@@ -149,7 +149,10 @@ describe("through a gateway", () => {
       "gateway | Gateway shop/edge | listener http (HTTP 80)",
       "route | HTTPRoute shop/site | rules[1]: PathPrefix /admin",
       "policy | AuthPolicy shop/staff",
-      expect.stringContaining("rule | AuthorizationPolicy shop/on-edge-using-site | CUSTOM"),
+      expect.stringMatching(
+        /^route check \| EnvoyFilter shop\/guard-edge-site-\w+ \| shop.site.1 is tagged protected$/,
+      ),
+      "rule | AuthorizationPolicy shop/guard-edge | CUSTOM rules[0] | route tag: protected",
       "auth config | AuthConfig shop/ap-shop-staff",
       "authentication | sso (jwt)",
       "authorization | admins (opa)",

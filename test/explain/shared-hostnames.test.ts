@@ -2,7 +2,17 @@
 
 import { expect, test } from "bun:test";
 import { compareModels } from "../../shared/analysis/diff/compare.ts";
-import { ask, authPolicy, chainOf, gateway, httpRoute, modelAsItIs, modelOfObjects, prefix } from "./support.ts";
+import {
+  ask,
+  authPolicy,
+  chainOf,
+  gateway,
+  httpRoute,
+  modelAsItIs,
+  modelOfObjects,
+  object,
+  prefix,
+} from "./support.ts";
 
 const HOSTS = ["api.example.com"];
 const network = [
@@ -27,7 +37,7 @@ test("explain follows each route to its own AuthConfig, or to none", async () =>
   ]);
   expect(["/", "/admin", "/public"].map((path) => at(model, path).verdict)).toEqual(["external", "external", "allow"]);
   expect(chainOf(at(model, "/admin"))).toContainEqual(
-    expect.stringMatching(/^route check \| EnvoyFilter shop\/on-edge-using-admin \| shop\.admin\.0/),
+    expect.stringMatching(/^route check \| EnvoyFilter shop\/guard-edge-admin-\w+ \| shop\.admin\.0/),
   );
 });
 
@@ -47,11 +57,24 @@ test("diff puts a change of one policy on that policy's paths alone", async () =
   const before = await modelOfObjects(network, members, staff());
   for (const later of [[], [staff({ anyone: { anonymous: {} } })]]) {
     const { access } = compareModels(before, await modelOfObjects(network, members, later));
-    // Another spelling of the host also changes, since Authorino goes by Host again once nothing is shared.
-    const urls = access.map(({ example }) => example.request.url).filter((url) => url.includes(HOSTS[0]));
+    const urls = access.map(({ example }) => example.request.url);
     const paths = urls.map((url) => new URL(url).pathname);
     expect(paths.length).toBeGreaterThan(0);
     for (const path of paths) expect(path).toMatch(/^\/(admin|audit)/);
     expect(access.map(({ direction }) => direction)).not.toContain("narrowed");
   }
+});
+
+test("a VirtualService on a guarded gateway's pods is denied once a policy names the Gateway", async () => {
+  const servers = [{ port: { number: 80, name: "http", protocol: "HTTP" }, hosts: ["old.test"] }];
+  const selector = { "gateway.networking.k8s.io/gateway-name": "edge" };
+  const http = [{ route: [{ destination: { host: "example.com" } }] }];
+  const istio = [
+    object("networking.istio.io/v1", "Gateway", "old", { selector, servers }),
+    object("networking.istio.io/v1", "VirtualService", "old", { hosts: ["old.test"], gateways: ["old"], http }),
+  ];
+  const verdictUnder = async (policy) =>
+    ask(await modelOfObjects(network, istio, policy), { url: "http://old.test/" }).verdict;
+  expect(await verdictUnder(members)).toBe("allow");
+  expect(await verdictUnder(authPolicy("all", "edge", {}, "Gateway"))).toBe("deny");
 });

@@ -101,7 +101,7 @@ test("Mermaid has the cards by namespace, the arrows and the marks", async () =>
   expect(lines.slice(3, 7)).toEqual([
     "flowchart LR",
     'subgraph g0["infra"]',
-    'n0("Gateway <b>edge</b><br><i>#42;.shop.example</i>")',
+    'n0("Gateway <b>edge</b><br><i>#42;.shop.example</i><br>↳ AuthorizationPolicy guard-edge<br>↳ AuthorizationPolicy guard-edge-deny<br>↳ EnvoyFilter guard-edge")',
     "end",
   ]);
   expect(lines).toContain('n2("ServiceAccount <b>admin</b> <b>(unprotected)</b>"):::unprotected');

@@ -157,15 +157,21 @@ describe("a route", () => {
 describe("on a shared hostname", () => {
   const routes = [route("site", path("/")), route("admin", path("/admin")), route("public", path("/public"))];
   const guarded = [edge, ...routes, guard("site"), guard("admin")];
+  const guardRows = [
+    "  AuthorizationPolicy infra/guard-edge",
+    "  AuthorizationPolicy infra/guard-edge-deny",
+    "  EnvoyFilter infra/guard-edge",
+  ];
 
   test("each EnvoyFilter is under its policy, and the open route beside them is unprotected", async () => {
     const graph = await draw(guarded);
     for (const name of ["site", "admin"]) {
       const [policy, ...outputs] = rowsOf(graph, `HTTPRoute shop/${name}`);
       expect(policy).toBe(`AuthPolicy shop/${name}`);
-      expect(outputs).toContainEqual(expect.stringContaining(`  EnvoyFilter infra/on-edge-using-${name}-`));
+      expect(outputs).toContainEqual(expect.stringContaining(`  EnvoyFilter infra/guard-edge-${name}-`));
     }
-    for (const id of ["Gateway infra/edge", "HTTPRoute shop/public"]) expect(rowsOf(graph, id)).toEqual([]);
+    expect(rowsOf(graph, "Gateway infra/edge")).toEqual(guardRows);
+    expect(rowsOf(graph, "HTTPRoute shop/public")).toEqual([]);
     expect(marksOf(graph)).toEqual({ "HTTPRoute shop/public": "unprotected" });
   });
 
@@ -177,11 +183,10 @@ describe("on a shared hostname", () => {
   test("the gateway's policy covers that route, and has its own EnvoyFilter", async () => {
     const graph = await draw([...guarded, authPolicy("infra/staff", "Gateway", "edge")]);
     expect(rowsOf(graph, "Gateway infra/edge")).toEqual([
+      ...guardRows,
       "AuthPolicy infra/staff",
       "  AuthConfig infra/ap-infra-staff",
-      "  AuthorizationPolicy infra/on-edge",
-      "  AuthorizationPolicy infra/on-edge-deny",
-      "  EnvoyFilter infra/on-edge",
+      expect.stringContaining("  EnvoyFilter infra/guard-edge-public-"),
     ]);
     expect(marksOf(graph)).toEqual({});
   });

@@ -143,9 +143,12 @@ describe("policies", () => {
   test("are on the card of what they protect, above what they generate", async () => {
     const graph = await graphOfFiles(["auth-policy", "route", "traffic-target"].map(example));
     expect(rowsOf(graph, "Gateway infra/edge")).toEqual([
+      "  AuthorizationPolicy infra/guard-edge",
+      "  AuthorizationPolicy infra/guard-edge-deny",
+      "  EnvoyFilter infra/guard-edge",
       "AuthPolicy infra/staff",
       "  AuthConfig infra/ap-infra-staff",
-      "  AuthorizationPolicy infra/on-edge",
+      expect.stringContaining("  EnvoyFilter infra/guard-edge-reports-"),
     ]);
     expect(rowsOf(graph, "ServiceAccount shop/cart")).toEqual([
       "TrafficTarget shop/cart",

@@ -1,12 +1,31 @@
 /** A route match means the same as a predicate, and as the RBAC permission that is emitted from that. */
 import { expect, test } from "bun:test";
+import fc from "fast-check";
+import { emitClusterCondition, readClusterCondition } from "../../shared/mesh/istio/cluster-condition.ts";
 import { evaluate } from "../../shared/mesh/predicate/evaluate.ts";
+import { not } from "../../shared/mesh/predicate/predicate.ts";
 import { routeMatchPredicate } from "../../shared/mesh/routing/matches.ts";
-import { exactPermission, readPermission } from "../../shared/mesh/routing/permissions.ts";
+import {
+  emitPermission,
+  exactPermission,
+  readPermission,
+  widenForRbac,
+} from "../../shared/mesh/routing/permissions.ts";
+import { permits } from "../auth-policy/envoy.ts";
 import { Random } from "../simulation/random.ts";
 
 const PATHS = ["/", "/a", "/a/", "/ab", "/a/7", "/a.b"];
 const QUERIES = ["", "?v=2", "?v=22", "?w=1&v=2", "?v=1&v=2", "?vv=2", "?v&v=2"];
+
+const queries = fc.array(
+  fc.constantFrom("a.b=1", "a.b=11", "a.b=2", "a.b", "a.b=", "a", "a.", "a.bc=1", "axb=1", "", "?a.b=1"),
+);
+const withParameter = (type, value) =>
+  routeMatchPredicate({
+    path: { type: "PathPrefix", value: "/" },
+    headers: [],
+    queryParams: [{ type, name: "a.b", value }],
+  });
 
 function drawMatch(random) {
   const type = random.pick(["PathPrefix", "Exact", "RegularExpression"]);
@@ -57,4 +76,32 @@ test("a permission that is read back takes the requests of the match that it was
 test("a permission of a form that is not modelled is unknown, and not taken for true or false", () => {
   const truth = evaluate(readPermission({ not_rule: { destination_port: 80 } }), () => null);
   expect(truth).toEqual({ unknown: "an RBAC permission has a form that is not modelled" });
+});
+
+test("the permission for a query parameter holds exactly when its first value is the one named", () => {
+  const check = emitPermission(withParameter("Exact", "1"));
+  const holds = fc.property(queries, (query) => {
+    const first = query.find((pair) => pair.split("=")[0] === "a.b");
+    return permits(check, { path: `/p&a.b=1?${query.join("&")}` }) === (first === "a.b=1");
+  });
+  fc.assert(holds, { seed: 1, numRuns: 500 });
+});
+
+test.each(["1+", "^1+$", "1|^$", "[^2]*"])("a parameter's regex %s is widened, and its negation narrowed", (regex) => {
+  const predicate = withParameter("RegularExpression", regex);
+  const [wide, narrow] = [emitPermission(predicate), emitPermission(not(widenForRbac(predicate)))];
+  const holds = fc.property(queries, (query) => {
+    const request = { path: `/p?${query.join("&")}` };
+    const first = query.find((pair) => pair.split("=")[0] === "a.b");
+    const fits = first !== undefined && new RegExp(`^(?:${regex})$`).test(first.slice("a.b=".length));
+    return fits ? permits(wide, request) && !permits(narrow, request) : true;
+  });
+  fc.assert(holds, { seed: 1, numRuns: 500 });
+  expect([permits(wide, { path: "/p?a=1" }), permits(narrow, { path: "/p?a=1" })]).toEqual([false, true]);
+});
+
+test("a condition on backends is read back as it was emitted", () => {
+  const clusters = Array.from({ length: 5 }, (_, at) => `outbound|80||s${at}.shop.svc.`);
+  expect(readClusterCondition(emitClusterCondition(clusters))).toEqual(clusters);
+  expect(readClusterCondition({ const_expr: { bool_value: true } })).toBeUndefined();
 });

@@ -103,6 +103,12 @@ test("a GRPCRoute's methods are paths", () => {
   ]);
 });
 
+test("an HTTPRoute displaces a GRPCRoute of its namespace that declares the same hostname", () => {
+  expect(describeTables(gateway(), grpcRoute("rpc", { service: "a.B" }), route("site", ["a.com"]))).toEqual({
+    "*": ["a.com:80 books.site.0"],
+  });
+});
+
 test.each([
   ["ListenerSet", "gateway.networking.k8s.io", "v1"],
   ["XListenerSet", "gateway.networking.x-k8s.io", "v1alpha1"],

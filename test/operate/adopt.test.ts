@@ -243,7 +243,7 @@ liveSuite("sync --adopt", { crds: [...MESH_CRDS, "istio-rbac"] }, (live) => {
     expect(await limitNamesOf(mesh)).not.toContain("rlp/stuck/basic/1");
   });
 
-  test("AuthPolicies keep their protection through every write, although one object changes its name", async () => {
+  test("AuthPolicies keep their protection through every write, while a guard takes the place of their policies", async () => {
     const mesh = meshOf(authPolicy, "infra,books");
     const edge = gateways.gateway("infra/edge");
     const [catalog, news] = ["books/catalog", "infra/news"].map((key) =>
@@ -264,10 +264,15 @@ liveSuite("sync --adopt", { crds: [...MESH_CRDS, "istio-rbac"] }, (live) => {
     );
     const generated = async () => [
       ...(await mesh.list(AuthorizationPolicy, "infra")),
+      ...(await mesh.list(EnvoyFilter, "infra")),
       ...(await mesh.list(AuthConfig)),
     ];
     async function check() {
-      const { outcome } = dataPlane(await generated());
+      // Authorino takes up each AuthConfig at once.
+      for (const config of await mesh.list(AuthConfig)) {
+        await mesh.patch(config, { status: gateways.authorinoStatus(config) }, "status");
+      }
+      const { outcome } = dataPlane([...(await generated()), edge, catalog, news]);
       const outcomes = ["catalog", "news"].map((name) =>
         outcome({ gateway: "infra/edge", host: `${name}.example.com`, path: "/a" }),
       );
@@ -279,8 +284,11 @@ liveSuite("sync --adopt", { crds: [...MESH_CRDS, "istio-rbac"] }, (live) => {
     expect(namesOf(await generated())).toEqual([
       "ap-books-members",
       "ap-infra-staff",
-      "on-edge",
-      "on-edge-using-catalog-b9c7706e",
+      "guard-edge",
+      "guard-edge",
+      expect.stringMatching(/^guard-edge-catalog-/),
+      "guard-edge-deny",
+      expect.stringMatching(/^guard-edge-news-/),
     ]);
     await mesh.delete(...policies);
     await mesh.settle();
@@ -330,7 +338,8 @@ liveSuite("sync --adopt", { crds: [...MESH_CRDS, "istio-rbac"] }, (live) => {
     await mesh.patch(running, { spec: { replicas: 0 } });
     const done = await command(live, ["sync", "--adopt"], only(namespace));
     expect(done.code, done.stderr).toBe(0);
-    expect(done.stdout).toBe(preview.stdout.replaceAll("would be ", "").replace(/: \{.*/g, ""));
+    const [objects] = preview.stdout.split(/(?<=\n)\n/);
+    expect(done.stdout).toBe(objects.replaceAll("would be ", "").replace(/: \{.*/g, ""));
     expect(await outputNamesOf(mesh, namespace)).toEqual(ADOPTED);
   });
 });

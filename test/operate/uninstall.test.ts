@@ -43,15 +43,25 @@ test("after a trial, the generated objects that go are those of its policies, wh
   await mesh.ping();
 
   const env = { MESHWRIGHT_ONLY_NAMESPACES: "books" };
-  const functions = await locateFunctions([authPolicy], { cluster: mesh.cluster, env });
-  const options = { namespace: "meshwright", everything: false, deleteGenerated: true };
-  const { generated } = await planUninstall(createReader(mesh.cluster), functions, options);
-  expect(generated[0].deleted).toMatchObject([
-    {
-      kind: "AuthorizationPolicy",
-      metadata: { namespace: "infra", labels: { "kuadrant.io/authpolicy-namespace": "books" } },
-    },
-    { kind: "AuthConfig", metadata: { namespace: "books" } },
+  async function listDeleted() {
+    const functions = await locateFunctions([authPolicy], { cluster: mesh.cluster, env });
+    const options = { namespace: "meshwright", everything: false, deleteGenerated: true };
+    const { generated } = await planUninstall(createReader(mesh.cluster), functions, options);
+    return generated[0].deleted.map(({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`).sort();
+  }
+  const [ownConfig, ownFilter] = ["AuthConfig books/ap-books-members", "EnvoyFilter infra/guard-edge-shop-11eeef75"];
+  expect(await listDeleted()).toEqual([ownConfig, ownFilter]);
+
+  // The guard goes too, with the patch of the other route, if the trial's policies were the only ones that needed it.
+  await mesh.delete(policies[1]);
+  await mesh.settle();
+  expect(await listDeleted()).toEqual([
+    ownConfig,
+    "AuthorizationPolicy infra/guard-edge",
+    "AuthorizationPolicy infra/guard-edge-deny",
+    "EnvoyFilter infra/guard-edge",
+    ownFilter,
+    expect.stringMatching(/^EnvoyFilter infra\/guard-edge-shop-/),
   ]);
 });
 

@@ -55,12 +55,18 @@ export class Safety {
   }
 
   edited(inputs: readonly KubeObject[]): void {
-    this.#states.push({ objects: inputs });
+    this.#states.push(...this.#listVariants(inputs), { objects: inputs });
+  }
+
+  #listVariants(inputs: readonly KubeObject[]): InputState[] {
+    return (this.#world.variants?.(inputs) ?? []).map((objects) => ({ objects }));
   }
 
   /** A new route or workload meets the generated objects as they are, until its first reconcile. */
-  trafficChanged(objects: readonly KubeObject[]): void {
-    this.#passing = new Set(this.#dataPlane(objects));
+  trafficChanged(objects: readonly KubeObject[], inputs: readonly KubeObject[]) {
+    const isChecked = (request: string) => this.#world.newTraffic?.isChecked(request) ?? false;
+    for (const request of this.#dataPlane(objects)) if (!isChecked(request)) this.#passing.add(request);
+    return this.changed(objects, inputs, "garbage collector");
   }
 
   /** Every window has ended by now. Returns the requests that get through although the inputs say otherwise. */
@@ -71,7 +77,12 @@ export class Safety {
     const stillProtected = [...this.#lasting].filter((request) => !this.#passing.has(request));
     this.#lasting = new Set([...stillProtected, ...(this.#world.neverOpens?.(inputs) ?? [])]);
     const allowed = new Set(this.#world.dataPlane()(rendered));
-    return [...this.#passing].filter((request) => !allowed.has(request));
+    const listOpen = () => [...this.#passing].filter((request) => !allowed.has(request));
+    for (const variant of this.#listVariants(inputs)) {
+      if (listOpen().length === 0) break;
+      for (const request of this.#world.dataPlane()(await this.#render(variant.objects))) allowed.add(request);
+    }
+    return listOpen();
   }
 
   /** Sorts the requests that this change lets through, and no state of the inputs does, by the window that they fall in. */
@@ -85,13 +96,19 @@ export class Safety {
       for (const state of states.toReversed()) {
         if (unexplained.length === 0) return;
         state.settled ??= this.#render(state.objects);
-        const passing = new Set(this.#world.dataPlane()(view(await state.settled)));
+        const settled = await state.settled;
+        const { isChecked, isInWindow } = (window === "new traffic" && this.#world.newTraffic) || {};
+        const isExcused = (request: string) => !isChecked?.(request) || isInWindow(request, settled, inputs);
+        const passing = new Set(this.#world.dataPlane()(view(settled)).filter(isExcused));
         if (window && unexplained.some((request) => passing.has(request))) windows.add(window);
         unexplained = unexplained.filter((request) => !passing.has(request));
       }
     };
 
-    if (typeof by === "object" && new Set(by.reads.values()).size > 1) this.#mixedStates.push(this.#stateSeenBy(by));
+    if (typeof by === "object" && new Set(by.reads.values()).size > 1) {
+      const mixture = this.#stateSeenBy(by);
+      this.#mixedStates.push(...this.#listVariants(mixture.objects), mixture);
+    }
     await excuse(this.#states, (settled) => settled);
     await excuse(this.#states, (settled) => withTodaysTraffic(settled, inputs, this.#states), "new traffic");
     await excuse(this.#mixedStates, (settled) => settled, "edits between reads");

@@ -183,7 +183,7 @@ class Simulation {
     const isOutput = ({ before }) => this.#generated.has(before?.metadata.uid);
     if (!changes.every(isOutput)) this.#safety.edited(this.#inputs);
     if (changes.some(isOutput)) await this.#checkSafety(actor);
-    else this.#safety.trafficChanged([...this.#objects.values()]);
+    else this.#judge(await this.#safety.trafficChanged([...this.#objects.values()], this.#inputs));
   }
 
   async #call(replica: string, call: Call, proceed: () => Promise<unknown>): Promise<unknown> {
@@ -226,7 +226,10 @@ class Simulation {
   }
 
   async #checkSafety(by: Actor): Promise<void> {
-    const { windows, opened } = await this.#safety.changed([...this.#objects.values()], this.#inputs, by);
+    this.#judge(await this.#safety.changed([...this.#objects.values()], this.#inputs, by));
+  }
+
+  #judge({ windows, opened }: { windows: Set<Window>; opened: string[] }): void {
     for (const window of windows) this.outcome.windows.add(window);
     if (opened.length > 0) this.#fail("safety", `now gets through: ${opened[0]}`);
   }

@@ -34,6 +34,14 @@ export interface World {
   neverOpens?(inputs: readonly KubeObject[]): string[];
   /** Whether a generated object may be there because of inputs that are gone. */
   remembers?(object: KubeObject): boolean;
+  /** Other inputs that these may stand for, since a function goes by what an input named before a slip. */
+  variants?(inputs: readonly KubeObject[]): KubeObject[][];
+  /** For requests that must be denied until their first reconcile. Without this, all new traffic is exempt. */
+  newTraffic?: {
+    isChecked(request: string): boolean;
+    /** Whether the manual says that the request may pass under the generated objects of an earlier, settled cluster. */
+    isInWindow(request: string, earlier: readonly KubeObject[], inputs: readonly KubeObject[]): boolean;
+  };
   /** The part of a generated object that must not depend on how the cluster got there. */
   essence?(object: KubeObject): KubeObject;
 }
@@ -69,6 +77,8 @@ export function together(...worlds: World[]): World {
     dependsOnHistory: (finding) => worlds.some((world) => world.dependsOnHistory(finding)),
     neverOpens: (inputs) => worlds.flatMap((world) => world.neverOpens?.(inputs) ?? []),
     remembers: (object) => worlds.some((world) => world.remembers?.(object)),
+    variants: (inputs) => worlds.flatMap((world) => world.variants?.(inputs) ?? []),
+    newTraffic: worlds.find(({ newTraffic }) => newTraffic)?.newTraffic,
     essence: throughAll("essence"),
   };
 }

@@ -21,6 +21,7 @@ import { listKinds } from "../../shared/reconcile/reconciler.ts";
 import { createLogger, type LogEntry } from "../../shared/runtime/logger.ts";
 import { ManualClock } from "./clock.ts";
 import { type Call, type Interceptor, intercept, isWrite } from "./intercept.ts";
+import { NO_WAITS } from "./no-waits.ts";
 import { underOwnRole } from "./own-role.ts";
 
 const MAX_EVENT_ROUNDS = 20;
@@ -65,7 +66,7 @@ export class Harness {
       this.calls.push(call);
       return this.interceptor(call, () => this.#announced(call, proceed));
     });
-    this.app = createApp(factories, { log, ...options, env, clock, cluster: observed });
+    this.app = createApp(factories, { log, ...options, env: { ...NO_WAITS, ...env }, clock, cluster: observed });
     const declared = this.app.functions.flatMap(({ reconcilers = [] }) => reconcilers.flatMap(listKinds));
     this.kindOf = kindResolver(declared, []);
   }

@@ -11,7 +11,7 @@ import type { Survey } from "../survey.ts";
 import { ACCOUNT, namedBy } from "./places.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
 
-const CONFLICT = /Conflict|^HostExcluded$/;
+const CONFLICT = /Conflict/;
 
 function chooseMark({ severity, reason }: Diagnostic): Mark | undefined {
   if (severity === "note") return undefined;

@@ -8,6 +8,7 @@ import { isKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { readRoutePatches } from "../../../shared/mesh/istio/route-patches.ts";
 import type { LocalReference } from "../../../shared/reconcile/reconciler.ts";
 import { append, unique } from "../../../shared/runtime/collections.ts";
 import { type Card, idOf } from "../graph.ts";
@@ -69,7 +70,8 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
     for (const id of used) append(usersById, id, card);
   }
   for (const [object, sources] of generated) {
-    if (sources.length > 0) continue;
+    // The patch of an open route only says that it has no policy, which its card shows already.
+    if (sources.length > 0 || readRoutePatches(object).length > 0) continue;
     for (const card of selected.get(object) ?? [nearestCard(model, sheet, object)])
       sheet.row(card, object, { generated: true });
   }

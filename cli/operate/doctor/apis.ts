@@ -14,8 +14,8 @@ const definition = z.object({ versions: z.array(z.object({ name: z.string(), ser
 const PROVIDERS = new Map([
   ["serving.knative.dev", "Install Knative Serving."],
   ["sources.knative.dev", "Install Knative Eventing."],
-  ["security.istio.io", "Install Istio 1.22 or later."],
-  ["networking.istio.io", "Install Istio 1.22 or later."],
+  ["security.istio.io", "Install Istio."],
+  ["networking.istio.io", "Install Istio."],
   ["authorino.kuadrant.io", "Install Authorino 0.19 or later."],
   ["gateway.networking.k8s.io", "Install Gateway API 1.0 or later."],
   ["access.smi-spec.io", "Install SMI's CRDs."],

@@ -1,52 +1,54 @@
-/** Reads as much of a policy as can be read, since even an invalid one closes its scope if that is known. */
+/** Reads as much of a policy as can be read, since even an invalid one closes its target if that is known. */
 import * as z from "zod";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { isJsonObject, member } from "../../../shared/patch/json.ts";
 import { fieldPath, type Parsed, parse } from "../../../shared/runtime/parse.ts";
-import { labelKey } from "../marks.ts";
-import { problemsOf } from "./checks.ts";
+import { labelKey } from "../labels.ts";
+import { findProblems } from "./checks.ts";
 import { type PolicySpec, specSchema, type TargetRef, targetRef } from "./schema.ts";
-import { type RouteSelector, routeSelectors } from "./selector-schema.ts";
 
 export interface Policy {
   object: KubeObject;
   /** `namespace/name`. */
   key: string;
   namespace: string;
-  /** How its generated objects name it. */
-  source: string;
+  /** How the labels of its generated objects name it. */
+  labelKey: string;
   targetRef: Parsed<TargetRef>;
-  selectors: Parsed<RouteSelector[]>;
   /** Absent when it does not fit the schema. */
   spec: PolicySpec | undefined;
   /** What is wrong with it, whatever its target holds. */
   problems: string[];
-  /** Fields of a file that the API server would prune. */
-  unknownFields: string[];
+  /** Fields that the cluster's CRD has and we do not know, which are left out of the AuthConfig. */
+  ignoredFields: string[];
 }
 
 const whole = z.object({ spec: specSchema });
 const targetPart = z.object({ spec: z.object({ targetRef }) }).transform(({ spec }) => spec.targetRef);
-const scopePart = z.object({ spec: z.object({ routeSelectors }) }).transform(({ spec }) => spec.routeSelectors ?? []);
 
-export function readPolicy(object: KubeObject): Policy {
+export function readPolicy(object: KubeObject, { offline }: { offline: boolean }): Policy {
   const input = { spec: withoutNulls(object.spec) };
   const parsed = parse(whole, input);
   const dropped = parsed.ok ? droppedFields(input, parsed.value, []) : [];
-  // The API server keeps this key in a map and the parser does not, which could lose a rule.
-  const reserved = dropped
-    .filter((field) => field.endsWith(".__proto__"))
-    .map((field) => `${field} needs another name`);
+  // The API server keeps the key `__proto__` in a map and the parser does not, which could lose a rule.
+  const reserved = dropped.filter((field) => field.endsWith(".__proto__"));
+  const unknown = dropped.filter((field) => !reserved.includes(field));
+  // In a file, a misspelt `authentication` can still be caught before the API server drops it and the check with it.
+  const misspelt = offline ? unknown : [];
+  const problems = [
+    ...reserved.map((field) => `${field} needs another name`),
+    ...misspelt.map((field) => `${field} is not a field of an AuthPolicy, and the API server would drop it`),
+    ...(parsed.ok ? findProblems(parsed.value.spec) : [parsed.problem]),
+  ];
   return {
     object,
     key: qualifiedName(object.metadata),
     namespace: object.metadata.namespace ?? "",
-    source: labelKey(object.metadata),
+    labelKey: labelKey(object.metadata),
     targetRef: parse(targetPart, input),
-    selectors: parse(scopePart, input),
     spec: parsed.ok ? parsed.value.spec : undefined,
-    problems: parsed.ok ? [...reserved, ...problemsOf(parsed.value.spec)] : [parsed.problem],
-    unknownFields: dropped,
+    problems,
+    ignoredFields: offline ? [] : unknown,
   };
 }
 

@@ -9,7 +9,7 @@ export interface NamedRule {
   section: (typeof SECTIONS)[number];
 }
 
-export function rulesOf(rules: Rules = {}): NamedRule[] {
+export function listRules(rules: Rules = {}): NamedRule[] {
   return SECTIONS.flatMap((section) => {
     const steps: readonly string[] = section.path;
     const map = steps.reduce<unknown>((parent, step) => (isJsonObject(parent) ? parent[step] : undefined), rules);

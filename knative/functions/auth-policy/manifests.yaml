@@ -40,6 +40,27 @@ rules:
   - apiGroups:
       - gateway.networking.k8s.io
     resources:
+      - grpcroutes
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - listenersets
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.x-k8s.io
+    resources:
+      - xlistenersets
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
       - gatewayclasses
     verbs:
       - get
@@ -59,9 +80,16 @@ rules:
       - get
       - list
   - apiGroups:
-      - networking.istio.io
+      - apiextensions.k8s.io
     resources:
-      - envoyfilters
+      - customresourcedefinitions
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - security.istio.io
+    resources:
+      - authorizationpolicies
     verbs:
       - get
       - list
@@ -69,9 +97,9 @@ rules:
       - update
       - delete
   - apiGroups:
-      - security.istio.io
+      - networking.istio.io
     resources:
-      - authorizationpolicies
+      - envoyfilters
     verbs:
       - get
       - list
@@ -272,9 +300,17 @@ rules:
       - list
       - watch
   - apiGroups:
-      - networking.istio.io
+      - gateway.networking.k8s.io
     resources:
-      - envoyfilters
+      - grpcroutes
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - listenersets
     verbs:
       - get
       - list
@@ -283,6 +319,14 @@ rules:
       - security.istio.io
     resources:
       - authorizationpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - networking.istio.io
+    resources:
+      - envoyfilters
     verbs:
       - get
       - list
@@ -337,10 +381,14 @@ spec:
       kind: AuthPolicy
     - apiVersion: gateway.networking.k8s.io/v1
       kind: HTTPRoute
-    - apiVersion: networking.istio.io/v1alpha3
-      kind: EnvoyFilter
+    - apiVersion: gateway.networking.k8s.io/v1
+      kind: GRPCRoute
+    - apiVersion: gateway.networking.k8s.io/v1
+      kind: ListenerSet
     - apiVersion: security.istio.io/v1
       kind: AuthorizationPolicy
+    - apiVersion: networking.istio.io/v1alpha3
+      kind: EnvoyFilter
     - apiVersion: authorino.kuadrant.io/v1beta3
       kind: AuthConfig
   sink:

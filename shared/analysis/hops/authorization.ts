@@ -5,6 +5,7 @@
  * It assumes that no EnvoyFilter alters authorization.
  */
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
+import { CUSTOM_RULE_CONDITION, SENT_TO_PROVIDER } from "../../mesh/authorino/route-keys.ts";
 import type { Enforcer } from "../../mesh/istio/attributes.ts";
 import type { Mesh } from "../../mesh/istio/mesh.ts";
 import { findNearestRule } from "../../mesh/istio/nearest.ts";
@@ -25,7 +26,10 @@ export type FindAuthorizer = (provider: string, asked: Predicate) => Hop | undef
 /** Gives the input that a generated policy was made for. */
 export type FindSource = (generated: KubeObject) => KubeObject | undefined;
 
-const AFTER_AUTHORIZER: FactChanges = { header: unknown("the external authorizer may set the header") };
+const AFTER_AUTHORIZER: FactChanges = {
+  header: unknown("the external authorizer may set the header"),
+  [`metadata ${CUSTOM_RULE_CONDITION}`]: SENT_TO_PROVIDER,
+};
 const AFTER_SIGN_IN: FactChanges = { ...AFTER_AUTHORIZER, token: unknown("the external authorizer may add a token") };
 
 export interface ProxyOptions {

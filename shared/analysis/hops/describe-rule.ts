@@ -1,5 +1,5 @@
 /** An Istio rule, and why a request misses one, in the words that `explain` prints. */
-import { MARK_CONDITION } from "../../mesh/authorino/route-keys.ts";
+import { TAG_CONDITION } from "../../mesh/authorino/route-keys.ts";
 import type { Enforcer } from "../../mesh/istio/attributes.ts";
 import { shortPrincipal } from "../../mesh/istio/mesh.ts";
 import type { PlacedRule } from "../../mesh/istio/policy.ts";
@@ -25,7 +25,7 @@ export function describeMiss(matcher: Matcher, facts: Facts, enforcer: Enforcer)
 }
 
 function describeMatcher({ field, attribute, values, negated }: Matcher): string {
-  if (attribute === MARK_CONDITION) return `route tag: ${negated ? "not " : ""}${values.join(" or ")}`;
+  if (attribute === TAG_CONDITION) return `route tag: ${negated ? "not " : ""}${values.join(" or ")}`;
   const name = field.startsWith("when") ? `${attribute}${negated ? " not" : ""}` : field.replace(/.*\./, "");
   const rest = values.length > VALUES_SHOWN ? ` and ${values.length - VALUES_SHOWN} more` : "";
   return `${name}: ${values

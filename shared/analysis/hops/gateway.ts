@@ -7,12 +7,21 @@
  * 4. The layers at the gateway's own pod.
  * 5. One of the rule's backends, whose pod sees the gateway as the caller.
  */
-import { byAge, type KubeObject, qualifiedName } from "../../cluster/object.ts";
+import { describeObject, type KubeObject, qualifiedName } from "../../cluster/object.ts";
 import { EnvoyFilter } from "../../desired/envoy-filter.ts";
-import { MARK_CONDITION } from "../../mesh/authorino/route-keys.ts";
+import { CUSTOM_RULE_CONDITION, TAG_CONDITION, TCP_CONDITION } from "../../mesh/authorino/route-keys.ts";
+import { listRuleClusters } from "../../mesh/istio/cluster-condition.ts";
 import { readFilterSelector } from "../../mesh/istio/envoy-filter.ts";
+import { OPEN_TAG } from "../../mesh/istio/guard.ts";
 import { countTrustedProxies } from "../../mesh/istio/mesh-config.ts";
-import { type RoutePatch, readRoutePatches } from "../../mesh/istio/route-patches.ts";
+import {
+  byApplication,
+  deniesVirtualServices,
+  insertsCheckFilter,
+  type RouteCheck,
+  type RoutePatch,
+  readRoutePatches,
+} from "../../mesh/istio/route-patches.ts";
 import { copyOf, type FactChanges, type Field } from "../../mesh/predicate/fields.ts";
 import { hostname } from "../../mesh/predicate/patterns.ts";
 import { all, any, match, not, type Predicate, present } from "../../mesh/predicate/predicate.ts";
@@ -127,14 +136,14 @@ function followRoute(
   }
 
   const throughProxy = (proxy: GatewayProxy): Case => {
-    const patch = indexPatches(model)(proxy.workload).get(`${virtualHost.envoyName} ${entry.envoyName}`);
-    const routed = { hosts: isOnHost(virtualHost.hostname), lookupKey: patch?.check().lookupKey };
+    const { hops: checkHops, lookupKey } = checkRoute(model, proxy.workload, virtualHost, entry);
+    const routed = { hosts: isOnHost(virtualHost.hostname), lookupKey };
     const port = proxy.port?.toString() ?? unknown("the port is not known");
     const next = [
-      changing({ port, [TAG]: null, ...enterGateway(model, proxy.workload) }),
-      ...(patch ? [patchHop(patch)] : []),
+      changing({ port, ...NO_METADATA, ...enterGateway(model, proxy.workload) }),
+      ...checkHops,
       ...hopsAtPod(model, { workload: proxy.workload, gateway: routed }),
-      ...(forwarding.backends.length > 0 ? [WITHOUT_TAG] : []),
+      ...(forwarding.backends.length > 0 ? [changing(NO_METADATA)] : []),
       ...beyondGatewayHops(model, proxy.workload, forwarding, stopAtGateway),
     ];
     return { when: true, next };
@@ -155,40 +164,84 @@ export function enterGateway({ mesh }: Model, { annotations }: Workload): FactCh
   };
 }
 
-const TAG: Field = `metadata ${MARK_CONDITION}`;
-const WITHOUT_TAG = changing({ [TAG]: null });
+const TAG: Field = `metadata ${TAG_CONDITION}`;
 
-function patchHop({ filter, routeName, check }: RoutePatch): Hop {
-  const { admits, tags } = check();
+/** What the filters of a gateway leave in a request's metadata. A request has none of it when it arrives anywhere. */
+export const NO_METADATA: FactChanges = {
+  [TAG]: null,
+  [`metadata ${CUSTOM_RULE_CONDITION}`]: null,
+  [`metadata ${TCP_CONDITION}`]: null,
+};
+
+function patchHop(model: Model, { filter, routeName }: RoutePatch, { admits, tags }: RouteCheck): Hop {
+  const source = model.sourceOf(filter);
   const trace = (text: string) => (): TraceStep[] => [
+    ...(source ? [{ stage: "policy", object: source, text: "" }] : []),
     { stage: "route check", object: filter, text: `${routeName} ${text}` },
   ];
+  const isClosed = admits === false && tags.length === 0;
   return firstMatch([
     {
       when: not(admits),
-      steps: trace("was another rule when this filter was written"),
-      next: deny("the route has changed since its EnvoyFilter was written"),
+      steps: trace(isClosed ? "is closed" : "does not admit the request"),
+      next: deny(
+        isClosed
+          ? `the rule is closed, since ${source ? describeObject(source) : "its policy"} cannot be enforced on it`
+          : "the EnvoyFilter's patch of this name is for another rule, or the rule has changed since",
+      ),
     },
     ...tags.map(({ tag, when }): Case => ({ when, steps: trace(`is tagged ${tag}`), changes: { [TAG]: tag } })),
     { when: true, steps: trace("leaves the request without a tag") },
   ]);
 }
 
-/** Istio applies the oldest filter first, so the newest has the last word. */
+/** The hop of the gateway's first filter, and the key that the route's patch gives to Authorino. */
+function checkRoute(
+  model: Model,
+  workload: Workload,
+  virtualHost: VirtualHost,
+  { route, rule, envoyName }: RouteEntry,
+) {
+  const { patches, guard } = indexPatches(model)(workload);
+  const patch = patches.get(`${virtualHost.envoyName} ${envoyName}`);
+  const check = patch?.check(listRuleClusters(route, rule).filter((cluster) => cluster !== undefined));
+  const hasNoPatch = () =>
+    always({ steps: () => [{ stage: "route check", text: `${envoyName} has no patch, and so no tag` }] });
+  const hops = guard ? [patch && check ? patchHop(model, patch, check) : hasNoPatch()] : [];
+  return { hops, lookupKey: check?.lookupKey };
+}
+
+/** The same for a VirtualService's route. It has no patch, so it gets what the guard's own filter gives it. */
+export function checkVirtualRoute(model: Model, workload: Workload): Hop[] {
+  const { guard } = indexPatches(model)(workload);
+  if (!guard) return [];
+  const trace = (text: string) => (): TraceStep[] => [{ stage: "route check", object: guard, text }];
+  return deniesVirtualServices(guard)
+    ? [always({ steps: trace("the routes of VirtualServices get no tag") })]
+    : [always({ steps: trace("the routes of VirtualServices are tagged open"), changes: { [TAG]: OPEN_TAG } })];
+}
+
 const indexPatches = perModel((model) => {
   const filters = model
     .ofKind(EnvoyFilter)
     .filter(model.isGenerated)
-    .sort(byAge)
+    .sort(byApplication)
     .map((filter) => ({
+      filter,
       appliesTo: readFilterSelector(filter, model.mesh.rootNamespace),
       patches: once(() => readRoutePatches(filter)),
     }));
-  const byWorkload = new Map<Workload, Map<string, RoutePatch>>();
+  const byWorkload = new Map<Workload, { patches: Map<string, RoutePatch>; guard?: KubeObject }>();
   return (workload: Workload) =>
     cached(byWorkload, workload, () => {
-      const patches = filters.filter(({ appliesTo }) => appliesTo(workload)).flatMap(({ patches }) => patches());
-      return new Map(patches.map((patch) => [`${patch.virtualHost} ${patch.routeName}`, patch]));
+      const applying = filters.filter(({ appliesTo }) => appliesTo(workload));
+      const patches = applying
+        .flatMap(({ patches }) => patches())
+        .filter(({ namespace = workload.namespace }) => namespace === workload.namespace);
+      return {
+        patches: new Map(patches.map((patch) => [`${patch.virtualHost} ${patch.routeName}`, patch])),
+        guard: applying.findLast(({ filter }) => insertsCheckFilter(filter, workload.namespace))?.filter,
+      };
     });
 });
 

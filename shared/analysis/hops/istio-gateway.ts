@@ -11,7 +11,14 @@ import { type BoundServer, type IstioListener, type IstioVirtualHost, listIstioL
 import type { Model } from "../model.ts";
 import { forwardByVirtualRoute } from "../route-backends.ts";
 import { recordRoute } from "./forward.ts";
-import { enterGateway, type GatewayOptions, isOnHost, type ServedHost } from "./gateway.ts";
+import {
+  checkVirtualRoute,
+  enterGateway,
+  type GatewayOptions,
+  isOnHost,
+  NO_METADATA,
+  type ServedHost,
+} from "./gateway.ts";
 import { always, type Case, cannotTell, changing, deny, firstMatch, type TraceStep } from "./hop.ts";
 import { hopsAtPod } from "./layers.ts";
 import { beyondGatewayHops, traceVirtualRoute } from "./service.ts";
@@ -109,8 +116,10 @@ function followRoute(
   const next = [
     recordRoute(route.object, forwarding),
     ...(clientCheck ? [always({ next: clientCheck })] : []),
-    changing({ port: String(podPort), ...enterGateway(model, pod) }),
+    changing({ port: String(podPort), ...NO_METADATA, ...enterGateway(model, pod) }),
+    ...checkVirtualRoute(model, pod),
     ...hopsAtPod(model, { workload: pod, gateway: { hosts: isOnHost(hostname) } }),
+    ...(forwarding.backends.length > 0 ? [changing(NO_METADATA)] : []),
     ...beyondGatewayHops(model, pod, forwarding, options.stopAtGateway),
   ];
   return { when: true, next };

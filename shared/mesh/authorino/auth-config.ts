@@ -28,6 +28,8 @@ export interface Readiness {
   linked: ReadonlySet<string>;
   /** Hosts that it lists, but that Authorino has given to an earlier AuthConfig. */
   unlinked: string[];
+  /** Authorino could not load the spec, and goes on using the last one that it could. */
+  isRejected: boolean;
 }
 
 export function hostsOf(config: KubeObject | undefined): string[] {
@@ -44,6 +46,7 @@ export function readinessOf(config: KubeObject | undefined): Readiness {
     explanation: [ready?.reason, ready?.message].filter(Boolean).join(": ") || undefined,
     linked,
     unlinked: ready?.reason === "HostsNotLinked" ? hostsOf(config).filter((host) => !linked.has(host)) : [],
+    isRejected: ready?.status === "False" && ready.reason === "Invalid",
   };
 }
 

@@ -1,10 +1,12 @@
 /** What a route's matches mean, and which of two wins a request that fits both. */
 
 import { byAge } from "../../cluster/object.ts";
+import { escapeRegex } from "../../runtime/regex.ts";
 import { type Field, headerField } from "../predicate/fields.ts";
 import { exact, exactPath, pathPrefix, wholeRegex } from "../predicate/patterns.ts";
-import { all, match, type Predicate, unknownCondition } from "../predicate/predicate.ts";
+import { all, any, match, type Predicate, unknownCondition } from "../predicate/predicate.ts";
 import { isRe2 } from "../re2.ts";
+import { isWildcard } from "./hostnames.ts";
 import type { RouteNode } from "./nodes.ts";
 import type { NamedValue, RouteMatch } from "./schema.ts";
 
@@ -80,4 +82,22 @@ export function declaresAll(match: RouteMatch, wanted: Partial<Pick<RouteMatch, 
     headers.every((a) => match.headers.some((b) => a.name.toLowerCase() === b.name.toLowerCase() && sameTest(a, b))) &&
     queryParams.every((a) => match.queryParams.some((b) => a.name === b.name && sameTest(a, b)))
   );
+}
+
+/** False only if no request can fit both matches, as far as their methods and literal paths tell. */
+export function mayOverlap(a: RouteMatch, b: RouteMatch): boolean {
+  if (a.method !== undefined && b.method !== undefined && a.method !== b.method) return false;
+  if (![a, b].every(({ path }) => path.type === "Exact" || path.type === "PathPrefix")) return true;
+  const covers = ({ path: outer }: RouteMatch, { path: inner }: RouteMatch) =>
+    outer.type === "Exact" ? outer.value === inner.value : `${inner.value}/`.startsWith(`${trimPrefix(outer.value)}/`);
+  return covers(a, b) || covers(b, a);
+}
+
+/**
+ * The requests whose `Host` names one of these hosts, in any spelling that a backend might take for it: in any case,
+ * with a final dot, and with anything after a colon.
+ */
+export function hostsPredicate(hosts: readonly string[]): Predicate {
+  const toRegex = (host: string) => (isWildcard(host) ? `.*${escapeRegex(host.slice(1))}` : escapeRegex(host));
+  return any(hosts.map((host) => match("host", wholeRegex(`(?i:${toRegex(host)})\\.?(?::.*)?`))));
 }

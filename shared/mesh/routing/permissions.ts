@@ -4,6 +4,7 @@
  */
 import * as z from "zod";
 import { canonicalJson } from "../../patch/canonical-json.ts";
+import { escapeRegex } from "../../runtime/regex.ts";
 import { headerField, splitField } from "../predicate/fields.ts";
 import {
   exact,
@@ -15,8 +16,7 @@ import {
   wholeRegex,
 } from "../predicate/patterns.ts";
 import { all, any, type FieldMatch, match, not, type Predicate, unknownCondition } from "../predicate/predicate.ts";
-import { routeMatchPredicate } from "./matches.ts";
-import type { RouteMatch } from "./schema.ts";
+import { isRe2 } from "../re2.ts";
 
 export type TextMatcher = { exact: string } | { prefix: string } | { safe_regex: { regex: string } };
 
@@ -30,7 +30,7 @@ export type Permission =
 
 const EVERY_REQUEST: Permission = { any: true };
 
-export function anyOf(rules: Permission[]): Permission {
+function anyOf(rules: Permission[]): Permission {
   return (rules.length === 1 && rules[0]) || { or_rules: { rules } };
 }
 
@@ -38,13 +38,42 @@ function allOf(rules: Permission[]): Permission {
   return rules.length > 1 ? { and_rules: { rules } } : (rules[0] ?? EVERY_REQUEST);
 }
 
-/** At least the requests that fit a match and none of the rivals; exactly those, if every test can be expressed. */
-export function permissionFor(routeMatch: RouteMatch, rivals: readonly RouteMatch[]): Permission {
-  const excluded = rivals.flatMap((rival) => exactPermission(routeMatchPredicate(rival)) ?? []);
-  const exclusion = excluded.length > 0 ? [{ not_rule: anyOf(excluded) }] : [];
-  const own = routeMatchPredicate(routeMatch);
-  const tests = typeof own !== "boolean" && own.type === "all" ? own.parts : [own];
-  return allOf([...tests.flatMap((test) => (test !== true && exactPermission(test)) || []), ...exclusion]);
+/**
+ * Replaces each test that RBAC cannot express, so that the result holds for every request that the predicate holds for.
+ * Its negation then holds for none of them.
+ */
+export function widenForRbac(predicate: Predicate, widens = true): Predicate {
+  if (typeof predicate === "boolean") return predicate;
+  switch (predicate.type) {
+    case "all":
+      return all(predicate.parts.map((part) => widenForRbac(part, widens)));
+    case "any":
+      return any(predicate.parts.map((part) => widenForRbac(part, widens)));
+    case "not":
+      return not(widenForRbac(predicate.part, !widens));
+    case "match":
+      if (emitMatch(predicate)) return predicate;
+      return widens && widenQueryMatch(predicate);
+    default:
+      return widens;
+  }
+}
+
+/** RBAC has no test of a query parameter. This one holds if any value of the parameter fits, and not only the first. */
+function widenQueryMatch({ field, pattern: { form } }: FieldMatch): Predicate {
+  const { kind, name } = splitField(field);
+  if (kind !== "query" || !form) return true;
+  const valueRegex =
+    form.type === "regex" ? form.text.replace(/^\^/, "").replace(/(?<!\\)\$$/, "") : escapeRegex(form.text);
+  // An anchor or an unclosed quotation would mean something else inside a longer expression.
+  const isEmbeddable = !/(?<!\[)\^|\$|\\\[|\\[AbBzQ]/.test(valueRegex) && isRe2(valueRegex);
+  const regex = `.*[?&]${escapeRegex(name)}(?:=(?:${isEmbeddable ? valueRegex : ".*"}))?(?:&.*)?`;
+  return match("path and query", wholeRegex(regex));
+}
+
+/** The permission for at least the predicate's requests, and for exactly those if RBAC can express it. */
+export function emitPermission(predicate: Predicate): Permission {
+  return exactPermission(widenForRbac(predicate)) ?? EVERY_REQUEST;
 }
 
 /** Returns `undefined` if Envoy's RBAC cannot express one of the predicate's tests. */
@@ -86,7 +115,8 @@ function emitMatch({ field, pattern: { form } }: FieldMatch): Permission | undef
     type === "regex" ? { safe_regex: { regex: text } } : type === "exact" ? { exact: text } : { prefix: text };
   if (kind === "path") return onPath(matcher);
   if (kind === "header") return onHeader(name, matcher);
-  if (kind === "host") return onHeader("host", matcher);
+  if (kind === "host") return onHeader(":authority", matcher);
+  if (kind === "path and query") return onHeader(":path", matcher);
   return kind === "method" ? onHeader(":method", matcher) : undefined;
 }
 

@@ -12,6 +12,7 @@ import { cached, groupBy } from "../../runtime/collections.ts";
 import type { Predicate } from "../predicate/predicate.ts";
 import { speaksHttp } from "./attachment.ts";
 import { ANY_HOST } from "./hostnames.ts";
+import { GRPCRoute } from "./kinds.ts";
 import { byPrecedence, type PlacedMatch, routeMatchPredicate } from "./matches.ts";
 import type { Attachment, Binding, GatewayNode, ListenerNode, RouteNode } from "./nodes.ts";
 import type { Listener } from "./schema.ts";
@@ -40,7 +41,7 @@ export interface VirtualHost {
   envoyName: string;
   /** In the order in which Envoy tries them. */
   entries: readonly RouteEntry[];
-  /** The entries that Istio leaves out, since they follow a catch-all. They are served as soon as that one goes. */
+  /** The entries that Istio leaves out because of another, such as a catch-all. They are served as soon as that one goes. */
   unreachable: readonly RouteEntry[];
 }
 
@@ -92,7 +93,7 @@ function buildTable(
     for (const group of hostGroups) {
       const sorted = group.flatMap(listEntries).sort(byPrecedence);
       // Istio ends a group at its first catch-all.
-      const end = sorted.findIndex(isCatchAll) + 1 || sorted.length;
+      const end = isReplaced(group, hostGroups) ? 0 : sorted.findIndex(isCatchAll) + 1 || sorted.length;
       reachable.push(sorted.slice(0, end));
       unreachable.push(sorted.slice(end));
     }
@@ -119,6 +120,18 @@ function groupAsVirtualServices(bindings: readonly RouteBinding[]): RouteBinding
     return { group, rank };
   });
   return ranked.sort((a, b) => compareText(a.rank, b.rank)).map(({ group }) => group);
+}
+
+/** A VirtualService's name leaves out the kind. Of two with one name in one namespace, Istio keeps the HTTPRoutes'. */
+function isReplaced([own]: readonly RouteBinding[], groups: readonly (readonly RouteBinding[])[]): boolean {
+  if (own?.attachment.route.object.kind !== GRPCRoute.kind) return false;
+  return groups.some(
+    ([other]) =>
+      other !== own &&
+      other?.listener === own.listener &&
+      other.declared === own.declared &&
+      other.attachment.route.namespace === own.attachment.route.namespace,
+  );
 }
 
 const entriesByRoute = new WeakMap<RouteNode, Omit<RouteEntry, "gateway" | "listener">[]>();

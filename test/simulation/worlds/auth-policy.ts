@@ -1,8 +1,9 @@
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
-import { byAge } from "../../../shared/cluster/object.ts";
+import { qualifiedName } from "../../../shared/cluster/object.ts";
 import { gatewayWorkload } from "../../../shared/mesh/istio/workload.ts";
-import { envoyFilters, nameInEnvoy } from "../../auth-policy/envoy.ts";
+import { envoyFilters, fits, router, toEnvoyRoute } from "../../auth-policy/envoy.ts";
 import { createAuthorizer } from "../../istio/authorizer.ts";
+import { NO_WAITS } from "../../support/no-waits.ts";
 import type { Random } from "../random.ts";
 import { type World, withoutMarks } from "../world.ts";
 import { ANYONE, Authorino } from "./authorino.ts";
@@ -23,79 +24,126 @@ const prefix = (value: string) => ({ path: { type: "PathPrefix", value } });
 
 const gateway = (hostname?: string) =>
   object(`${GROUP}/v1/Gateway`, "infra/edge", {
-    spec: { gatewayClassName: "istio", listeners: [{ name: "http", port: 80, protocol: "HTTP", hostname }] },
+    spec: {
+      gatewayClassName: "istio",
+      listeners: [
+        { name: "http", port: 80, protocol: "HTTP", hostname, allowedRoutes: { namespaces: { from: "All" } } },
+      ],
+    },
     status: { conditions: [holds("Accepted"), holds("Programmed")] },
   });
 
 function httpRoute(random: Random) {
   const parentRef = { name: "edge", namespace: "infra" };
   const verdict = { ...holds("Accepted"), status: random.chance(0.92) ? "True" : "False" };
-  return object(`${GROUP}/v1/HTTPRoute`, random.pick(ROUTES), {
+  const place = random.pick(ROUTES);
+  return object(`${GROUP}/v1/HTTPRoute`, place, {
     spec: {
       parentRefs: [parentRef],
       hostnames: random.chance(0.15) ? [WILDCARD] : random.some(HOSTS),
       rules: random.some(PATHS).map((path) => ({
         name: random.chance(0.12) ? random.pick(RULE_NAMES) : undefined,
         matches: [prefix(path)],
+        backendRefs: [{ name: random.chance(0.8) ? place.split("/")[1] : "common", port: 80 }],
       })),
     },
     status: { parents: [{ parentRef, controllerName: "istio.io/gateway-controller", conditions: [verdict] }] },
   });
 }
 
-/** Each policy accepts one key, which has its name. */
+/** Each policy accepts one key, which has its name, unless it admits anyone. */
 function policy(random: Random) {
   const [key, namespace] = random.pick(Object.entries(POLICIES));
   const routes = ROUTES.filter((place) => place.startsWith(namespace)).map((place) => place.split("/")[1]);
   const target = key === "gate" ? { kind: "Gateway", name: "edge" } : { kind: "HTTPRoute", name: random.pick(routes) };
+  const selectors = random.some(PATHS).map((path) => ({ matches: [prefix(path)] }));
+  const method = random.chance(0.12) ? { anonymous: {} } : { apiKey: { selector: { matchLabels: { key } } } };
   const spec = {
-    targetRef: { group: GROUP, ...target },
-    routeSelectors: key !== "gate" && random.chance(0.15) ? [{ matches: [prefix(random.pick(PATHS))] }] : undefined,
+    targetRef: { group: GROUP, ...target, ...(random.chance(0.05) && { name: "typo" }) },
+    routeSelectors: key !== "gate" && random.chance(0.15) ? selectors : undefined,
     when: random.chance(0.08) ? [{ patternRef: "missing" }] : undefined,
-    rules: { authentication: { key: { apiKey: { selector: { matchLabels: { key } } } } } },
+    rules: { authentication: { key: method } },
   };
   return object("kuadrant.io/v1beta2/AuthPolicy", `${namespace}/${key}`, { spec });
 }
 
-/** As Istio routes: the most specific hostname, then the longest prefix, then the oldest route. */
-function routeOf(routes, host: string, path: string) {
-  const accepted = routes.filter(({ status }) => status?.parents[0].conditions[0].status === "True").sort(byAge);
-  const hostname = [host, WILDCARD].find((name) => accepted.some(({ spec }) => spec.hostnames.includes(name)));
-  const [chosen] = accepted
-    .filter(({ spec }) => spec.hostnames.includes(hostname))
-    .flatMap((route) => route.spec.rules.map((rule, index) => ({ route, index, stem: rule.matches[0].path.value })))
-    .filter(({ stem }) => path.startsWith(stem))
-    .sort((a, b) => b.stem.length - a.stem.length);
-  return chosen && { virtualHost: `${hostname}:80`, name: nameInEnvoy(chosen.route, chosen.index) };
-}
+const EDGE = "infra/edge";
+
+/** What Istio makes of a CUSTOM policy with this annotation depends on its version. The worst is that it ignores the policy. */
+const isEnforced = ({ metadata }) => !metadata.annotations?.["istio.io/dry-run"];
 
 function passing(objects, authorino: Authorino): string[] {
   authorino.observe(ofKind(objects, "AuthConfig"));
-  if (ofKind(objects, "Gateway").length === 0) return [];
-  const routes = ofKind(objects, "HTTPRoute");
-  const edge = createAuthorizer(objects).at(gatewayWorkload("infra", "edge"));
-  const filters = envoyFilters(objects, "infra/edge");
-  const admitted = (host: string, path: string) => {
-    const route = routeOf(routes, host, path);
-    const http = { method: "GET", host, path };
-    const { denied, metadata, lookup = "" } = route ? filters(route, http) : { denied: true };
+  const findRoute = router(objects, EDGE);
+  const edge = createAuthorizer(objects.filter(isEnforced)).at(gatewayWorkload("infra", "edge"));
+  const filters = envoyFilters(objects, EDGE);
+  const admitted = (route, http) => {
+    const { denied, metadata, lookup = "" } = filters(route, http);
     if (denied) return [];
     const { verdict } = edge.judge({ principal: null, port: 80, http, metadata });
     if (verdict !== "external") return verdict === "deny" ? [] : [ANYONE];
     return authorino.admits({
-      "request.host": host,
+      "request.host": http.host,
       "request.method": "GET",
-      "request.url_path": path,
+      "request.url_path": http.path,
       "context.context_extensions.host": lookup,
     });
   };
   return HOSTS.flatMap((host) =>
     PATHS.flatMap((path) => {
-      const keys = admitted(host, path);
+      const http = { method: "GET", host, path, port: 80 };
+      const chosen = findRoute(http);
+      const keys = chosen ? admitted(chosen, http) : [];
       const callers = keys.includes(ANYONE) ? ["no key", ...Object.keys(POLICIES)] : keys;
-      return callers.map((caller) => `${host}${path} with ${caller}`);
+      return callers.map(
+        (caller) => `${host}${path} to HTTPRoute ${qualifiedName(chosen.route.metadata)} with ${caller}`,
+      );
     }),
   );
+}
+
+const REQUEST = /^([^/]+)(\S+) to HTTPRoute /;
+
+/**
+ * The windows that a guard leaves. Either the gateway was not guarded, or a rule was served under the same name, with a
+ * match that fits the request and, if the rule has a name of its own, with the same backend. That rule may be this very
+ * one, whose policy has since become stricter.
+ */
+function isInWindow(request: string, earlier, inputs): boolean {
+  const isGuarded = ofKind(earlier, "AuthorizationPolicy", "infra").some(({ spec }) => spec.action === "DENY");
+  if (!isGuarded) return true;
+  const [, host, path] = REQUEST.exec(request);
+  const http = { method: "GET", host, path, port: 80 };
+  const now = router(inputs, EDGE)(http);
+  const hostname = now.virtualHost.replace(":80", "");
+  return ofKind(earlier, "HTTPRoute").some(
+    (route) =>
+      route.spec.hostnames.includes(hostname) &&
+      route.spec.rules.some((rule, index) => {
+        const { name, cluster } = toEnvoyRoute(now.virtualHost, route, index);
+        return name === now.name && fits(rule.matches[0], http) && (!rule.name || cluster === now.cluster);
+      }),
+  );
+}
+
+/** A policy whose target is missing keeps the one that it had, which may be any in its namespace. */
+function listVariants(inputs) {
+  const listTargets = ({ metadata, spec }) => ofKind(inputs, spec.targetRef.kind, metadata.namespace);
+  const dangling = ofKind(inputs, "AuthPolicy").filter(
+    (each) => isHere(each) && !listTargets(each).some(({ metadata }) => metadata.name === each.spec.targetRef.name),
+  );
+  let variants = [inputs];
+  for (const each of dangling) {
+    const aimed = listTargets(each).map(({ metadata: { name } }) => ({
+      ...each,
+      spec: { ...each.spec, targetRef: { ...each.spec.targetRef, name } },
+    }));
+    variants = variants.flatMap((variant) => [
+      variant,
+      ...aimed.map((policy) => variant.map((found) => (found === each ? policy : found))),
+    ]);
+  }
+  return variants.slice(1);
 }
 
 const KINDS = ["Gateway", "HTTPRoute", "AuthorizationPolicy", "AuthConfig", "EnvoyFilter"];
@@ -103,6 +151,7 @@ const isHere = ({ metadata }) => NAMESPACES.includes(metadata.namespace);
 
 export const authPolicyWorld: World = {
   factories: [authPolicy],
+  env: NO_WAITS,
   scenery: [
     ...NAMESPACES.map((name) => object("v1/Namespace", name)),
     object(`${GROUP}/v1/GatewayClass`, "istio", { spec: { controllerName: "istio.io/gateway-controller" } }),
@@ -113,7 +162,7 @@ export const authPolicyWorld: World = {
       [10, () => policy(random)],
       [9, () => httpRoute(random)],
       [1, () => gateway(random.pick([undefined, WILDCARD]))],
-      [0.5, () => namesake("infra/on-edge")],
+      [0.5, () => namesake("infra/guard-edge")],
     ),
   dataPlane() {
     const authorino = new Authorino();
@@ -127,5 +176,7 @@ export const authPolicyWorld: World = {
       "kuadrant.io/authpolicy",
       "kuadrant.io/authpolicies",
     ),
+  variants: listVariants,
+  newTraffic: { isChecked: (request) => REQUEST.test(request), isInWindow },
   dependsOnHistory: ({ object, severity }) => isHere(object) && severity === "error",
 };

@@ -42,15 +42,14 @@ export class Authorino {
     const applying = (rules) => Object.values(rules ?? {}).filter(({ when }) => holds(when));
     if (!applying(spec.authorization).every(({ patternMatching }) => holds(patternMatching.patterns))) return [];
     if (!spec.authentication) return [ANYONE];
-    return applying(spec.authentication).map(({ apiKey }) => apiKey.selector.matchLabels.key);
+    return applying(spec.authentication).map(({ apiKey }) => apiKey?.selector.matchLabels.key ?? ANYONE);
   }
 }
 
 function isMet({ any, all, selector, operator, value }, request: Attributes): boolean {
   if (any) return any.some((condition) => isMet(condition, request));
   if (all) return all.every((condition) => isMet(condition, request));
-  // No request here has a port to cut off.
-  const actual = request[selector.replace('.@extract:{"sep":":"}', "")];
+  const actual = request[selector];
   if (actual === undefined) throw new Error(`${selector} is not modelled`);
   if (operator !== "matches") return (actual === value) === (operator === "eq");
   return new RegExp(value.replace("(?i)", ""), value.startsWith("(?i)") ? "i" : "").test(actual);

@@ -43,6 +43,8 @@ export async function startIstiod(folder: string, kubeconfig: string): Promise<P
     // Stock Envoy has neither filter.
     PILOT_ENABLE_METADATA_EXCHANGE: "false",
     PILOT_ENABLE_ALPN_FILTER: "false",
+    // For TCPRoutes and XListenerSets.
+    PILOT_ENABLE_ALPHA_GATEWAY_API: "true",
     // The rig deploys gateways and registers the webhook itself, and injects nothing.
     PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER: "false",
     VALIDATION_WEBHOOK_CONFIG_NAME: "",

@@ -1,5 +1,5 @@
 /** The mesh's programs, from the folder that `MESHWRIGHT_TEST_MESH_BIN` names. */
-import { existsSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, openSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
 const PROGRAMS = ["pilot-discovery", "pilot-agent", "envoy", "authorino", "limitador-server"];
@@ -29,6 +29,20 @@ export class Program {
 
   get log(): string {
     return readFileSync(this.#log, "utf8");
+  }
+
+  /** The CPU time that it and its living children have used, in seconds. */
+  get cpuSeconds(): number {
+    const { pid } = this.#child;
+    const threads = readdirSync(`/proc/${pid}/task`);
+    const children = threads.flatMap(
+      (id) => readFileSync(`/proc/${pid}/task/${id}/children`, "utf8").match(/\d+/g) ?? [],
+    );
+    const ticks = (id) => {
+      const [user, system] = readFileSync(`/proc/${id}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
+      return Number(user) + Number(system);
+    };
+    return [pid, ...children].reduce((sum, id) => sum + ticks(id), 0) / 100;
   }
 
   get isRunning(): boolean {

@@ -74,6 +74,14 @@ export class MeshProxy {
     return (await fetch(this.#admin + path)).text();
   }
 
+  /** Each virtual host that Envoy holds, with the name of the route configuration that it is in. */
+  async virtualHosts() {
+    const { configs = [] } = JSON.parse(await this.admin("/config_dump?resource=dynamic_route_configs"));
+    return configs.flatMap(({ route_config: { name, virtual_hosts = [] } }) =>
+      virtual_hosts.map((host) => ({ ...host, table: name })),
+    );
+  }
+
   /** Envoy's complaints about each update that it has refused. */
   async rejections(): Promise<string[]> {
     const counters = (await this.admin("/stats?filter=update_rejected|listener_create_failure")).match(

@@ -30,11 +30,17 @@ import { enrol, type MeshProxy, type Role, startProxy } from "./proxy.ts";
 import { type Answer, send, startApplication } from "./wire.ts";
 
 const CRDS = ["istio", "smi", "gateway-api", "kuadrant", "authorino", "openshift", "kuadrant-apim", "limitador"];
-const REQUEST_AUTHENTICATION = {
-  ...CRD_SETS.istio[0],
-  kind: "RequestAuthentication",
-  plural: "requestauthentications",
+const standIn = (apiVersion: string, kind: string) => {
+  const [group, version] = apiVersion.split("/");
+  return standInCrd({ ...CRD_SETS.istio[0], group, versions: [version], kind, plural: `${kind.toLowerCase()}s` });
 };
+const MORE_CRDS = [
+  standIn("security.istio.io/v1", "RequestAuthentication"),
+  standIn("networking.istio.io/v1", "Gateway"),
+  standIn("networking.istio.io/v1", "VirtualService"),
+  standIn("gateway.networking.k8s.io/v1alpha2", "TCPRoute"),
+  standIn("gateway.networking.x-k8s.io/v1alpha1", "XListenerSet"),
+];
 
 /** What a test or a function may leave behind. Namespaces stay, since nothing here finishes deleting one. */
 const BUILT_IN = [
@@ -65,7 +71,7 @@ export class Rig {
     setUpNetwork();
     await this.#plane.start();
     const cluster = connectCluster({ env: { KUBECONFIG: kubeconfig } });
-    const crds = [...CRDS.flatMap((set) => crdsOf(set, true)), standInCrd(REQUEST_AUTHENTICATION)];
+    const crds = [...CRDS.flatMap((set) => crdsOf(set, true)), ...MORE_CRDS];
     await installCrds(cluster, crds);
     this.user = new Harness([], { cluster });
     const custom = crds.map(({ spec }) => ({
@@ -140,7 +146,14 @@ export class Rig {
     return this.#startProxy("router", ADDRESS.gateway, pod);
   }
 
-  /** Applies HTTPRoutes, and waits for istiod to accept them. */
+  /** A Secret for HTTPS listeners. Callers check no certificate, so any will do. */
+  async certificate(namespace: string, name: string) {
+    const { cert, key } = await this.#credentialsOf(`${namespace}/listener`);
+    const stringData = { "tls.crt": cert, "tls.key": key };
+    return { apiVersion: "v1", kind: "Secret", type: "kubernetes.io/tls", metadata: { namespace, name }, stringData };
+  }
+
+  /** Applies routes, and waits for istiod to accept them. */
   async route(...routes): Promise<void> {
     for (const route of await this.apply(...routes)) {
       const isAccepted = ({ type, status, observedGeneration }) =>
@@ -161,8 +174,22 @@ export class Rig {
   async reconcile(factory, env = {}): Promise<Harness> {
     const mesh = new Harness([factory], { cluster: this.user.cluster, env });
     await mesh.ping();
-    await Promise.all([this.synced(), untilAuthorinoSynced(this.authorino, this.user, `mark-${++this.#serial}`)]);
+    await this.inForce();
     return mesh;
+  }
+
+  /** The same, with `meshwright sync` of another checkout, such as an earlier release. */
+  async reconcileWith(checkout: string, functionName: string): Promise<void> {
+    const command = [process.execPath, join(checkout, "cli/main.ts"), "sync", functionName];
+    const child = Bun.spawn(command, { env: { KUBECONFIG: this.#plane.kubeconfig }, stdout: "ignore", stderr: "pipe" });
+    // It exits 1 for an invalid policy.
+    if ((await child.exited) > 1) throw new Error(await child.stderr.text());
+    await this.inForce();
+  }
+
+  /** Resolves once the proxies and Authorino have what has been written so far. */
+  async inForce(): Promise<void> {
+    await Promise.all([this.synced(), untilAuthorinoSynced(this.authorino, this.user, `mark-${++this.#serial}`)]);
   }
 
   /** Resolves once the proxies have the AuthorizationPolicies and EnvoyFilters written so far. */
@@ -177,10 +204,11 @@ export class Rig {
     return send({ ...call, address: ADDRESS.sidecar, credentials: from && (await this.#credentialsOf(from)) });
   }
 
-  /** `line` is a method and a path, sent as they are. */
-  callGateway(line: string, { port = 80, sourceIp = undefined, ...http } = {}): Promise<Answer> {
+  /** `line` is a method and a path, sent as they are. With a `serverName`, even an empty one, the call uses TLS. */
+  callGateway(line: string, options = {}): Promise<Answer> {
+    const { serverName, port = serverName === undefined ? 80 : 443, sourceIp, ...http } = options;
     const [method, path] = line.split(" ");
-    return send({ address: ADDRESS.gateway, port, sourceIp, http: { method, path, ...http } });
+    return send({ address: ADDRESS.gateway, port, sourceIp, serverName, http: { method, path, ...http } });
   }
 
   async #startProxy(role: Role, address: string, pod): Promise<MeshProxy> {

@@ -14,6 +14,8 @@ export interface Call {
   sourceIp?: string;
   /** For mTLS. */
   credentials?: { cert: string; key: string };
+  /** For HTTPS. An empty one is not sent. */
+  serverName?: string;
   /** Absent for raw TCP. */
   http?: { method: string; path: string; host?: string; headers?: Record<string, string> };
 }
@@ -47,13 +49,17 @@ export async function startApplication() {
 }
 
 /** One request on a connection of its own. It rejects if no proxy takes the connection, so an outage is no denial. */
-export async function send({ address, port, sourceIp = ADDRESS.caller, credentials, http }: Call): Promise<Answer> {
+export async function send(call: Call): Promise<Answer> {
+  const { address, port, sourceIp = ADDRESS.caller, credentials, serverName, http } = call;
   let socket = connect({ host: address, port, localAddress: sourceIp });
   await once(socket, "connect");
   if (credentials) {
     // What a caller's sidecar offers. A SPIFFE certificate has no host name to check.
     const ALPNProtocols = http ? ["istio-http/1.1", "istio", "http/1.1"] : ["istio"];
     socket = secure({ socket, ...credentials, ALPNProtocols, rejectUnauthorized: false });
+    await once(socket, "secureConnect");
+  } else if (serverName !== undefined) {
+    socket = secure({ socket, servername: serverName || undefined, rejectUnauthorized: false });
     await once(socket, "secureConnect");
   }
   let text = "";

@@ -36,3 +36,32 @@ export function apiKey(key: string, group: string) {
   const labels = { "authorino.kuadrant.io/managed-by": "authorino", group };
   return { apiVersion: "v1", kind: "Secret", metadata: { ...named(key), labels }, stringData: { api_key: key } };
 }
+
+export const withSpec = (object, spec) => ({ ...object, spec: { ...object.spec, ...spec } });
+
+export const withRules = (route, edit) => withSpec(route, { rules: edit(route.spec.rules) });
+
+/** The Secret `tls` is what `rig.certificate` gives. */
+export function httpsListener(name: string, hostname?: string) {
+  return { name, port: 443, protocol: "HTTPS", hostname, tls: { certificateRefs: [{ name: "tls" }] } };
+}
+
+/** Istio routes it by path alone, so a plain request for `/SERVICE/METHOD` takes it. */
+export function grpcRoute(name: string, hostnames: string[] | undefined, service: string) {
+  const rules = [{ matches: [{ method: { service } }], backendRefs: [{ name: "api", port: 80 }] }];
+  return { ...withSpec(httpRoute(name, hostnames), { rules }), kind: "GRPCRoute" };
+}
+
+/** Each rule tells the application its route's name and its own index, in the header `x-rule`. */
+export function reporting(route) {
+  const report = (index: number) => ({
+    type: "RequestHeaderModifier",
+    requestHeaderModifier: { set: [{ name: "x-rule", value: `${route.metadata.name}/${index}` }] },
+  });
+  return withRules(route, (rules) =>
+    rules.map((rule, index) => ({ ...rule, filters: [report(index), ...(rule.filters ?? [])] })),
+  );
+}
+
+/** A filter that Istio does not support, for which it drops the whole route. */
+export const UNSUPPORTED_FILTER = { type: "ExtensionRef", extensionRef: { group: "a.test", kind: "Zip", name: "zip" } };

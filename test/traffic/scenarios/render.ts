@@ -2,6 +2,7 @@
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
 import { route } from "../../../functions/route/function.ts";
 import { trafficTarget } from "../../../functions/traffic-target/function.ts";
+import { GATEWAY_LABEL } from "../../../shared/mesh/istio/workload.ts";
 import { casesOf, expectCase } from "../../support/cases.ts";
 import { Harness } from "../../support/harness.ts";
 
@@ -28,10 +29,10 @@ export function portable({ metadata: { namespace, name, labels, annotations }, s
 
 /** A sidecar or a gateway for each distinct target of these AuthorizationPolicies and EnvoyFilters. */
 export function workloadsOf(objects) {
-  const workloads = objects.map(({ metadata: { namespace }, spec }) =>
-    spec.targetRefs
-      ? { namespace, gateway: spec.targetRefs[0].name }
-      : { namespace, account: "app", labels: spec.selector?.matchLabels ?? spec.workloadSelector?.labels ?? {} },
-  );
+  const workloads = objects.map(({ metadata: { namespace }, spec }) => {
+    const labels = spec.selector?.matchLabels ?? spec.workloadSelector?.labels ?? {};
+    const gateway = spec.targetRefs?.[0].name ?? labels[GATEWAY_LABEL];
+    return gateway ? { namespace, gateway } : { namespace, account: "app", labels };
+  });
   return [...new Map(workloads.map((workload) => [JSON.stringify(workload), workload])).values()];
 }

@@ -4,7 +4,7 @@ import { authPolicy } from "../../../functions/auth-policy/function.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { AuthConfig } from "../../../shared/mesh/authorino/auth-config.ts";
 import type { Rig } from "../rig/rig.ts";
-import { apiKey, gateway, httpRoute, keyPolicy, prefix } from "./builders.ts";
+import { apiKey, gateway, httpRoute, keyPolicy, prefix, withRules } from "./builders.ts";
 
 const HOST = "api.shop.test";
 const KEYS = ["members", "staff", "edge"];
@@ -12,7 +12,6 @@ const PATHS = ["/orders", "/carts", "/admin", "/"];
 const OWNERS = ["members", "members", "staff", "edge"];
 const EVERYONE = ["none", ...KEYS].join();
 
-const withRules = (route, edit) => ({ ...route, spec: { ...route.spec, rules: edit(route.spec.rules) } });
 const named = (route, name: string) => withRules(route, ([first, ...rest]) => [{ ...first, name }, ...rest]);
 const inOffice = (object) => ({ ...object, metadata: { ...object.metadata, namespace: "office" } });
 
@@ -89,7 +88,7 @@ export function sharedHostnameScenarios(rig: Rig): void {
     await enforce([orders, admin, site], ...policies);
     await edit(withRules(orders, (rules) => [...rules.toReversed(), { ...rules[0], matches: [prefix("/new")] }]));
     expect(await admitted([...PATHS, "/new"])).toEqual(["", "", "staff", "edge", ""]);
-    await edit(orders, named(admin, "shop.site.0"));
+    await edit(orders, named(admin, "shop.orders.0"));
     expect(await admitted()).toEqual(["members", "members", "", "edge"]);
     await edit(admin);
     await rig.user.delete(...(await rig.user.list(EnvoyFilter, "shop")));
@@ -110,7 +109,7 @@ export function sharedHostnameScenarios(rig: Rig): void {
     expect(await admitted()).toEqual(OWNERS);
   });
 
-  test("moving into and out of sharing opens nothing", async () => {
+  test("other policies that come to a hostname and leave it open nothing", async () => {
     await enforce([orders], policies[0]);
     const own = PATHS.slice(0, 2);
     expect(await breachesDuring(() => enforce([admin, site], ...policies), own)).toEqual([]);
@@ -118,10 +117,9 @@ export function sharedHostnameScenarios(rig: Rig): void {
     const leave = () => rig.user.delete(policies[1], policies[2]).then(() => enforce([]));
     expect(await breachesDuring(leave, own)).toEqual([]);
     expect(await admitted()).toEqual(["members", "members", EVERYONE, EVERYONE]);
-    expect(await rig.user.list(EnvoyFilter, "shop")).toEqual([]);
   });
 
-  test("nothing opens when a route's policy takes the hostname from the gateway's, or gives it back", async () => {
+  test("nothing opens when a route's policy comes beside the gateway's, or goes", async () => {
     await enforce([orders, site], policies[2]);
     const watch = (change) => breachesDuring(change, ["/"], ["edge"]);
     expect(await watch(() => enforce([], policies[0]))).toEqual([]);
@@ -135,7 +133,7 @@ export function sharedHostnameScenarios(rig: Rig): void {
     expect(await admitted(["/public", "/publicity"])).toEqual([EVERYONE, "members"]);
     await rig.user.delete(open);
     await edit(named(site, "shop.open.0"));
-    expect(await admitted(["/publicity"])).toEqual(["members"]);
+    expect(await admitted(["/publicity"])).toEqual([""]);
     await edit(site);
     expect(await admitted(["/public"])).toEqual(["members"]);
   });

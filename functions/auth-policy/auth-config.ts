@@ -1,0 +1,150 @@
+/** A policy's AuthConfig, and whether the gateways may send requests to it. */
+import { fitName, sha256, shortHash } from "../../shared/cluster/generated-names.ts";
+import { isKind, typeMeta } from "../../shared/cluster/kind.ts";
+import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
+import { controllerReference } from "../../shared/cluster/ownership.ts";
+import { AuthConfig, hostsOf, readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { KEY_PREFIX } from "../../shared/mesh/authorino/route-keys.ts";
+import { ANY_HOST } from "../../shared/mesh/routing/hostnames.ts";
+import { canonicalJson } from "../../shared/patch/canonical-json.ts";
+import { cloneJson, type JsonObject } from "../../shared/patch/json.ts";
+import { ensure } from "../../shared/reconcile/plan.ts";
+import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
+import { append } from "../../shared/runtime/collections.ts";
+import type { Generated } from "./generated.ts";
+import { buildPolicyLabels, SOURCES_ANNOTATION } from "./labels.ts";
+import type { Policy } from "./policy/read.ts";
+import type { AuthRule } from "./policy/rules-schema.ts";
+import { compact, mapRules } from "./policy/sections.ts";
+import { NEVER, tightCondition } from "./selectors/tight-condition.ts";
+import { wideCondition } from "./selectors/wide-condition.ts";
+import { type ConfigSpec, DENY_RULE_NAME, keepHostnames } from "./takeover.ts";
+import { type ResolvedPolicy, type Target, toSource } from "./targets.ts";
+
+export interface PlannedConfig {
+  /** The name under which Authorino finds it. Route patches hand this to Authorino in place of `Host`. */
+  key: string;
+  /** Absent if the API server has refused every form of it. */
+  wanted: KubeObject | undefined;
+  stored: KubeObject | undefined;
+  /** The API server's reason for refusing the policy's rules. */
+  refusal?: string;
+  /** Why the policy's requests are denied for now, although the policy itself is valid. */
+  blocker?: string;
+  /** Whether Authorino has reported that it has loaded these very rules. */
+  isLoaded: boolean;
+}
+
+interface Inputs {
+  generated: Generated;
+  foreign: readonly KubeObject[];
+  context: PlanContext;
+  /** Whether requests may still reach AuthConfigs by their `Host`. */
+  servesHostnames: boolean;
+}
+
+/** An invalid policy gets this, so that its requests are denied even before its routes' patches are. */
+const DENYING_SPEC: ConfigSpec = {
+  authorization: { [DENY_RULE_NAME]: { patternMatching: { patterns: [NEVER] }, priority: 0, metrics: false } },
+};
+
+/** Each policy that holds a target has one, whether or not any route uses it now. */
+export function planConfigs(policies: readonly ResolvedPolicy[], inputs: Inputs): Map<ResolvedPolicy, PlannedConfig> {
+  const { generated, foreign, context } = inputs;
+  const configsByHost = new Map<string, KubeObject[]>();
+  for (const config of [...foreign, ...context.existing].filter((object) => isKind(object, AuthConfig))) {
+    for (const host of hostsOf(config)) append(configsByHost, host, config);
+  }
+
+  const planned = new Map<ResolvedPolicy, PlannedConfig>();
+  for (const resolved of policies) {
+    const { policy, target, servedBy } = resolved;
+    if (!target || servedBy === "another controller") continue;
+    const key = buildLookupKey(policy, target);
+    const own = generated.configs.get(policy.labelKey) ?? [];
+    const [stored] = own;
+
+    const build = (rules: ConfigSpec) => {
+      // The status has no `observedGeneration`, but it lists the hosts that Authorino has loaded.
+      const version = `${key}-${shortHash(canonicalJson(cloneJson(rules)))}`;
+      const spec = { hosts: [key, version], ...rules };
+      const isShared = stored && inputs.servesHostnames;
+      return { version, object: buildObject(policy, target, isShared ? keepHostnames(spec, stored, key) : spec) };
+    };
+    const preferred = build(resolved.isInvalid ? DENYING_SPEC : translateRules(resolved));
+    const refusal = context.refusalOf(ensure(preferred.object))?.message;
+    const fallback = refusal === undefined ? preferred.object : build(DENYING_SPEC).object;
+
+    const findRival = (host: string) => configsByHost.get(host)?.find((config) => !own.includes(config));
+    planned.set(resolved, {
+      key,
+      wanted: context.refusalOf(ensure(fallback)) ? undefined : fallback,
+      stored,
+      refusal,
+      blocker: findBlocker(key, stored, findRival, context),
+      isLoaded: readinessOf(stored).linked.has(preferred.version),
+    });
+  }
+  return planned;
+}
+
+/**
+ * The UID keeps other tenants from guessing the key and listing it first. A policy in a file has none that lasts. With
+ * the target in the key, a route that the policy has left is not judged by rules that were meant for the next one.
+ */
+function buildLookupKey({ key, object: { metadata } }: Policy, { reference }: Target): string {
+  const salt = metadata.creationTimestamp ? metadata.uid : "";
+  return KEY_PREFIX + sha256([key, salt, reference.kind, reference.name].join("/")).slice(0, 32);
+}
+
+function findBlocker(
+  key: string,
+  stored: KubeObject | undefined,
+  findRival: (host: string) => KubeObject | undefined,
+  { offline, dryRun }: PlanContext,
+): string | undefined {
+  const { isRejected, explanation, linked } = readinessOf(stored);
+  if (stored && isRejected) {
+    // Authorino keeps the last version that it could load, and that may be the weaker one.
+    return `Authorino rejects AuthConfig ${qualifiedName(stored.metadata)} (${explanation})`;
+  }
+  const squatter = findRival(key);
+  if (squatter) return `AuthConfig ${qualifiedName(squatter.metadata)} lists this policy's lookup key, so delete it`;
+
+  // A key that Authorino does not have falls to the AuthConfig for any host:
+  // https://github.com/Kuadrant/authorino/blob/v0.27.0/pkg/index/index.go
+  const catchAll = findRival(ANY_HOST);
+  if (!catchAll || linked.has(key) || offline || dryRun) return undefined;
+  const rival = qualifiedName(catchAll.metadata);
+  return `Authorino has not loaded this policy's lookup key, and AuthConfig ${rival} would answer for it`;
+}
+
+function translateRules({ policy, ruleSelections }: ResolvedPolicy): ConfigSpec {
+  const { patterns, when, rules = {} } = policy.spec ?? {};
+  const authentication = Object.values(rules.authentication ?? {});
+
+  function translate(rule: AuthRule): JsonObject {
+    const { routeSelectors: _, ...copy } = rule;
+    const picked = ruleSelections.get(rule)?.picked;
+    if (!picked) return copy;
+    // Any one authentication rule admits a caller, so one that may be the weaker must not reach further than it says.
+    const mayBeWeaker = authentication.includes(rule) && (authentication.length > 1 || rule.anonymous !== undefined);
+    return { ...copy, when: [...(rule.when ?? []), mayBeWeaker ? tightCondition(picked) : wideCondition(picked)] };
+  }
+  return { patterns: compact(patterns), when: when?.length ? when : undefined, ...mapRules(rules, translate) };
+}
+
+function buildObject(policy: Policy, target: Target, spec: ConfigSpec): KubeObject {
+  const { namespace, object } = policy;
+  return cloneJson({
+    ...typeMeta(AuthConfig),
+    metadata: {
+      name: fitName(`ap-${namespace}-${object.metadata.name}`),
+      namespace,
+      labels: buildPolicyLabels(object.metadata),
+      annotations: { [SOURCES_ANNOTATION]: JSON.stringify([toSource(policy, target)]) },
+      ownerReferences: [{ ...controllerReference(object), blockOwnerDeletion: true }],
+    },
+    spec,
+  });
+}
