@@ -65,7 +65,7 @@ async function listPolicies(reader: Reader): Promise<KubeObject[]> {
 }
 
 /** The Services in gateways' addresses. The patch of a named rule also depends on the types of its backends. */
-async function readServices(
+export async function readServices(
   reader: Reader,
   gateways: readonly KubeObject[],
   routes: readonly KubeObject[],

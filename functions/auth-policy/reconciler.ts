@@ -12,7 +12,9 @@ import {
   XListenerSet,
 } from "../../shared/mesh/routing/kinds.ts";
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
+import { configFilters, istioFilters } from "./filters.ts";
 import { labelKey, readConfigSource, readIstioSource } from "./labels.ts";
+import { narrowToPolicy } from "./narrow.ts";
 import { type Observed, observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { AuthPolicy } from "./policy/kind.ts";
@@ -42,17 +44,19 @@ export function authReconciler(settings: AuthSettings) {
     ],
     // An uninstall deletes in this order. A DENY policy that outlived the EnvoyFilters would close its gateway.
     owns: [
-      ownedAuthorizationPolicies(readIstioSource),
-      ownedEnvoyFilters(readIstioSource),
+      { ...ownedAuthorizationPolicies(readIstioSource), ...istioFilters },
+      { ...ownedEnvoyFilters(readIstioSource), ...istioFilters },
       {
         kind: AuthConfig,
         sourceOf: readConfigSource,
         normalize: withoutServerDefaults,
         reserved: { annotations: [RETIRED_ANNOTATION] },
+        ...configFilters,
       },
     ],
     edits: [{ kind: AuthPolicy, status: true }, { kind: Gateway }, { kind: HTTPRoute }],
     observe: (reader, context) => observe(reader, context, settings),
     plan: (observed, context) => plan(observed, context, settings),
+    narrow: [narrowToPolicy(settings)],
   });
 }

@@ -3,6 +3,7 @@ import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
 import { Gateway, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
 import { casesOf, clearCase, expectCase } from "../support/cases.ts";
 import { liveSuite } from "../support/live.ts";
+import { cost } from "./cost.ts";
 import { API_KEY, GENERATED, gateway, gatewayClass, policy, prefix, route } from "./objects.ts";
 import { World } from "./world.ts";
 
@@ -27,6 +28,8 @@ liveSuite("auth-policy on a real API server", { crds: ["istio", "gateway-api", "
       await clearCase(world, each, GENERATED);
     });
   }
+
+  cost(() => world);
 
   test("create, edit, retarget and delete each settle, with nothing left behind", async () => {
     await world.add(gatewayClass(), gateway(), catalog, blog, members);

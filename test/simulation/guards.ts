@@ -21,6 +21,7 @@ export const GUARDS = {
     text: "readRoutes(TCPRoute)",
     without: "[]",
   },
+  "narrow-compares-filters": { file: "functions/auth-policy/narrow.ts", text: "!isSettled ||", without: "" },
   "narrow-falls-back": {
     file: "shared/reconcile/run.ts",
     text: "if (!observation || !plan || plan.calls?.size) return undefined;",

@@ -18,6 +18,8 @@ const MAX_FILTER_BYTES = 512 * 1024;
 /** Istio applies EnvoyFilters of a higher priority later. So ours win over those with none, and our check comes first. */
 const PRIORITY = 10;
 
+export const GUARD_NAME_PREFIX = "guard-";
+
 export interface RouteFilter {
   object: KubeObject;
   route: RouteNode;
@@ -42,7 +44,7 @@ export function buildGuardObjects(
 ): GuardObjects {
   const { pods, opensVirtualServices } = guard;
   const { kind, name } = pods.source;
-  const baseName = kind === "Gateway" ? `guard-${name}` : `guard-${name}-service`;
+  const baseName = formatBaseName(pods);
   const metadata = (objectName: string): ObjectMeta => ({
     name: fitName(objectName),
     namespace: pods.namespace,
@@ -70,12 +72,10 @@ export function buildGuardObjects(
     deny: authorizationPolicy(metadata(`${baseName}-deny`), { ...selection, action: "DENY", rules: DENY_RULES }),
     routeFilters: [...byRoute].flatMap(([route, own]) => {
       const title = describeObject(route.object);
-      // The hash keeps apart the routes and gateways whose names would join to the same text.
-      const routeName = `${baseName}-${route.object.metadata.name}-${shortHash(`${baseName} ${kind} ${title}`)}`;
       return splitBySize(own).map((page, index) => {
         const sources = listSources(page.map(({ patch }) => patch));
         const annotations = { [ROUTE_ANNOTATION]: title, [SOURCES_ANNOTATION]: JSON.stringify(sources) };
-        const pageMetadata = { ...metadata(index > 0 ? `${routeName}-${index + 1}` : routeName), annotations };
+        const pageMetadata = { ...metadata(formatRouteFilterName(pods, route.object, index)), annotations };
         const object = buildFilter(
           pageMetadata,
           pods,
@@ -92,6 +92,17 @@ export function buildGuardObjects(
       });
     }),
   };
+}
+
+function formatBaseName({ source: { kind, name } }: GatewayPods): string {
+  return `${GUARD_NAME_PREFIX}${name}${kind === "Gateway" ? "" : "-service"}`;
+}
+
+/** The hash keeps apart the routes and gateways whose names would join to the same text. */
+export function formatRouteFilterName(pods: GatewayPods, route: KubeObject, page = 0): string {
+  const baseName = formatBaseName(pods);
+  const hash = shortHash(`${baseName} ${pods.source.kind} ${describeObject(route)}`);
+  return fitName(`${baseName}-${route.metadata.name}-${hash}${page > 0 ? `-${page + 1}` : ""}`);
 }
 
 /** Istio ignores `targetRefs` in an EnvoyFilter before 1.27, and would then apply it to every gateway of the namespace. */

@@ -52,8 +52,8 @@ function httpRoute(random: Random) {
 }
 
 /** Each policy accepts one key, which has its name, unless it admits anyone. */
-function policy(random: Random) {
-  const [key, namespace] = random.pick(Object.entries(POLICIES));
+function policy(random: Random, key = random.pick(Object.keys(POLICIES))) {
+  const namespace = POLICIES[key];
   const routes = ROUTES.filter((place) => place.startsWith(namespace)).map((place) => place.split("/")[1]);
   const target = key === "gate" ? { kind: "Gateway", name: "edge" } : { kind: "HTTPRoute", name: random.pick(routes) };
   const selectors = random.some(PATHS).map((path) => ({ matches: [prefix(path)] }));
@@ -65,6 +65,36 @@ function policy(random: Random) {
     rules: { authentication: { key: method } },
   };
   return object("kuadrant.io/v1beta2/AuthPolicy", `${namespace}/${key}`, { spec });
+}
+
+/** Mostly it changes who is admitted and nothing else. Otherwise the selectors and the validity may change too. */
+function revise(input, random: Random) {
+  if (input.spec?.targetRef?.kind !== "HTTPRoute") return undefined;
+  const { spec } = policy(random, input.metadata.name);
+  if (random.chance(0.3)) return { ...input, spec: { ...spec, targetRef: input.spec.targetRef } };
+  const method = input.spec.rules.authentication.key.apiKey ? { anonymous: {} } : spec.rules.authentication.key;
+  return { ...input, spec: { ...input.spec, rules: { authentication: { key: method } } } };
+}
+
+/** Every edit changes the policy's rules, and every third changes the route too, which takes a wide pass. */
+function busyTenant(edits: number) {
+  const parentRef = { name: "busy" };
+  const { spec, status } = gateway();
+  return [
+    object(`${GROUP}/v1/Gateway`, "busy/busy", { spec, status }),
+    object(`${GROUP}/v1/HTTPRoute`, "busy/busy", {
+      spec: { parentRefs: [parentRef], hostnames: [`busy-${Math.floor(edits / 3)}.example`] },
+      status: {
+        parents: [{ parentRef, controllerName: "istio.io/gateway-controller", conditions: [holds("Accepted")] }],
+      },
+    }),
+    object("kuadrant.io/v1beta2/AuthPolicy", "busy/busy", {
+      spec: {
+        targetRef: { group: GROUP, kind: "HTTPRoute", name: "busy" },
+        rules: { authentication: { key: { apiKey: { selector: { matchLabels: { key: `busy-${edits}` } } } } } },
+      },
+    }),
+  ];
 }
 
 const EDGE = "infra/edge";
@@ -164,6 +194,8 @@ export const authPolicyWorld: World = {
       [1, () => gateway(random.pick([undefined, WILDCARD]))],
       [0.5, () => namesake("infra/guard-edge")],
     ),
+  revise,
+  busyTenant,
   dataPlane() {
     const authorino = new Authorino();
     const judge = remembering((objects) => passing(objects, authorino));

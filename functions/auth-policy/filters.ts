@@ -1,0 +1,34 @@
+/**
+ * Keeps other people's objects from costing a pass over the cluster, or taking memory. An event shows only the new state
+ * of an object, so when an edit makes one harmless, it is the next sweep that notices.
+ */
+import { type KubeObject, withoutContent } from "../../shared/cluster/object.ts";
+import { hostsOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { KEY_PREFIX } from "../../shared/mesh/authorino/route-keys.ts";
+import { ANY_HOST } from "../../shared/mesh/routing/hostnames.ts";
+import { isJsonObject } from "../../shared/patch/json.ts";
+import type { Filters } from "../../shared/reconcile/reconciler.ts";
+import { GUARD_NAME_PREFIX } from "./gateway/objects.ts";
+import { readConfigSource, readIstioSource } from "./labels.ts";
+
+/** An object under one of our names always matters: it may have lost our labels, or be freeing the name. */
+function buildFilters(namePrefix: string, isRead: (object: KubeObject) => boolean): Filters {
+  return {
+    ignores: ({ name, object }) => object !== undefined && !isRead(object) && !name.startsWith(namePrefix),
+    trim: (object) => (isRead(object) ? object : withoutContent(object)),
+  };
+}
+
+/** Someone else's CUSTOM policy may give a gateway a second provider. */
+export const istioFilters = buildFilters(
+  GUARD_NAME_PREFIX,
+  (object) => readIstioSource(object) !== undefined || (isJsonObject(object.spec) && object.spec.action === "CUSTOM"),
+);
+
+/** Someone else's AuthConfig may answer for one of our lookup keys. */
+export const configFilters = buildFilters(
+  "ap-",
+  (config) =>
+    readConfigSource(config) !== undefined ||
+    hostsOf(config).some((host) => host === ANY_HOST || host.startsWith(KEY_PREFIX)),
+);

@@ -1,0 +1,4 @@
+import { cost } from "./cost.ts";
+import { World } from "./world.ts";
+
+cost(() => new World());
