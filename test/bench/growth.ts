@@ -14,6 +14,7 @@ import { Program, runToEnd } from "./program.ts";
 
 const FACTOR = 10;
 const AT_MOST = 12;
+const AUTH_CONFIG = "kind: AuthConfig";
 const EFFORT = { rounds: 3, seconds: 25 };
 
 /** Prepares one size, and gives the function that measures it. */
@@ -41,13 +42,13 @@ const routesBy = (routeOf) => (count: number) => {
   return [...gateways, ...fallback, ...routes, ...policies];
 };
 
-function renderOf({ product }: Bench, objectsOf: (count: number) => object[], action: string): Prepare {
+function renderOf({ product }: Bench, objectsOf: (count: number) => object[], line: string): Prepare {
   return async (count) => {
     const file = product.writeManifests(`render-${count}.yaml`, objectsOf(count));
     return async () => {
       const { stdout, ...cost } = await runToEnd(product.command("render", "-f", file), product.env);
-      const written = stdout.split(`\n  action: ${action}\n`).length - 1;
-      if (written !== count + 1) throw new Error(`render wrote ${written} ${action} policies, not ${count + 1}`);
+      const written = `\n${stdout}`.split(`\n${line}\n`).length - 1;
+      if (written !== count + 1) throw new Error(`render wrote "${line}" ${written} times, not ${count + 1}`);
       return cost;
     };
   };
@@ -60,8 +61,8 @@ export async function render(bench: Bench): Promise<Figure[]> {
   };
   const routes = routesBy((name, parents) => route(name, [`${name}.example.com`], undefined, parents));
   return [
-    ...(await growth(bench, "`render` of N TrafficTargets", renderOf(bench, targets, "ALLOW"))),
-    ...(await growth(bench, "`render` of N AuthPolicies", renderOf(bench, routes, "CUSTOM"))),
+    ...(await growth(bench, "`render` of N TrafficTargets", renderOf(bench, targets, "  action: ALLOW"))),
+    ...(await growth(bench, "`render` of N AuthPolicies", renderOf(bench, routes, AUTH_CONFIG))),
   ];
 }
 
@@ -71,8 +72,8 @@ export async function renderRivals(usual: Bench): Promise<Figure[]> {
   const wildcards = routesBy((name, parents) => route(name, [`*.${name}.example.com`], undefined, parents));
   const oneHost = routesBy((name, parents) => route(name, ["example.com"], [prefix(`/${name}`)], parents));
   return [
-    ...(await growth(bench, "`render` of N AuthPolicies, a wildcard each", renderOf(bench, wildcards, "CUSTOM"))),
-    ...(await growth(bench, "`render` of N AuthPolicies on one hostname", renderOf(bench, oneHost, "CUSTOM"))),
+    ...(await growth(bench, "`render` of N AuthPolicies, a wildcard each", renderOf(bench, wildcards, AUTH_CONFIG))),
+    ...(await growth(bench, "`render` of N AuthPolicies on one hostname", renderOf(bench, oneHost, AUTH_CONFIG))),
   ];
 }
 

@@ -1,6 +1,5 @@
 /** A real API server with one workload's CRDs, and the controller that is measured on it. */
 import { randomUUID } from "node:crypto";
-import pLimit from "p-limit";
 import { createApp } from "../../shared/app/app.ts";
 import type { Kind } from "../../shared/cluster/kind.ts";
 import { kindResolver } from "../../shared/cluster/kind-resolver.ts";
@@ -51,33 +50,19 @@ export class Stage {
     this.kindOf = kindResolver(listKinds(this.#reconciler), []);
   }
 
-  /** Creates the objects through the API server, and sets their statuses as another controller would. */
-  async create(objects): Promise<void> {
-    const { cluster } = this.api;
-    const create = async ({ status, ...object }) => {
-      await cluster.create(this.kindOf(object), object);
-      if (status) await cluster.patch(this.kindOf(object), object.metadata, { status }, { subresource: "status" });
-    };
-    const limit = pLimit(8);
-    const isNamespace = ({ kind }) => kind === "Namespace";
-    for (const batch of [objects.filter(isNamespace), objects.filter((object) => !isNamespace(object))]) {
-      await Promise.all(batch.map((object) => limit(create, object)));
-    }
-  }
-
   /**
-   * Puts the workload's inputs into etcd, with all that Meshwright generates for them. Creating 10,000 policies and their
+   * Puts the objects into etcd, with all that Meshwright generates for them. Creating 10,000 policies and their
    * outputs through the API server would take minutes.
    */
-  async storeSettled(others: object[] = []): Promise<void> {
-    const { scenery, inputs, factory } = this.#workload;
+  async storeSettled(objects = [...this.#workload.scenery, ...this.#workload.inputs]): Promise<void> {
+    const { factory } = this.#workload;
     const cluster = new MemoryCluster();
     const creationTimestamp = timestamp(Date.now());
     const asCreated = (object) => ({
       ...object,
       metadata: { ...object.metadata, uid: randomUUID(), creationTimestamp },
     });
-    cluster.load([...scenery, ...inputs, ...others].map(asCreated));
+    cluster.load(objects.map(asCreated));
     const app = createApp([factory], { cluster, env: {}, dryRun: true, log: createLogger("silent") });
     const { failures } = await settle(app.functions, app.runtime);
     if (failures.length > 0) throw failures[0].error;
@@ -95,8 +80,9 @@ export class Stage {
       const response = await fetch(`${this.api.etcdUrl}/v3/kv/txn`, { method: "POST", body });
       if (!response.ok) throw new Error(`etcd refused the objects: ${await response.text()}`);
     }
-    const served = await createReader(this.api.cluster).list(this.kindOf(inputs[0]));
-    if (served.length !== inputs.length) throw new Error(`${served.length} of ${inputs.length} inputs are served`);
+    const last = objects.at(-1);
+    const served = await this.api.cluster.get(this.kindOf(last), last.metadata);
+    if (!served) throw new Error("the API server does not serve what was put into etcd");
   }
 
   /** From now on, `mirror` notes when each object of these objects' kinds changes. */
@@ -120,7 +106,7 @@ export class Stage {
     const { peers, product } = this.#bench;
     if (side === "operator") {
       this.program = new Program([peers.operator.path, this.#workload.name], {
-        env: { KUBECONFIG: this.api.kubeconfig },
+        env: { KUBECONFIG: this.api.kubeconfig, ...this.#workload.operatorEnv },
       });
       return;
     }

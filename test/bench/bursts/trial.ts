@@ -2,7 +2,7 @@
 import { inspect } from "node:util";
 import type { Bench } from "../bench.ts";
 import { type Side, Stage } from "../stage.ts";
-import type { Workload } from "./workloads.ts";
+import { ANY_KEY, type Workload } from "./workloads.ts";
 
 /** With every write in place and no event on its way, this much silence ends the burst. It is not counted. */
 const QUIET_MS = 500;
@@ -11,7 +11,7 @@ export async function trial(bench: Bench, workload: Workload, side: Side) {
   const { inputs, outputs, marked } = workload;
   await using stage = await Stage.open(bench, workload);
   const { mirror, api } = stage;
-  await stage.create(workload.scenery);
+  await stage.storeSettled(workload.scenery);
   await stage.follow([...outputs, ...marked]);
   if (side === "meshwright") await stage.sendEvents();
   await stage.start(side);
@@ -31,7 +31,7 @@ export async function trial(bench: Bench, workload: Workload, side: Side) {
   const generated = mirror.count(new Set(outputs.map(({ kind }) => kind)));
   if (generated !== outputs.length) throw new Error(`${side} generated ${generated} objects, not ${outputs.length}`);
   return {
-    outputsSeconds: (Math.max(...outputs.map((output) => mirror.find(output).firstAt)) - startedAt) / 1000,
+    outputsSeconds: (Math.max(...outputs.map((output) => mirror.find(output).lastAt)) - startedAt) / 1000,
     drainedSeconds: (stage.activeAt - startedAt) / 1000,
     requestsPerObject: (requests - inputs.length) / (outputs.length + marked.length),
   };
@@ -39,7 +39,11 @@ export async function trial(bench: Bench, workload: Workload, side: Side) {
 
 /** A `spec` must be equal. Elsewhere, `found` may have more fields. */
 function isAsWanted(found, { spec, ...rest }): boolean {
-  return includes(found, rest) && (spec === undefined || Bun.deepEquals(found.spec, spec));
+  return includes(found, rest) && (spec === undefined || Bun.deepEquals(withoutKeys(found.spec), spec));
+}
+
+function withoutKeys(spec: unknown): unknown {
+  return JSON.parse(JSON.stringify(spec).replaceAll(/meshwright\/[0-9a-f]{32}(-[0-9a-f]{8})?/g, ANY_KEY));
 }
 
 function includes(found, wanted): boolean {

@@ -56,7 +56,7 @@ abstract class Watcher {
 
 /** Every object that was written, and when. */
 export class Mirror extends Watcher {
-  readonly #seen = new Map<string, { object: KubeObject; firstAt: number; lastAt: number }>();
+  readonly #seen = new Map<string, { object: KubeObject; lastAt: number }>();
 
   find(object) {
     return this.#seen.get(objectKey(object));
@@ -69,7 +69,7 @@ export class Mirror extends Watcher {
   protected take(object: KubeObject, type: string): void {
     const now = performance.now();
     if (type === "DELETED") this.#seen.delete(objectKey(object));
-    else this.#seen.set(objectKey(object), { object, firstAt: this.find(object)?.firstAt ?? now, lastAt: now });
+    else this.#seen.set(objectKey(object), { object, lastAt: now });
   }
 }
 

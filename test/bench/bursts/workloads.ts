@@ -1,14 +1,20 @@
 /** The inputs of each burst, and what the cluster must hold after it, whoever did the writing. */
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
+import { formatRouteFilterName } from "../../../functions/auth-policy/gateway/objects.ts";
 import { trafficTarget } from "../../../functions/traffic-target/function.ts";
 import type { FunctionFactory } from "../../../shared/app/function.ts";
+import { qualifiedName } from "../../../shared/cluster/object.ts";
+import { envoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { emitRoutePatch } from "../../../shared/mesh/istio/guard.ts";
+import { deployedPods } from "../../../shared/mesh/routing/gateway-pods.ts";
 import { gateway, gatewayClass, policy, route } from "../../auth-policy/objects.ts";
 
 export interface Workload {
   name: string;
   factory: FunctionFactory;
   crds: string[];
-  /** What is there before the burst. */
+  operatorEnv?: Record<string, string>;
+  /** What is there before the burst, with all that Meshwright generates for it. */
   scenery: object[];
   inputs: object[];
   /** The objects that are generated from the inputs. Only the fields given here are compared. */
@@ -82,14 +88,7 @@ export function trafficTargets(count: number, namespaces: number): Workload {
       },
     ]),
     inputs,
-    outputs: [
-      ...spaces.map((namespace) => ({
-        ...ISTIO,
-        metadata: { namespace, name: "smi.default-deny" },
-        spec: { action: "ALLOW" },
-      })),
-      ...outputs,
-    ],
+    outputs,
     marked: [],
     edit: (mark, index) => ({
       input: inputs[index],
@@ -104,42 +103,57 @@ const keysFor = (tier: string) => ({
   keys: { apiKey: { selector: { matchLabels: { tier } }, allNamespaces: false }, priority: 0, metrics: false },
 });
 
-/** A Gateway's annotation names each of its policies, and has room for about 6,000. */
+/** A Gateway's annotation names each of its policies, and has room for about 5,800. */
 const ROUTES_PER_GATEWAY = 5000;
 
 /** The Gateways and their class, and `count` routes. Up to the first 5,000 are on the Gateway `edge`. */
-export function gatewayRoutes(count: number, routeOf: (name: string, parents: object[]) => object) {
+export function gatewayRoutes(count: number, routeOf: (name: string, parents: object[], index: number) => object) {
   const gatewayOf = (index: number) => (index < ROUTES_PER_GATEWAY ? "edge" : "second");
-  const routes = namesOf("app", count).map((name, index) => routeOf(name, [{ gateway: gatewayOf(index) }]));
+  const routes = namesOf("app", count).map((name, index) => routeOf(name, [{ gateway: gatewayOf(index) }], index));
   const gateways = [...new Set(routes.map((_, index) => gatewayOf(index)))].map((name) => gateway(name));
   return { gateways: [gatewayClass(), ...gateways], routes };
 }
 
-/** `outputs` and `marked` are those of one Gateway. */
-export function authPolicies(count: number): Workload {
-  const namespace = "books";
-  const names = namesOf("app", count);
+/** It stands for a lookup key, which depends on the policy's UID, and for that key's version. */
+export const ANY_KEY = "LOOKUP-KEY";
+
+const patchRoute = (virtualHost: string, routeName: string) =>
+  emitRoutePatch({ virtualHost, routeName, access: { type: "protected", key: ANY_KEY }, checks: [{ requests: true }] });
+
+/**
+ * One more route has a policy from the start, so the gateways are guarded and each route has its EnvoyFilter. `outputs`
+ * and `marked` are right for up to 5,000 policies, which is what one Gateway gets.
+ */
+export function authPolicies(count: number, namespaces = 1): Workload {
+  const spaces = namesOf("shop", namespaces);
+  const places = namesOf("app", count).map((name, index) => ({
+    name,
+    namespace: spaces[Math.floor((index * namespaces) / count)],
+  }));
   const hostOf = (name: string) => `${name}.example.com`;
-  const { gateways, routes } = gatewayRoutes(count, (name, parents) => route(name, [hostOf(name)], undefined, parents));
+  const { gateways, routes } = gatewayRoutes(count, (name, parents, index) =>
+    route(`${places[index].namespace}/${name}`, [hostOf(name)], undefined, parents),
+  );
+  const first = route("first", [hostOf("first")]);
   const authentication = keysFor("member");
-  const inputs = routes.map((target) => policy(target.metadata.name, target, { rules: { authentication } }));
-  const anyPath = { selector: "request.url_path", operator: "matches", value: ".*" };
-  const configs = names.map((name) => ({
+  const inputs = routes.map((target) => policy(qualifiedName(target.metadata), target, { rules: { authentication } }));
+  const configs = places.map(({ namespace, name }) => ({
     apiVersion: "authorino.kuadrant.io/v1beta3",
     kind: "AuthConfig",
-    metadata: { namespace, name: `ap-books-${name}`, ownerReferences: [{ kind: "AuthPolicy", name }] },
-    spec: { hosts: [hostOf(name)], when: [{ any: [{ any: [{ all: [anyPath] }] }] }], authentication },
+    metadata: { namespace, name: `ap-${namespace}-${name}`, ownerReferences: [{ kind: "AuthPolicy", name }] },
+    spec: { hosts: [ANY_KEY, ANY_KEY], authentication },
   }));
-  const atGateway = names.map((name) => ({
-    ...ISTIO,
-    metadata: { namespace, name: `on-edge-using-${name}`, labels: { "kuadrant.io/authpolicy": name, gateway: "edge" } },
-    spec: {
-      targetRefs: [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "edge" }],
-      action: "CUSTOM",
-      provider: { name: "kuadrant-authorization" },
-      rules: [{ to: [{ operation: { hosts: [hostOf(name), `${hostOf(name)}:*`], paths: ["/*"] } }] }],
-    },
-  }));
+  const pods = deployedPods("books", "edge");
+  const filters = places.map(({ namespace, name }, index) =>
+    envoyFilter(
+      { namespace: pods.namespace, name: formatRouteFilterName(pods, routes[index]) },
+      {
+        workloadSelector: { labels: pods.selector },
+        priority: 10,
+        configPatches: [patchRoute(`${hostOf(name)}:80`, `${namespace}.${name}.0`)],
+      },
+    ),
+  );
   const mark = ({ apiVersion, kind, metadata }, marks, rest = {}) => ({
     apiVersion,
     kind,
@@ -147,26 +161,32 @@ export function authPolicies(count: number): Workload {
     ...rest,
   });
   const conditions = [{ type: "Accepted", status: "True" }, { type: "Enforced" }, { type: "Available" }];
-  const everyPolicy = JSON.stringify(names.map((Name) => ({ Namespace: namespace, Name })));
-  const middle = Math.floor(count / 2);
+  const everyPolicy = [first.metadata, ...places].map(({ namespace, name }) => ({ Namespace: namespace, Name: name }));
   return {
     name: "auth-policy",
     factory: authPolicy,
     crds: ["istio", "gateway-api", "authorino", "kuadrant"],
-    scenery: [namespaceOf(namespace), ...gateways, ...routes],
+    operatorEnv: { ROUTE_PATCH: JSON.stringify(patchRoute("VIRTUAL-HOST", "ROUTE-NAME")) },
+    scenery: [
+      ...["books", ...spaces].map((name) => namespaceOf(name)),
+      ...gateways,
+      ...routes,
+      first,
+      policy("first", first, { rules: { authentication } }),
+    ],
     inputs,
-    outputs: [...configs, ...atGateway],
+    outputs: [...configs, ...filters],
     marked: [
-      mark(gateway(), { annotations: { "kuadrant.io/authpolicies": everyPolicy } }),
-      ...routes.map((each) => mark(each, { annotations: { "kuadrant.io/authpolicy": `books/${each.metadata.name}` } })),
+      mark(gateway(), { annotations: { "kuadrant.io/authpolicies": JSON.stringify(everyPolicy) } }),
+      ...routes.map((each) => mark(each, { annotations: { "kuadrant.io/authpolicy": qualifiedName(each.metadata) } })),
       ...inputs.map((each) =>
         mark(each, { finalizers: ["authpolicy.kuadrant.io/finalizer"] }, { status: { conditions } }),
       ),
     ],
-    edit: (tier) => ({
-      input: inputs[middle],
+    edit: (tier, index) => ({
+      input: inputs[index],
       patch: { spec: { rules: { authentication: keysFor(tier) } } },
-      output: configs[middle],
+      output: configs[index],
     }),
   };
 }

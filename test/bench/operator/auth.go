@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"os"
 	"sort"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,11 +25,12 @@ import (
 // The Gateway's annotation lists every policy, so a burst's changes to it are taken together.
 const gatewayDelay = 250 * time.Millisecond
 
-var edge = types.NamespacedName{Namespace: "books", Name: "edge"}
+// The benchmark hands over Envoy's configuration for a protected route, so that it is written down only once.
+var routePatch = os.Getenv("ROUTE_PATCH")
 
 func addAuthControllers(manager ctrl.Manager) error {
 	c := manager.GetClient()
-	if err := cacheFromStart(manager, httpRoute, gateway, authorizationPolicy); err != nil {
+	if err := cacheFromStart(manager, httpRoute, gateway, envoyFilter); err != nil {
 		return err
 	}
 	err := ctrl.NewControllerManagedBy(manager).
@@ -34,15 +39,17 @@ func addAuthControllers(manager ctrl.Manager) error {
 	if err != nil {
 		return err
 	}
-	onNewPolicy := handler.Funcs{CreateFunc: func(_ context.Context, _ event.CreateEvent, queue workqueue.RateLimitingInterface) {
-		queue.AddAfter(ctrl.Request{NamespacedName: edge}, gatewayDelay)
+	onNewPolicy := handler.Funcs{CreateFunc: func(ctx context.Context, created event.CreateEvent, queue workqueue.RateLimitingInterface) {
+		if route, err := readRoute(ctx, c, created.Object.(*object)); err == nil {
+			queue.AddAfter(ctrl.Request{NamespacedName: findGateway(route)}, gatewayDelay)
+		}
 	}}
 	return ctrl.NewControllerManagedBy(manager).Named("gateway").Watches(authPolicy.empty(), onNewPolicy).
 		Complete(reconciler(c, gateway, listPolicies))
 }
 
 func protect(ctx context.Context, c client.Client, policy *object) error {
-	route, err := httpRoute.get(ctx, c, policy.GetNamespace(), text(policy.Object, "spec", "targetRef", "name"))
+	route, err := readRoute(ctx, c, policy)
 	if err != nil {
 		return err
 	}
@@ -51,11 +58,14 @@ func protect(ctx context.Context, c client.Client, policy *object) error {
 			return err
 		}
 	}
-	config := configOf(policy, route)
+	key := "meshwright/" + hash(fmt.Sprintf("%s/%s/HTTPRoute/%s", client.ObjectKeyFromObject(policy), policy.GetUID(), route.GetName()))[:32]
+	config := buildConfig(policy, key)
 	if err := ctrl.SetControllerReference(policy, config, c.Scheme()); err != nil {
 		return err
 	}
-	for _, output := range []*object{config, gatewayPolicyOf(policy, route)} {
+	sources := items{fields{"namespace": policy.GetNamespace(), "name": policy.GetName(), "target": fields{"kind": "HTTPRoute", "name": route.GetName()}}}
+	for _, output := range []*object{config, buildFilter(route, key)} {
+		output.SetAnnotations(map[string]string{"meshwright.io/sources": string(asJSON(sources))})
 		if err := ensure(ctx, c, output); err != nil {
 			return err
 		}
@@ -66,37 +76,51 @@ func protect(ctx context.Context, c client.Client, policy *object) error {
 	if seen, _, _ := unstructured.NestedInt64(policy.Object, "status", "observedGeneration"); seen == policy.GetGeneration() {
 		return nil
 	}
-	return c.Status().Patch(ctx, policy, mergePatch(fields{"status": statusOf(policy, config)}))
+	return c.Status().Patch(ctx, policy, mergePatch(fields{"status": buildStatus(policy, config)}))
 }
 
-func configOf(policy, route *object) *object {
-	anyPath := fields{"selector": "request.url_path", "operator": "matches", "value": ".*"}
-	return authConfig.with(policy.GetNamespace(), fmt.Sprintf("ap-%s-%s", policy.GetNamespace(), policy.GetName()), fields{
-		"hosts":          at(route.Object, "spec", "hostnames"),
-		"when":           items{fields{"any": items{fields{"any": items{fields{"all": items{anyPath}}}}}}},
-		"authentication": at(policy.Object, "spec", "rules", "authentication"),
-	})
+func readRoute(ctx context.Context, c client.Client, policy *object) (*object, error) {
+	return httpRoute.get(ctx, c, policy.GetNamespace(), text(policy.Object, "spec", "targetRef", "name"))
 }
 
-func gatewayPolicyOf(policy, route *object) *object {
-	host := text(route.Object, "spec", "hostnames", 0)
-	made := authorizationPolicy.with(edge.Namespace, fmt.Sprintf("on-%s-using-%s", edge.Name, route.GetName()), fields{
-		"targetRefs": items{fields{"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": edge.Name}},
-		"action":     "CUSTOM",
-		"provider":   fields{"name": "kuadrant-authorization"},
-		"rules":      items{fields{"to": items{fields{"operation": fields{"hosts": items{host, host + ":*"}, "paths": items{"/*"}}}}}},
+func findGateway(route *object) types.NamespacedName {
+	parent := at(route.Object, "spec", "parentRefs", 0)
+	return types.NamespacedName{Namespace: text(parent, "namespace"), Name: text(parent, "name")}
+}
+
+func hash(input string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(input)))
+}
+
+func buildConfig(policy *object, key string) *object {
+	spec := fields{"authentication": at(policy.Object, "spec", "rules", "authentication")}
+	spec["hosts"] = items{key, key + "-" + hash(string(asJSON(spec)))[:8]}
+	config := authConfig.with(policy.GetNamespace(), fmt.Sprintf("ap-%s-%s", policy.GetNamespace(), policy.GetName()), spec)
+	config.SetLabels(map[string]string{"kuadrant.io/authpolicy": policy.GetName(), "kuadrant.io/authpolicy-namespace": policy.GetNamespace()})
+	return config
+}
+
+func buildFilter(route *object, key string) *object {
+	filled := strings.NewReplacer(
+		"LOOKUP-KEY", key,
+		"VIRTUAL-HOST", text(route.Object, "spec", "hostnames", 0)+":80",
+		"ROUTE-NAME", fmt.Sprintf("%s.%s.0", route.GetNamespace(), route.GetName()),
+	).Replace(routePatch)
+	var patch fields
+	if err := json.Unmarshal([]byte(filled), &patch); err != nil {
+		panic(err)
+	}
+	parent := findGateway(route)
+	suffix := hash(fmt.Sprintf("guard-%s Gateway HTTPRoute %s", parent.Name, client.ObjectKeyFromObject(route)))[:8]
+	return envoyFilter.with(parent.Namespace, fmt.Sprintf("guard-%s-%s-%s", parent.Name, route.GetName(), suffix), fields{
+		"workloadSelector": fields{"labels": fields{"gateway.networking.k8s.io/gateway-name": parent.Name}},
+		"priority":         int64(10),
+		"configPatches":    items{patch},
 	})
-	made.SetLabels(map[string]string{
-		"kuadrant.io/authpolicy":           policy.GetName(),
-		"kuadrant.io/authpolicy-namespace": policy.GetNamespace(),
-		"gateway":                          edge.Name,
-		"gateway-namespace":                edge.Namespace,
-	})
-	return made
 }
 
 // No Authorino runs in the benchmark, so no AuthConfig ever becomes ready.
-func statusOf(policy, config *object) fields {
+func buildStatus(policy, config *object) fields {
 	condition := func(kind, status, reason, message string) fields {
 		return fields{
 			"type": kind, "status": status, "reason": reason, "message": message,
@@ -121,10 +145,17 @@ func listPolicies(ctx context.Context, c client.Client, target *object) error {
 	if err := c.List(ctx, policies, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	names := make([]types.NamespacedName, len(policies.Items))
+	var names []types.NamespacedName
 	for index := range policies.Items {
-		names[index] = client.ObjectKeyFromObject(&policies.Items[index])
+		policy := &policies.Items[index]
+		route, err := readRoute(ctx, c, policy)
+		if err != nil {
+			return err
+		}
+		if findGateway(route) == client.ObjectKeyFromObject(target) {
+			names = append(names, client.ObjectKeyFromObject(policy))
+		}
 	}
-	sort.Slice(names, func(a, b int) bool { return names[a].Name < names[b].Name })
+	sort.Slice(names, func(a, b int) bool { return names[a].String() < names[b].String() })
 	return annotate(ctx, c, target, "kuadrant.io/authpolicies", string(asJSON(names)))
 }

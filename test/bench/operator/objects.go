@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -23,6 +24,7 @@ var (
 	authConfig          = kind{"authorino.kuadrant.io/v1beta3", "AuthConfig"}
 	authPolicy          = kind{"kuadrant.io/v1beta2", "AuthPolicy"}
 	authorizationPolicy = kind{"security.istio.io/v1", "AuthorizationPolicy"}
+	envoyFilter         = kind{"networking.istio.io/v1alpha3", "EnvoyFilter"}
 	gateway             = kind{"gateway.networking.k8s.io/v1", "Gateway"}
 	httpRoute           = kind{"gateway.networking.k8s.io/v1", "HTTPRoute"}
 	httpRouteGroup      = kind{"specs.smi-spec.io/v1alpha4", "HTTPRouteGroup"}
@@ -74,6 +76,7 @@ func ensure(ctx context.Context, c client.Client, wanted *object) error {
 		return err
 	}
 	found.Object["spec"] = wanted.Object["spec"]
+	found.SetAnnotations(labels.Merge(found.GetAnnotations(), wanted.GetAnnotations()))
 	return c.Update(ctx, found)
 }
 

@@ -1,4 +1,5 @@
 /** What it costs when nothing that matters has changed. */
+import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { ACCOUNT_LABEL, accountLabel } from "../../../shared/desired/smi.ts";
 import type { Bench, Row } from "../bench.ts";
 import { authPolicies, trafficTargets, type Workload } from "../bursts/workloads.ts";
@@ -30,7 +31,7 @@ const othersPolicy = (namespace: string, index: number) => ({
 
 async function openRunning(bench: Bench, workload: Workload, others: object[] = []): Promise<Stage> {
   const stage = await Stage.open(bench, workload);
-  await stage.storeSettled(others);
+  await stage.storeSettled([...workload.scenery, ...workload.inputs, ...others]);
   await stage.sendEvents();
   await stage.start("meshwright");
   await stage.ping();
@@ -71,7 +72,7 @@ export const irrelevantEvents: Row = async (bench) => {
   const createOthersPolicy =
     (stage: Stage, { inputs }: Workload) =>
     (index: number) =>
-      stage.create([othersPolicy(inputs[0].metadata.namespace, index)]);
+      stage.api.cluster.create(AuthorizationPolicy, othersPolicy(inputs[0].metadata.namespace, index));
 
   const targets = trafficTargets(bench.size, 1);
   const pods = targets.inputs.map(podFor);

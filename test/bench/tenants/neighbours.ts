@@ -149,4 +149,5 @@ async function neighbours(bench: Bench, title: string, workloadOf: (count, names
 }
 
 export const busyTargets: Row = (bench) => neighbours(bench, "TrafficTargets", trafficTargets);
-export const busyAuth: Row = (bench) => neighbours(bench, "AuthPolicies", authPolicies);
+export const busyAuth: Row = (bench) =>
+  neighbours(bench, "AuthPolicies (ten to a namespace)", (count) => authPolicies(count, count / 10));
