@@ -6,6 +6,9 @@
  * EnvoyFilter also depends on what no query can find, such as another tenant's rule of the same name. So the pass never
  * writes one. It goes ahead only if the slice yields the very filters that are stored, and if the status that a wide pass
  * left names no trouble. Together these show that nothing outside the slice bore on the policy.
+ *
+ * That argument does not cover the AuthConfig. Every object that bears on its content must be in the slice, or the pass
+ * could write rules that such an object forbids.
  */
 import * as z from "zod";
 import { isPathSegment } from "../../shared/cluster/address.ts";
@@ -66,7 +69,7 @@ async function observeSlice(reader: Reader, { namespace, name }: ObjectName, set
   // Another policy that names the route, or that has held it, may be the older one and take it away.
   const holders = configs.filter((each) => readRouteName(each) === routeName).map(readConfigSource);
   const claimants = policies.filter(
-    ({ metadata, spec }) => namesTarget(spec, routeName) || holders.includes(labelKey(metadata)),
+    ({ metadata, spec }) => namesRoute(spec, routeName) || holders.includes(labelKey(metadata)),
   );
   const [policy, rival] = claimants;
   if (!route || rival || policy?.metadata.name !== name || !isUntroubled(policy)) return undefined;
@@ -92,10 +95,10 @@ function hasLostKey(config: KubeObject): boolean {
   return explanation !== undefined && explanation !== "Reconciling" && !linked.has(key);
 }
 
-const withTargetName = z.object({ targetRef: z.object({ name: z.string() }) });
+const withRouteTarget = z.object({ targetRef: z.object({ kind: z.literal(HTTPRoute.kind), name: z.string() }) });
 
-function namesTarget(spec: unknown, name: string): boolean {
-  return withTargetName.safeParse(spec).data?.targetRef.name === name;
+function namesRoute(spec: unknown, name: string): boolean {
+  return withRouteTarget.safeParse(spec).data?.targetRef.name === name;
 }
 
 const withConditions = z.object({ conditions: z.array(z.object({ type: z.string(), reason: z.string() })) });

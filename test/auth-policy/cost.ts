@@ -22,7 +22,7 @@ const othersConfig = (host: string) => ({
 export function cost(getWorld: () => World): void {
   async function settledWorld(...objects): Promise<World> {
     const world = getWorld();
-    await world.add(gatewayClass(), gateway(), catalog, blog, policy("writers", blog), members, ...objects);
+    await world.add(gatewayClass(), gateway(), catalog, blog, policy("authors", blog), members, ...objects);
     await world.report(members);
     world.calls.length = 0;
     return world;
@@ -80,10 +80,10 @@ export function cost(getWorld: () => World): void {
 
     test("when an older policy has come to name the route, although its event was lost", async () => {
       const world = await settledWorld();
-      await world.apply(policy("writers", catalog));
+      await world.apply(policy("authors", catalog));
       world.pending = [];
       await world.add(policy("members", catalog, GUESTS));
-      expect([await world.outcome("a.com/docs"), await listMethods(world)]).toEqual(["books/writers", []]);
+      expect([await world.outcome("a.com/docs"), await listMethods(world)]).toEqual(["books/authors", []]);
     });
 
     test("when the policy's status names a trouble that lies elsewhere", async () => {

@@ -30,6 +30,7 @@ describe("each check fails when its guard is taken out", () => {
     ["no leak or theft", "sweep-for-orphans", "traffic-target"],
     ["fairness", "bounded-runs", "route"],
     ["narrow equals wide", "narrow-reads-all-inputs", "traffic-target"],
+    ["narrow equals wide", "narrow-compares-filters", "auth-policy"],
     ["narrow equals wide", "narrow-falls-back", "traffic-target"],
   ])(
     "%s, without %s",
