@@ -14,10 +14,12 @@ import { boundedCache } from "../runtime/cache.ts";
 const OBJECTS_PER_NARROW_RUN = 60;
 const MIN_NARROW_RUNS = 3;
 
+/** A pause of more than this share of the last narrow run shows that the sender had no event waiting. */
+const LONGEST_PAUSE = 1 / 3;
+
 export class Backlog {
   /** The narrow runs of the present streak, by scope. */
   readonly #narrowRuns = boundedCache<number>(1000);
-  /** The streak lasts while the pause before an event is no longer than the last narrow run was. */
   #longestPauseMs = 0;
   #endsAt = Number.NEGATIVE_INFINITY;
 
@@ -28,7 +30,7 @@ export class Backlog {
 
   recordNarrowRun(scope: string, startedAt: number, now: number): void {
     this.#narrowRuns.set(scope, (this.#narrowRuns.get(scope) ?? 0) + 1);
-    this.#longestPauseMs = now - startedAt;
+    this.#longestPauseMs = (now - startedAt) * LONGEST_PAUSE;
     this.#endsAt = now + this.#longestPauseMs;
   }
 
