@@ -61,15 +61,15 @@ const tcpRoute = (ports: number[]) =>
 
 const namespace = (labels = {}) => object("v1/Namespace", "shop", { metadata: { labels } });
 
-/** Such a Pod has the other account's grants, old and new, until it is relabelled. That is the window "False label". */
+/** Such a Pod has another account's grants until it is relabelled. That is a known window, so it counts as open. */
 const hasFalseLabel = ({ metadata: { labels = {} }, spec }) =>
   ACCOUNT_LABEL in labels && labels[ACCOUNT_LABEL] !== spec.serviceAccountName;
 
 function passing(objects) {
   const authorizer = createAuthorizer(objects);
-  const pods = ofKind(objects, "Pod").filter((each) => !hasFalseLabel(each));
-  return pods.flatMap(({ metadata: { name, labels = {} } }) => {
-    const workload = authorizer.at({ namespace: "shop", labels });
+  return ofKind(objects, "Pod").flatMap((pod) => {
+    const { name, labels = {} } = pod.metadata;
+    const workload = (hasFalseLabel(pod) ? createAuthorizer([]) : authorizer).at({ namespace: "shop", labels });
     return [...CALLERS, "stranger"].flatMap((caller) =>
       REQUESTS.filter(
         (request) => workload.judge({ ...request, principal: principalOf("shop", caller) }).verdict !== "deny",
