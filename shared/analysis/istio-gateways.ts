@@ -1,6 +1,7 @@
 /** Istio's own Gateways, grouped by the pods that serve them, with the virtual hosts that their VirtualServices make. */
-import { byAge, type KubeObject, qualifiedName } from "../cluster/object.ts";
+import { type KubeObject, qualifiedName } from "../cluster/object.ts";
 import { findScheme, listServerHosts, readIstioGateway, type Server } from "../mesh/istio/gateway.ts";
+import { oldestFirst } from "../mesh/istio/hosts.ts";
 import { IstioGateway, VirtualService } from "../mesh/istio/kinds.ts";
 import {
   isCatchAll,
@@ -48,7 +49,7 @@ export interface IstioListener extends Socket {
 export const listIstioListeners = perModel((model): IstioListener[] => {
   const standIns = new Map<string, Workload>();
   const serversByPod = new Map<Workload, BoundServer[]>();
-  for (const gateway of model.ofKind(IstioGateway).toSorted(byAge)) {
+  for (const gateway of model.ofKind(IstioGateway).toSorted(oldestFirst)) {
     const spec = readIstioGateway(gateway);
     if (!spec.ok) continue;
     const selector = spec.value.selector ?? {};
@@ -80,22 +81,18 @@ function assumePod(model: Model, gateway: KubeObject, selector: Labels): Workloa
   return { ...syntheticWorkload(namespace, undefined, labels), mesh: { mode: "gateway", assumed: true } };
 }
 
-const DEFAULT_POD_PORTS = new Map([
-  [80, 8080],
-  [443, 8443],
-]);
+/** The ports of the default gateway's Service. */
+const DEFAULT_PORTS = [
+  { port: 80, podPort: 8080 },
+  { port: 443, podPort: 8443 },
+];
 
 /** A server's number is a port of the pods' Service if that has one so numbered, and otherwise the pods' own. */
 function buildListeners(model: Model, pod: Workload, servers: readonly BoundServer[]): IstioListener[] {
-  const exposed = pod.object ? listServicePorts(model, pod) : [];
-  const findPodPort = ({
-    server: {
-      port: { number },
-    },
-  }: BoundServer) =>
-    exposed.find(({ port }) => port === number)?.podPort ??
-    (!pod.object && pod.labels.app?.startsWith("istio-") ? DEFAULT_POD_PORTS.get(number) : undefined) ??
-    number;
+  const isDefault = !pod.object && pod.labels.app?.startsWith("istio-");
+  const exposed = pod.object ? listServicePorts(model, pod) : isDefault ? DEFAULT_PORTS : [];
+  const findPodPort = ({ server }: BoundServer) =>
+    exposed.find(({ port }) => port === server.port.number)?.podPort ?? server.port.number;
 
   return [...groupBy(servers, findPodPort)].flatMap(([podPort, onPort]) => {
     // Of two servers whose protocols cannot share a port, Istio keeps the older.
@@ -104,7 +101,9 @@ function buildListeners(model: Model, pod: Workload, servers: readonly BoundServ
     const fitting = onPort.filter(({ server }) => findScheme(server) === scheme);
     const tables = scheme === "http" ? [fitting] : dropRepeatedHosts(fitting).map((each) => [each]);
     const servicePorts = exposed.filter((each) => each.podPort === podPort).map(({ port }) => port);
-    const ports = unique(servicePorts.length > 0 ? servicePorts : onPort.map(({ server }) => server.port.number));
+    // A Service that is not in the files may have the servers' own numbers too.
+    const isSettled = pod.object && servicePorts.length > 0;
+    const ports = unique([...servicePorts, ...(isSettled ? [] : onPort.map(({ server }) => server.port.number))]);
     return tables.flatMap((table) => {
       const serverNames =
         scheme === "http" ? [ANY_HOST] : table.flatMap(({ server, gateway }) => listServerHosts(server, gateway));

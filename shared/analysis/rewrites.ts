@@ -85,12 +85,8 @@ export function editHeaders({ set, add, remove }: HeaderEdits): FactChanges {
   for (const [name, value] of Object.entries(add ?? {})) {
     const field = headerField(name);
     const [earlier, added] = [changes.get(field), readValue(name, value)];
-    const append = (to: Fact) =>
-      typeof to === "string" && typeof added === "string"
-        ? `${to},${added}`
-        : to === null || typeof to === "string"
-          ? added
-          : to;
+    // Envoy has matched a header's values as one text with commas, and in later versions one by one.
+    const append = (to: Fact) => (to === null ? added : unknown(`the route adds a second value to the header ${name}`));
     const isFixed = earlier === null || typeof earlier === "string";
     changes.set(field, isFixed ? append(earlier) : { id: `add ${value}`, derive: (facts) => append(facts(field)) });
   }

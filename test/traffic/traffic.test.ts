@@ -10,7 +10,7 @@ import { missingMeshPrograms } from "./rig/program.ts";
 const NAME = "real traffic through istiod, Envoy, Authorino and Limitador gets the expected answers";
 const SUITE_TIMEOUT_MS = 30 * 60_000;
 
-async function runSuite(): Promise<void> {
+async function runSuite(file: string): Promise<void> {
   expect(missingMeshPrograms(), "missing from MESHWRIGHT_TEST_MESH_BIN").toEqual([]);
   expect(missingPrograms(["etcd", "kube-apiserver", "kubectl"]), HOW_TO_INSTALL).toEqual([]);
   expect(
@@ -19,11 +19,11 @@ async function runSuite(): Promise<void> {
   ).toEqual([]);
 
   const only = process.env.MESHWRIGHT_TEST_MESH_ONLY;
-  const suite = [process.execPath, "test", "--timeout=600000", join(import.meta.dir, "suite.ts")];
+  const suite = [process.execPath, "test", "--timeout=600000", join(import.meta.dir, file)];
   // A proxy setting would lead out of the namespace, and so nowhere.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name)));
   const folder = mkdtempSync(join(tmpdir(), "meshwright-"));
-  const child = Bun.spawn(isolated(only ? [...suite, "-t", only] : suite), {
+  const child = Bun.spawn(isolated(only ? [...suite, "--pass-with-no-tests", "-t", only] : suite), {
     env: { ...env, TMPDIR: folder },
     stdio: ["ignore", "inherit", "inherit"],
   });
@@ -31,8 +31,13 @@ async function runSuite(): Promise<void> {
 }
 
 if (process.env.MESHWRIGHT_TEST_MESH_BIN) {
-  test(NAME, runSuite, SUITE_TIMEOUT_MS);
+  test(NAME, () => runSuite("suite.ts"), SUITE_TIMEOUT_MS);
+  test(
+    "explain agrees with the real Envoy and ztunnel on every layer",
+    () => runSuite("layers/suite.ts"),
+    SUITE_TIMEOUT_MS,
+  );
 } else {
   console.warn("Skipped the tests with real traffic: MESHWRIGHT_TEST_MESH_BIN names no folder of programs.");
-  test.skip(NAME, runSuite);
+  test.skip(NAME, () => runSuite("suite.ts"));
 }

@@ -1,6 +1,6 @@
 /** Reads a namespace's Routes, and of the other kinds only what those Routes need. */
 
-import { EndpointSlice, Service } from "../../../shared/cluster/core-kinds.ts";
+import { EndpointSlice, Namespace, Service } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject, ObjectName } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
@@ -40,6 +40,8 @@ export interface Observed {
   slices: Map<string | undefined, KubeObject[]>;
   /** It is absent when no Route asks for limits. */
   rateLimits?: RateLimitInputs;
+  /** It is read only when a Route asks for protection, and files need not hold it. */
+  namespace?: KubeObject;
 }
 
 export async function observeNamespace(
@@ -57,11 +59,18 @@ export async function observeNamespace(
   const specs = asking.flatMap(({ spec }) => (spec.ok ? spec.value : []));
   const limited = asking.some(({ intent }) => intent.policy !== undefined);
 
-  const [services, rateLimits] = await Promise.all([
+  const [services, rateLimits, namespaceObject] = await Promise.all([
     readBackends(reader, namespace, specs),
     limited ? readRateLimitInputs(reader, namespace, limitador) : undefined,
+    asking.length > 0 ? reader.get(Namespace, { name: namespace ?? "" }) : undefined,
   ]);
-  return { routes, services, slices: await readSlices(reader, namespace, specs, services), rateLimits };
+  return {
+    routes,
+    services,
+    slices: await readSlices(reader, namespace, specs, services),
+    rateLimits,
+    namespace: namespaceObject,
+  };
 }
 
 async function readBackends(

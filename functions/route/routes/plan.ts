@@ -17,6 +17,7 @@ import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import { FINALIZER, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
+import { checkAmbientMode } from "./ambient.ts";
 import { planAuthorization } from "./authorization.ts";
 import { filterCoverage, policyCoverage } from "./coverage.ts";
 import { handOver } from "./handover.ts";
@@ -73,9 +74,9 @@ export function planNamespace(observed: Observed, context: PlanContext, settings
   return {
     writes: [...ensures, ...finalizers, ...removes, ...disconnect, ...releases],
     keep,
-    findings: [...observed.routes.map(({ intent }) => intent), ...resolved, authorization, rateLimits].flatMap(
-      ({ findings }) => findings,
-    ),
+    findings: [...observed.routes.map(({ intent }) => intent), ...resolved, authorization, rateLimits]
+      .flatMap(({ findings }) => findings)
+      .concat(checkAmbientMode(observed)),
   };
 }
 

@@ -1,5 +1,5 @@
 /** Protects the Routes of one namespace. */
-import { EndpointSlice, Service } from "../../../shared/cluster/core-kinds.ts";
+import { EndpointSlice, Namespace, Service } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
 import { ownedEnvoyFilters } from "../../../shared/desired/envoy-filter.ts";
@@ -29,6 +29,7 @@ export function routesReconciler(settings: RouteSettings) {
       { kind: RateLimitPolicy, optional: true },
       { ...watchLimitador(settings.limitador, "all"), matters: hasLabelledRoute },
     ],
+    reads: [Namespace],
     inputs: [
       { kind: Route, mark: (route) => route.metadata.name, uses: rateLimitPolicyInUse },
       { kind: RateLimitPolicy },

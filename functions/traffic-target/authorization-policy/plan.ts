@@ -17,6 +17,7 @@ import { quote } from "../access/warnings.ts";
 import { DEFAULT_DENY_LABEL, hasDefaultDeny } from "../labels.ts";
 import { labelFor, relabel } from "../pod-label/label.ts";
 import type { SmiObjects } from "../smi/observe.ts";
+import { checkAmbientMode } from "./ambient.ts";
 import { planClosedAccounts } from "./closed-accounts.ts";
 import { handOver, updateInPlace } from "./handover.ts";
 import {
@@ -79,6 +80,7 @@ export function planPolicies(observed: Observed, context: PlanContext, settings:
     return { writes: [...updateInPlace(wanted, context, findings), ...labels], findings };
   }
   findings.push(...checkDefaultDenyLabel(namespace), ...checkDestinations(accesses, accounts, defaultDeny));
+  findings.push(...checkAmbientMode(namespace, targetPolicies));
   return { writes: [...handOver(wanted, context, findings), ...labels], findings };
 }
 

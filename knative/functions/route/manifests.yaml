@@ -52,6 +52,13 @@ rules:
       - get
       - list
   - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - get
+      - list
+  - apiGroups:
       - security.istio.io
     resources:
       - authorizationpolicies

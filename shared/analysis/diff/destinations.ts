@@ -139,9 +139,10 @@ export function toMeshQuery(
     const http = { method, path: toPathAndQuery(values), headers: toHeaders(values, values.get("host")) };
     return { ...toCallerFields(values, trustDomain), ...destination, port, ...http };
   }
-  // Raw TCP has no header to report another address in.
+  // Raw TCP has no token, and no header to report another address in.
   const connection = new Map([["source ip", values.get("remote ip") ?? null] as const, ...values]);
-  return { ...toCallerFields(connection, trustDomain), ...destination, port };
+  const { claims: _, ...caller } = toCallerFields(connection, trustDomain);
+  return { ...caller, ...destination, port };
 }
 
 function gatherFacts(sides: Sides, destination: Destination): DestinationFacts {

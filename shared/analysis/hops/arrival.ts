@@ -10,6 +10,7 @@ import {
 import { DestinationRule } from "../../mesh/istio/kinds.ts";
 import { hasLabels } from "../../mesh/istio/workload.ts";
 import type { FactChanges } from "../../mesh/predicate/fields.ts";
+import { unknownCondition } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
 import { cached, groupBy } from "../../runtime/collections.ts";
 import { type Model, perModel, type Transport } from "../model.ts";
@@ -99,10 +100,10 @@ export function backendHop(model: Model, backend: Backend, caller: CallerMode): 
   const choices = followsRules ? listRuleChoices(model, { namespace, name, port: Number(port), subset }) : [];
 
   const toEndpoints = (choice?: RuleChoice): Hop[] => {
-    const lacksSubset = subset !== undefined && (choice ? !choice.labels : !model.offline);
-    if (lacksSubset) {
-      const lack = choice ? `${describeObject(choice.object)} has no` : "no DestinationRule has the";
-      return [always({ next: deny(`${lack} subset ${subset}, so the proxy answers 503`) })];
+    if (choice && !choice.labels) {
+      return [
+        always({ next: deny(`${describeObject(choice.object)} has no subset ${subset}, so the proxy answers 503`) }),
+      ];
     }
     const labels = choice?.labels ?? {};
     const chosen = workloads.flatMap((each) =>
@@ -112,20 +113,23 @@ export function backendHop(model: Model, backend: Backend, caller: CallerMode): 
       return [
         always({ next: deny(`the subset ${subset} of Service ${service} has no pods, so the proxy answers 503`) }),
       ];
-    const assumes = () =>
-      subset !== undefined && !choice ? [`a DestinationRule has the subset ${subset} of Service ${service}`] : [];
     const ports = groupBy(listEndpoints({ ...backend, workloads: chosen }), (each) => each.port);
-    const cases = [...ports.values()].map((endpoints) => ({
-      ...toPort(model, backend, endpoints, caller, choice?.tls),
-      assumes,
-    }));
-    return [anyOneOf("the port that gets it", cases)];
+    const cases = [...ports.values()].map((endpoints) => toPort(model, backend, endpoints, caller, choice?.tls));
+    const lacksRule = subset !== undefined && !choice;
+    return [...(lacksRule ? [withoutSubset(model, service, subset)] : []), anyOneOf("the port that gets it", cases)];
   };
   const note = `No workload is known behind Service ${service}, so only policies that select its labels are applied.`;
   return always({
     notes: () => (workloads.every(({ object }) => object) ? [] : [note]),
     next: byDestinationRule(choices, toEndpoints),
   });
+}
+
+/** In a cluster, a DestinationRule that is missing does not exist. Files may leave it to others. */
+function withoutSubset({ offline }: Model, service: string, subset: string): Hop {
+  const lack = `DestinationRule gives Service ${service} the subset ${subset}`;
+  const when = !offline || unknownCondition(`in these files no ${lack}`);
+  return firstMatch([{ when, next: deny(`no ${lack}, so the proxy answers 503`) }]);
 }
 
 function withLabels(model: Model, workload: Workload, labels: Workload["labels"]): Workload {

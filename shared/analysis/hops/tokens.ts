@@ -18,9 +18,9 @@ import {
   type TokenPolicy,
   verifyToken,
 } from "../../mesh/istio/request-authentication.ts";
+import { IS_HTTP } from "../../mesh/istio/rule.ts";
 import { indexByScope } from "../../mesh/istio/scope.ts";
 import { type Derived, type Fact, type FactChanges, type Facts, headerField } from "../../mesh/predicate/fields.ts";
-import { prefix } from "../../mesh/predicate/patterns.ts";
 import { all, any, type FieldCheck, match, type Predicate, present } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
 import { cached, groupBy, unique } from "../../runtime/collections.ts";
@@ -39,6 +39,9 @@ export interface TokenHops {
   strip?: Hop;
 }
 
+/** Raw TCP has no place for a token, which the solver must be told. */
+const HAS_CLAIMS = all([IS_HTTP, present("claims")]);
+
 const NO_TOKEN_RULES: TokenHops = {
   verify: always({
     changes: { token: null },
@@ -56,7 +59,7 @@ const NO_TOKEN_RULES: TokenHops = {
 const TOKEN_RULES_ELSEWHERE: TokenHops = {
   verify: firstMatch([
     {
-      when: present("claims"),
+      when: HAS_CLAIMS,
       assumes: () => ["a RequestAuthentication that is not in the files verifies the token"],
       changes: { token: { ...deriveClaims({}, (facts) => facts("claims")), searchedAs: "claims" } },
     },
@@ -117,7 +120,7 @@ function buildHops(policies: readonly TokenPolicy[]): TokenHops {
   );
   const claimed = rules.map(
     (placed): Case => ({
-      when: isMeantFor(placed.rule, "claims"),
+      when: all([IS_HTTP, isMeantFor(placed.rule, "claims")]),
       steps: () => trace(placed, "takes the claims as verified"),
       changes: {
         ...cleared,
@@ -155,7 +158,7 @@ function buildHops(policies: readonly TokenPolicy[]): TokenHops {
     ...unreadable,
     ...claimed,
     {
-      when: present("claims"),
+      when: HAS_CLAIMS,
       next: deny(`the token is not of an issuer and audience that ${names} accepts, so the proxy answers 401`),
     },
     several,
@@ -170,10 +173,8 @@ function buildHops(policies: readonly TokenPolicy[]): TokenHops {
   return { verify, strip: buildStripHop(rules) };
 }
 
-/** Text that is no token is refused alike in every place, so the solver tries it only in `Authorization`. */
-function holdsSomething({ id, field, extract }: TokenPlace): FieldCheck {
-  const usually: Predicate =
-    id === "header authorization Bearer " && match(field, { ...prefix("Bearer "), sample: "Bearer x" });
+function holdsSomething({ id, field, extract, tried }: TokenPlace): FieldCheck {
+  const usually: Predicate = tried !== undefined && match(field, tried);
   return { type: "check", field, id, passes: (value) => extract(value) !== undefined, usually };
 }
 

@@ -1,5 +1,5 @@
 /** The ways in which Istio's networking objects name Services, Gateways and the namespaces that may see them. */
-import type { KubeObject } from "../../cluster/object.ts";
+import { compareText, type KubeObject } from "../../cluster/object.ts";
 
 const CLUSTER_SUFFIX = ".svc.cluster.local";
 
@@ -30,4 +30,14 @@ export function resolveGatewayName(written: string, { metadata }: KubeObject): s
 export function readExportTo(exportTo: readonly string[] | null | undefined, { metadata }: KubeObject) {
   if (!exportTo?.length || exportTo.includes("*")) return undefined;
   return exportTo.map((name) => (name === "." ? (metadata.namespace ?? "") : name));
+}
+
+/** Of two objects of one age, istiod puts first the one whose name comes first, and only then looks at the namespace. */
+export function oldestFirst({ metadata: a }: KubeObject, { metadata: b }: KubeObject): number {
+  const afterAnyDate = "~";
+  return (
+    compareText(a.creationTimestamp ?? afterAnyDate, b.creationTimestamp ?? afterAnyDate) ||
+    compareText(a.name, b.name) ||
+    compareText(a.namespace ?? "", b.namespace ?? "")
+  );
 }

@@ -1,9 +1,10 @@
 /** What a RequestAuthentication accepts: https://istio.io/latest/docs/reference/config/security/request_authentication/ */
+
 import * as z from "zod";
 import type { KubeObject } from "../../cluster/object.ts";
 import { parse } from "../../runtime/parse.ts";
 import { type Field, headerField } from "../predicate/fields.ts";
-import { exact } from "../predicate/patterns.ts";
+import { ANY_VALUE, exact, type Pattern, prefix as prefixPattern } from "../predicate/patterns.ts";
 import { all, any, type FieldCheck, match, present } from "../predicate/predicate.ts";
 import { type Truth, unknown } from "../predicate/truth.ts";
 import { checkClaims, hasClaim, ISSUER } from "./claims.ts";
@@ -50,18 +51,22 @@ export interface TokenPlace {
   field: Field;
   /** Returns the token that the field's value holds, if any. */
   extract(value: string): string | undefined;
+  /** The values by which the solver tries text that is no token here. */
+  tried?: Pattern;
 }
+
+const startingWith = (start: string): Pattern => ({ ...prefixPattern(start), sample: `${start}x` });
 
 function inHeader(name: string, prefix: string): TokenPlace {
   const field = headerField(name);
   // Envoy looks for the prefix anywhere in the value, and skips what cannot begin a token after it.
   const extract = (value: string) =>
     value.includes(prefix) ? value.slice(value.indexOf(prefix) + prefix.length).replace(/^[^\w.-]+/, "") : undefined;
-  return { id: `${field} ${prefix}`, field, extract };
+  return { id: `${field} ${prefix}`, field, extract, tried: prefix ? startingWith(prefix) : ANY_VALUE };
 }
 
 function inParameter(name: string): TokenPlace {
-  return { id: `query ${name}`, field: `query ${name}`, extract: (value) => value };
+  return { id: `query ${name}`, field: `query ${name}`, extract: (value) => value, tried: ANY_VALUE };
 }
 
 function inCookie(name: string): TokenPlace {
@@ -69,7 +74,7 @@ function inCookie(name: string): TokenPlace {
     const cookie = value.split(/; */).find((each) => each.startsWith(`${name}=`));
     return cookie?.slice(name.length + 1).replace(/^"(.*)"$/, "$1") || undefined;
   };
-  return { id: `cookie ${name}`, field: "header cookie", extract };
+  return { id: `cookie ${name}`, field: "header cookie", extract, tried: prefixPattern(`${name}=x`) };
 }
 
 export function listTokenPlaces({ fromHeaders, fromParams, fromCookies }: JwtRule): TokenPlace[] {
@@ -78,7 +83,9 @@ export function listTokenPlaces({ fromHeaders, fromParams, fromCookies }: JwtRul
     ...(fromParams ?? []).map(inParameter),
     ...(fromCookies ?? []).map(inCookie),
   ];
-  return named.length > 0 ? named : [inHeader("authorization", "Bearer "), inParameter("access_token")];
+  if (named.length > 0) return named;
+  // The two default places come and go together, so trying one of them is enough.
+  return [inHeader("authorization", "Bearer "), { ...inParameter("access_token"), tried: undefined }];
 }
 
 /** Envoy compares audiences without a scheme or a final slash. */

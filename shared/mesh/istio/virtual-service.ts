@@ -6,14 +6,14 @@
  * one entry: "the path begins with /api, and the method is GET".
  */
 import * as z from "zod";
-import { byAge, type KubeObject, qualifiedName } from "../../cluster/object.ts";
+import { type KubeObject, qualifiedName } from "../../cluster/object.ts";
 import { type Parsed, parse } from "../../runtime/parse.ts";
 import { matchesPattern } from "../predicate/evaluate.ts";
 import { type Field, headerField } from "../predicate/fields.ts";
 import { ANY_VALUE, exact, exactPath, ignoringCase, type Pattern, prefix, wholeRegex } from "../predicate/patterns.ts";
 import { all, match, not, type Predicate, present, unknownCondition } from "../predicate/predicate.ts";
 import { isRe2 } from "../re2.ts";
-import { readExportTo, resolveGatewayName, resolveHost } from "./hosts.ts";
+import { oldestFirst, readExportTo, resolveGatewayName, resolveHost } from "./hosts.ts";
 import type { Labels } from "./workload.ts";
 
 const text = z.string().nullish();
@@ -102,7 +102,7 @@ export function readVirtualService({ spec }: KubeObject): Parsed<z.output<typeof
 
 /** Returns those that can be read and are not delegates, the oldest first. */
 export function readVirtualServices(objects: readonly KubeObject[]): VirtualServiceNode[] {
-  const all = objects.toSorted(byAge).flatMap((object) => {
+  const all = objects.toSorted(oldestFirst).flatMap((object) => {
     const read = readVirtualService(object);
     if (!read.ok) return [];
     const { hosts, gateways, exportTo, http } = read.value;

@@ -27,7 +27,7 @@ export function meshConfig(overrides = {}) {
   return { apiVersion: "v1", kind: "ConfigMap", metadata, data: { mesh: JSON.stringify(mesh) } };
 }
 
-export async function startIstiod(folder: string, kubeconfig: string): Promise<Program> {
+export async function startIstiod(folder: string, kubeconfig: string, moreEnv = {}): Promise<Program> {
   const args = [
     "discovery",
     `--kubeconfig=${kubeconfig}`,
@@ -49,6 +49,7 @@ export async function startIstiod(folder: string, kubeconfig: string): Promise<P
     PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER: "false",
     VALIDATION_WEBHOOK_CONFIG_NAME: "",
     INJECT_ENABLED: "false",
+    ...moreEnv,
   };
   const istiod = new Program("pilot-discovery", args, { folder: join(folder, "istiod"), env });
   await istiod.until("be ready", async () => (await fetch("http://127.0.0.1:15080/ready")).ok);

@@ -52,9 +52,9 @@ export async function startProxy(role: Role, pod, identity: PodIdentity): Promis
   return new MeshProxy(role, pod, await startAgent(role, identity, { config, files }));
 }
 
-export type Role = "sidecar" | "router";
+export type Role = "sidecar" | "router" | "waypoint";
 
-const ADMIN_PORT = { sidecar: 19001, router: 19002 };
+const ADMIN_PORT = { sidecar: 19001, router: 19002, waypoint: 19003 };
 
 export class MeshProxy {
   /** Its Pod object. */
@@ -139,6 +139,15 @@ function bootstrap(role: Role, address: string, { namespace, name, account }: Po
       metadata: { NAMESPACE: namespace, SERVICE_ACCOUNT: account, CLUSTER_ID: "Kubernetes", INSTANCE_IPS: address },
     },
     admin: { address: { socket_address: { address: "127.0.0.1", port_value: ADMIN_PORT[role] } } },
+    // A waypoint hands each tunnel's contents to a listener of its own.
+    bootstrap_extensions: [
+      {
+        name: "envoy.bootstrap.internal_listener",
+        typed_config: {
+          "@type": "type.googleapis.com/envoy.extensions.bootstrap.internal_listener.v3.InternalListener",
+        },
+      },
+    ],
     layered_runtime: { layers: [{ name: "istio", static_layer: ISTIO_RUNTIME }] },
     dynamic_resources: {
       lds_config: fromIstiod,

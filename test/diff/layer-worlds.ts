@@ -1,0 +1,155 @@
+/** Random configurations with every layer of the mesh, and queries that probe them. */
+import * as make from "../explain/support.ts";
+import type { Random } from "../simulation/random.ts";
+import * as proxies from "../traffic/layers/worlds.ts";
+
+const maybe = (random, probability, draw) => (random.chance(probability) ? draw() : undefined);
+const several = (random, most, draw) => Array.from({ length: random.below(most + 1) }, (_, index) => draw(index));
+
+const SIDECARS = { "istio-injection": "enabled" };
+const AMBIENT = { "istio.io/dataplane-mode": "ambient" };
+const APPS = ["api", "web", "tool"];
+
+function networkPolicy(random: Random, name) {
+  const pods = () =>
+    random.pick([
+      {},
+      { matchLabels: { app: random.pick(APPS) } },
+      { matchExpressions: [{ key: "app", operator: random.pick(["In", "NotIn"]), values: random.some(APPS) }] },
+    ]);
+  const namespaces = () =>
+    random.pick([{}, { matchLabels: { team: "a" } }, { matchLabels: { "kubernetes.io/metadata.name": "qa" } }]);
+  const peer = () =>
+    random.pick([
+      { podSelector: pods() },
+      { podSelector: pods() },
+      { namespaceSelector: namespaces() },
+      { namespaceSelector: namespaces(), podSelector: pods() },
+      { ipBlock: { cidr: "198.51.100.0/24", except: maybe(random, 0.5, () => ["198.51.100.0/25"]) } },
+    ]);
+  const port = () =>
+    random.pick([
+      { port: 8080 },
+      { port: "web" },
+      { port: 15008 },
+      { port: 9000, endPort: 16000 },
+      { port: 53, protocol: "UDP" },
+    ]);
+  const rules = (peers) =>
+    several(random, 2, () => ({ [peers]: several(random, 2, peer), ports: several(random, 2, port) }));
+  const directions = random.pick([
+    { ingress: rules("from") },
+    { ingress: rules("from") },
+    { policyTypes: ["Egress"], egress: rules("to") },
+  ]);
+  return make.object("networking.k8s.io/v1", "NetworkPolicy", `${random.pick(["shop", "shop", "qa"])}/${name}`, {
+    podSelector: pods(),
+    ...directions,
+  });
+}
+
+/** Namespaces and pods in and out of the mesh, NetworkPolicies, and a waypoint that a Service may use. */
+function drawCluster(random: Random) {
+  const inMesh = () => ({
+    ...random.pick([SIDECARS, SIDECARS, AMBIENT, AMBIENT, {}]),
+    ...random.pick([{}, { team: "a" }]),
+  });
+  const optOut = () =>
+    random.pick([{}, {}, {}, { "sidecar.istio.io/inject": "false" }, { "istio.io/dataplane-mode": "none" }]);
+  const useWaypoint = () => maybe(random, 0.4, () => ({ "istio.io/use-waypoint": "own" }));
+  const { lasting, passing: atWaypoint } = proxies.drawWaypointWorld(random);
+  const service = make.service("api");
+  return [
+    make.namespace("istio-system", SIDECARS),
+    make.namespace("shop", { ...inMesh(), ...useWaypoint() }),
+    make.namespace("qa", inMesh()),
+    make.deployment("api", "api", { app: "api", ...optOut() }),
+    make.deployment("web"),
+    make.deployment("job", "web", { app: "tool", ...optOut() }),
+    make.deployment("qa/tool", "tool", { app: "tool", ...optOut() }),
+    { ...service, metadata: { ...service.metadata, labels: useWaypoint() } },
+    lasting.find(({ kind }) => kind === "Gateway"),
+    ...atWaypoint
+      .filter(() => random.chance(0.6))
+      .map((each) => ({ ...each, metadata: { ...each.metadata, name: `w-${each.metadata.name}` } })),
+    ...proxies.drawZtunnelWorld(random).passing.filter(() => random.chance(0.5)),
+    ...several(random, 3, (index) => networkPolicy(random, `n${index}`)),
+  ];
+}
+
+function drawClusterQuery(random: Random) {
+  const { sourceIp, headers, method, path } = proxies.drawZtunnelQuery(random);
+  const from = random.pick([
+    "shop/web",
+    "Deployment/shop/web",
+    "Deployment/shop/job",
+    "qa/tool",
+    "shop/other",
+    "outside",
+  ]);
+  const destination = random.weighted(
+    [
+      5,
+      () => ({
+        to: random.pick(["shop/api", "shop/api", "Deployment/shop/web", "qa/tool"]),
+        port: random.pick([8080, 8080, 9090]),
+      }),
+    ],
+    [2, () => ({ to: "Service/shop/api", port: 80 })],
+    [1, () => ({ to: "shop/api", port: 8080, direct: true })],
+    [1, () => ({ to: random.pick(["198.51.100.7", "198.51.100.200"]), port: 8080 })],
+  );
+  return { from, sourceIp, ...destination, ...(random.chance(0.85) && { method, path, headers }) };
+}
+
+/** Gateway API's routes with rewrites and ReferenceGrants, in front of the policies that `drawSidecarWorld` draws. */
+function drawRoutes(random: Random) {
+  const filter = () =>
+    random.pick([
+      {
+        type: "URLRewrite",
+        urlRewrite: { path: { type: "ReplacePrefixMatch", replacePrefixMatch: random.pick(["/", "/b", "/v1/"]) } },
+      },
+      { type: "URLRewrite", urlRewrite: { hostname: "inner.test" } },
+      {
+        type: "RequestHeaderModifier",
+        requestHeaderModifier: random.pick([{ set: [{ name: "X-Team", value: "red" }] }, { remove: ["x-team"] }]),
+      },
+    ]);
+  const rules = random.some(["/a", "/b", "/c"]).map((path) => ({
+    matches: [make.prefix(path)],
+    filters: several(random, 1, filter),
+    backendRefs: [{ namespace: "shop", name: "api", port: 80 }],
+  }));
+  const route = make.httpRoute("lab/site", ["else.where"], [], { parent: "door" });
+  const grant = {
+    from: [{ group: "gateway.networking.k8s.io", kind: "HTTPRoute", namespace: "lab" }],
+    to: [{ group: "", kind: "Service", name: random.pick([undefined, "api", "api", "db"]) }],
+  };
+  return [
+    make.gateway("lab/door"),
+    { ...route, spec: { ...route.spec, rules } },
+    make.object("gateway.networking.k8s.io/v1beta1", "ReferenceGrant", "lab", grant),
+  ];
+}
+
+function drawIngress(random: Random) {
+  const { lasting, passing } = proxies.drawSidecarWorld(random);
+  return [...lasting, ...passing, ...drawRoutes(random)];
+}
+
+export const KINDS_OF_WORLD = {
+  cluster: { draw: drawCluster, drawQuery: drawClusterQuery },
+  ingress: { draw: drawIngress, drawQuery: (random) => proxies.drawSidecarQuery(random, {}) },
+};
+
+/** Two worlds that differ in the objects of a kind or two. */
+export function drawChange(random: Random, draw) {
+  const [before, other] = [draw(random), draw(random)].map((objects) => JSON.parse(JSON.stringify(objects)));
+  const changed = [0, 1].map(() => random.pick([...before, ...other]).kind).slice(random.below(2));
+  const after = [
+    ...before.filter(({ kind }) => !changed.includes(kind)),
+    ...other.filter(({ kind }) => changed.includes(kind)),
+  ];
+  return { before, after };
+}

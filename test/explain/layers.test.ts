@@ -1,0 +1,183 @@
+/** What test/traffic/layers cannot show with real proxies: the network, the caller's side, partial files and the wording. */
+import { describe, expect, test } from "bun:test";
+import { compareModels } from "../../shared/analysis/diff/compare.ts";
+import { createIssuer } from "./issuer.ts";
+import {
+  ask,
+  deployment,
+  from,
+  gateway,
+  httpRoute,
+  modelAsItIs,
+  namespace,
+  object,
+  policy,
+  prefix,
+  selecting,
+  service,
+  to,
+} from "./support.ts";
+
+const SIDECARS = { "istio-injection": "enabled" };
+const AMBIENT = { "istio.io/dataplane-mode": "ambient" };
+const APPS = [deployment("api"), deployment("web"), deployment("qa/tool", "tool", { app: "tool" }), service("api")];
+const inMesh = (labels, ...objects) => [namespace("shop", labels), namespace("qa", labels), ...APPS, ...objects];
+const CALL = { from: "shop/web", to: "shop/api", port: 8080 };
+
+const verdictOf = (objects, query = {}) => ask(modelAsItIs(objects), { ...CALL, ...query }).verdict;
+const atUrl = (objects, url) => ask(modelAsItIs(objects), { url }).verdict;
+const listChanges = (before, after) => compareModels(modelAsItIs(before), modelAsItIs(after)).access;
+const listDirections = (before, after) => [...new Set(listChanges(before, after).map(({ direction }) => direction))];
+
+describe("NetworkPolicy", () => {
+  const pods = (app) => ({ podSelector: { matchLabels: { app } } });
+  const network = (app, spec) => object("networking.k8s.io/v1", "NetworkPolicy", app, { ...pods(app), ...spec });
+  const admitting = (...ingress) => network("api", { ingress });
+  const inQa = { namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "qa" } } };
+  const office = { from: [{ ipBlock: { cidr: "198.51.100.0/24", except: ["198.51.100.128/25"] } }] };
+
+  test.each([
+    [{ from: [pods("web")] }, {}, "allow"],
+    [{ from: [pods("web")] }, { fromLabels: { app: "other" } }, "deny"],
+    [{ from: [pods("tool")] }, { from: "qa/tool" }, "deny"],
+    [{ from: [{ ...pods("tool"), ...inQa }] }, { from: "qa/tool" }, "allow"],
+    [{ from: [{ ...pods("web"), ...inQa }] }, {}, "deny"],
+    [{ ports: [{ port: "web" }] }, {}, "allow"],
+    [{ ports: [{ port: 8000, endPort: 8079 }] }, {}, "deny"],
+    [{ ports: [{ port: 8080 }] }, { protocol: "UDP" }, "deny"],
+    [office, { from: "outside", sourceIp: "198.51.100.1" }, "allow"],
+    [office, { from: "outside", sourceIp: "198.51.100.200" }, "deny"],
+    [office, { from: "outside" }, "unknown"],
+  ])("the rule %j gives %j the verdict %s", (rule, query, verdict) => {
+    expect(verdictOf(inMesh(SIDECARS, admitting(rule)), query)).toBe(verdict);
+  });
+
+  test("the caller's own policy must let the request out", () => {
+    const leaving = (app) =>
+      inMesh(SIDECARS, network("web", { policyTypes: ["Egress"], egress: [{ to: [pods(app)] }] }));
+    expect([verdictOf(leaving("api")), verdictOf(leaving("db"))]).toEqual(["allow", "deny"]);
+  });
+
+  test("diff passes a new policy, and reports a wider one", () => {
+    const narrow = inMesh(SIDECARS, admitting({ from: [pods("web")] }));
+    expect(listDirections(inMesh(SIDECARS), narrow)).toEqual(["narrowed"]);
+    expect(listDirections(narrow, inMesh(SIDECARS, admitting({ from: [pods("web"), inQa] })))).toEqual(["widened"]);
+  });
+});
+
+describe("a waypoint", () => {
+  const waypoint = object("gateway.networking.k8s.io/v1", "Gateway", "waypoint", {
+    gatewayClassName: "istio-waypoint",
+    listeners: [{ name: "mesh", port: 15008, protocol: "HBONE" }],
+  });
+  const readOnly = policy("read", {
+    targetRefs: [{ group: "", kind: "Service", name: "api" }],
+    rules: [to({ methods: ["GET"] })],
+  });
+  const objects = [namespace("shop", { ...AMBIENT, "istio.io/use-waypoint": "waypoint" }), ...APPS, waypoint, readOnly];
+  const only = (account) =>
+    policy("pod", { ...selecting("api"), rules: [from({ principals: [`cluster.local/ns/shop/sa/${account}`] })] });
+
+  test("does not see a call to a pod's address, which the pod's own policy can refuse", () => {
+    expect(verdictOf(objects, { method: "DELETE" })).toBe("deny");
+    expect(verdictOf(objects, { method: "DELETE", direct: true })).toBe("allow");
+    expect(verdictOf([...objects, only("waypoint")], { method: "DELETE", direct: true })).toBe("deny");
+  });
+
+  test("is the caller that the pod sees", () => {
+    expect(["waypoint", "web"].map((account) => verdictOf([...objects, only(account)], { method: "GET" }))).toEqual([
+      "allow",
+      "deny",
+    ]);
+  });
+});
+
+describe("tokens", () => {
+  const login = createIssuer("https://login.test");
+  const accepting = (rule) =>
+    object("security.istio.io/v1", "RequestAuthentication", "tokens", {
+      jwtRules: [{ issuer: login.issuer, ...rule }],
+    });
+  const admins = policy("admins", { rules: [{ when: [{ key: "request.auth.claims[roles]", values: ["admin"] }] }] });
+  const token = login.sign({ sub: "ann", roles: ["admin"] });
+  const headers = { authorization: `Bearer ${token}` };
+
+  test("one is verified against inline keys, and is never printed", () => {
+    const explanation = ask(modelAsItIs(inMesh(SIDECARS, accepting({ jwks: login.jwks }), admins)), {
+      ...CALL,
+      headers,
+    });
+    expect(explanation.verdict).toBe("allow");
+    expect(JSON.stringify(explanation)).not.toContain(token);
+  });
+
+  test("with keys elsewhere, only claims give a verdict", () => {
+    const objects = inMesh(SIDECARS, accepting({ jwksUri: "https://login.test/keys" }), admins);
+    const claiming = (roles) => ({ claims: { iss: login.issuer, roles } });
+    expect([{ headers }, claiming(["admin"]), claiming(["guest"])].map((query) => verdictOf(objects, query))).toEqual([
+      "unknown",
+      "allow",
+      "deny",
+    ]);
+  });
+
+  test.each([{ fromParams: ["jwt"] }, { fromHeaders: [{ name: "x-jwt" }] }, { fromCookies: ["jwt"] }])(
+    "diff reports that forged tokens get through once %j is no longer checked",
+    (place) => {
+      const [before, after] = [{ issuer: "https://partner.test", ...place }, {}].map((rule) =>
+        inMesh(SIDECARS, accepting({ jwks: login.jwks, ...rule })),
+      );
+      const junk = listChanges(before, after).filter(
+        ({ direction, example }) => direction === "widened" && !example.request.claims,
+      );
+      expect(junk.map(({ example }) => JSON.stringify(example.request)).join()).toContain("jwt");
+    },
+  );
+});
+
+describe("at a gateway", () => {
+  test("the backend's policies see the rewritten path, in explain and in diff", () => {
+    const closed = policy("closed", { ...selecting("api"), action: "DENY", rules: [to({ paths: ["/admin/*"] })] });
+    const filters = [
+      { type: "URLRewrite", urlRewrite: { path: { type: "ReplacePrefixMatch", replacePrefixMatch: "/" } } },
+    ];
+    const open = inMesh(
+      SIDECARS,
+      gateway(),
+      httpRoute("api", ["a.test"], [prefix("/v1")], { backend: "api", filters }),
+    );
+    expect(["/v1/admin/1", "/v1/orders"].map((path) => atUrl([...open, closed], `http://a.test${path}`))).toEqual([
+      "deny",
+      "allow",
+    ]);
+    expect(
+      listChanges([...open, closed], open)
+        .map(({ example }) => example.request.url)
+        .join(),
+    ).toContain("/v1/admin/");
+  });
+
+  test.each([80, 8080])("Istio's default gateway serves a server on port %d at port 80", (number) => {
+    const istio = (kind, spec) => object("networking.istio.io/v1", kind, "front", spec);
+    const objects = inMesh(
+      SIDECARS,
+      istio("Gateway", {
+        selector: { istio: "ingressgateway" },
+        servers: [{ port: { number, name: "http", protocol: "HTTP" }, hosts: ["*"] }],
+      }),
+      istio("VirtualService", {
+        hosts: ["a.test"],
+        gateways: ["front"],
+        http: [{ route: [{ destination: { host: "api" } }] }],
+      }),
+    );
+    expect(["a.test", "b.test"].map((host) => atUrl(objects, `http://${host}/`))).toEqual(["allow", "deny"]);
+  });
+});
+
+test("an assumption is named only while the files leave it open", () => {
+  const webOnly = policy("api", { ...selecting("api"), rules: [from({ namespaces: ["shop"] })] });
+  const assume = (objects) => ask(modelAsItIs(objects), CALL).assumptions;
+  expect(assume([...APPS, webOnly])).toEqual(["Deployment shop/api has a sidecar", "shop/web is in the mesh"]);
+  expect(assume(inMesh(SIDECARS, webOnly))).toEqual([]);
+});
