@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { hasStatus } from "../../shared/cluster/errors.ts";
 import { isTerminating } from "../../shared/cluster/object.ts";
+import { ifServed } from "../../shared/cluster/reader.ts";
 import { apiServerEvent, pingEvent, toHttp } from "../../shared/index.ts";
 import { listKinds } from "../../shared/reconcile/reconciler.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
@@ -31,7 +32,8 @@ liveSuite("two processes that are killed at random", { crds: CRDS, only: "projec
 
     async function edit() {
       const object = world.input(random);
-      const change = random.chance(0.2) ? user.delete(object) : user.apply(object);
+      // With no controller manager, a deleted namespace would stay terminating and refuse every later input.
+      const change = random.chance(0.2) && object.kind !== "Namespace" ? user.delete(object) : user.apply(object);
       // The real API server refuses some bad inputs, and the edit may race with a process.
       await change.catch((error) => expect(hasStatus(error, 400, 404, 409, 422), error.message).toBe(true));
       return apiServerEvent("update", object, "Reference");
@@ -56,7 +58,8 @@ liveSuite("two processes that are killed at random", { crds: CRDS, only: "projec
 
     expect((await send(processes[0], pingEvent())).map(({ status }) => status)).toEqual([204, 204, 204]);
     const kinds = new Set(user.app.functions.flatMap(({ reconcilers }) => reconcilers.flatMap(listKinds)));
-    const objects = (await Promise.all([...kinds].map((kind) => user.list(kind)))).flat();
+    const lists = await Promise.all([...kinds].map((kind) => ifServed(user.list(kind))));
+    const objects = lists.flatMap((list) => list ?? []);
     expect(objects.filter(({ kind }) => kind === "AuthorizationPolicy").length).toBeGreaterThan(2);
     expect(objects.filter(isTerminating)).toEqual([]);
     expect((await render(world, objects, systemClock)).changes).toEqual([]);
