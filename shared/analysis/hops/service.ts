@@ -52,17 +52,15 @@ export function waypointHops(model: Model, { key, gateway, pod }: Waypoint, serv
   ];
 }
 
+function declaresTcp({ spec }: KnownService, port: number): boolean {
+  return spec.ports.some((each) => each.port === port && readPortProtocol(each) === "tcp");
+}
+
 /** The waypoint sees the Service's port, and reads no HTTP there if the Service declares it as TCP. */
-export function serviceWaypointHops(
-  model: Model,
-  waypoint: Waypoint,
-  { object, spec }: KnownService,
-  port: number,
-): Hop[] {
-  const isTcp = spec.ports.some((each) => each.port === port && readPortProtocol(each) === "tcp");
-  const { namespace, name } = object.metadata;
+export function serviceWaypointHops(model: Model, waypoint: Waypoint, service: KnownService, port: number): Hop[] {
+  const { namespace, name } = service.object.metadata;
   return [
-    changing({ port: String(port), ...(isTcp && RAW_TCP) }),
+    changing({ port: String(port), ...(declaresTcp(service, port) && RAW_TCP) }),
     ...waypointHops(model, waypoint, { namespace, name }),
   ];
 }
@@ -75,8 +73,7 @@ export function serviceHops(model: Model, service: KnownService, port: number, c
   const waypoint = caller === "ambient" ? findServiceWaypoint(model, service.object) : undefined;
   if (caller !== "sidecar" && !waypoint) return toOwnPods;
 
-  const isTcp = service.spec.ports.some((each) => each.port === port && readPortProtocol(each) === "tcp");
-  const tables = isTcp ? [] : listRouteTables(model, service.object, port, waypoint?.pod);
+  const tables = declaresTcp(service, port) ? [] : listRouteTables(model, service.object, port, waypoint?.pod);
   const toCase = ({ when, object, step, forwarding }: MeshRoute): Case => ({
     when,
     steps: () => [step],
