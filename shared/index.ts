@@ -18,9 +18,18 @@ export { createApp, type MeshApp } from "./app/app.ts";
 export type { Fault } from "./app/fault.ts";
 export type { FunctionFactory, MeshFunction } from "./app/function.ts";
 export type { Operations } from "./app/operations.ts";
+export { type ReviewResult, sendReview } from "./app/send-review.ts";
 export type { RunningServer, ServerOptions } from "./app/server/listen.ts";
 export { startServer } from "./app/server/server.ts";
 export type { Cluster, Selection } from "./cluster/cluster.ts";
+export { ApiError, KindNotServedError, UnreachableError } from "./cluster/errors.ts";
+export { defineKind, type Kind, typeMeta } from "./cluster/kind.ts";
+export { createListCache, type ListCache } from "./cluster/list-cache.ts";
+export { MemoryCluster } from "./cluster/memory/memory-cluster.ts";
+export type { KubeObject, ObjectMeta, ObjectName } from "./cluster/object.ts";
+export { controllerReference } from "./cluster/ownership.ts";
+export { ifServed, type TypedReader as Reader } from "./cluster/reader.ts";
+export type { Runtime, RuntimeOptions } from "./cluster/runtime.ts";
 export {
   ConfigMap,
   CronJob,
@@ -33,15 +42,7 @@ export {
   Secret,
   Service,
   StatefulSet,
-} from "./cluster/core-kinds.ts";
-export { ApiError, KindNotServedError, UnreachableError } from "./cluster/errors.ts";
-export { defineKind, type Kind, typeMeta } from "./cluster/kind.ts";
-export { createListCache, type ListCache } from "./cluster/list-cache.ts";
-export { MemoryCluster } from "./cluster/memory/memory-cluster.ts";
-export type { KubeObject, ObjectMeta, ObjectName } from "./cluster/object.ts";
-export { controllerReference } from "./cluster/ownership.ts";
-export { ifServed, type Reader } from "./cluster/reader.ts";
-export type { Runtime, RuntimeOptions } from "./cluster/runtime.ts";
+} from "./cluster/typed-kinds.ts";
 export type { CloudEvent } from "./events/cloud-event.ts";
 export { apiServerEvent, type ObjectEvent, pingEvent } from "./events/knative.ts";
 export { toHttp } from "./events/write.ts";

@@ -1,8 +1,8 @@
 /** The packed file, alone in a user's folder, under Node. */
 import { beforeAll, expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, mkdirSync, readFileSync, symlinkSync, unlinkSync } from "node:fs";
+import { basename, join } from "node:path";
 import { pingEvent, toHttp } from "../shared/index.ts";
 import { recorded } from "./admission/support.ts";
 import { Child, folderWith, ROOT } from "./support/cli.ts";
@@ -13,8 +13,10 @@ const example = (path) => readFileSync(join(ROOT, "docs/examples", path), "utf8"
 const { ca, issue } = createAuthority();
 const { cert, key } = issue();
 
+const MODULES = ["reconciler/quota.mts", "reconciler/quota.check.mts", "webhook/team.mts", "webhook/team.check.mts"];
+
 const TYPED_USE = `
-import { defineReconciler, Namespace, type Plan } from "meshwright";
+import { defineReconciler, Namespace, type Plan, Pod, webhookBuilder } from "meshwright";
 import app, { route } from "meshwright/route";
 export const names: string[] = [app.functions.length.toFixed(), route.name];
 defineReconciler({
@@ -24,12 +26,11 @@ defineReconciler({
   observe: (reader) => reader.list(Namespace),
   plan: (namespaces): Plan => ({ writes: [], keep: namespaces.nope }),
 });
+webhookBuilder().validate(Pod, (pod) => void pod.spec.containers[0].nope);
 `;
 
 const cwd = folderWith({
-  "quota.mjs": example("reconciler/quota.mjs"),
-  "quota.check.mjs": example("reconciler/quota.check.mjs"),
-  "team.mjs": example("webhook/team.mjs"),
+  ...Object.fromEntries(MODULES.map((path) => [basename(path), example(path)])),
   "shop.yaml": example("traffic-target/shop.yaml"),
   "sized.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: lab, labels: {example.com/size: large}}}",
   "typed.mts": TYPED_USE,
@@ -39,17 +40,35 @@ const cwd = folderWith({
 const installed = join(cwd, "node_modules/meshwright");
 const bin = join(installed, JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).bin.meshwright);
 const node = (...args) => execFileSync("node", args, { cwd, encoding: "utf8", env: { PATH: process.env.PATH } });
+const TSC_FLAGS = "--strict --skipLibCheck --module nodenext --types node";
+
+/** The compiler alone is given the package's dependencies, for their types. Node must manage without them. */
+function compile(...args) {
+  const links = [
+    [join(ROOT, "node_modules"), join(installed, "node_modules")],
+    [join(ROOT, "node_modules/@types"), join(cwd, "node_modules/@types")],
+  ];
+  for (const [target, link] of links) symlinkSync(target, link);
+  const { stdout } = Bun.spawnSync([join(ROOT, "node_modules/.bin/tsc"), ...TSC_FLAGS.split(" "), ...args], { cwd });
+  for (const [, link] of links) unlinkSync(link);
+  return `${stdout}`.trim();
+}
+
 const kindsPrinted = (...args) => objectsIn(node(bin, ...args)).map(({ kind }) => kind);
 
 beforeAll(() => {
   mkdirSync(installed, { recursive: true });
   const packed = execFileSync("npm", ["pack", "--silent", "--pack-destination", cwd], { cwd: ROOT, encoding: "utf8" });
   execFileSync("tar", ["-xzf", packed.trim().split("\n").at(-1), "-C", installed, "--strip-components=1"], { cwd });
+  expect(compile(...MODULES.map((path) => basename(path)))).toBe("");
 }, 300_000);
 
 test("the manual shows its examples as they are", () => {
-  const page = readFileSync(join(ROOT, "docs/extending.md"), "utf8");
-  for (const file of ["quota.mjs", "quota.check.mjs"]) expect(page).toContain(example(`reconciler/${file}`));
+  for (const path of MODULES) {
+    const page = readFileSync(join(ROOT, "docs", path.startsWith("webhook") ? "webhooks.md" : "extending.md"), "utf8");
+    expect(page).toContain(example(path));
+    expect(page).toContain(`npx tsc ${TSC_FLAGS} *.mts`);
+  }
 });
 
 test("its command renders", () => {
@@ -70,6 +89,10 @@ test("the manual's use of the analysis prints what its comments say", () => {
 test("the manual's reconciler passes its test, and renders", () => {
   expect(node("--test", "--test-reporter=tap", "quota.check.mjs")).toContain("# pass 1");
   expect(kindsPrinted("render", "--module", "quota.mjs", "-f", "sized.yaml")).toEqual(["ResourceQuota"]);
+});
+
+test("the manual's webhook passes its test", () => {
+  expect(node("--test", "--test-reporter=tap", "team.check.mjs")).toContain("# pass 1");
 });
 
 test("the manual's reconciler and webhook become manifests", () => {
@@ -94,9 +117,9 @@ test("they are served over TLS", async () => {
   }
 });
 
-test("its types follow what observe returns into plan", () => {
-  symlinkSync(join(ROOT, "node_modules"), join(installed, "node_modules"));
-  const flags = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext"];
-  const { stdout } = Bun.spawnSync([join(ROOT, "node_modules/.bin/tsc"), ...flags, "typed.mts"], { cwd });
-  expect(`${stdout}`.trim()).toMatch(/^typed\.mts.*'nope' does not exist on type 'KubeObject\[\]'\.$/);
+test("its types follow what observe returns into plan, and a kind into its handler", () => {
+  expect(compile("--noEmit", "typed.mts").split("\n")).toEqual([
+    expect.stringMatching(/^typed\.mts.*'nope' does not exist on type .*KubeObject\)\[\]'\.$/),
+    expect.stringMatching(/^typed\.mts.*'nope' does not exist on type '\{ args\?: string\[\]/),
+  ]);
 });

@@ -5,6 +5,6 @@ kind: Component
 images:
   - name: meshwright
     newName: meshwright
-    newTag: 0.1.0
+    newTag: 0.2.0
   - name: apiserver-receive-adapter
     newName: apiserver-receive-adapter

@@ -17,11 +17,24 @@ export interface Match<Shape = unknown> {
   entry?: string;
   when?: Predicate;
   /**
-   * Checks and types the object; one that fails is denied. The handler still gets the object as it arrived, with its
-   * unknown fields and without the schema's defaults.
+   * Checks and types the object, in place of its kind's schema. One that fails is denied. The handler still gets the
+   * object as it arrived, with its unknown fields and without the schema's defaults.
    */
   schema?: z.ZodType<unknown, Shape>;
 }
+
+type FieldsOf<Taken> = Taken extends Kind<infer Fields> ? Fields : never;
+
+/** What a handler is given: the type of its own schema, or else of its kinds. A subresource may be of another kind. */
+type ShapeOf<Taken> = Taken extends Kind
+  ? FieldsOf<Taken>
+  : Taken extends { schema: z.ZodType<unknown, infer Shape> }
+    ? Shape
+    : Taken extends { subresource: string }
+      ? unknown
+      : Taken extends { kinds: readonly (infer Each)[] }
+        ? FieldsOf<Each>
+        : unknown;
 
 /** Edits the object in place. It will be given its own output again, and must then change nothing. */
 export type Mutator<Shape = unknown> = (object: Shape & ReviewedObject, context: ReviewContext) => void | Promise<void>;
@@ -41,11 +54,11 @@ export type Validator<Shape = unknown> = (
 /** Each call returns a new builder, so a partly built one can be shared. */
 export interface WebhookBuilder {
   /** Mutators run in this order on one copy of the object. */
-  mutate<Shape = unknown>(match: Kind | Match<Shape>, mutator: Mutator<Shape>): WebhookBuilder;
+  mutate<const Taken extends Kind | Match>(match: Taken, mutator: Mutator<ShapeOf<Taken>>): WebhookBuilder;
   /** A mutator that needs no copy. What its result shares with the object is not even compared. */
-  rewrite<Shape = unknown>(match: Kind | Match<Shape>, rewriter: Rewriter<Shape>): WebhookBuilder;
+  rewrite<const Taken extends Kind | Match>(match: Taken, rewriter: Rewriter<ShapeOf<Taken>>): WebhookBuilder;
   /** Validators run in this order, and the first denial ends the review. */
-  validate<Shape = unknown>(match: Kind | Match<Shape>, validator: Validator<Shape>): WebhookBuilder;
+  validate<const Taken extends Kind | Match>(match: Taken, validator: Validator<ShapeOf<Taken>>): WebhookBuilder;
   /**
    * Every handler skips objects that fail this. A validator also runs when only the old object passes, so that an
    * update cannot escape it by dropping a label.
@@ -102,7 +115,17 @@ function createHandlers(phase: Phase, match: Kind | Match, run: Handler["run"], 
   const options: Match = "kinds" in match ? match : { kinds: [match] };
   const { kinds, operations = ["CREATE", "UPDATE"], subresource, entry, when, schema } = options;
   const predicates = when ? [when] : [];
-  return kinds.map((kind) => ({ phase, kind, subresource, entry, operations, predicates, schema, run, rewrites }));
+  return kinds.map((kind) => ({
+    phase,
+    kind,
+    subresource,
+    entry,
+    operations,
+    predicates,
+    schema: schema ?? (subresource ? undefined : kind.schema),
+    run,
+    rewrites,
+  }));
 }
 
 function build({ handlers, predicates, entries, reads, policyKinds }: Parts, narrow?: Narrow): Webhook {

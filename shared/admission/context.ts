@@ -1,4 +1,4 @@
-import { createReader } from "../cluster/reader.ts";
+import { checkSchemas, createReader, type Reader } from "../cluster/reader.ts";
 import type { Runtime } from "../cluster/runtime.ts";
 import type { LogFields } from "../runtime/logger.ts";
 import type { ReviewContext, ReviewRequest } from "./request.ts";
@@ -9,7 +9,7 @@ export interface ReviewDependencies {
   /** Not the signal itself, which is costly to make and which most handlers never ask for. */
   deadline: { readonly signal: AbortSignal };
   /** Default: live reads, bound to the deadline. */
-  reader?: ReviewContext["reader"];
+  reader?: Reader;
   trace?: ReviewContext["trace"];
 }
 
@@ -50,7 +50,8 @@ export function createContext(
       return dependencies.deadline.signal;
     },
     get reader() {
-      return dependencies.reader ?? createReader(dependencies.runtime.cluster, dependencies.deadline.signal);
+      const { reader, runtime, deadline } = dependencies;
+      return checkSchemas(reader ?? createReader(runtime.cluster, deadline.signal));
     },
     get log() {
       return dependencies.runtime.log.with(requestLogFields(request));

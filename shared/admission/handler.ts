@@ -8,7 +8,7 @@ export const EVERY_KIND: Kind = { group: "*", versions: ["*"], kind: "*", plural
 
 /** The kind in whichever version arrives, unconverted. Such handlers yield to those that name the exact version. */
 export function anyVersion(kind: Kind): Kind {
-  return { ...kind, versions: ["*"] };
+  return { ...kind, versions: ["*"], schema: undefined };
 }
 
 export type Predicate = (object: Readonly<ReviewedObject>, context: ReviewContext) => boolean;

@@ -1,6 +1,6 @@
 /** What a handler is asked about, whichever trigger asks. */
 import type { ObjectMeta } from "../cluster/object.ts";
-import type { Reader } from "../cluster/reader.ts";
+import type { TypedReader } from "../cluster/reader.ts";
 import type { Logger } from "../runtime/logger.ts";
 
 export const PHASES = ["mutate", "validate"] as const;
@@ -54,7 +54,7 @@ export interface ReviewContext extends Readonly<Omit<ReviewRequest, "object" | "
   /** Aborts shortly before the caller stops waiting. */
   readonly signal: AbortSignal;
   /** Live reads, bound to `signal`. Name their kinds in the builder's `reads`. */
-  readonly reader: Reader;
+  readonly reader: TypedReader;
   /** Its entries name the review. Keep the object's content out of them. */
   readonly log: Logger;
   /** Shows a line to whoever made the write, whether or not it is allowed. */

@@ -1,7 +1,8 @@
+import type * as z from "zod";
 import { parseGroup } from "./object.ts";
 
-/** What a client must know to address a kind of object. */
-export interface Kind {
+/** What a client must know to address a kind of object. `Fields` is the type of its objects, apart from their metadata. */
+export interface Kind<Fields = unknown> {
   /** `""` for the core group. */
   readonly group: string;
   /** The versions that we understand, the preferred one first. A cluster answers in the first that it serves. */
@@ -9,13 +10,17 @@ export interface Kind {
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
+  /** Checks the objects that handlers and `observe` are given. They get each object as it is, without the schema's defaults. */
+  readonly schema?: z.ZodType<unknown, Fields>;
 }
 
 /**
  * @example
  * const Widget = defineKind({ group: "example.com", versions: ["v1"], kind: "Widget", plural: "widgets" });
  */
-export function defineKind(kind: Omit<Kind, "namespaced"> & { namespaced?: boolean }): Kind {
+export function defineKind<Fields = unknown>(
+  kind: Omit<Kind<Fields>, "namespaced"> & { namespaced?: boolean },
+): Kind<Fields> {
   return { namespaced: true, ...kind };
 }
 

@@ -1,8 +1,9 @@
 /** Read-only access for decisions: whole lists, bound to one request's abort signal. */
+import { parse } from "../runtime/parse.ts";
 import type { Cluster, ListOptions, Page, Selection } from "./cluster.ts";
 import { AnswerTooLongError, KindNotServedError } from "./errors.ts";
 import type { Kind } from "./kind.ts";
-import type { KubeObject, ObjectName } from "./object.ts";
+import { describeObject, type KubeObject, type ObjectName } from "./object.ts";
 
 const PAGE_SIZE = 1000;
 /** The characters of JSON in one page. */
@@ -15,6 +16,27 @@ export interface Reader {
   list(kind: Kind, selection?: Selection): Promise<KubeObject[]>;
   /** Whether the selection holds anything, at the cost of one object at most. */
   exists(kind: Kind, selection?: Selection): Promise<boolean>;
+}
+
+/** A reader whose objects have the types of their kinds. */
+export interface TypedReader extends Reader {
+  get<Fields>(kind: Kind<Fields>, name: ObjectName): Promise<(Fields & KubeObject) | undefined>;
+  list<Fields>(kind: Kind<Fields>, selection?: Selection): Promise<(Fields & KubeObject)[]>;
+}
+
+/** An object that fails its kind's schema makes the read reject, so that it is never taken for an absent one. */
+export function checkSchemas(reader: Reader): TypedReader {
+  function check<Fields>({ schema }: Kind<Fields>, object: KubeObject) {
+    const checked = schema && parse(schema, object);
+    if (checked && !checked.ok)
+      throw new TypeError(`${describeObject(object)} does not fit its schema: ${checked.problem}`);
+    return object as Fields & KubeObject;
+  }
+  return {
+    get: (kind, name) => reader.get(kind, name).then((object) => object && check(kind, object)),
+    list: async (kind, selection) => (await reader.list(kind, selection)).map((object) => check(kind, object)),
+    exists: reader.exists,
+  };
 }
 
 export function createReader(cluster: Cluster, signal?: AbortSignal): Reader {

@@ -2,7 +2,7 @@
 import type { Cluster, Page, Selection } from "../cluster/cluster.ts";
 import { isKind, type Kind, resourceName } from "../cluster/kind.ts";
 import { type KubeObject, type ObjectName, objectKey } from "../cluster/object.ts";
-import { createReader, ifServed, listAll, listFirst, type Reader } from "../cluster/reader.ts";
+import { checkSchemas, createReader, ifServed, listAll, listFirst, type Reader } from "../cluster/reader.ts";
 import { findTrim, listKinds, type NarrowPass, type Owned, type Reconciler, type Scope } from "./reconciler.ts";
 import { ListVersions } from "./watermark.ts";
 
@@ -69,7 +69,14 @@ export async function observeScope(
       reconciler,
       outputs.flatMap((objects) => objects ?? []),
     );
-    const observed = await reconciler.observe(reader, { scope, existing, foreign, unserved, offline, signal });
+    const observed = await reconciler.observe(checkSchemas(reader), {
+      scope,
+      existing,
+      foreign,
+      unserved,
+      offline,
+      signal,
+    });
     return { observed, stored, existing, versions, lists };
   });
 }
@@ -81,7 +88,7 @@ export function observeUnit(
   { cluster, offline, signal }: { cluster: Cluster; offline: boolean; signal: AbortSignal },
 ): Promise<Observation | undefined> {
   return withDeclaredReads(reconciler, createReader(cluster, signal), offline, async (reader) => {
-    const found = await pass.observe(reader, unit);
+    const found = await pass.observe(checkSchemas(reader), unit);
     return found && { observed: found.observed, ...sortByOwnership(reconciler, found.outputs) };
   });
 }

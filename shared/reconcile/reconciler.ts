@@ -2,7 +2,7 @@
 import type { Selection } from "../cluster/cluster.ts";
 import { type Kind, resourceName } from "../cluster/kind.ts";
 import type { KubeObject, ObjectMeta, ObjectName } from "../cluster/object.ts";
-import type { Reader } from "../cluster/reader.ts";
+import type { Reader, TypedReader } from "../cluster/reader.ts";
 import type { ObjectEvent } from "../events/knative.ts";
 import type { Plan, Write } from "./plan.ts";
 
@@ -148,7 +148,7 @@ export interface NarrowPass<Observed = unknown> {
    * Returning `undefined` asks for a wide pass.
    */
   observe(
-    reader: Reader,
+    reader: TypedReader,
     unit: ObjectName,
   ): Promise<{ outputs: readonly KubeObject[]; observed: Observed } | undefined>;
   /** `context.existing` holds our objects among the outputs. Returning `undefined` asks for a wide pass. */
@@ -170,7 +170,7 @@ export interface Reconciler<Observed = unknown, Request = unknown, Answer = unkn
   /** Its writes may hold secrets, so neither their content nor the API server's replies are logged or reported. */
   sensitive?: boolean;
   /** Makes all the reads of a wide pass. */
-  observe(reader: Reader, context: ObserveContext): Promise<Observed>;
+  observe(reader: TypedReader, context: ObserveContext): Promise<Observed>;
   /** It must be pure and synchronous, so that the same observations give the same plan. */
   plan(observed: Observed, context: PlanContext<Answer>): Plan<Request>;
   /** The first of these that names a unit for an event is tried before a wide pass. Sweeps and bursts stay wide. */

@@ -4,13 +4,13 @@ import { join } from "node:path";
 import { CLI_TIMEOUT_MS, ROOT, render, servers } from "../support/cli.ts";
 import { recorded } from "./support.ts";
 
-const MODULE = join(ROOT, "docs/examples/webhook/team.mjs");
+const MODULE = join(ROOT, "docs/examples/webhook/team.mts");
 const read = (path) => readFileSync(join(ROOT, "docs", path), "utf8");
 const shop = read("examples/webhook/shop.yaml");
 const start = servers();
 
 test("the manual shows the example as it is", () => {
-  expect(read("webhooks.md")).toContain(read("examples/webhook/team.mjs"));
+  expect(read("webhooks.md")).toContain(read("examples/webhook/team.mts"));
 });
 
 test(

@@ -34,7 +34,7 @@ beforeAll(() => {
   for (const [, from, to] of instructions(lastStage, "COPY").map((line) => line.split(" "))) {
     cpSync(from.replace("/src", source), join(app, to), { recursive: true });
   }
-  cpSync(join(ROOT, "docs/examples/webhook/team.mjs"), join(app, "team.mjs"));
+  cpSync(join(ROOT, "docs/examples/webhook/team.mts"), join(app, "team.mts"));
   chmodSync(app, 0o755);
 }, CLI_TIMEOUT_MS);
 
@@ -107,7 +107,7 @@ test(
 test(
   "a module added to the image can import the package",
   async () => {
-    const server = await serve("serve", "team", "--module", "team.mjs");
+    const server = await serve("serve", "team", "--module", "team.mts");
     expect((await ask(server, "/team/validate", reviewOf(pod()))).status.message).toContain("label the Pod");
   },
   CLI_TIMEOUT_MS,

@@ -46,7 +46,7 @@ test("settings shape the objects and reach the containers as they are, and no ot
 });
 
 test("a module's webhook gets a server that loads it, the rights that it declares, and no sources", async () => {
-  const args = ["--module", "./webhook/team.mjs"];
+  const args = ["--module", "./webhook/team.mts"];
   const cwd = join(ROOT, "docs/examples");
   const [objects, configurations] = await Promise.all([
     manifests(args, { cwd }),
@@ -56,7 +56,7 @@ test("a module's webhook gets a server that loads it, the rights that it declare
     "serve",
     "team",
     "--module",
-    "webhook/team.mjs",
+    "webhook/team.mts",
   ]);
   const rulesOf = (name) => ofKind(objects, "ClusterRole").find(({ metadata }) => metadata.name === name).rules;
   const declared = { apiGroups: [""], resources: ["namespaces"], verbs: ["get", "list"] };
@@ -69,7 +69,7 @@ test("a module's webhook gets a server that loads it, the rights that it declare
     "register",
     "team",
     "--module",
-    "webhook/team.mjs",
+    "webhook/team.mts",
   ]);
   expect(objects.filter(({ kind }) => kind.endsWith("Source"))).toEqual([]);
   expect(configurations.map(({ metadata }) => metadata.name)).toEqual([

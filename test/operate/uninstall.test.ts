@@ -153,7 +153,7 @@ liveSuite("uninstall", { crds: [...MESH_CRDS, "knative"], only: "project" }, (li
   });
 
   test("with a module it removes that module's functions, and none of the others", async () => {
-    const module = ["--module", join(ROOT, "docs/examples/reconciler/quota.mjs")];
+    const module = ["--module", join(ROOT, "docs/examples/reconciler/quota.mts")];
     const before = [await installed(), await generated()];
     await live.kubectl(["apply", "--server-side", "-f", "-"], (await command(live, ["manifests", ...module])).stdout);
     const { code, stdout } = await command(live, ["uninstall", ...module, "--yes", "--delete-generated"]);

@@ -12,10 +12,10 @@ const quotas = defineReconciler({
   scope: "namespace",
   watches: [{ kind: Namespace, seeds: { labelSelector: SIZE } }],
   owns: [{ kind: Quota, sourceOf: ({ metadata }) => metadata.labels?.[SIZE] }],
-  observe: (reader, { scope }) => reader.get(Namespace, { name: scope.namespace }),
-  plan(namespace, { scope, existing }) {
+  observe: (reader, { scope }) => reader.list(Namespace, { name: scope.namespace }),
+  plan([namespace], { scope, existing }) {
     const size = namespace?.metadata.labels?.[SIZE];
-    if (size === undefined) return { writes: [] };
+    if (!namespace || size === undefined) return { writes: [] };
     if (!PODS.has(size)) {
       return { writes: [], keep: existing, findings: [invalid(namespace, "UnknownSize", "choose small or large")] };
     }

@@ -15,5 +15,5 @@ test("a small namespace may run ten Pods", async () => {
   const answer = await createApp([quota], { cluster }).request("/", toHttp(apiServerEvent("add", shop)));
 
   assert.equal(answer.status, 204);
-  assert.deepEqual(cluster.objects().find(({ kind }) => kind === "ResourceQuota").spec, { hard: { pods: "10" } });
+  assert.deepEqual(cluster.objects().find(({ kind }) => kind === "ResourceQuota")?.spec, { hard: { pods: "10" } });
 });
