@@ -20,6 +20,18 @@ test.each([
   );
 });
 
+test("a parameter that comes first is not one that comes later", async () => {
+  const unless = (separator) => ({
+    selector: `request.path.@extract:{"sep":"${separator}public=","pos":1}|@extract:{"sep":"&"}`,
+    operator: "neq",
+    value: "1",
+  });
+  const guardedUnless = (...when) => [BASE, site, make.authPolicy("site", "site", { when })];
+  expect(await changes(guardedUnless(unless("?")), guardedUnless(unless("?"), unless("&")))).toContainEqual(
+    isAboutSite,
+  );
+});
+
 test("replacing one prefix is not replacing another", async () => {
   const filters = [
     { type: "URLRewrite", urlRewrite: { path: { type: "ReplacePrefixMatch", replacePrefixMatch: "/" } } },

@@ -94,31 +94,21 @@ function selectorMatches(selector: string, pattern: Pattern): Predicate | undefi
   return headerMatches(name.slice("headers.".length), extractions, pattern);
 }
 
-function extractedMatches(
-  field: Field,
-  extractions: readonly Extraction[],
-  pattern: Pattern,
-  usually?: Predicate,
-): Predicate {
+function extractedMatches(field: Field, extractions: readonly Extraction[], pattern: Pattern): Predicate {
   if (extractions.length === 0) return match(field, field.endsWith("path") ? asPathPattern(pattern) : pattern);
   const extract = (whole: string) =>
     extractions.reduce((text, { separator, position }) => text.split(separator)[position] ?? "", whole);
   const id = JSON.stringify([extractions, pattern.regex]);
-  return { type: "check", field, id, passes: (value) => matchesPattern(pattern, extract(value)), usually };
+  return { type: "check", field, id, passes: (value) => matchesPattern(pattern, extract(value)) };
 }
 
 const asPathPattern = (pattern: Pattern) => (pattern.form?.type === "exact" ? exactPath(pattern.form.text) : pattern);
 
-/** To Authorino, `request.path` holds the query too, so authors cut it at `?`, or cut a parameter's value out of it. */
+/** To Authorino, `request.path` holds the query too, so authors cut it at `?` to get the path alone. */
 function targetMatches(extractions: readonly Extraction[], pattern: Pattern): Predicate {
   const [first, ...rest] = extractions;
   if (first?.separator === "?" && first.position === 0) return extractedMatches("path", rest, pattern);
-  const [, parameter] = (first?.position === 1 && /^[?&]([\w.~-]+)=$/.exec(first.separator)) || [];
-  const isParameterValue = parameter && rest.length === 1 && rest[0]?.separator === "&" && rest[0].position === 0;
-  const usually = isParameterValue
-    ? orEmpty(`query ${parameter}`, match(`query ${parameter}`, pattern), pattern)
-    : undefined;
-  return extractedMatches("path and query", extractions, pattern, usually);
+  return extractedMatches("path and query", extractions, pattern);
 }
 
 function headerMatches(name: string, extractions: readonly Extraction[], pattern: Pattern): Predicate | undefined {
