@@ -14,6 +14,6 @@ export class UsageError extends Error {
 /** By name, so that the entry point need not load the modules that define them. */
 const UNREADABLE = new Set(["UsageError", "InputError", "SettingsError", "ClusterConfigError"]);
 
-export function exitCodeOf(error: unknown): number {
+export function chooseExitCode(error: unknown): number {
   return error instanceof Error && UNREADABLE.has(error.name) ? ExitCode.unreadable : ExitCode.failed;
 }

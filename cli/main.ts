@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { ExitCode, exitCodeOf } from "./exit.ts";
+import { chooseExitCode, ExitCode } from "./exit.ts";
 import { createProgram } from "./program.ts";
 import { flushOutput, printError, tolerateClosedPipes } from "./terminal.ts";
 
@@ -12,7 +12,7 @@ try {
     process.exitCode = error.exitCode === 0 ? ExitCode.done : ExitCode.unreadable;
   } else {
     printError(error);
-    process.exitCode = exitCodeOf(error);
+    process.exitCode = chooseExitCode(error);
   }
 }
 // Idle connections to a cluster would keep the process alive, and an exit alone would cut what a pipe has yet to take.

@@ -65,6 +65,22 @@ export function createProgram(): Command {
     .addOption(outputOption("print the verdict and the chain as data"))
     .action(async (options) => (await import("./commands/explain.ts")).explain(options));
 
+  addInputOptions(program.command("who-can"))
+    .description("list who can reach what, in files or (with no -f) in the cluster")
+    .option("--to <name>", "only this destination: NS/ACCOUNT, or KIND/NS/NAME of a workload or Service")
+    .option("--from <name>", 'only this caller: NS/ACCOUNT, KIND/NS/NAME, a SPIFFE ID or "outside"')
+    .addOption(new Option("--url <url>", "only this URL, and the paths below it").conflicts(["from", "to"]))
+    .addOption(outputOption("print the entries as data"))
+    .action(async (options) => (await import("./commands/who-can.ts")).whoCan(options));
+
+  addInputOptions(program.command("check"))
+    .description("find policies that cannot do what they say, and prove the statements of meshwright.yaml")
+    .addOption(new Option("--all-envs", "check every environment of meshwright.yaml").conflicts(["file", "env"]))
+    .addOption(new Option("--fail-on <severity>", "exit 1 from this on").choices(["error", "warning"]).default("error"))
+    .addOption(outputOption("print the findings as data").choices(["yaml", "json", "sarif"]))
+    .option("--sarif <file>", "also write the findings to this file as SARIF")
+    .action(async (options) => (await import("./commands/check.ts")).check(options));
+
   const narrowingNamespace = namespaceOption().default(undefined);
   narrowingNamespace.description = "draw only this namespace and its neighbours; objects that name none go into it";
   addInputOptions(program.command("graph"), narrowingNamespace)

@@ -3,11 +3,11 @@ import { simulate } from "../../shared/offline/simulate.ts";
 import { chooseEnvironment, readEnvironment } from "../environments.ts";
 import { UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
-import { graphOf } from "../graph/build/build.ts";
+import { buildGraph } from "../graph/build/build.ts";
 import { toMermaid } from "../graph/mermaid.ts";
 import { findingsOn, narrow, overview } from "../graph/narrow.ts";
 import { type Survey, surveyCluster, surveyFiles } from "../graph/survey.ts";
-import { excessOf, toSvg } from "../graph/svg/picture.ts";
+import { explainExcess, toSvg } from "../graph/svg/picture.ts";
 import type { FileOptions } from "../options.ts";
 import { conclude } from "../report.ts";
 import { printResult, tell } from "../terminal.ts";
@@ -21,7 +21,7 @@ export interface GraphOptions extends Partial<FileOptions> {
 export async function graph(options: GraphOptions): Promise<void> {
   const { namespace, focus, output } = options;
   const survey = await loadSurvey(options);
-  const whole = graphOf(survey);
+  const whole = buildGraph(survey);
   const part = narrow(whole, { namespace, focus });
   if (part.cards.length === 0) {
     if (focus) throw new UsageError(`nothing in the graph is named ${focus}; write KIND/NAMESPACE/NAME`);
@@ -30,7 +30,7 @@ export async function graph(options: GraphOptions): Promise<void> {
   }
 
   const shown = options.overview ? overview(part, whole) : part;
-  const excess = output === "svg" && excessOf(shown);
+  const excess = output === "svg" && explainExcess(shown);
   if (excess) throw new UsageError(`${excess}; narrow it with --namespace, --focus or --overview`);
   printResult(output === "svg" ? toSvg(shown) : toMermaid(shown));
   conclude(findingsOn(part, whole, survey.diagnostics).filter(({ severity }) => severity !== "note"));

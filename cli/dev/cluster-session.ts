@@ -17,6 +17,7 @@ import type { Journal } from "./journal.ts";
 import { KindSource } from "./kind-source.ts";
 import { createRedactor } from "./redact.ts";
 import type { DevSession } from "./session.ts";
+import { withFindings } from "./with-findings.ts";
 
 const PING_MS = 60_000;
 /** The waits of Knative's adapter, which then drops the event and leaves it to the sweep. */
@@ -41,7 +42,7 @@ export async function openClusterSession(
   function survey(): Promise<Survey> {
     const { revision } = journal;
     if (latest?.revision === revision) return latest.survey;
-    latest = { revision, survey: surveyCluster(shown, cluster) };
+    latest = { revision, survey: surveyCluster(shown, cluster).then((read) => withFindings(read)) };
     latest.survey.catch(() => {
       latest = undefined;
     });
@@ -57,7 +58,7 @@ export async function openClusterSession(
   return {
     app,
     source: `the cluster at ${server}`,
-    redact: createRedactor([], policyKinds),
+    redact: createRedactor(policyKinds),
     faults: [],
     journal,
     survey,

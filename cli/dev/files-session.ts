@@ -10,16 +10,19 @@ import { type Simulation, simulate } from "../../shared/offline/simulate.ts";
 import { equalJson } from "../../shared/patch/json.ts";
 import { once } from "../../shared/runtime/collections.ts";
 import { type Logger, messageOf } from "../../shared/runtime/logger.ts";
+import { findRoot, readConfig } from "../config.ts";
 import { chooseEnvironment, readEnvironment } from "../environments.ts";
 import { UsageError } from "../exit.ts";
 import { listAdmissionPolicyKinds, surveyFiles } from "../graph/survey.ts";
 import type { FileOptions } from "../options.ts";
 import { formatDiagnostic, formatObjects, tellDiagnostics } from "../report.ts";
+import { readStatements } from "../review/statements.ts";
 import { plural, printError, printResult, tell } from "../terminal.ts";
 import type { Journal } from "./journal.ts";
 import { createRedactor } from "./redact.ts";
 import type { DevSession } from "./session.ts";
 import { describeFiles, watchFiles } from "./watch-files.ts";
+import { withFindings } from "./with-findings.ts";
 
 /** More changes than this would scroll the findings out of sight. */
 const MAX_SHOWN = 20;
@@ -28,6 +31,12 @@ type State = Awaited<ReturnType<typeof loadState>>;
 
 async function loadState(factories: readonly FunctionFactory[], options: FileOptions, log: Logger) {
   const environment = await chooseEnvironment(options);
+  const config = await readConfig(findRoot());
+  const rules = {
+    environment: environment?.name,
+    statements: readStatements(config, environment?.name),
+    accept: config.accept,
+  };
   const input = environment ? await readEnvironment(environment) : { manifests: [], diagnostics: [] };
   const traces = new Map<string, readonly string[]>();
   // Most lines of a trace are about the policies that pass the object by.
@@ -37,11 +46,10 @@ async function loadState(factories: readonly FunctionFactory[], options: FileOpt
       lines.filter((line) => /: (?:add|replace|remove) \//.test(line)),
     );
   const simulation = await simulate(factories, input, { ...environment, log, onTrace });
-  const written = [...simulation.items.values()].map(({ object }) => object);
   return {
     simulation,
-    redact: createRedactor(written, listAdmissionPolicyKinds(simulation.app.functions)),
-    survey: once(() => ({ ...surveyFiles(simulation, environment?.env), traces })),
+    redact: createRedactor(listAdmissionPolicyKinds(simulation.app.functions)),
+    survey: once(() => withFindings({ ...surveyFiles(simulation, environment?.env), traces }, rules)),
   };
 }
 
@@ -135,8 +143,7 @@ function findErrorsOfEdit(previous: Simulation, next: Simulation): Diagnostic[] 
 function show(verb: string, { simulation, redact }: State, changes: readonly ObjectChange[]): void {
   const { items, originOf, diagnostics } = simulation;
   const generated = listResults(changes).filter((object) => !originOf(object));
-  if (generated.length > 0)
-    printResult(`---\n${formatObjects(generated.slice(0, MAX_SHOWN).map(redact.object), "yaml")}`);
+  if (generated.length > 0) printResult(`---\n${formatObjects(generated.slice(0, MAX_SHOWN).map(redact), "yaml")}`);
   tell();
   tell(`${verb} ${plural(items.size, "object")}${changes.length > 0 ? ":" : "; nothing changed."}`);
   for (const { action, object } of changes.slice(0, MAX_SHOWN)) tell(`  ${describeObject(object)} ${action}`);

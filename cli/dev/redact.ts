@@ -5,68 +5,31 @@
 import { LAST_APPLIED } from "../../shared/analysis/diff/objects.ts";
 import { Secret } from "../../shared/cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../shared/cluster/kind.ts";
-import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { cloneJson, isJsonObject, member } from "../../shared/patch/json.ts";
+import type { KubeObject } from "../../shared/cluster/object.ts";
+import { cloneJson, isJsonObject } from "../../shared/patch/json.ts";
 
-export const HIDDEN = "(hidden)";
+const HIDDEN = "(hidden)";
 
 /** These fields of an override or validate policy may hold a credential, at any depth. */
 const CREDENTIAL_FIELDS = new Set(["staticToken", "username", "password", "token", "header", "params", "body"]);
 const URL_FIELDS = new Set(["url", "authUrl"]);
 const CUE_FIELDS = new Set(["cue", "renderedCue"]);
 
-/** A trace cuts values short, so a Secret's value is recognized by its start. */
-const RECOGNIZED_LENGTH = 16;
+export type Redact = (object: KubeObject) => KubeObject;
 
-export interface Redactor {
-  object(object: KubeObject): KubeObject;
-  /** Hides the value in a line of a trace, `add /path = VALUE`, if it came from a Secret. */
-  traceLine(line: string): string;
-}
-
-/** `written` holds the objects as the files have them, and `policyKinds` the kinds that hold the webhooks' rules. */
-export function createRedactor(written: readonly KubeObject[], policyKinds: readonly Kind[]): Redactor {
-  const secrets = written.filter((object) => isKind(object, Secret)).flatMap(listSecretValues);
-  const holdsSecret = (text: string) => secrets.some((secret) => text.includes(secret));
-  const writtenByKey = new Map(written.map((object) => [objectKey(object), object]));
-
-  /** A policy can copy a Secret's value into the object that it changes. What the user wrote there is shown. */
-  function hideCopies(value: unknown, original: unknown): unknown {
-    if (typeof value === "string") return value !== original && holdsSecret(value) ? HIDDEN : value;
-    const originalAt = (key: string | number) => (original as Record<string, unknown> | null | undefined)?.[key];
-    if (Array.isArray(value)) return value.map((item, index) => hideCopies(item, originalAt(index)));
-    return isJsonObject(value) ? mapValues(value, (child, key) => hideCopies(child, originalAt(key))) : value;
-  }
-
-  return {
-    object(object) {
-      const original = writtenByKey.get(objectKey(object));
-      const shown = cloneJson(original && secrets.length > 0 ? (hideCopies(object, original) as KubeObject) : object);
-      // This annotation repeats the whole object, credentials and all.
-      const { annotations = {} } = shown.metadata;
-      if (LAST_APPLIED in annotations) shown.metadata.annotations = { ...annotations, [LAST_APPLIED]: HIDDEN };
-      for (const field of isKind(object, Secret) ? ["data", "stringData"] : []) {
-        const values = shown[field];
-        if (values !== undefined) shown[field] = isJsonObject(values) ? mapValues(values, () => HIDDEN) : HIDDEN;
-      }
-      const isPolicy = policyKinds.some((kind) => isKind(object, kind));
-      return isPolicy ? { ...shown, spec: hideCredentials(shown.spec) } : shown;
-    },
-    traceLine: (line) => line.replace(/(?<= = ).*/s, (value) => (holdsSecret(value) ? HIDDEN : value)),
+/** `policyKinds` are the kinds that hold the webhooks' rules. No policy can read a Secret, so none is copied elsewhere. */
+export function createRedactor(policyKinds: readonly Kind[]): Redact {
+  return (object) => {
+    const shown = cloneJson(object);
+    // This annotation repeats the whole object, credentials and all.
+    const { annotations = {} } = shown.metadata;
+    if (LAST_APPLIED in annotations) annotations[LAST_APPLIED] = HIDDEN;
+    for (const field of isKind(object, Secret) ? ["data", "stringData"] : []) {
+      const values = shown[field];
+      if (values !== undefined) shown[field] = isJsonObject(values) ? mapValues(values, () => HIDDEN) : HIDDEN;
+    }
+    return policyKinds.some((kind) => isKind(object, kind)) ? { ...shown, spec: hideCredentials(shown.spec) } : shown;
   };
-}
-
-/** Lists each value in every form in which a policy may copy it. */
-function listSecretValues(secret: KubeObject): string[] {
-  const listValues = (field: string) => {
-    const values = member(secret, field);
-    return isJsonObject(values) ? Object.values(values).map(String) : [];
-  };
-  const decoded = listValues("data").map((value) => Buffer.from(value, "base64").toString());
-  return [...listValues("data"), ...decoded, ...listValues("stringData")]
-    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
-    .map((value) => value.slice(0, RECOGNIZED_LENGTH))
-    .filter(Boolean);
 }
 
 function hideCredentials(value: unknown): unknown {

@@ -21,7 +21,7 @@ export function devRoutes(session: DevSession): Hono {
       const objects = session.simulation.objects
         .filter((object) => !kind || object.kind.toLowerCase() === kind.toLowerCase())
         .filter((object) => !namespace || object.metadata.namespace === namespace)
-        .map(session.redact.object);
+        .map(session.redact);
       if (output !== "json") return c.text(formatObjects(objects, "yaml"));
       return c.body(formatObjects(objects, "json"), 200, { "Content-Type": "application/json" });
     })

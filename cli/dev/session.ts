@@ -2,7 +2,7 @@ import type { MeshApp } from "../../shared/app/app.ts";
 import type { Simulation } from "../../shared/offline/simulate.ts";
 import type { Survey } from "../graph/survey.ts";
 import type { Journal } from "./journal.ts";
-import type { Redactor } from "./redact.ts";
+import type { Redact } from "./redact.ts";
 
 /** What the dev server serves. Read `app` and `simulation` for each request: a reload replaces them. */
 export interface DevSession {
@@ -12,7 +12,7 @@ export interface DevSession {
   /** The last good state of the files. Absent on a live cluster. */
   readonly simulation?: Simulation;
   /** Every object that is shown goes through this first. */
-  readonly redact: Redactor;
+  readonly redact: Redact;
   /** Why the files as they are now were not loaded. */
   readonly faults: readonly string[];
   readonly journal: Journal;

@@ -2,7 +2,6 @@
  * A mesh as a picture. Arrows are traffic and nothing else: a policy is a row on the card of what it protects, with
  * its generated objects beneath it, so the picture grows with the services and not with the objects.
  */
-import type { Exposure } from "../../shared/analysis/exposure.ts";
 import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 
@@ -24,7 +23,7 @@ export interface Entry extends Named {
   /** Why it is marked, and whatever else is too long to draw. */
   notes: string[];
   /** Those of its marks that no diagnostic reports. */
-  exposures?: (Exposure & Pick<Diagnostic, "origin">)[];
+  unreported?: ({ mark: Mark; note: string } & Pick<Diagnostic, "origin">)[];
 }
 
 export interface Row extends Entry {
@@ -66,12 +65,12 @@ export function idOf(named: Named): string {
 }
 
 /** How `--focus` names it: `TrafficTarget/shop/api`. */
-export function referenceOf(named: Named): string {
+export function formatReference(named: Named): string {
   return `${named.kind}/${qualifiedName(named)}`;
 }
 
 /** Each once, although a policy may be on several cards. */
-export function entriesOf(cards: readonly Card[]): Entry[] {
+export function listEntries(cards: readonly Card[]): Entry[] {
   return [...new Map(cards.flatMap((card) => [card, ...card.rows]).map((entry) => [entry.id, entry])).values()];
 }
 
@@ -81,7 +80,7 @@ export function homeOf({ kind, namespace, name }: Named): string | undefined {
 }
 
 /** The gravest mark on the card or its rows. Warnings are common, and would drown the rest. */
-export function borderOf(card: Card): Mark | undefined {
+export function chooseBorder(card: Card): Mark | undefined {
   return MARKS.find((mark) => mark !== "warning" && [card, ...card.rows].some(({ marks }) => marks.includes(mark)));
 }
 

@@ -1,6 +1,6 @@
 /** A graph as a Mermaid flowchart, which GitHub and GitLab draw in Markdown. */
 import { groupBy } from "../../shared/runtime/collections.ts";
-import { borderOf, type Card, type Entry, type Graph, homeOf, MARKS, printable } from "./graph.ts";
+import { type Card, chooseBorder, type Entry, type Graph, homeOf, MARKS, printable } from "./graph.ts";
 import { LIGHT } from "./svg/theme.ts";
 
 /** By default Mermaid would wrap each row over several lines. */
@@ -10,7 +10,7 @@ export function toMermaid({ cards, arrows }: Graph): string {
   // Names are never identifiers, so none can be a keyword.
   const ids = new Map(cards.map(({ id }, index) => [id, `n${index}`]));
   const declare = (card: Card) => {
-    const mark = borderOf(card);
+    const mark = chooseBorder(card);
     return `${ids.get(card.id)}("${linesOf(card).join("<br>")}")${mark ? `:::${mark}` : ""}`;
   };
   const groups = [...groupBy(cards, homeOf)].flatMap(([namespace, members], index) => {
@@ -22,7 +22,7 @@ export function toMermaid({ cards, arrows }: Graph): string {
     ({ from, to, label, broken }) =>
       `${ids.get(from)} ${broken ? "-.->" : "-->"}${label ? `|"${quote(label)}"|` : ""} ${ids.get(to)}`,
   );
-  const classes = MARKS.filter((mark) => cards.some((card) => borderOf(card) === mark)).map(
+  const classes = MARKS.filter((mark) => cards.some((card) => chooseBorder(card) === mark)).map(
     (mark) => `classDef ${mark} stroke:${LIGHT.marks[mark]},stroke-width:3px`,
   );
   return `${FRONT_MATTER}${["flowchart LR", ...groups, ...links, ...classes].join("\n  ")}\n`;

@@ -3,7 +3,7 @@ import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 import { groupBy } from "../../shared/runtime/collections.ts";
 import { plural } from "../terminal.ts";
-import { type Arrow, type Card, countMarks, entriesOf, type Graph, homeOf, idOf } from "./graph.ts";
+import { type Arrow, type Card, countMarks, type Graph, homeOf, idOf, listEntries } from "./graph.ts";
 
 export interface Narrowing {
   namespace?: string;
@@ -82,7 +82,7 @@ export function overview({ cards, arrows }: Graph, whole: Graph): Graph {
 }
 
 function summarize(name: string, members: readonly Card[]): Card {
-  const counts = countMarks(entriesOf(members));
+  const counts = countMarks(listEntries(members));
   const contents = ["gateway", "route", "account"].flatMap((role) => {
     const count = members.filter((card) => card.role === role).length;
     return count > 0 ? plural(count, role) : [];

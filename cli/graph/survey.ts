@@ -103,7 +103,7 @@ function generatedIn(model: Model, stored: readonly KubeObject[]) {
 }
 
 /** The generated objects of each input. */
-export function outputsOf({ generated }: Survey): Map<KubeObject, KubeObject[]> {
+export function indexOutputs({ generated }: Survey): Map<KubeObject, KubeObject[]> {
   const outputs = new Map<KubeObject, KubeObject[]>();
   for (const [object, sources] of generated) for (const source of sources) append(outputs, source, object);
   return outputs;

@@ -85,7 +85,7 @@ function completeQuery(model: Model, query: Query): Query {
 }
 
 /** Returns nothing for a caller that is no pod of this cluster. */
-function findCallers({ mesh, workloads }: Model, { from, fromLabels }: MeshQuery): Workload[] {
+export function findCallers({ mesh, workloads }: Model, { from, fromLabels }: MeshQuery): Workload[] {
   const principal = from.replace(/^spiffe:\/\//, "");
   const local = principal === from ? from : shortPrincipal(principal, mesh.trustDomain);
   if (from === OUTSIDE || (principal !== from && local === principal)) return [];
@@ -129,7 +129,7 @@ function listFacts(model: Model, query: Query, caller?: Workload): Facts {
   return changeFacts(sent, { "remote ip": readRemoteAddress(sent, 1) });
 }
 
-function listStrangerFacts(query: Query): FactChanges {
+export function listStrangerFacts(query: Query): FactChanges {
   if ("url" in query || !query.from.startsWith("spiffe://")) return { source: null, label: null };
   const labels = Object.entries(query.fromLabels ?? {}).map(([key, value]) => [`label ${key}`, value]);
   return { source: query.from.slice("spiffe://".length), label: null, ...Object.fromEntries(labels) };

@@ -4,8 +4,6 @@ import { withoutPort } from "../mesh/authorino/host-lookup.ts";
 import { speaksHttp } from "../mesh/routing/attachment.ts";
 import type { GatewayNode } from "../mesh/routing/nodes.ts";
 import { type Socket, socketOf } from "../mesh/routing/route-table.ts";
-import { listIstioListeners } from "./istio-gateways.ts";
-import type { Model } from "./model.ts";
 
 export function listSockets(gateways: Iterable<GatewayNode>): Socket[] {
   return uniqueSockets(
@@ -25,13 +23,4 @@ export function uniqueSockets(sockets: readonly Socket[]): Socket[] {
 /** A client writes the host with the socket's port in place of the host's own, and none for the scheme's default. */
 export function formatAuthority({ scheme, port }: Socket, host: string): string {
   return withoutPort(host) + (port === (scheme === "https" ? 443 : 80) ? "" : `:${port}`);
-}
-
-/** Lists each socket at which a request from outside may get in. OpenShift's router and an Ingress use the usual two. */
-export function listIngressSockets(models: readonly Model[]): Socket[] {
-  const listened = models.flatMap((model) => [
-    ...listSockets(model.topology.gateways.values()),
-    ...listIstioListeners(model).map(({ scheme, port }) => ({ scheme, port })),
-  ]);
-  return uniqueSockets([{ scheme: "http", port: 80 }, { scheme: "https", port: 443 }, ...listened]);
 }

@@ -54,6 +54,7 @@ const MATCHING_KEYS: readonly ((workload: Workload) => string)[] = [
   ({ namespace, object }) => `${namespace}/${object?.metadata.name}`,
   (workload) => canonicalJson([accountOf(workload), readProgram(workload).images]),
   (workload) => canonicalJson([{ ...workload.labels, [ACCOUNT_LABEL]: "" }, readProgram(workload).images]),
+  (workload) => canonicalJson([workload.namespace, readProgram(workload)]),
 ];
 
 export function pairWorkloads(before: Model, after: Model): WorkloadPair[] {

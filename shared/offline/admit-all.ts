@@ -1,5 +1,6 @@
 /** Takes each object of the files through the webhooks, as the API server would when they are applied. */
 import { type Admission, type AdmissionInput, admit } from "../admission/admit.ts";
+import { EVERY_KIND } from "../admission/handler.ts";
 import { excludedNamespaces } from "../admission/matching.ts";
 import type { MeshFunction } from "../app/function.ts";
 import { Namespace } from "../cluster/core-kinds.ts";
@@ -38,7 +39,7 @@ export interface Admitted {
 
 /** `stage` is the runtime's cluster, and must be empty: the webhooks read their policies and references from it. */
 export async function admitAll(
-  functions: readonly MeshFunction[],
+  given: readonly MeshFunction[],
   runtime: Runtime,
   stage: MemoryCluster,
   items: ReadonlyMap<string, Item>,
@@ -47,6 +48,7 @@ export async function admitAll(
   const { env = process.env, ungated, onTrace } = options;
   const admitting = { excludedNamespaces: excludedNamespaces(env, runtime.settings), ungated, trace: !!onTrace };
   const outcome: Admitted = { stored: [], leftOut: new Set(), diagnostics: [] };
+  const functions = await Promise.all(given.map((each) => narrowIfIdle(each, items)));
   const policyKinds = functions.flatMap(({ webhook }) => webhook?.policyKinds ?? []);
   const readKinds = [Namespace, ...functions.flatMap(({ webhook }) => webhook?.reads ?? [])];
   const isPolicy = ({ object }: Item) => policyKinds.some((kind) => isKind(object, kind));
@@ -69,7 +71,11 @@ export async function admitAll(
 
   const isNamespace = ({ object }: Item) => isKind(object, Namespace);
   const others = [...items.values()].filter((item) => !isPolicy(item));
-  stage.load(others.map(({ object }) => object));
+  const rules = functions.flatMap(({ webhook }) => webhook?.registrations ?? []).flatMap((entry) => entry.rules);
+  const reviewedKinds = new Set(rules.map(({ kind }) => kind.kind));
+  const isReviewed = ({ kind }: Item) =>
+    policies.length > 0 || reviewedKinds.has(EVERY_KIND.kind) || reviewedKinds.has(kind.kind);
+  if (policies.length > 0 || others.some(isReviewed)) stage.load(others.map(({ object }) => object));
 
   for (const policy of policies) {
     const stored = await write(policy, { object: policy.object });
@@ -78,6 +84,10 @@ export async function admitAll(
   // A label that a policy puts on a Namespace can decide whether the objects in it are sent.
   for (const item of [...others.filter(isNamespace), ...others.filter((other) => !isNamespace(other))]) {
     const request = buildRequest(item.object, options);
+    if (!isReviewed(item) && request.operation !== "DELETE") {
+      outcome.stored.push(item.object);
+      continue;
+    }
     const stored = await write(item, request);
     // References find what the cluster would hold by now: the mutated object, and never one that was refused.
     const kind = readKinds.find((candidate) => isKind(item.object, candidate));
@@ -87,6 +97,16 @@ export async function admitAll(
     else await stage.delete(kind, item.object.metadata);
   }
   return outcome;
+}
+
+/** A webhook that narrows its entries to its policies is sent next to nothing while it has none, here as in a cluster. */
+async function narrowIfIdle(served: MeshFunction, items: ReadonlyMap<string, Item>): Promise<MeshFunction> {
+  const { webhook } = served;
+  const narrow = webhook?.narrow;
+  const isPolicy = ({ object }: Item) => webhook?.policyKinds.some((kind) => isKind(object, kind));
+  if (!narrow || [...items.values()].some(isPolicy)) return served;
+  const narrowed = await Promise.all(webhook.registrations.map((entry) => narrow(entry, [])));
+  return { ...served, webhook: { ...webhook, registrations: narrowed.flat() } };
 }
 
 function buildRequest(object: KubeObject, { operation, old }: AdmissionOptions): AdmissionInput {

@@ -18,10 +18,11 @@ export function portable(objects: readonly KubeObject[], given: readonly KubeObj
     const { apiVersion, kind, metadata, status, ...content } = object;
     const { name, namespace, ...rest } = metadata;
     const owners = metadata.ownerReferences?.filter(({ uid }) => !inventedUids.has(uid));
-    return cloneJson({
+    // The content is shared with the given object, which nothing changes.
+    return {
       apiVersion,
       kind,
-      metadata: {
+      metadata: cloneJson({
         name,
         namespace,
         ...rest,
@@ -29,10 +30,10 @@ export function portable(objects: readonly KubeObject[], given: readonly KubeObj
         creationTimestamp: original?.metadata.creationTimestamp,
         deletionTimestamp: original?.metadata.deletionTimestamp,
         ownerReferences: owners?.length ? owners : undefined,
-      },
+      }),
       ...content,
-      status: withoutNewTimes(status, JSON.stringify(original?.status ?? null)),
-    });
+      ...(status !== undefined && { status: withoutNewTimes(status, JSON.stringify(original?.status ?? null)) }),
+    };
   });
 }
 

@@ -1,6 +1,6 @@
 /** A new kind of enforcement is one layer, which every command then takes into account. */
 import { expect, test } from "bun:test";
-import { graphOf } from "../../cli/graph/build/build.ts";
+import { buildGraph } from "../../cli/graph/build/build.ts";
 import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { deny, firstMatch } from "../../shared/analysis/hops/hop.ts";
 import { ConfigMap } from "../../shared/cluster/core-kinds.ts";
@@ -60,7 +60,7 @@ test("diff finds what an edit to the layer opens", async () => {
 test("graph no longer marks what the layer closes", async () => {
   const marksWith = async (path) => {
     const survey = { diagnostics: [], generated: new Map(), refused: [], written: new Map(), admissionPolicyKinds: [] };
-    return marksOf(graphOf({ ...survey, model: await shopWith(path) }));
+    return marksOf(buildGraph({ ...survey, model: await shopWith(path) }));
   };
   expect(await marksWith("/other")).toEqual({
     "HTTPRoute shop/site": "unprotected",

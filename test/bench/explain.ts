@@ -1,4 +1,4 @@
-/** The CPU of `explain` and `diff`, against that of `render` on the same files. */
+/** The CPU of `explain`, `diff`, `who-can` and `check`, against that of `render` on the same files. */
 import { type Bench, inRounds } from "./bench.ts";
 import { LAYOUTS, objectsOf } from "./explain-layouts.ts";
 import { type Figure, rounded } from "./figures.ts";
@@ -25,6 +25,11 @@ export async function explain(bench: Bench): Promise<Figure[]> {
       "`explain`": { args: ["explain", "-f", base, ...question], isRight: (output) => output.verdict === verdict },
       "`diff` of one edit": diff(1),
       "`diff` of an edit to each": diff(size),
+      "`who-can` of everything": { args: ["who-can", "-f", base], isRight: ({ access }) => access.length >= size },
+      "`check`": {
+        args: ["check", "-f", base],
+        isRight: ({ findings }) => findings.every(({ code }) => code === "unknown-caller"),
+      },
     };
     const [values, ...others] = await inRounds(bench, EFFORT, [render, ...Object.values(compared)], async (command) => {
       const { stdout, cpuMs } = await runToEnd(product.command(...command.args, "-o", "json"), product.env);

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { parse } from "yaml";
 import { MAX_DEPTH, parseYaml } from "../../shared/offline/yaml/parse.ts";
-import { printYaml } from "../../shared/offline/yaml/print.ts";
+import { printWithLibrary, printYaml } from "../../shared/offline/yaml/print.ts";
 import { findProgram } from "../support/api-server/programs.ts";
 import { Child, CLI_TIMEOUT_MS } from "../support/cli.ts";
 
@@ -74,6 +74,22 @@ test("what is printed reads back the same, here and under YAML 1.1 and 1.2", () 
   for (const value of awkwardMaps) {
     const text = printYaml(value);
     expect([read(text), parse(text), parse(text, { version: "1.1" })]).toEqual([value, value, value]);
+  }
+});
+
+test("the quick layout gives the library's own text", () => {
+  const words = fc.string({ unit: fc.constantFrom(..."aeEyn01./*_-") });
+  const text = fc.oneof(awkwardText, words);
+  const { value } = fc.letrec((again) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.oneof(text, fc.integer(), fc.constantFrom(true, null, undefined, 0.5)),
+      fc.array(again("value"), { maxLength: 3 }),
+      fc.dictionary(text, again("value"), { maxKeys: 3, noNullPrototype: true }),
+    ),
+  }));
+  for (const sample of fc.sample(value, { seed: 1, numRuns: 3000 })) {
+    expect(printYaml({ sample })).toBe(printWithLibrary({ sample }));
   }
 });
 

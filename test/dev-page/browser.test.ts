@@ -70,7 +70,7 @@ browserSuite("the home page in Chromium", (open) => {
     expect(await card.locator("text:visible").allTextContents()).toEqual(["ledger"]);
 
     await card.hover();
-    const lit = await page.locator(".card.lit text.far").allTextContents();
+    const lit = await page.locator(".card.lit text.far[font-weight]").allTextContents();
     expect(lit.sort()).toEqual(["ledger", "ledger-db", "payments", "refunds"]);
 
     for (let step = 0; step < 3; step++) await page.getByLabel("Zoom in").click();

@@ -83,8 +83,12 @@ test("an event that a function is sent shows among the recent ones", async () =>
   expect(await textOf(dev)).toContain("POST /traffic-target dev.knative.sources.ping: 204");
 });
 
-test("no credential of a policy, and no Secret, is on the page", async () => {
-  const http = { url: "https://teams.example.com", header: { "x-key": "hunter1" }, auth: { staticToken: "hunter2" } };
+test("no credential of a policy, and no value of a Secret, is on the page, in /objects or on the terminal", async () => {
+  const http = {
+    url: "https://teams.example.com/hunter5?key=hunter6",
+    header: { "x-key": "hunter1" },
+    auth: { staticToken: "hunter2" },
+  };
   const template = { type: "labels", operation: "add", path: "team", valueRef: { from: "http", path: "team", http } };
   const spec = {
     resourceSelectors: [{ apiVersion: "v1", kind: "Pod" }],
@@ -92,15 +96,29 @@ test("no credential of a policy, and no Secret, is on the page", async () => {
   };
   const annotations = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify({ spec }) };
   const secret = (password) => ({ ...object("v1", "Secret", "shop/key"), stringData: { password } });
-  const page = await textOf(
-    await serve([
-      object("policy.kcloudlabs.io/v1alpha1", "OverridePolicy", "shop/team", spec, { annotations }),
-      secret("hunter3"),
-      secret("hunter4"),
-    ]),
-  );
+  const cue =
+    'processing: http: { method: "GET", url: "https://teams.example.com", request: header: Authorization: "Bearer hunter7" }';
+  const policy = (name, kind, overriders) =>
+    object("policy.kcloudlabs.io/v1alpha1", "OverridePolicy", name, {
+      resourceSelectors: [{ apiVersion: "v1", kind }],
+      overrideRules: [{ overriders }],
+    });
+  const objects = [
+    object("policy.kcloudlabs.io/v1alpha1", "OverridePolicy", "shop/team", spec, { annotations }),
+    policy("shop/call", "Pod", { cue }),
+    { ...object("v1", "Secret", "shop/copied"), data: { password: "hunter88" } },
+    secret("hunter3"),
+    secret("hunter4"),
+  ];
+  const env = {
+    MESHWRIGHT_HTTP_ALLOW: "https://teams.example.com",
+    MESHWRIGHT_HTTP_ALLOW_NAMESPACES: "shop",
+  };
+  const dev = await start(["dev", "--ungated", "-f", folderWith({ "in.yaml": stream(objects) })], { env });
+  const [page, listed] = [await textOf(dev), await textOf(dev, "/objects")];
   for (const shown of ["teams.example.com", "(hidden)", "Secret shop/key"]) expect(page).toContain(shown);
-  expect(page).not.toContain("hunter");
+  expect(listed).toContain("password: (hidden)");
+  expect(page + listed + dev.stdout + dev.stderr).not.toContain("hunter");
 });
 
 test("a mesh too large for one picture is shown by namespace", async () => {

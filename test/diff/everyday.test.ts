@@ -87,12 +87,6 @@ test.each([
     [deployment("v2", "admin", { app: "api" })],
     "now runs as shop/admin",
   ],
-  [
-    "a workload that leaves its namespace",
-    [api, granted],
-    [deployment("lab/api", "api", { app: "api" }), granted],
-    "now runs as lab/api",
-  ],
   ["a Rollout with another account", [rollout(api)], [rollout(deployment("api", "admin"))], "now runs as shop/admin"],
   [
     "a Rollout that refuses its sidecar",
@@ -179,12 +173,6 @@ test("a sidecar that intercepts nothing is one line, however many rules it had",
   const bypassed = deployment("api", "api", { app: "api" }, { "sidecar.istio.io/interceptionMode": "NONE" });
   expect(await changes([api, granted], [bypassed, granted])).toEqual([
     "+ the policies of shop/api are no longer enforced: its sidecar intercepts nothing",
-  ]);
-});
-
-test("a workload that is deleted with its policy is open only if pods remain", async () => {
-  expect(await changes([api, policy("own", selecting("api"))], [])).toEqual([
-    "+ shop/api (if any of its pods remain) is now open to everyone: no ALLOW policy protects it any longer",
   ]);
 });
 

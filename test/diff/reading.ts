@@ -20,6 +20,8 @@ const READERS = {
   source(name, principal) {
     const [, namespace] = /^any account in (.*)/.exec(name) ?? [];
     if (namespace) return surely(namespaceMatcher(namespace)(principal));
+    const [, trustDomain] = /^any account of (.*)/.exec(name) ?? [];
+    if (trustDomain) return surely(textMatcher(trustDomain)(principal.replace(/\/.*/, "")));
     const [, domain, account] = /^(.*)\/ns\/(.*\/sa\/.*)$/.exec(principal) ?? [];
     if (textMatcher(name)(principal)) return YES;
     if (!account || name[0] === "*" || !textMatcher(name)(account.replace("/sa/", "/"))) return NO;
@@ -65,6 +67,8 @@ export function speaksOf({ valueSets }, question) {
     const value = values[field];
     const read = (name, text = value) => {
       const [, whole] = /^some (?:like|of) (.*)/.exec(name) ?? [];
+      if (!whole && name.includes(" within "))
+        return Math.min(...name.split(" within ").map((part) => read(part, text)));
       if (whole) return name.startsWith("some like") ? PERHAPS : Math.min(PERHAPS, read(whole, text));
       return READERS[field]?.(name, text, "url" in question) ?? surely(textMatcher(name)(text));
     };

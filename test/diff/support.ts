@@ -9,7 +9,9 @@ export async function changes(earlier, later) {
   const models = await modelsOfChange(earlier.flat(2), later.flat(2));
   return compareModels(...models).access.map(({ direction, summary, example }) => {
     if (example)
-      expect(models.map((model) => ask(model, example.request).verdict)).toEqual([example.before, example.after]);
+      expect(
+        models.map((model, side) => ask(model, (side === 0 && example.earlierRequest) || example.request).verdict),
+      ).toEqual([example.before, example.after]);
     return `${MARKS[direction]} ${summary}`;
   });
 }

@@ -1,7 +1,7 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { excessOf } from "../../cli/graph/svg/picture.ts";
+import { explainExcess } from "../../cli/graph/svg/picture.ts";
 import { CLI_TIMEOUT_MS, folderWith, meshwright, ROOT, RUNTIMES } from "../support/cli.ts";
 import { authPolicy, service, stream } from "./manifests.ts";
 import { example } from "./support.ts";
@@ -36,8 +36,8 @@ test.each([
 });
 
 test("a picture holds 500 arrows and no more", () => {
-  expect(excessOf({ cards: [], arrows: Array(500) })).toBeUndefined();
-  expect(excessOf({ cards: [], arrows: Array(501) })).toContain("501 arrows");
+  expect(explainExcess({ cards: [], arrows: Array(500) })).toBeUndefined();
+  expect(explainExcess({ cards: [], arrows: Array(501) })).toContain("501 arrows");
 });
 
 test("a graph too large to read is refused, and its overview is not", async () => {

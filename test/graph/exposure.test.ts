@@ -253,6 +253,6 @@ describe("an account", () => {
   });
 
   test("whose workload cannot be read leaves that workload on a card of its own", async () => {
-    expect(await cardOf("Deployment shop/api", [api({ labels: { version: 2 } })])).toMatch(/^unknown: .*version/);
+    expect(await cardOf("Deployment shop/api", [api({ labels: { version: 2 } })])).toMatch(/^invalid: .*version/);
   });
 });

@@ -164,11 +164,11 @@ describe("policies", () => {
     expect(marksOf(graph)).toEqual({});
   });
 
-  test("of a whole namespace are drawn once, and those that select nothing stand alone", async () => {
+  test("of a whole namespace are drawn once, and those that select nothing known get a card for those pods", async () => {
     const graph = await draw([...service("shop/web"), istioPolicy("shop/closed", {}), onApi("idle", {})]);
     expect(graph.cards.map(({ id }) => [id, rowsOf(graph, id)])).toEqual([
-      ["AuthorizationPolicy shop/idle", []],
       ["Namespace shop", ["AuthorizationPolicy shop/closed"]],
+      ["Pods shop/api", ["AuthorizationPolicy shop/idle"]],
       ["ServiceAccount shop/web", []],
     ]);
   });

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { allFunctions } from "../../cli/functions.ts";
-import { graphOf } from "../../cli/graph/build/build.ts";
-import { entriesOf } from "../../cli/graph/graph.ts";
+import { buildGraph } from "../../cli/graph/build/build.ts";
+import { listEntries } from "../../cli/graph/graph.ts";
 import { surveyFiles } from "../../cli/graph/survey.ts";
 import { readManifests } from "../../shared/offline/manifests/read.ts";
 import { simulate } from "../../shared/offline/simulate.ts";
@@ -13,7 +13,7 @@ export const example = (name) => join(ROOT, "docs/examples", name);
 export async function graphOfFiles(paths, more = []) {
   const simulation = await simulate([...(await allFunctions()), ...more], await readManifests(paths), { env: {} });
   await simulation.app.close();
-  return graphOf(surveyFiles(simulation));
+  return buildGraph(surveyFiles(simulation));
 }
 
 /** From objects, or from their YAML. */
@@ -28,7 +28,7 @@ export const rowsOf = ({ cards }, id) =>
   cards.find((card) => card.id === id)?.rows.map((row) => `${row.generated ? "  " : ""}${row.id}`);
 
 export const marksOf = ({ cards }) =>
-  Object.fromEntries(entriesOf(cards).flatMap(({ id, marks }) => (marks.length > 0 ? [[id, marks.join(" ")]] : [])));
+  Object.fromEntries(listEntries(cards).flatMap(({ id, marks }) => (marks.length > 0 ? [[id, marks.join(" ")]] : [])));
 
 /** Markup of every language that a name passes through, and characters that XML cannot hold. */
 export const AWKWARD = [

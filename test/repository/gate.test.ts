@@ -163,6 +163,16 @@ describeWithTools("what is not read", () => {
     expect([code, access.map((line) => line.code)]).toEqual([Math.min(codes.length, 1), codes]);
   });
 
+  test("a template that an environment's own values switch off is known not to be deployed, unless it asks the cluster", async () => {
+    const config = { "meshwright.yaml": "environments: { prod: { paths: [{ path: chart, values: [] }] } }" };
+    const cwd = repository({ ...CHART, ...config }, switchedOff(allowing("b")));
+    expect((await review(cwd)).lines).toEqual([]);
+    edit(cwd, {
+      "chart/templates/extra.yaml": `{{- if .Capabilities.APIVersions.Has "security.istio.io/v1" }}\n${allowing("b")}{{- end }}`,
+    });
+    expect((await review(cwd)).lines).toEqual([expect.stringMatching(/^not-read/)]);
+  });
+
   test("fails a review of two folders too, and one that fails on proven widenings only", async () => {
     const cwd = folderWith({ "old/values.yaml": "auth: true", "new/values.yaml": "auth: false" });
     const result = await run(cwd, ["diff", "--base", "old", "-f", "new", "--fail-on", "proven"]);

@@ -1,15 +1,15 @@
 import { html, raw } from "hono/html";
 import { boundedCache } from "../../../shared/runtime/cache.ts";
-import { type Card, countMarks, entriesOf, type Graph, homeOf } from "../../graph/graph.ts";
+import { type Card, countMarks, type Graph, homeOf, listEntries } from "../../graph/graph.ts";
 import { type Narrowing, overview } from "../../graph/narrow.ts";
-import { excessOf, toInlineSvg } from "../../graph/svg/picture.ts";
-import { tintOf } from "../../graph/svg/theme.ts";
+import { explainExcess, toInlineSvg } from "../../graph/svg/picture.ts";
+import { chooseTint } from "../../graph/svg/theme.ts";
 import { empty, type Html, linkTo, linkToEntry, panel, tag, type View } from "./view.ts";
 
 const pictures = boundedCache<string>(8);
 
 export function graphPanel({ whole, part, narrowing }: View): Html {
-  const marks = countMarks(entriesOf(part.cards.filter(({ context }) => !context)));
+  const marks = countMarks(listEntries(part.cards.filter(({ context }) => !context)));
   const query = linkTo(narrowing).slice(1);
   const heading = html`<h2>Who may reach what</h2>
     ${marks.map(([mark, count]) => tag(mark, `${count} ${mark}${mark === "warning" && count > 1 ? "s" : ""}`))}
@@ -34,11 +34,11 @@ function places(whole: Graph, { namespace, focus }: Narrowing): Html {
 }
 
 function swatch(card: Card): Html {
-  return html`<svg class="mesh" width="8" height="8"><g class="${tintOf(card)}"><circle class="accent" cx="4" cy="4" r="4"/></g></svg>`;
+  return html`<svg class="mesh" width="8" height="8"><g class="${chooseTint(card)}"><circle class="accent" cx="4" cy="4" r="4"/></g></svg>`;
 }
 
 /** Laying out is the slow part of the page, and most refreshes leave the graph as it was. */
-function pictureOf(graph: Graph): string {
+function drawPicture(graph: Graph): string {
   const key = JSON.stringify(graph);
   const picture = pictures.get(key) ?? toInlineSvg(graph, linkToEntry);
   pictures.set(key, picture);
@@ -53,8 +53,8 @@ function stage(part: Graph, whole: Graph, { namespace, focus }: Narrowing): Html
         : "There is no gateway, route, workload or policy to draw yet.",
     );
   }
-  const excess = excessOf(part);
+  const excess = explainExcess(part);
   const shown = excess ? overview(part, whole) : part;
   return html`${excess && empty(`${excess}. Choose a namespace, or an input below.`)}
-    ${!excessOf(shown) && html`<div class="stage">${raw(pictureOf(shown))}</div>`}`;
+    ${!explainExcess(shown) && html`<div class="stage">${raw(drawPicture(shown))}</div>`}`;
 }

@@ -1,5 +1,6 @@
 /** Each input beside what it generated, and each object that a webhook or reconciler changed beside the change. */
 import { html } from "hono/html";
+import { isKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { describeOrigin } from "../../../shared/offline/input-error.ts";
 import { portable } from "../../../shared/offline/portable.ts";
@@ -8,9 +9,9 @@ import { cloneJson } from "../../../shared/patch/json.ts";
 import { mergePatchBetween } from "../../../shared/patch/merge-patch.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { summarizeNames } from "../../../shared/runtime/parse.ts";
-import { type Entry, entriesOf, homeOf } from "../../graph/graph.ts";
+import { type Entry, homeOf, listEntries } from "../../graph/graph.ts";
 import { idsOn } from "../../graph/narrow.ts";
-import { outputsOf, type Survey } from "../../graph/survey.ts";
+import { indexOutputs, type Survey } from "../../graph/survey.ts";
 import { empty, type Html, linkToEntry, MAX_LISTED, panel, rest, tag, type View } from "./view.ts";
 
 interface Input {
@@ -36,8 +37,8 @@ export function inputsPanel(view: View): Html {
 
 /** The inputs that generate something come first. */
 function listInputs({ survey, part, whole, narrowing: { namespace, focus } }: View): Input[] {
-  const outputs = outputsOf(survey);
-  const entries = new Map(entriesOf(whole.cards).map((entry) => [entry.id, entry]));
+  const outputs = indexOutputs(survey);
+  const entries = new Map(listEntries(whole.cards).map((entry) => [entry.id, entry]));
   const ids = idsOn(part);
   const isShown = (object: KubeObject) => {
     if (object.kind === "Secret" || survey.generated.get(object)?.length) return false;
@@ -62,20 +63,22 @@ function listInputs({ survey, part, whole, narrowing: { namespace, focus } }: Vi
 function item({ object, written, outputs, entry }: Input, { survey, redact }: View, open: boolean): Html {
   const id = describeObject(object);
   const origin = survey.model.originOf(object);
-  const shown = (each: KubeObject) => withoutBookkeeping(redact.object(each));
-  const edits = listEdits(survey, id).map((edit) => ({ ...edit, change: redact.traceLine(edit.change) }));
+  const shown = (each: KubeObject) => withoutBookkeeping(redact(each));
+  const edits = listEdits(survey, id);
   const edited = unique(edits.flatMap(({ target }) => (target === id ? [] : target)));
   const patch = (written && mergePatchBetween(shown(written), shown(object))) ?? {};
   const changed = Object.keys(patch).length > 0;
+  // All that the webhook does to one of its own policies is to fill in defaults.
+  const isAdmissionPolicy = survey.admissionPolicyKinds.some((kind) => isKind(object, kind));
   const results = [
     ...(edits.length > 0 ? [html`<ul class="changes">${edits.map((edit) => editItem(edit, id))}</ul>`] : []),
     ...outputs.map((output) => listing(`Generated: ${describeObject(output)}`, shown(output))),
-    ...(changed ? [listing("Changed, as a merge patch", patch)] : []),
+    ...(changed ? [listing(`${isAdmissionPolicy ? "Its defaults" : "Changed"}, as a merge patch`, patch)] : []),
   ];
   const effects = [
     ...unique(outputs.map(({ kind }) => kind)),
     ...(edited.length > 0 ? [`changes ${summarizeNames(edited)}`] : []),
-    ...(changed ? ["changed"] : []),
+    ...(changed && !isAdmissionPolicy ? ["changed"] : []),
   ];
   const effect = effects.join(", ");
   return html`<details class="input" data-id="${id}" ${open && "open"}>

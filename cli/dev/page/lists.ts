@@ -3,18 +3,18 @@ import { html } from "hono/html";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
 import { describeOrigin } from "../../../shared/offline/input-error.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
-import { entriesOf, type Graph } from "../../graph/graph.ts";
+import { type Graph, listEntries } from "../../graph/graph.ts";
 import { findingsOn, idsOn } from "../../graph/narrow.ts";
 import type { JournalEntry } from "../journal.ts";
 import { empty, type Html, linkTo, MAX_LISTED, panel, rest, tag, type View } from "./view.ts";
 
 type Finding = Pick<Diagnostic, "subject" | "origin" | "message"> & { severity: string; reason?: string };
 
-const GRAVEST_FIRST = ["error", "unprotected", "unknown", "warning", "note"];
+const GRAVEST_FIRST = ["error", "invalid", "unprotected", "unknown", "warning", "note"];
 const MAX_SUBJECTS = 6;
 
 export function findingsPanel({ survey, part, whole }: View): Html {
-  const findings: Finding[] = [...findingsOn(part, whole, survey.diagnostics), ...exposuresOn(part)].sort(
+  const findings: Finding[] = [...findingsOn(part, whole, survey.diagnostics), ...listMarkedNotes(part)].sort(
     (a, b) => GRAVEST_FIRST.indexOf(a.severity) - GRAVEST_FIRST.indexOf(b.severity),
   );
   const drawn = idsOn(whole);
@@ -42,9 +42,9 @@ export function findingsPanel({ survey, part, whole }: View): Html {
   );
 }
 
-function exposuresOn(part: Graph): Finding[] {
-  return entriesOf(part.cards.filter(({ context }) => !context)).flatMap(({ id, exposures = [] }) =>
-    exposures.map(({ status: mark, note, origin }) => ({ severity: mark, message: note, subject: id, origin })),
+function listMarkedNotes(part: Graph): Finding[] {
+  return listEntries(part.cards.filter(({ context }) => !context)).flatMap(({ id, unreported = [] }) =>
+    unreported.map(({ mark, note, origin }) => ({ severity: mark, message: note, subject: id, origin })),
   );
 }
 

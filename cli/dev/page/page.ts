@@ -4,12 +4,12 @@ import { html } from "hono/html";
 import { secureHeaders } from "hono/secure-headers";
 import { cached } from "../../../shared/runtime/collections.ts";
 import { messageOf } from "../../../shared/runtime/logger.ts";
-import { graphOf } from "../../graph/build/build.ts";
+import { buildGraph } from "../../graph/build/build.ts";
 import type { Graph } from "../../graph/graph.ts";
 import { toMermaid } from "../../graph/mermaid.ts";
 import { narrow, overview } from "../../graph/narrow.ts";
 import type { Survey } from "../../graph/survey.ts";
-import { excessOf, toSvg } from "../../graph/svg/picture.ts";
+import { explainExcess, toSvg } from "../../graph/svg/picture.ts";
 import { GRAPH_STYLE } from "../../graph/svg/theme.ts";
 import type { DevSession } from "../session.ts";
 import script from "./browser.js" with { type: "text" };
@@ -20,6 +20,7 @@ import { graphPanel } from "./graph-panel.ts";
 import { inputsPanel } from "./inputs-panel.ts";
 import { eventsPanel, findingsPanel } from "./lists.ts";
 import pageStyle from "./page.css" with { type: "text" };
+import { reachPanel } from "./reach-panel.ts";
 import type { Html, View } from "./view.ts";
 
 const STYLE = [GRAPH_STYLE, pageStyle, graphStyle, explainStyle].join("\n");
@@ -52,7 +53,7 @@ export function pageRoutes(session: DevSession): Hono {
   const graphs = new WeakMap<Survey, Graph>();
   async function loadView({ namespace, focus }: Query): Promise<View> {
     const survey = await session.survey();
-    const [whole, narrowing] = [cached(graphs, survey, () => graphOf(survey)), { namespace, focus }];
+    const [whole, narrowing] = [cached(graphs, survey, () => buildGraph(survey)), { namespace, focus }];
     return { survey, redact: session.redact, whole, narrowing, part: narrow(whole, narrowing) };
   }
 
@@ -65,8 +66,8 @@ export function pageRoutes(session: DevSession): Hono {
     })
     .get("/graph.svg", async (c) => {
       const { part, whole } = await loadView(c.req.query());
-      const shown = excessOf(part) ? overview(part, whole) : part;
-      const excess = excessOf(shown);
+      const shown = explainExcess(part) ? overview(part, whole) : part;
+      const excess = explainExcess(shown);
       c.header("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
       return excess ? c.text(`${excess}\n`, 422) : send(c, "image/svg+xml", toSvg(shown));
     })
@@ -106,6 +107,7 @@ function page({ source, faults, journal }: DevSession, revision: string, query: 
   <main>
     <div class="column side">
       ${explainPanel(query, read?.whole, read?.survey.model)}
+      ${region("reach", reachPanel)}
       ${region("findings", findingsPanel)}
       ${eventsPanel(journal.entries)}
     </div>

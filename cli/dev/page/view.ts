@@ -1,16 +1,16 @@
 /** What every part of the page is drawn from. Values in `html` templates are escaped, so users' text stays text. */
 import { html } from "hono/html";
 import type { Graph, Named } from "../../graph/graph.ts";
-import { referenceOf } from "../../graph/graph.ts";
+import { formatReference } from "../../graph/graph.ts";
 import type { Narrowing } from "../../graph/narrow.ts";
 import type { Survey } from "../../graph/survey.ts";
-import type { Redactor } from "../redact.ts";
+import type { Redact } from "../redact.ts";
 
 export type Html = ReturnType<typeof html>;
 
 export interface View {
   survey: Survey;
-  redact: Redactor;
+  redact: Redact;
   whole: Graph;
   narrowing: Narrowing;
   /** What the narrowing leaves of the whole. */
@@ -26,7 +26,7 @@ export function linkTo(narrowing: Narrowing): string {
 }
 
 export function linkToEntry(entry: Named): string {
-  return linkTo(entry.kind === "Namespace" ? { namespace: entry.name } : { focus: referenceOf(entry) });
+  return linkTo(entry.kind === "Namespace" ? { namespace: entry.name } : { focus: formatReference(entry) });
 }
 
 export function tag(tone: string, text = tone): Html {

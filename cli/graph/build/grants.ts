@@ -22,17 +22,14 @@ interface Caller {
 }
 
 export function drawGrants(model: Model, sheet: Sheet, places: Places): void {
-  /** A gateway calls a backend through its routes, so the grant goes on their arrows. */
   const arrowsBetween = (caller: Card, callee: Card): Arrow[] => {
-    const routed = places.routes.get(caller)?.flatMap((route) => sheet.findArrow(route, callee) ?? []) ?? [];
+    const routed = places.findRoutedArrows(caller, callee);
     return routed.length > 0 ? routed : [sheet.arrow(caller, callee)];
   };
 
   // A caller that is new to the picture joins the map, and is visited in its turn.
   for (const [callee, workloads] of places.workloads) {
-    const allows = unique(workloads.flatMap((each) => model.policies.at(each))).filter(
-      ({ action }) => action === "ALLOW",
-    );
+    const allows = places.listPolicies(callee).filter(({ action }) => action === "ALLOW");
     const grants = allows.flatMap((policy) => listGrants(policy, sheet, places));
     // An arrow is broken only where nothing can get through.
     const isClosed =
@@ -84,7 +81,7 @@ function listGrants(policy: Policy, sheet: Sheet, places: Places) {
 
 /** Callers are drawn by the matcher that names them most closely. The others can only narrow that, and are in the arrow's notes. */
 function findCallers(matchers: readonly Matcher[], policy: Policy, sheet: Sheet, places: Places): Caller[] {
-  const group = (name: string): Caller => ({ caller: sheet.card({ kind: "Callers", name }, "outline") });
+  const group = (name: string): Caller => ({ caller: sheet.callers(name) });
   const account = (home: string, name: string): Caller[] =>
     places.ofAccount(`${home}/${name}`).map((caller) => ({ caller, principal: principalOf(home, name) }));
   const principals = findValues(matchers, "source.principal");
@@ -116,9 +113,13 @@ function isAboutCaller({ attribute }: Matcher): boolean {
 
 /** An arrow says as little as tells one grant from another: methods, or else paths, or else ports. */
 function wordsFor(matchers: readonly Matcher[]): readonly string[] {
+  const [methods, paths] = [findValues(matchers, "request.method"), findValues(matchers, "request.path")];
+  // Every gRPC call is a POST to /package.Service/Method, so only the path's end tells one from another.
+  const calls = paths?.flatMap((path) => /^\/[\w.]+\.\w+\/(\w+|\*)$/.exec(path)?.[1] ?? []);
+  if ((methods ?? ["POST"]).join() === "POST" && calls && calls.length === paths?.length) return calls;
   return (
-    findValues(matchers, "request.method") ??
-    findValues(matchers, "request.path") ??
+    methods ??
+    paths ??
     findValues(matchers, "destination.port")?.map((port) => `:${port}`) ?? [
       matchers.every(isAboutCaller) ? EVERYTHING : "some",
     ]

@@ -1,7 +1,9 @@
 /** Marks what is unprotected, and what has a finding. */
 
-import { type Exposure, findExposedRoutes, findWorkloadExposure } from "../../../shared/analysis/exposure.ts";
+import { findOpenServices } from "../../../shared/analysis/check/open.ts";
+import { findExposedRoutes, findWorkloadExposure } from "../../../shared/analysis/exposure.ts";
 import { WORKLOAD_KINDS } from "../../../shared/analysis/kinds.ts";
+import { describeQuery } from "../../../shared/analysis/query.ts";
 import { accountOf, readWorkload } from "../../../shared/analysis/workloads.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { DENIED } from "../../../shared/offline/admit-all.ts";
@@ -29,10 +31,14 @@ export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet)
       sheet.find(id) ?? (object && sheet.card(namedAs(object), object.kind === "Namespace" ? "namespace" : "policy"))
     );
   };
-  const expose = (object: KubeObject, exposure: Exposure, entry = findEntry(describeObject(object))) => {
-    if (!entry || entry.notes.includes(exposure.note)) return;
-    entry.exposures = [...(entry.exposures ?? []), { ...exposure, origin: model.originOf(object) }];
-    mark(entry, exposure.status, exposure.note);
+  const expose = (
+    object: KubeObject,
+    { status, note }: { status: Mark; note: string },
+    entry = findEntry(describeObject(object)),
+  ) => {
+    if (!entry || entry.notes.includes(note)) return;
+    entry.unreported = [...(entry.unreported ?? []), { mark: status, note, origin: model.originOf(object) }];
+    mark(entry, status, note);
   };
 
   for (const workload of model.workloads.all) {
@@ -42,6 +48,10 @@ export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet)
     if (card && exposure && workload.object) expose(workload.object, exposure, card);
   }
   for (const [route, exposure] of findExposedRoutes(model)) expose(route, exposure);
+  for (const [service, { isCertain, example }] of findOpenServices(model)) {
+    const note = `${example ? describeQuery(example) : "A request"} ${isCertain ? "gets" : "may get"} through with no credentials asked.`;
+    expose(service, { status: isCertain ? "unprotected" : "unknown", note });
+  }
   for (const object of WORKLOAD_KINDS.flatMap(model.ofKind)) {
     const read = readWorkload(object);
     if (typeof read !== "string") continue;
@@ -54,11 +64,12 @@ export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet)
   }
   for (const [, { object, problem }] of model.topology.unreadable) {
     const entry = findEntry(describeObject(object));
-    if (!entry?.marks.includes("invalid")) mark(entry, "invalid", `It cannot be read: ${problem}`);
+    if (!entry?.marks.includes("invalid")) expose(object, { status: "invalid", note: `It cannot be read: ${problem}` });
   }
   for (const { object, unknownBecause } of model.policies.all) {
-    if (unknownBecause)
-      mark(findEntry(describeObject(object)), "warning", `What it does is not known: ${unknownBecause}.`);
+    if (unknownBecause && !sheet.find(describeObject(object))?.marks.includes("invalid")) {
+      expose(object, { status: "warning", note: `What it does is not known: ${unknownBecause}.` });
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 /** Puts each policy on the card of what it protects, and beneath it what was generated for it. */
 
 import * as z from "zod";
+import { listAuthenticationPolicies } from "../../../shared/analysis/check/enforcement.ts";
 import { listPatchedGateways } from "../../../shared/analysis/hops/gateway.ts";
 import type { Model } from "../../../shared/analysis/model.ts";
 import { Namespace } from "../../../shared/cluster/core-kinds.ts";
@@ -8,11 +9,14 @@ import { isKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { PeerAuthentication, RequestAuthentication } from "../../../shared/mesh/istio/kinds.ts";
 import { readRoutePatches } from "../../../shared/mesh/istio/route-patches.ts";
+import { indexByScope } from "../../../shared/mesh/istio/scope.ts";
+
 import type { LocalReference } from "../../../shared/reconcile/reconciler.ts";
 import { append, unique } from "../../../shared/runtime/collections.ts";
 import { type Card, idOf } from "../graph.ts";
-import { outputsOf, type Survey } from "../survey.ts";
+import { indexOutputs, type Survey } from "../survey.ts";
 import { ACCOUNT, type Places } from "./places.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
 
@@ -40,7 +44,7 @@ export function findTargetCards(model: Model, sheet: Sheet, places: Places): Map
 
 export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targets: Map<KubeObject, Card[]>): void {
   const { model, generated } = survey;
-  const outputs = outputsOf(survey);
+  const outputs = indexOutputs(survey);
   const selected = selectedCards(model, sheet, places);
   const addOutputs = (card: Card, input: KubeObject) => {
     for (const output of outputs.get(input) ?? []) sheet.row(card, output, { generated: true });
@@ -64,7 +68,7 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
   );
   const usersById = new Map<string, Card[]>();
   for (const { input, used, card } of inputs) {
-    if (isKind(input, Namespace) && outputs.has(input)) addOutputs(namespaceCard(sheet, input.metadata.name), input);
+    if (isKind(input, Namespace) && outputs.has(input)) addOutputs(sheet.namespace(input.metadata.name), input);
     if (card?.role !== "route") continue;
     addOutputs(card, input);
     for (const id of used) append(usersById, id, card);
@@ -80,7 +84,7 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
     if (card?.role === "route" || isKind(input, Namespace)) continue;
     place(input, targets.get(input) ?? usersById.get(describeObject(input)) ?? [], used);
   }
-  for (const policy of model.ofKind(AuthorizationPolicy)) {
+  for (const policy of [AuthorizationPolicy, PeerAuthentication, RequestAuthentication].flatMap(model.ofKind)) {
     if (!generated.has(policy)) place(policy, selected.get(policy) ?? []);
   }
   for (const policy of survey.admissionPolicyKinds.flatMap(model.ofKind)) {
@@ -91,15 +95,18 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
   for (const input of outputs.keys()) if (!sheet.find(describeObject(input))) place(input, []);
 }
 
-/** Where each AuthorizationPolicy applies. One for a whole namespace is drawn once, on the namespace. */
+/** Where each of Istio's policies applies. One for a whole namespace is drawn once, on the namespace. */
 function selectedCards(model: Model, sheet: Sheet, places: Places): Map<KubeObject, Card[]> {
+  const authentication = listAuthenticationPolicies(model);
+  const findAuthentication = indexByScope(authentication, model.mesh.rootNamespace);
   const cards = new Map<KubeObject, Card[]>();
   for (const [card, workloads] of places.workloads) {
-    for (const { object } of workloads.flatMap((each) => model.policies.at(each))) append(cards, object, card);
+    const policies = [...places.listPolicies(card), ...workloads.flatMap((pod) => findAuthentication(pod))];
+    for (const { object } of policies) append(cards, object, card);
   }
-  for (const { object, namespace, scope } of model.policies.all) {
+  for (const { object, namespace, scope } of [...model.policies.all, ...authentication]) {
     if (!("labels" in scope) || Object.keys(scope.labels).length > 0) continue;
-    const card = namespaceCard(sheet, namespace);
+    const card = sheet.namespace(namespace);
     if (namespace === model.mesh.rootNamespace) card.detail = "applies to the whole mesh";
     cards.set(object, [card]);
   }
@@ -111,9 +118,5 @@ function nearestCard(model: Model, sheet: Sheet, object: KubeObject): Card {
   const [gateway] = isKind(object, EnvoyFilter) ? listPatchedGateways(model, object) : [];
   if (gateway) return sheet.card(namedAs(gateway.object), "gateway");
   const { namespace } = object.metadata;
-  return namespace ? namespaceCard(sheet, namespace) : sheet.card({ kind: "Cluster", name: "" }, "outline");
-}
-
-function namespaceCard(sheet: Sheet, name: string): Card {
-  return sheet.card({ kind: Namespace.kind, name }, "namespace");
+  return namespace ? sheet.namespace(namespace) : sheet.card({ kind: "Cluster", name: "" }, "outline");
 }

@@ -7,6 +7,8 @@ export function namedAs({ kind, metadata: { namespace, name } }: KubeObject): Na
   return { kind, namespace, name };
 }
 
+const CALLERS = "Callers";
+
 export class Sheet {
   readonly #cards = new Map<string, Card>();
   readonly #rows = new Map<string, Row>();
@@ -14,6 +16,20 @@ export class Sheet {
 
   card(named: Named, role: Card["role"]): Card {
     return cached(this.#cards, idOf(named), () => ({ ...blank(named), role, rows: [] }));
+  }
+
+  /** The card of a group of callers, such as `anyone`. */
+  callers(name: string): Card {
+    return this.card({ kind: CALLERS, name }, "outline");
+  }
+
+  namespace(name: string): Card {
+    return this.card({ kind: "Namespace", name }, "namespace");
+  }
+
+  dropUnusedCallers(): void {
+    const used = new Set([...this.#arrows.values()].map(({ from }) => from));
+    for (const { id, kind } of this.#cards.values()) if (kind === CALLERS && !used.has(id)) this.#cards.delete(id);
   }
 
   findCard(named: Named): Card | undefined {
@@ -34,11 +50,11 @@ export class Sheet {
   }
 
   arrow(from: Card, to: Card): Arrow {
-    return cached(this.#arrows, keyOf(from, to), () => ({ from: from.id, to: to.id, notes: [] }));
+    return cached(this.#arrows, identifyArrow(from, to), () => ({ from: from.id, to: to.id, notes: [] }));
   }
 
   findArrow(from: Card, to: Card): Arrow | undefined {
-    return this.#arrows.get(keyOf(from, to));
+    return this.#arrows.get(identifyArrow(from, to));
   }
 
   /** In an order that does not depend on that of the objects, and that keeps a namespace together. */
@@ -78,6 +94,6 @@ function blank(named: Named): Entry {
   return { ...named, id: idOf(named), marks: [], notes: [] };
 }
 
-function keyOf(from: Card, to: Card): string {
+function identifyArrow(from: Card, to: Card): string {
   return JSON.stringify([from.id, to.id]);
 }

@@ -26,7 +26,7 @@ export function arrange({ cards, arrows }: Graph, heightOf: (card: Card) => numb
   let best = attempt({ cards, arrows }, heightOf);
   for (let round = 1; round < allowed; round++) {
     const next = attempt({ cards: reordered(cards, round), arrows: reordered(arrows, round) }, heightOf);
-    if (costOf(next) < costOf(best)) best = next;
+    if (rateArrangement(next) < rateArrangement(best)) best = next;
   }
   return best;
 }
@@ -62,7 +62,7 @@ function pullBetween(from?: Card, to?: Card): number {
 }
 
 /** How far the arrows climb and fall, and how tall the picture is. */
-function costOf({ tracks, height }: Arrangement): number {
+function rateArrangement({ tracks, height }: Arrangement): number {
   const climbs = [...tracks.values()].flatMap((track) =>
     track.map(({ y }, index) => Math.abs(y - (track[index - 1]?.y ?? y))),
   );

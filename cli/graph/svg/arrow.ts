@@ -2,7 +2,7 @@
 import type { Arrow } from "../graph.ts";
 import type { Point } from "./geometry.ts";
 import { type Markup, svg, tooltip } from "./markup.ts";
-import { type Font, fit, widthOf } from "./text.ts";
+import { type Font, fit, measureText } from "./text.ts";
 
 export const LABEL_HEIGHT = 16;
 const LABEL: Font = { size: 10.5 };
@@ -45,7 +45,7 @@ function group(name: string, { from, to, notes, broken }: Arrow, content: Markup
 }
 
 function labelWidth(arrow: Arrow): number {
-  return widthOf(shown(arrow), LABEL) + 6;
+  return measureText(shown(arrow), LABEL) + 6;
 }
 
 function shown({ label = "" }: Arrow): string {

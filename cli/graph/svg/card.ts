@@ -1,9 +1,9 @@
 /** The size and the drawing of one card. */
-import { borderOf, type Card, type Entry, type Mark, type Row } from "../graph.ts";
+import { type Card, chooseBorder, type Entry, type Mark, type Row } from "../graph.ts";
 import type { Box, Size } from "./geometry.ts";
 import { lines, type Markup, svg, tooltip } from "./markup.ts";
-import { type Font, fit, widthOf } from "./text.ts";
-import { tintOf } from "./theme.ts";
+import { type Font, fit, measureText } from "./text.ts";
+import { chooseTint } from "./theme.ts";
 
 /** Where a click on an entry leads. */
 export type LinkOf = (entry: Entry) => string;
@@ -27,16 +27,16 @@ const MAX_WIDTH_FOR_NAME = 620;
 const MAX_ROWS = 8;
 const FAR_SIZES = { least: 22, most: 34 };
 
-export function sizeOf(card: Card): Size {
+export function measureCard(card: Card): Size {
   const { rows, hidden } = shownRows(card);
   const needs = [
-    widthOf(card.kind, KIND) + GAP + widthOf(card.namespace ?? "", SMALL),
-    widthOf(card.detail ?? "", SMALL),
+    measureText(card.kind, KIND) + GAP + measureText(card.namespace ?? "", SMALL),
+    measureText(card.detail ?? "", SMALL),
     badgesWidth(card.marks),
-    ...rows.map((row) => rowOverhead(row) + widthOf(row.name, SMALL)),
+    ...rows.map((row) => rowOverhead(row) + measureText(row.name, SMALL)),
   ];
   const count = rows.length + Math.min(hidden.length, 1);
-  const forName = Math.min(widthOf(card.name, NAME) + 2 * PADDING, MAX_WIDTH_FOR_NAME);
+  const forName = Math.min(measureText(card.name, NAME) + 2 * PADDING, MAX_WIDTH_FOR_NAME);
   return {
     width: Math.ceil(Math.max(Math.min(Math.max(...needs) + 2 * PADDING, MAX_WIDTH), forName, MIN_WIDTH)),
     height: headerHeight(card) + (count > 0 ? count * ROW_HEIGHT + 11 : 0),
@@ -49,7 +49,7 @@ export function drawCard(card: Card, { x, y, width, height }: Box, linkOf?: Link
     return linkOf ? svg`<a href="${linkOf(entry)}" data-id="${entry.id}">${body}</a>` : svg`<g>${body}</g>`;
   };
   const room = width - 2 * PADDING;
-  const mark = borderOf(card);
+  const mark = chooseBorder(card);
   const kind = fit(card.kind, KIND, room);
   const header = [
     svg`<rect class="box${mark ? ` marked ${mark}` : ""}" width="${width}" height="${height}" rx="${RADIUS}"/>`,
@@ -58,7 +58,7 @@ export function drawCard(card: Card, { x, y, width, height }: Box, linkOf?: Link
       : svg`<path class="accent band" d="${band(width, card.rows.length > 0 ? headerHeight(card) : height, card.rows.length === 0)}"/>`,
     svg`<text class="accent" x="${PADDING}" y="19" ${font(KIND)}>${kind}</text>`,
     svg`<text class="accent" x="${width - PADDING}" y="19" text-anchor="end"
-      ${font(SMALL)}>${fit(card.namespace ?? "", SMALL, room - widthOf(kind, KIND) - GAP)}</text>`,
+      ${font(SMALL)}>${fit(card.namespace ?? "", SMALL, room - measureText(kind, KIND) - GAP)}</text>`,
     svg`<text x="${PADDING}" y="37" ${font(NAME)}>${fit(card.name, NAME, room)}</text>`,
     card.detail &&
       svg`<text class="muted" x="${PADDING}" y="53" ${font(SMALL)}>${fit(card.detail, SMALL, room)}</text>`,
@@ -75,7 +75,7 @@ export function drawCard(card: Card, { x, y, width, height }: Box, linkOf?: Link
     body.push(svg`<text class="muted" x="${PADDING}" y="${baseline(rows.length)}"
       ${font(SMALL)}>${tooltip(hidden.map(({ id }) => id))}and ${hidden.length} more</text>`);
   }
-  const classes = ["card", card.role, card.context && "context", tintOf(card)];
+  const classes = ["card", card.role, card.context && "context", chooseTint(card)];
   return svg`<g class="${classes.filter(Boolean).join(" ")}" data-card="${card.id}"
     transform="translate(${x} ${y})">${lines([link(card, svg`${header}`), ...body])}</g>`;
 }
@@ -91,12 +91,12 @@ function band(width: number, height: number, whole: boolean): Markup {
 function drawFromAfar(card: Card, { width, height }: Size): Markup {
   const name = card.role === "namespace" ? `${card.name}/*` : card.name;
   const room = width - PADDING;
-  const isLong = widthOf(name, { ...NAME, size: FAR_SIZES.least }) > room;
+  const isLong = measureText(name, { ...NAME, size: FAR_SIZES.least }) > room;
   const texts = [...(isLong ? splitInTwo(name) : [name]), ...(card.qualifier ? [card.qualifier] : [])];
   const lineHeight = Math.min((height - 4) / texts.length, FAR_SIZES.most);
   const drawn = texts.map((text, index) => {
     const isQualifier = index === texts.length - 1 && card.qualifier !== undefined;
-    const fitting = Math.min((NAME.size * room) / widthOf(text, NAME), lineHeight * (isQualifier ? 0.8 : 1));
+    const fitting = Math.min((NAME.size * room) / measureText(text, NAME), lineHeight * (isQualifier ? 0.8 : 1));
     const large = { size: Math.max(Math.floor(fitting), SMALL.size), bold: !isQualifier };
     const y = height / 2 + (index - (texts.length - 1) / 2) * lineHeight + large.size / 3;
     return svg`<text class="far" x="${width / 2}" y="${y}" text-anchor="middle" ${font(large)}>${fit(text, large, room)}</text>`;
@@ -140,7 +140,7 @@ function shownRows({ rows }: Card): { rows: Row[]; hidden: Row[] } {
 }
 
 function rowOverhead(row: Row): number {
-  return (row.generated ? INDENT : 0) + widthOf(`${kindOf(row)} `, SMALL) + badgesWidth(row.marks.slice(0, 1));
+  return (row.generated ? INDENT : 0) + measureText(`${kindOf(row)} `, SMALL) + badgesWidth(row.marks.slice(0, 1));
 }
 
 function kindOf({ kind }: Row): string {
@@ -148,7 +148,7 @@ function kindOf({ kind }: Row): string {
 }
 
 function badgesWidth(marks: readonly Mark[]): number {
-  return marks.reduce((sum, mark) => sum + widthOf(mark, BADGE) + 12 + GAP, 0);
+  return marks.reduce((sum, mark) => sum + measureText(mark, BADGE) + 12 + GAP, 0);
 }
 
 function headerHeight({ detail }: Card): number {

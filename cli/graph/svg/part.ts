@@ -6,7 +6,7 @@ import { append, groupBy } from "../../../shared/runtime/collections.ts";
 import type { Arrow, Card, Graph } from "../graph.ts";
 import { arrange, type Place } from "./arrange.ts";
 import { LABEL_HEIGHT, laneFor } from "./arrow.ts";
-import { sizeOf } from "./card.ts";
+import { measureCard } from "./card.ts";
 import type { Box, Point, Size } from "./geometry.ts";
 
 export interface Course {
@@ -38,7 +38,7 @@ interface Arrival {
 
 export function layOutPart(
   graph: Graph,
-  heights = new Map(graph.cards.map((card) => [card, sizeOf(card).height])),
+  heights = new Map(graph.cards.map((card) => [card, measureCard(card).height])),
 ): Part {
   const { cards } = graph;
   const { places, tracks, height } = arrange(graph, (card) => heights.get(card) ?? 0);
@@ -48,13 +48,13 @@ export function layOutPart(
   });
 
   // Only now is it known how many ports each card has, and a card may have to grow to hold them.
-  const ports = portsOf(arrivals);
+  const ports = placePorts(arrivals);
   const needs = new Map<string, number>();
   for (const [{ card }, offset] of ports) needs.set(card, Math.max(needs.get(card) ?? 0, 2 * offset + LABEL_HEIGHT));
   const grown = cards.map((card) => [card, Math.max(heights.get(card) ?? 0, needs.get(card.id) ?? 0)] as const);
   if (grown.some(([card, needed]) => needed !== heights.get(card))) return layOutPart(graph, new Map(grown));
 
-  const columns = columnsOf(
+  const columns = placeColumns(
     groupBy(cards, ({ id }) => places.get(id)?.column),
     arrivals,
   );
@@ -84,7 +84,7 @@ export function layOutPart(
   };
 }
 
-function columnsOf(members: ReadonlyMap<number | undefined, Card[]>, arrivals: readonly Arrival[]): Column[] {
+function placeColumns(members: ReadonlyMap<number | undefined, Card[]>, arrivals: readonly Arrival[]): Column[] {
   const climbs = new Map<number, number[]>();
   for (const { track } of arrivals) {
     for (const [index, { column, y }] of track.entries())
@@ -100,14 +100,14 @@ function columnsOf(members: ReadonlyMap<number | undefined, Card[]>, arrivals: r
     columns.push({
       lane,
       left,
-      right: left + Math.max(...(members.get(index) ?? []).map((card) => sizeOf(card).width)),
+      right: left + Math.max(...(members.get(index) ?? []).map((card) => measureCard(card).width)),
     });
   }
   return columns;
 }
 
 /** How far below the middle of its card each arrow meets it. Those that say the same thing meet it together. */
-function portsOf(arrivals: readonly Arrival[]): Map<Arrival, number> {
+function placePorts(arrivals: readonly Arrival[]): Map<Arrival, number> {
   const comesFrom = (bundle: Arrival[]) =>
     bundle.reduce((sum, { track }) => sum + (track.at(-2)?.y ?? 0), 0) / bundle.length;
   const offsets = [...groupBy(arrivals, ({ card }) => card).values()].flatMap((atCard) => {

@@ -1,6 +1,6 @@
 /** A graph as SVG. The same graph always gives the same bytes. */
 import { plural } from "../../terminal.ts";
-import { countMarks, entriesOf, type Graph } from "../graph.ts";
+import { countMarks, type Graph, listEntries } from "../graph.ts";
 import { drawArrow, drawLabel } from "./arrow.ts";
 import { drawCard, type LinkOf } from "./card.ts";
 import { layOut } from "./layout.ts";
@@ -12,7 +12,7 @@ const MAX_CARDS = 300;
 const MAX_ARROWS = 500;
 
 /** Why the graph cannot be drawn, if it cannot. */
-export function excessOf({ cards, arrows }: Graph): string | undefined {
+export function explainExcess({ cards, arrows }: Graph): string | undefined {
   if (cards.length <= MAX_CARDS && arrows.length <= MAX_ARROWS) return undefined;
   const size = `${plural(cards.length, "card")} and ${plural(arrows.length, "arrow")}`;
   return `${size} are too many for one picture, which holds ${MAX_CARDS} and ${MAX_ARROWS}`;
@@ -44,6 +44,6 @@ function draw(graph: Graph, backdrop?: Markup, linkOf?: LinkOf): Markup {
 }
 
 function describe({ cards }: Graph): string {
-  const marks = countMarks(entriesOf(cards)).map(([mark, count]) => `; ${mark}: ${count}`);
+  const marks = countMarks(listEntries(cards)).map(([mark, count]) => `; ${mark}: ${count}`);
   return `Who may reach what, on ${plural(cards.length, "card")}${marks.join("")}`;
 }

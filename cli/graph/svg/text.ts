@@ -13,7 +13,7 @@ export interface Font {
   bold?: boolean;
 }
 
-export function widthOf(text: string, { size, bold }: Font): number {
+export function measureText(text: string, { size, bold }: Font): number {
   let ems = 0;
   for (const character of text) ems += EMS.find(([pattern]) => pattern.test(character))?.[1] ?? 1.05;
   return ems * size * (bold ? 1.09 : 1);
@@ -24,12 +24,12 @@ const MAX_SHOWN = 100;
 
 /** Shortened in the middle, since generated names differ at their ends. */
 export function fit(text: string, font: Font, width: number): string {
-  if (widthOf(text, font) <= width + 0.5) return text;
+  if (measureText(text, font) <= width + 0.5) return text;
   const characters = [...text];
   for (let kept = Math.min(characters.length - 1, MAX_SHOWN); kept > 1; kept--) {
     const tail = Math.floor(kept / 2);
     const short = `${characters.slice(0, kept - tail).join("")}…${characters.slice(-tail).join("")}`;
-    if (widthOf(short, font) <= width) return short;
+    if (measureText(short, font) <= width) return short;
   }
   return "…";
 }

@@ -50,7 +50,7 @@ const DARK: Theme = {
 };
 
 /** The class that gives a card its namespace's colour. */
-export function tintOf({ home }: Card): string | undefined {
+export function chooseTint({ home }: Card): string | undefined {
   return home === undefined ? undefined : `tint${home % LIGHT.tints.length}`;
 }
 

@@ -77,6 +77,8 @@ export function compareSubject(subject: Subject, before: Model, after: Model): F
     const request = subject.toQuery(region.values);
     const earlierRequest = subject.toEarlierQuery?.(region.values);
     const change = classifyChange(decide(before, earlierRequest ?? request), decide(after, request), region);
+    // Nobody loses access to a workload that did not exist.
+    if (change?.direction === "narrowed" && subject.destination?.isNew) return undefined;
     return change && { ...change, request, earlierRequest, kind: JSON.stringify(change) };
   });
   return found.map((each) => ({ ...each, subject }));

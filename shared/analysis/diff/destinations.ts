@@ -6,7 +6,8 @@ import { ACCOUNT_LABEL } from "../../desired/smi.ts";
 import type { Policy } from "../../mesh/istio/policy.ts";
 import { hasLabels } from "../../mesh/istio/workload.ts";
 import { Route, readRoute } from "../../mesh/routing/openshift-route.ts";
-import { unique } from "../../runtime/collections.ts";
+import { isJsonObject } from "../../patch/json.ts";
+import { groupBy, unique } from "../../runtime/collections.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { areSame, EffectCompiler } from "../effects.ts";
 import { toCallerFields } from "../example.ts";
@@ -16,42 +17,61 @@ import { networkHops } from "../hops/network.ts";
 import { destinationHops, findWorkloads, groupAlike, isBehindWaypoint } from "../hops/pods.ts";
 import { listServedHosts } from "../hops/router.ts";
 import { type Model, perModel } from "../model.ts";
-import type { Destination, MeshQuery } from "../query.ts";
+import { type Destination, type MeshQuery, parseName } from "../query.ts";
 import type { Values } from "../solver/search.ts";
-import { changesAccount, pairWorkloads } from "../workload-history.ts";
-import { accountOf, describePods, type Workload } from "../workloads.ts";
+import { changesAccount, type Predecessors, pairWorkloads } from "../workload-history.ts";
+import { accountOf, describePods, readPodTemplate, type Workload } from "../workloads.ts";
 import { listOtherDestinations, type NamedDestination } from "./other-destinations.ts";
 import { type DestinationFacts, type Subject, toHeaders, toPathAndQuery } from "./subject.ts";
 
 type Sides = readonly [before: Model, after: Model];
+
+interface Candidate extends NamedDestination {
+  /** What stands for it on the old side, if it had another name there or did not exist. */
+  formerly?: Pick<Destination, "to" | "workload" | "labels">;
+}
 
 /** Destinations whose effects are the same on both sides are left out. */
 export function listDestinationSubjects(sides: Sides): Subject[] {
   const accounts = unique(
     sides.flatMap((model) => [...model.workloads.accounts(), ...listSelectedAccounts(model)]),
   ).sort();
+  const pairs = pairWorkloads(...sides);
+  const predecessors = new Map(pairs.map(({ earlier, later }) => [later, earlier]));
   const pods = [
-    ...accounts.flatMap((account) => splitAccount(sides, account)),
-    ...listMovedWorkloads(sides),
+    ...accounts.flatMap((account) => (isDeleted(sides, account) ? [] : splitAccount(sides, account, predecessors))),
+    ...pairs.filter(changesAccount).map(({ earlier, later }) => followWorkload(later, earlier)),
     ...listUnseenPods(sides, new Set(accounts)),
   ];
-  const candidates = [...pods, ...listOtherDestinations(sides, pods)];
+  const candidates: Candidate[] = [...pods, ...listOtherDestinations(sides, pods)];
   const [{ mesh: earlier }, { mesh: later }] = sides;
   const trustDomain = earlier.trustDomain === later.trustDomain ? later.trustDomain : undefined;
   const compiler = new EffectCompiler({ onlyHttp: false });
-  return [...new Map(candidates.map((each) => [each.name, each])).values()].flatMap(({ name, ...destination }) => {
-    const compile = (model: Model) => compiler.compile(destinationHops(model, destination));
-    const [before, after] = [compile(sides[0]), compile(sides[1])];
-    if (areSame(before, after)) return [];
-    const usualPort = findWorkloads(sides[1], destination)[0]?.ports[0]?.containerPort ?? 80;
-    const toQuery = (values: Values) => toMeshQuery(values, destination, usualPort, trustDomain);
-    return { name, before, after, toQuery, destination: gatherFacts(sides, destination) };
-  });
+  return [...new Map(candidates.map((each) => [each.name, each])).values()].flatMap(
+    ({ name, formerly, ...destination }) => {
+      const earlierDestination = { ...destination, ...formerly };
+      const before = compiler.compile(destinationHops(sides[0], earlierDestination));
+      const after = compiler.compile(destinationHops(sides[1], destination));
+      if (areSame(before, after)) return [];
+      const usualPort = findWorkloads(sides[1], destination)[0]?.ports[0]?.containerPort ?? 80;
+      const toQuery = (values: Values) => toMeshQuery(values, destination, usualPort, trustDomain);
+      const toEarlierQuery =
+        formerly && ((values: Values) => toMeshQuery(values, earlierDestination, usualPort, trustDomain));
+      return {
+        name,
+        before,
+        after,
+        toQuery,
+        toEarlierQuery,
+        destination: gatherFacts(sides, earlierDestination, destination),
+      };
+    },
+  );
 }
 
 const listSelectors = perModel((model) => listLayers(model).flatMap((layer) => layer.selectors?.(model) ?? []));
 
-function listSelectedAccounts(model: Model): string[] {
+export function listSelectedAccounts(model: Model): string[] {
   return listSelectors(model).flatMap(({ object, labels: { [ACCOUNT_LABEL]: account } }) =>
     // The label of a long name ends in a hash, and names no account.
     account && !account.includes("_") ? `${object.metadata.namespace}/${account}` : [],
@@ -60,30 +80,65 @@ function listSelectedAccounts(model: Model): string[] {
 
 const workloadName = ({ object }: Workload) => object?.metadata.name;
 
-/** Returns the account, or where its workloads are not all treated alike, one workload of each kind. */
-function splitAccount(sides: Sides, to: string): NamedDestination[] {
-  const groups = sides.map((model) => groupAlike(model, model.workloads.of(to)));
-  if (groups.every(({ length }) => length === 1)) return [{ to, name: to }];
-  const groupNumbers = groups.map(
-    (side) => new Map(side.flatMap((group, index) => group.map((each) => [workloadName(each), index]))),
+/** The accounts of the Rollouts and other objects that have a pod template, whatever their kind. */
+const listTemplateAccounts = perModel((model) => {
+  const read = model.objects
+    .filter((object) => isJsonObject(readPodTemplate(object)))
+    .map((object) => model.workloads.read(object));
+  return new Set([
+    ...read.flatMap((each) => (typeof each === "string" ? [] : accountOf(each))),
+    ...listSelectedAccounts(model),
+  ]);
+});
+
+/** An account whose workloads have all gone, and that no policy still selects, has nothing left to open. */
+function isDeleted([before, after]: Sides, account: string): boolean {
+  const hasPods = (model: Model) => model.workloads.of(account).some(({ object }) => object);
+  return (
+    hasPods(before) &&
+    !hasPods(after) &&
+    after.workloads.unreadable.length === 0 &&
+    !listTemplateAccounts(after).has(account)
   );
-  const names = unique(groups.flat(2).flatMap((each) => workloadName(each) ?? []));
-  const groupsOnBothSides = (name: string) => groupNumbers.map((side) => side.get(name)).join();
-  const firstOfEachKind = new Map(names.toReversed().map((name) => [groupsOnBothSides(name), name]));
-  return [...firstOfEachKind.values()].sort().map((workload) => ({ to, workload, name: `${to} (${workload})` }));
 }
 
-function listMovedWorkloads(sides: Sides): NamedDestination[] {
-  return pairWorkloads(...sides)
-    .filter(changesAccount)
-    .map(({ later }) => {
-      const [to, workload] = [accountOf(later), workloadName(later)];
-      return { to, workload, name: `${to} (${workload})` };
-    });
+/** Returns the account, or where its workloads are not all treated alike, one workload of each kind. */
+function splitAccount(sides: Sides, to: string, predecessors: Predecessors): Candidate[] {
+  const [earlierGroups = [], laterGroups = []] = sides.map((model) => groupAlike(model, model.workloads.of(to)));
+  const remaining = laterGroups.flat().filter(({ object }) => object);
+  const isMoved = (workload: Workload) => accountOf(predecessors.get(workload) ?? workload) !== to;
+  // A workload that comes from another account is compared with its own earlier self.
+  if (remaining.length > 0 && remaining.every(isMoved) && !sides[0].workloads.of(to)[0]?.object) return [];
+  if (remaining.length === 0 || (earlierGroups.length === 1 && laterGroups.length === 1)) return [{ to, name: to }];
+
+  const groupNumbers = new Map(
+    [...earlierGroups, ...laterGroups].flatMap((group, index) => group.map((each) => [each, index])),
+  );
+  const byKind = groupBy(
+    remaining.filter((each) => !isMoved(each)),
+    (later) => {
+      const earlier = predecessors.get(later);
+      return `${earlier && groupNumbers.get(earlier)} ${groupNumbers.get(later)}`;
+    },
+  );
+  return [...byKind.values()].flatMap(([later]) => {
+    if (!later) return [];
+    const earlier = predecessors.get(later);
+    // A new workload is held to its account's others if those all fare alike, and otherwise to a pod with its labels.
+    if (earlier || earlierGroups.length === 1) return followWorkload(later, earlier);
+    return { ...followWorkload(later), formerly: { to, workload: undefined, labels: later.labels } };
+  });
+}
+
+function followWorkload(later: Workload, earlier = later): Candidate {
+  const [to, workload] = [accountOf(later), workloadName(later)];
+  const isRenamed = earlier.namespace !== later.namespace || workloadName(earlier) !== workload;
+  const formerly = isRenamed ? { to: accountOf(earlier), workload: workloadName(earlier) } : undefined;
+  return { to, workload, name: `${to} (${workload})`, formerly };
 }
 
 /** Pods may exist although they are not known here. This makes up one for each selector that no known workload fits. */
-function listUnseenPods(sides: Sides, accounts: ReadonlySet<string>): NamedDestination[] {
+export function listUnseenPods(sides: readonly Model[], accounts: ReadonlySet<string>): NamedDestination[] {
   const namespaces = unique([
     ...[...accounts].map((account) => account.replace(/\/.*/, "")),
     ...sides.flatMap(({ workloads }) => workloads.knownNamespaces()),
@@ -145,8 +200,9 @@ export function toMeshQuery(
   return { ...caller, ...destination, port };
 }
 
-function gatherFacts(sides: Sides, destination: Destination): DestinationFacts {
-  const [before, after] = [describeSide(sides[0], destination), describeSide(sides[1], destination)];
+function gatherFacts(sides: Sides, earlier: Destination, destination: Destination): DestinationFacts {
+  const [before, after] = [describeSide(sides[0], earlier), describeSide(sides[1], destination)];
+  const [{ namespace }, name] = [parseName(earlier.to), earlier.workload];
   return {
     defaultChange:
       before.isClosed === after.isClosed || before.hasOtherLayers || after.hasOtherLayers
@@ -157,6 +213,9 @@ function gatherFacts(sides: Sides, destination: Destination): DestinationFacts {
     routeHosts: new Set([...before.routeHosts, ...after.routeHosts]),
     lostSidecar: before.withoutSidecar ? undefined : after.withoutSidecar,
     isGone: before.isInFiles && !after.isInFiles,
+    isNew:
+      after.isInFiles &&
+      (!before.isInFiles || (name !== undefined && sides[0].workloads.named(namespace, name).length === 0)),
   };
 }
 

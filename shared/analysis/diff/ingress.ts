@@ -16,25 +16,38 @@ const ROUTER_SOCKETS: readonly Socket[] = [
   { scheme: "https", port: 443 },
 ];
 
+/** A way into the cluster. With `via`, requests go to that Gateway, wherever their hostname leads. */
+export interface Ingress {
+  socket: Socket;
+  via?: string;
+}
+
 export function listIngressSubjects(before: Model, after: Model): Subject[] {
   const compiler = new EffectCompiler({ onlyHttp: true });
   const trustedProxies = Math.max(countMostTrustedProxies(before), countMostTrustedProxies(after));
-  const toSubject = (socket: Socket, via?: string): Subject => {
+  return listIngresses([before, after]).map(({ socket, via }) => {
     const compile = (model: Model) => compiler.compile(ingressHops(model, socket, via), { source: null });
     return {
-      name: `${socket.scheme} port ${socket.port}${via ? ` of Gateway ${via}` : ""}`,
+      name: describeIngress({ socket, via }),
       before: compile(before),
       after: compile(after),
       toQuery: (values) => toUrlQuery(values, socket, via, trustedProxies),
     };
-  };
+  });
+}
 
-  const gateways = [before, after].flatMap(({ topology }) => [...topology.gateways.values()]);
-  const istioListeners = [before, after].flatMap(listIstioListeners);
+export function describeIngress({ socket, via }: Ingress): string {
+  return `${socket.scheme} port ${socket.port}${via ? ` of Gateway ${via}` : ""}`;
+}
+
+/** Lists the ways in that any of the models has. */
+export function listIngresses(models: readonly Model[]): Ingress[] {
+  const gateways = models.flatMap(({ topology }) => [...topology.gateways.values()]);
+  const istioListeners = models.flatMap(listIstioListeners);
   const listened = [...listSockets(gateways), ...istioListeners.map(({ scheme, port }) => ({ scheme, port }))];
   // The router treats its two ports alike, so the second matters only where a Gateway shares the first.
   const routerSockets = listened.some(({ port }) => port === 80) ? ROUTER_SOCKETS : ROUTER_SOCKETS.slice(0, 1);
-  const hasRouter = before.routes.length + after.routes.length > 0;
+  const hasRouter = models.some(({ routes }) => routes.length > 0);
 
   return uniqueSockets([...routerSockets, ...listened]).flatMap((socket) => {
     const isOnSocket = ({ scheme, port }: Socket) => scheme === socket.scheme && port === socket.port;
@@ -46,7 +59,7 @@ export function listIngressSubjects(before: Model, after: Model): Subject[] {
     ]);
     // A caller can also send any Host to any gateway, wherever the name itself leads.
     const hasRivals = listening.length + Number(hasRouter) > 1;
-    const lasting = listening.filter((key) => hasGateway(before, key) && hasGateway(after, key));
-    return [toSubject(socket), ...(hasRivals ? lasting.map((key) => toSubject(socket, key)) : [])];
+    const lasting = listening.filter((key) => models.every((model) => hasGateway(model, key)));
+    return [{ socket }, ...(hasRivals ? lasting.map((via) => ({ socket, via })) : [])];
   });
 }

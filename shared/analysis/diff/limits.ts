@@ -12,12 +12,12 @@ import { type EnforcedLimit, listEnforcedLimits } from "../enforced-limits.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import { ingressHops } from "../hops/ingress.ts";
 import type { Model } from "../model.ts";
-import { listIngressSockets } from "../sockets.ts";
 import { TooComplex } from "../solver/automaton.ts";
 import { and, type Formula, not, or } from "../solver/formula.ts";
 import { type LabelledFormulas, search } from "../solver/search.ts";
 import type { ValueSets } from "../solver/value-sets.ts";
 import type { AccessChange } from "./change.ts";
+import { listIngresses } from "./ingress.ts";
 import { describeUrls, list } from "./wording.ts";
 
 /** docs/review.md lists these, and users may depend on them. */
@@ -41,7 +41,7 @@ export function compareLimits(before: Model, after: Model): AccessChange[] {
   const limits = [listEnforcedLimits(before), listEnforcedLimits(after)] as const;
   if (limits.every(({ length }) => length === 0)) return [];
   const compiler = new EffectCompiler({ onlyHttp: true, labelRoute: describeObject });
-  const sockets = listIngressSockets([before, after]);
+  const sockets = listIngresses([before, after]).flatMap(({ socket, via }) => (via ? [] : socket));
   const compile = (model: Model) =>
     sockets.map((socket) => compiler.compile(ingressHops(model, socket), { source: null }));
   const earlier = { model: before, limits: limits[0], effects: compile(before) };

@@ -4,7 +4,7 @@
  * requests that go straight to the Route's pods with that host. Only the first of these is reported.
  */
 import { withoutPort } from "../../mesh/authorino/host-lookup.ts";
-import { parseUrl } from "../query.ts";
+import { parseUrl, type Query } from "../query.ts";
 import { isRawTcp, type ValueSets } from "../solver/value-sets.ts";
 import type { AccessChange, Finding } from "./change.ts";
 import { describeUrlChange } from "./wording.ts";
@@ -119,7 +119,7 @@ export function withoutHost({ valueSets }: Finding): ValueSets {
 }
 
 /** Returns the example's host, if no plainer spelling of it shows the same. */
-export function findOddSpelling({ result: { request } }: Finding): string | undefined {
+export function findOddSpelling({ result: { request } }: { result: { request: Query } }): string | undefined {
   const host = request.headers?.host ?? ("url" in request ? withoutPort(parseUrl(request.url).authority) : "");
   return /[A-Z]|\.$|\.:/.test(host) || ("url" in request && host.includes(":")) ? host : undefined;
 }

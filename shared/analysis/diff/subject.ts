@@ -29,6 +29,8 @@ export interface DestinationFacts {
   lostSidecar?: string;
   /** The old files have a workload for it, and the new ones have none. */
   isGone: boolean;
+  /** The new files have a workload for it that the old ones lack. */
+  isNew: boolean;
 }
 
 function listNamed(values: Values, wanted: "header" | "query"): [string, string][] {

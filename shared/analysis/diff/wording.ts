@@ -14,7 +14,7 @@ function withExceptions(text: string, except: readonly string[]): string {
   return except.length > 0 ? `${text} (except ${list(except)})` : text;
 }
 
-function nameField(field: Field): string | undefined {
+export function nameField(field: Field): string | undefined {
   const { kind, name } = splitField(field);
   if (kind === "claim") {
     const { path, item } = splitClaimField(field);

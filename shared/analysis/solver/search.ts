@@ -47,6 +47,10 @@ export interface Problem {
   overridingLabel?: string;
   /** Once this is true the search stops and returns nothing, for a caller whose `judge` has seen all that it needs. */
   isDone?(): boolean;
+  /** Regions that leave the same formulas are judged one by one, for a `judge` that looks at more than those say. */
+  judgesEach?: boolean;
+  /** Names a set by two patterns at once where that makes the name exact. */
+  namesOverlaps?: boolean;
 }
 
 export const MAX_STEPS = 100_000;
@@ -56,7 +60,7 @@ export const MAX_STEPS = 100_000;
  * It throws `TooComplex` rather than miss a region.
  */
 export function search<Result extends { kind: string }>(
-  { before, after, onlyHttp, overridingLabel, isDone }: Problem,
+  { before, after, onlyHttp, overridingLabel, isDone, judgesEach, namesOverlaps }: Problem,
   judge: (region: Region) => Result | undefined,
 ): Found<Result>[] {
   let visited = 0;
@@ -87,13 +91,13 @@ export function search<Result extends { kind: string }>(
     for (const { valueClass, pairs } of branches.filter(({ pairs }) => isWorthSearching(pairs))) {
       if (isDone?.()) return [];
       const exploreBranch = () => explore(pairs, new Map(values).set(field, valueClass.value));
-      for (const found of cached(explored, identifyPairs(pairs), exploreBranch)) {
+      for (const found of judgesEach ? exploreBranch() : cached(explored, identifyPairs(pairs), exploreBranch)) {
         cached(merged, found.key, () => ({ found, classes: new Set<ValueClass>() })).classes.add(valueClass);
       }
     }
 
     const everyClass = branches.map(({ valueClass }) => valueClass);
-    const nameSet = merged.size > 0 ? createSetNamer(everyClass, bounds) : undefined;
+    const nameSet = merged.size > 0 ? createSetNamer(everyClass, bounds, namesOverlaps) : undefined;
     return [...merged.values()].map(({ found, classes }) => {
       if (!nameSet || (!bounds && classes.size === everyClass.length)) return found;
       const valueSet = nameSet(classes);

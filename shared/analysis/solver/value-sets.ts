@@ -2,7 +2,8 @@
  * Names a set of value classes by the patterns that the policies' authors wrote.
  *
  * With the paths `/a*` and `/a/secret*`, the one class that matches only the first is named `/a*` except `/a/secret*`.
- * Where the patterns cannot name a set exactly, the name says `some of` a pattern, or `some like` a value.
+ * Where the patterns cannot name a set exactly, the name says `some of` a pattern, or `some like` a value. With
+ * `namesOverlaps`, it first tries the longer `*.pdf within /docs/*`.
  */
 import type { Field } from "../../mesh/predicate/fields.ts";
 import { append, unique } from "../../runtime/collections.ts";
@@ -28,12 +29,15 @@ interface Term {
   test: Test;
   name: string;
   except: string[];
+  /** The classes that it stands for, if not all those of its test. */
+  classes?: readonly ValueClass[];
 }
 
 /** With `bounds`, `classes` are only those within them, so no other test is known to have all its classes here. */
 export function createSetNamer(
   classes: readonly ValueClass[],
   bounds?: ReadonlySet<Test>,
+  namesOverlaps = false,
 ): (chosen: ReadonlySet<ValueClass>) => ValueSet {
   const valued = classes.filter(({ value }) => value !== null);
   const absence = classes.find(({ value }) => value === null);
@@ -95,6 +99,13 @@ export function createSetNamer(
       if (crossing.left.size === 0 && !except.includes(name) && isAllHere(test, valueClass))
         return { test, name, except };
     }
+    for (const test of namesOverlaps ? tests : []) {
+      const listShared = (other: Test) => classesOfTest(test).filter(({ matched }) => matched.has(other));
+      const isWhole = (other: Test) => isAllHere(test, valueClass) || isAllHere(other, valueClass);
+      const other = tests.find((each) => each !== test && isWhole(each) && !listShared(each).some(isOutside));
+      if (other)
+        return { test, name: `${testName(test)} within ${testName(other)}`, except: [], classes: listShared(other) };
+    }
     const test = tests.find((each) => bounds?.has(each)) ?? tests[0];
     return test && { test, name: `some of ${testName(test)}`, except: [] };
   }
@@ -126,7 +137,7 @@ export function createSetNamer(
           : findTerm(tests, valueClass, inside);
       only.push(term?.name ?? `some like ${valueClass.value}`);
       except.push(...(term?.except ?? []));
-      for (const covered of term ? classesOfTest(term.test) : []) left.delete(covered);
+      for (const covered of term ? (term.classes ?? classesOfTest(term.test)) : []) left.delete(covered);
     }
     return {
       only: unique(only).sort(),

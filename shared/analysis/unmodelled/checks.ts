@@ -135,6 +135,7 @@ export function listUnmodelledChanges(changes: readonly ObjectChange[], before: 
     workloadPairs,
     predecessors: new Map(workloadPairs.map(({ earlier, later }) => [later, earlier])),
     relabelling: createRelabellingChecks(
+      before,
       after,
       after.objects.filter((object) => isUnmodelled(after, object)),
     ),

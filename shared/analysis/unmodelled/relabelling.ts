@@ -1,9 +1,14 @@
 /** Finds edits of labels and accounts whose effect the search cannot see. */
 import * as z from "zod";
+import { ServiceAccount } from "../../cluster/core-kinds.ts";
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
 import { INJECT_LABEL } from "../../mesh/istio/membership.ts";
+import { principalOf } from "../../mesh/istio/mesh.ts";
+import { listMatchers, type Matcher } from "../../mesh/istio/rule.ts";
 import type { Labels } from "../../mesh/istio/workload.ts";
 import { NetworkPolicy } from "../../mesh/network/kinds.ts";
+import { evaluate } from "../../mesh/predicate/evaluate.ts";
+import { changeFacts, NOTHING_KNOWN } from "../../mesh/predicate/fields.ts";
 import { isJsonObject } from "../../patch/json.ts";
 import { append, unique } from "../../runtime/collections.ts";
 import type { Model } from "../model.ts";
@@ -18,7 +23,7 @@ const expression = z.object({ key: z.string() });
 export type RelabellingChecks = ReturnType<typeof createRelabellingChecks>;
 
 /** `selectors` are the objects whose choice of pods and namespaces is not modelled. */
-export function createRelabellingChecks(after: Model, selectors: readonly KubeObject[]) {
+export function createRelabellingChecks(before: Model, after: Model, selectors: readonly KubeObject[]) {
   const indexTerms = (objects: readonly KubeObject[]) => {
     const byTerm = new Map<string, KubeObject[]>();
     for (const object of objects) for (const term of listSelectorTerms(object)) append(byTerm, term, object);
@@ -40,7 +45,8 @@ export function createRelabellingChecks(after: Model, selectors: readonly KubeOb
 
   function onWorkload(pair: WorkloadPair): string | undefined {
     const { earlier, later } = pair;
-    if (changesAccount(pair)) return `now runs as ${accountOf(later)}, and so has all of its grants`;
+    if (changesAccount(pair) && (!isNewAccount(before, after, pair) || isToldApart(before, pair)))
+      return `now runs as ${accountOf(later)}, and so has all of its grants`;
     // The search itself reports a workload that is known to have left the mesh.
     return asksForSidecar(earlier) && !asksForSidecar(later) && later.mesh.assumed
       ? "it no longer asks for a sidecar, and its Namespace is not known to give it one"
@@ -91,4 +97,26 @@ function listSelectorTerms({ spec }: KubeObject): string[] {
 
 function asksForSidecar({ labels, annotations }: Workload): boolean {
   return "istio.io/rev" in labels || [labels, annotations].some((each) => each?.[INJECT_LABEL] === "true");
+}
+
+/**
+ * Whether the old rules treat the workload's new identity otherwise than its old one, as a caller. If they do not, the
+ * search shows all that the new identity gains.
+ */
+function isToldApart({ policies, mesh }: Model, { earlier, later }: WorkloadPair): boolean {
+  const [was, is] = [earlier, later].map(({ namespace, account = "" }) =>
+    changeFacts(NOTHING_KNOWN, { source: principalOf(namespace, account, mesh.trustDomain) }),
+  );
+  const differs = ({ attribute, when }: Matcher) =>
+    attribute.startsWith("source.") && was && is && (evaluate(when, was) === true) !== (evaluate(when, is) === true);
+  return policies.all.some(({ rules, unknownBecause }) => unknownBecause ?? rules.flatMap(listMatchers).some(differs));
+}
+
+/** Any other account may have grants that are not in the files. A new one is declared by the change, or renamed with its workload. */
+function isNewAccount(before: Model, after: Model, { earlier, later }: WorkloadPair): boolean {
+  const isDeclared = (model: Model) => model.find(ServiceAccount, later.namespace, later.account ?? "") !== undefined;
+  const isNamesake = ({ account, object }: Workload) => account === object?.metadata.name;
+  const wasKnown = isDeclared(before) || before.workloads.accounts().includes(accountOf(later));
+  const isRenamed = isNamesake(earlier) && isNamesake(later);
+  return earlier.namespace === later.namespace && !wasKnown && (isDeclared(after) || isRenamed);
 }

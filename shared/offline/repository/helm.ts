@@ -1,6 +1,6 @@
 /** Renders a chart with the user's own `helm`, and traces each object back to its template. */
 import { existsSync } from "node:fs";
-import { cp, mkdir, readdir, rm } from "node:fs/promises";
+import { cp, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { basename, join, relative, resolve } from "node:path";
 import * as z from "zod";
 import { InputError } from "../input-error.ts";
@@ -163,7 +163,15 @@ async function render(
     rendered.diagnostics.push(...diagnostics.map((each) => ({ ...each, origin: { file, line: 1 } })));
   }
 
-  const used = (await listChartFiles(chart)).filter((path) => usedTemplates.has(path) || isAlwaysUsed(chart, path));
+  const used: string[] = [];
+  for (const path of await listChartFiles(chart)) {
+    // Only where the user has given the values is it known that a template which they switch off is not deployed.
+    const isSwitchedOff = async () =>
+      settings.values &&
+      TEMPLATE_FOLDER.test(relative(chart.folder, path)) &&
+      !ASKS_CLUSTER.test(await readFile(path, "utf8"));
+    if (usedTemplates.has(path) || isAlwaysUsed(chart, path) || (await isSwitchedOff())) used.push(path);
+  }
   return { ...rendered, readFiles: await Promise.all([...used, ...values].map(identifyFile)) };
 }
 
@@ -181,10 +189,14 @@ function findTemplate(chart: Chart, path: string): string {
   return join(chart.folder, existsSync(join(chart.folder, path)) ? path : CHART_FILE);
 }
 
-/** A template that these values switch off has not been read, and neither has another environment's file of values. */
+const TEMPLATE_FOLDER = /(?:^|\/)templates\//;
+/** Such a template may yield objects in a cluster although it yields none here. A helper may ask on its behalf. */
+const ASKS_CLUSTER = /\.Capabilities|\blookup\b|\bif\b[^}]*\binclude\b/;
+
+/** Helpers and data files count as read. Another environment's file of values does not. */
 function isAlwaysUsed(chart: Chart, path: string): boolean {
   const name = basename(path);
   const inChart = relative(chart.folder, path);
-  if (/(?:^|\/)templates\//.test(inChart)) return name.startsWith("_") || /(?:^|\/)templates\/tests\//.test(inChart);
+  if (TEMPLATE_FOLDER.test(inChart)) return name.startsWith("_") || /(?:^|\/)templates\/tests\//.test(inChart);
   return [CHART_FILE, "values.yaml"].includes(name) ? existsSync(join(path, "..", CHART_FILE)) : !/\.ya?ml$/.test(name);
 }

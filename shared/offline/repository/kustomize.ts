@@ -71,10 +71,13 @@ export async function planKustomization(folder: string, settings: BuildSettings)
     files: readFiles,
     isPart: isComponent,
     // A plain list needs no program, so it can be read on a machine that has none.
-    render: async (options) => ({
-      ...(await (listed ? readListed(listed, options) : build(file, settings, options))),
-      readFiles,
-    }),
+    async render(options) {
+      const objects = await (listed ? readListed(listed, options) : build(file, settings, options)).catch((error) => {
+        const hint = "it is a component, which is built as part of a kustomization; name that one's folder";
+        throw isComponent && error instanceof InputError ? new InputError(options.showPath(folder), hint) : error;
+      });
+      return { ...objects, readFiles };
+    },
   };
 }
 

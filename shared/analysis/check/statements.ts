@@ -1,0 +1,172 @@
+/**
+ * Proves a team's own statements over all requests. A statement selects requests, and says what is expected of them:
+ *
+ *     { to: shop/db, only: [shop/api] }                              every other caller is denied
+ *     { from: outside, paths: [/admin], expect: authenticated }      none gets through without credentials
+ *
+ * It is proven if the solver finds no selected request that may fare otherwise.
+ */
+import * as z from "zod";
+import { principalOf } from "../../mesh/istio/mesh.ts";
+import { IS_HTTP } from "../../mesh/istio/rule.ts";
+import { principalPattern } from "../../mesh/istio/values.ts";
+import { callerHasLabels, callerIsIn } from "../../mesh/predicate/callers.ts";
+import { exact, hostname } from "../../mesh/predicate/patterns.ts";
+import { all, any, match, not, type Predicate, present } from "../../mesh/predicate/predicate.ts";
+import { type Parsed, parse } from "../../runtime/parse.ts";
+import type { Model } from "../model.ts";
+import { OUTSIDE, parseQuery } from "../query.ts";
+import {
+  type Caller,
+  FROM_OUTSIDE,
+  isKnownDestination,
+  listCallers,
+  listExposedServices,
+  listWaysIn,
+  listWaysTo,
+  NO_CREDENTIALS,
+  readUrl,
+  selectPath,
+  type Target,
+  targetDestination,
+  targetIngress,
+} from "../reach/targets.ts";
+import { type Breach, findBreach } from "./breaches.ts";
+
+const oneOrMore = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((value) => [value].flat(), z.array(item).min(1)).optional();
+const text = (pattern: RegExp, expected: string) => z.string(expected).regex(pattern, expected);
+
+const NAME = "[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?";
+const LABEL = String.raw`[\w./-]+=[\w.-]*`;
+const caller = text(
+  new RegExp(String.raw`^(?:${OUTSIDE}|${NAME}/(?:${NAME}|\*|${LABEL}(?:,${LABEL})*))$`),
+  `expected NAMESPACE/ACCOUNT, NAMESPACE/*, NAMESPACE/KEY=VALUE or "${OUTSIDE}"`,
+);
+const destination = text(
+  new RegExp(`^(?:[A-Z][A-Za-z]*/)?${NAME}/${NAME}$`),
+  "expected NAMESPACE/ACCOUNT or KIND/NAMESPACE/NAME",
+);
+
+const statementSchema = z
+  .strictObject({
+    name: z.string("required").min(1),
+    environments: oneOrMore(z.string()),
+    to: oneOrMore(destination),
+    url: oneOrMore(
+      z
+        .string()
+        .refine(
+          (url) => parseQuery({ url }).ok && !url.includes("?"),
+          "expected http://HOST/PATH or https://HOST/PATH",
+        ),
+    ),
+    from: oneOrMore(caller),
+    only: z.preprocess((value) => [value].flat(), z.array(caller)).optional(),
+    ports: oneOrMore(z.int().min(1).max(65_535)),
+    hosts: oneOrMore(text(/^(?:\*\.)?[a-z\d.-]+$/, "expected a hostname in lower case, which may start with *.")),
+    methods: oneOrMore(text(/^[A-Z][A-Z-]*$/, "expected a method in upper case")),
+    paths: oneOrMore(
+      text(
+        /^(?!.*\/\.\.?(?:\/|$))\/[!$&'()+,\-./\d:;=@A-Z_a-z~]*$/,
+        "expected a path without wildcards or escapes; it stands for all below it too",
+      ),
+    ),
+    expect: z.enum(["denied", "authenticated", "allowed"]).optional(),
+  })
+  .superRefine(({ to, url, from, only, ports, expect }, context) => {
+    const problems = [
+      !expect && !only && "needs expect or only",
+      only && (from ?? (expect && expect !== "denied")) && "only goes with neither from nor expect",
+      to && url && "to does not go with url",
+      !to && (only ?? ports) && "only and ports need to",
+      !to && (from ?? (url ? [OUTSIDE] : [])).join() !== OUTSIDE && `needs to, url, or from: ${OUTSIDE}`,
+      !to && !url && expect === "allowed" && "expect: allowed needs to or url",
+    ];
+    for (const message of problems) if (message) context.addIssue({ code: "custom", message });
+  });
+
+export type Statement = z.output<typeof statementSchema>;
+
+export function parseStatement(input: unknown): Parsed<Statement> {
+  return parse(statementSchema, input);
+}
+
+export type Proof = { status: "proven" } | ({ status: "broken" | "undecided" } & Omit<Breach, "isCertain">);
+
+export function prove(model: Model, statement: Statement): Proof {
+  // A statement about a misspelt name would hold of nothing, or of a pod that does not exist.
+  const unknown = statement.to?.find((name) => !isKnownDestination(model, name));
+  if (unknown) return { status: "undecided", summary: `${unknown} is not known` };
+
+  const { expect = "denied" } = statement;
+  const selection = selectRequests(statement);
+  let doubt: Breach | undefined;
+  for (const { target, senders } of listTargets(model, statement)) {
+    const breach = findBreach(model, target, target.translate(all([senders, selection])), expect);
+    if (breach?.isCertain) return toProof(breach);
+    doubt ??= breach;
+  }
+  const [unreadable] = model.workloads.unreadable;
+  if (!doubt && unreadable) return { status: "undecided", summary: unreadable };
+  return doubt ? toProof(doubt) : { status: "proven" };
+}
+
+function toProof({ isCertain, ...breach }: Breach): Proof {
+  return { status: isCertain ? "broken" : "undecided", ...breach };
+}
+
+function selectRequests({ ports, hosts, methods, paths }: Statement): Predicate {
+  const oneOf = <Value>(values: readonly Value[] | undefined, select: (value: Value) => Predicate) =>
+    !values || any(values.map(select));
+  return all([
+    oneOf(ports, (port) => match("port", exact(String(port)))),
+    (hosts ?? methods ?? paths) ? IS_HTTP : true,
+    oneOf(hosts, (name) => match("host", hostname(name))),
+    oneOf(methods, (method) => match("method", exact(method))),
+    oneOf(paths, selectPath),
+  ]);
+}
+
+/** `senders` narrows a target to the callers, or the URL, that the statement is about. */
+function* listTargets(
+  model: Model,
+  { to, url, from, only, expect }: Statement,
+): Generator<{ target: Target; senders: Predicate }> {
+  const assumed = expect === "authenticated" ? NO_CREDENTIALS : {};
+  if (to) {
+    const groups = from?.flatMap((name) => resolveCallers(model, name)) ?? [
+      { senders: not(any((only ?? []).map((name) => selectCallers(model, name)))) },
+    ];
+    for (const destination of to.flatMap((name) => listWaysTo(model, name))) {
+      // What is to be allowed need only be so in the usual way, and what is to be denied must be so in every way.
+      if (expect === "allowed" && (destination.direct || destination.protocol)) continue;
+      for (const { caller, senders } of groups)
+        yield { target: targetDestination(model, destination, caller, assumed), senders };
+    }
+  } else if (url) {
+    for (const { ingress, selection } of url.map(readUrl))
+      yield { target: targetIngress(model, ingress, assumed), senders: selection };
+  } else {
+    for (const ingress of listWaysIn(model, true))
+      yield { target: targetIngress(model, ingress, assumed), senders: true };
+    for (const { object: _, ...service } of listExposedServices(model)) {
+      yield { target: targetDestination(model, service, FROM_OUTSIDE, assumed), senders: true };
+    }
+  }
+}
+
+/** An account stands for its known pods, as it does for `explain`. */
+function resolveCallers(model: Model, name: string): { caller?: Caller; senders: Predicate }[] {
+  if (/[*=]/.test(name)) return [{ senders: selectCallers(model, name) }];
+  return listCallers(model, name).map((caller) => ({ caller, senders: true }));
+}
+
+function selectCallers({ mesh }: Model, name: string): Predicate {
+  if (name === OUTSIDE) return not(present("source"));
+  const [namespace = "", rest = ""] = name.split(/\/(.*)/);
+  if (!/[*=]/.test(rest))
+    return match("source", principalPattern(principalOf(namespace, rest, mesh.trustDomain), mesh));
+  const matchLabels = rest === "*" ? {} : Object.fromEntries(rest.split(",").map((term) => term.split("=")));
+  return all([callerIsIn(namespace, mesh.trustDomain), callerHasLabels({ matchLabels })]);
+}

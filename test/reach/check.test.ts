@@ -1,0 +1,179 @@
+import { describe, expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { CHECK_CODES } from "../../shared/analysis/check/finding.ts";
+import { check, prove } from "../../shared/analysis/index.ts";
+import * as make from "../explain/support.ts";
+import { folderWith, meshwright, ROOT } from "../support/cli.ts";
+
+const { deployment, from, object, policy, selecting, to } = make;
+const api = [deployment("api"), deployment("web"), make.service("api")];
+const onApi = (rules, spec = {}, name = "p") => policy(name, { ...selecting("api"), rules, ...spec });
+const web = from({ principals: ["cluster.local/ns/shop/sa/web"] });
+const ambient = make.namespace("shop", { "istio.io/dataplane-mode": "ambient" });
+const networkPolicy = (spec) => object("networking.k8s.io/v1", "NetworkPolicy", "n", spec);
+const meshConfig = { ...object("v1", "ConfigMap", "istio-system/istio"), data: { mesh: "extensionProviders: []" } };
+const site = (...paths) =>
+  make.httpRoute(
+    "site",
+    ["a.example"],
+    paths.map((path) => make.prefix(path)),
+    { backend: "api" },
+  );
+const exposed = { ...make.service("api"), spec: { ...make.service("api").spec, type: "LoadBalancer" } };
+const tcpService = object("v1", "Service", "api", {
+  selector: { app: "api" },
+  ports: [{ name: "tcp-db", port: 8080 }],
+});
+const toService = { targetRefs: [{ group: "", kind: "Service", name: "api" }] };
+
+test.each([
+  [
+    "a sound policy",
+    [onApi([{ ...web, ...to({ methods: ["GET"], paths: ["/a/{*}/b", "*.css"], ports: ["8080"] }) }])],
+    [],
+  ],
+  ["a misspelt field", [onApi([from({ principal: ["a"] })])], ["error invalid-policy"]],
+  ["a misspelt action", [onApi([], { action: "ALOW" })], ["error invalid-policy"]],
+  ["a misspelt selector", [policy("p", selecting("apu"))], ["error selects-nothing"]],
+  ["a selector for pods from elsewhere", [policy("p", selecting("redis"))], ["warning selects-nothing"]],
+  ["one in a namespace of which nothing is known", [policy("lab/p", selecting("redis"))], []],
+  [
+    "a NetworkPolicy's misspelt selector",
+    [networkPolicy({ podSelector: { matchLabels: { app: "apu" } } })],
+    ["error selects-nothing"],
+  ],
+  [
+    "a principal with a scheme",
+    [onApi([from({ principals: ["spiffe://cluster.local/ns/shop/sa/web"] })])],
+    ["error impossible-value"],
+  ],
+  [
+    "a star inside a principal",
+    [onApi([from({ notPrincipals: ["cluster.local/ns/*/sa/web"] })])],
+    ["error impossible-value"],
+  ],
+  ["another trust domain's principal", [onApi([from({ principals: ["partner.example/billing"] })])], []],
+  ["a misspelt account", [onApi([from({ principals: ["cluster.local/ns/shop/sa/wep"] })])], ["warning unknown-caller"]],
+  ["a lower-case method", [onApi([to({ methods: ["get"] })])], ["error impossible-value"]],
+  ["a path with a query", [onApi([to({ paths: ["/a?b=1"] })])], ["error impossible-value"]],
+  ["a contradiction", [onApi([to({ paths: ["/a/b"], notPaths: ["/a*"] })])], ["error rule-matches-nothing"]],
+  [
+    "a grant that a DENY undoes",
+    [onApi([web]), policy("d", { action: "DENY", rules: [from({ namespaces: ["shop"] })] })],
+    ["error shadowed-rule"],
+  ],
+  ["a grant that a DENY narrows", [onApi([web]), policy("d", { action: "DENY", rules: [to({ ports: ["1"] })] })], []],
+  ["a rule that another repeats", [onApi([web, web])], ["warning shadowed-rule"]],
+  ["a namespace's rule that one workload's repeats", [policy("all", { rules: [web] }), onApi([{}])], []],
+  ["HTTP fields in ambient mode", [ambient, onApi([to({ methods: ["GET"] })])], ["error http-at-layer-4"]],
+  ["HTTP fields on a TCP port", [tcpService, onApi([to({ methods: ["GET"] })])], ["error http-at-layer-4"]],
+  ["a Service without a waypoint", [ambient, policy("p", toService)], ["error not-enforced"]],
+  [
+    "pods without a sidecar",
+    [make.namespace("shop", { "istio-injection": "disabled" }), onApi([web])],
+    ["error not-enforced"],
+  ],
+  [
+    "an undeclared provider",
+    [meshConfig, onApi([{}], { action: "CUSTOM", provider: { name: "sso" } })],
+    ["error undeclared-provider"],
+  ],
+  ["a Service's port", [onApi([to({ ports: ["80"] })])], ["warning service-port"]],
+  ["a token that nothing verifies", [onApi([from({ requestPrincipals: ["*"] })])], ["warning no-token-verifier"]],
+  ["an open route", [make.gateway(), site("/")], ["warning open-to-outside"]],
+  ["a route whose backend refuses the gateway", [make.gateway(), site("/"), onApi([web])], []],
+  [
+    "a route with a rule that gets nothing",
+    [make.gateway(), site("/a", "/a"), make.authPolicy("site", "site")],
+    ["warning shadowed-rule"],
+  ],
+  ["an open load balancer", [exposed], ["warning open-to-outside"]],
+])("%s", async (_, objects, expected) => {
+  const findings = check(await make.modelOfObjects(api, objects));
+  expect(findings.map(({ severity, code }) => `${severity} ${code}`)).toEqual(expected);
+});
+
+describe("a statement", () => {
+  const onlyWeb = { to: "shop/api", only: ["shop/web"] };
+  const admin = { from: "outside", paths: ["/admin"], expect: "authenticated" };
+  const byLabel = networkPolicy({
+    podSelector: {},
+    ingress: [{ from: [{ podSelector: { matchLabels: { app: "web" } } }] }],
+  });
+  const guarded = [make.gateway(), site("/admin"), make.authPolicy("site", "site")];
+  const elsewhere = make.httpRoute("other", ["b.example"], [make.prefix("/admin/debug")], { backend: "api" });
+  const behindWaypoint = [
+    make.namespace("shop", { "istio.io/dataplane-mode": "ambient", "istio.io/use-waypoint": "waypoint" }),
+    policy("p", { ...toService, rules: [web] }),
+  ];
+
+  test.each([
+    ["of one caller", onlyWeb, [onApi([web])], "proven"],
+    ["with one more rule", onlyWeb, [onApi([web, to({ paths: ["/metrics"] })])], "broken"],
+    ["with a second workload that the policy misses", onlyWeb, [onApi([web]), deployment("worker", "api")], "broken"],
+    ["with a waypoint that can be passed by", onlyWeb, behindWaypoint, "broken"],
+    ["with a rule that is not understood", onlyWeb, [onApi([{ future: 1 }])], "undecided"],
+    ["of a misspelt destination", { to: "shop/apu", only: [] }, [policy("closed", {})], "undecided"],
+    ["of an account, where any account may carry the label", onlyWeb, [byLabel], "broken"],
+    ["of that label", { to: "shop/api", only: ["shop/app=web"] }, [byLabel], "proven"],
+    ["that known pods get through", { from: "shop/web", to: "shop/api", expect: "allowed" }, [byLabel], "proven"],
+    [
+      "that they get through on every path",
+      { from: "shop/web", to: "shop/api", methods: "GET", expect: "allowed" },
+      [onApi([to({ notPaths: ["/x"] })])],
+      "broken",
+    ],
+    ["of /admin", admin, guarded, "proven"],
+    ["of /admin, with a part of it open on another host", admin, [...guarded, elsewhere], "broken"],
+    ["of /admin, with a load balancer beside the gateway", admin, [...guarded, exposed], "broken"],
+    [
+      "of /admin, with an Ingress that is not followed",
+      admin,
+      [object("networking.k8s.io/v1", "Ingress", "i", { rules: [{ host: "c.example" }] })],
+      "undecided",
+    ],
+    ["of one URL", { url: "http://a.example/admin", expect: "authenticated" }, [...guarded, elsewhere], "proven"],
+  ])("%s", async (_, statement, objects, status) => {
+    const model = await make.modelOfObjects(api, objects);
+    const proof = prove(model, { name: "it", ...statement });
+    expect(proof.status).toBe(status);
+    if (status === "broken")
+      expect(make.ask(model, proof.example).verdict).toBe(statement.expect === "allowed" ? "deny" : "allow");
+  });
+
+  const run = (files, ...args) =>
+    meshwright(["check", "-f", ".", ...args], {
+      cwd: folderWith({ "in.yaml": make.stream(api, onApi([web])), ...files }),
+    });
+  const stating = (text) => ({ "meshwright.yaml": `statements:\n  - { name: it, ${text} }\n` });
+
+  test("fails the command if something was not read", async () => {
+    expect((await run(stating("to: shop/api, only: shop/web"))).code).toBe(0);
+    const result = await run(
+      { ...stating("to: shop/api, only: shop/web"), "more.yaml": "kind: AuthorizationPolicy\nspec: {{ a }}" },
+      "-o",
+      "sarif",
+    );
+    expect([result.code, JSON.parse(result.stdout).runs[0].results[0].ruleId]).toEqual([1, "statement-undecided"]);
+  });
+
+  test.each([
+    ["to: shop/api", "needs expect or only"],
+    ["to: shop/api, paths: /admin*, expect: denied", "without wildcards"],
+    ["to: shop/api, only: [], environments: prd", 'no environment "prd"'],
+  ])("with %s is refused", async (text, problem) => {
+    expect(await run(stating(text))).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(`meshwright.yaml:2: .*${problem}`),
+    });
+  });
+});
+
+test("the manual lists every code, and shows what the example prints", async () => {
+  const page = readFileSync(join(ROOT, "docs/who-can.md"), "utf8");
+  expect([...page.matchAll(/^\| `([a-z]+-[a-z\d-]+)` \|/gm)].map(([, code]) => code)).toEqual([...CHECK_CODES]);
+  const { code, stdout } = await meshwright(["check", "--env", "bank"], { cwd: join(ROOT, "docs/examples/check") });
+  expect(code).toBe(1);
+  expect(page).toContain(stdout);
+});
