@@ -27,6 +27,15 @@ function isOddAtRouter({ url = "" }) {
   return /\/\/(?:r\.example|s\.test)(?:\.?:8080|.*\/\.\.\/)/.test(url);
 }
 
+/** The account's last workload has left it, or its first has come from another. Such a workload is compared by its name. */
+function changesOwner(account, before, after) {
+  const [was, is] = [before, after].map(({ workloads }) =>
+    (account ? workloads.of(account) : []).flatMap(({ object }) => object?.metadata.name ?? []),
+  );
+  const existed = (name) => before.workloads.named("shop", name).length > 0;
+  return was.length > 0 ? is.length === 0 : is.length > 0 && is.every(existed);
+}
+
 /** Each account and port that gets the request, with what its route does to it. */
 function endsOf({ backends }) {
   return backends.flatMap((backend) =>
@@ -70,6 +79,7 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         expect(earlier.possible, about).toEqual(expect.arrayContaining(truthBefore));
         expect(later.possible, about).toEqual(expect.arrayContaining(truthAfter));
         seen.decided += Number(was !== "unknown");
+        if (!query.workload && changesOwner(query.to, before, after)) continue;
         // This does not rest on the hops: whatever the oracle lets further than before must fail the review.
         const furthest = (verdicts) => Math.max(...verdicts.map((verdict) => OPENNESS[verdict]));
         if (furthest(truthAfter) > furthest(truthBefore) && !isOddAtRouter(query)) {

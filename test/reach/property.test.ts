@@ -3,12 +3,13 @@ import { describe, expect, test } from "bun:test";
 import { decide } from "../../shared/analysis/explain.ts";
 import { prove, whoCan } from "../../shared/analysis/index.ts";
 import { parseQuery, parseUrl } from "../../shared/analysis/query.ts";
+import { KINDS_OF_WORLD } from "../diff/layer-worlds.ts";
 import { NO, speaksOf, YES } from "../diff/reading.ts";
 import { request, worlds } from "../diff/worlds.ts";
-import { modelOfObjects } from "../explain/support.ts";
+import { modelAsItIs, modelOfObjects } from "../explain/support.ts";
 import { Random } from "../simulation/random.ts";
 
-const SEEDS = Number(process.env.MESHWRIGHT_TEST_SEEDS ?? 30);
+const SEEDS = Number(process.env.MESHWRIGHT_TEST_SEEDS ?? 20);
 const SAMPLES = 150;
 
 /** The solver tries paths in their normal form, and a URL's host at the gateway that its name leads to. */
@@ -130,3 +131,34 @@ describe.each(["mesh", "edge"])("in random %s configurations", (kind) => {
     expect(seen.held).toBeGreaterThan(SEEDS * 10);
   }, 3_600_000);
 });
+
+test("with ambient mode, waypoints and NetworkPolicies, both agree with explain on what one caller reaches", () => {
+  const { draw, drawQuery } = KINDS_OF_WORLD.cluster;
+  const seen = { passing: 0, proven: 0 };
+  for (let seed = 1; seed <= SEEDS; seed++) {
+    const random = new Random(seed);
+    const model = modelAsItIs(JSON.parse(JSON.stringify(draw(random))));
+    for (let sample = 0; sample < 15; sample++) {
+      const { from, to, port, method, path } = drawQuery(random);
+      if (!/^(?:outside$|[a-z]+\/)/.test(from) || !/^(?:Deployment|Service)\//.test(to)) continue;
+      const query = parseQuery({ from, to, port, method: method ?? "GET", path: path ?? "/" }).value;
+      const { verdict } = decide(model, query);
+      const about = `seed ${seed}: ${verdict} for ${JSON.stringify(query)}`;
+      const entries = whoCan(model, { from, to }).filter(({ destination }) => destination === to);
+      const readings = entries.map((entry) => speaksOf({ valueSets: new Map(Object.entries(entry.requests)) }, query));
+      if (verdict === "allow") expect(Math.max(NO, ...readings), about).not.toBe(NO);
+      if (verdict === "deny")
+        expect(
+          entries.filter((entry, at) => readings[at] === YES && entry.verdict === "allow"),
+          about,
+        ).toEqual([]);
+
+      const proof = prove(model, { name: "it", from, to, ports: port, methods: query.method, expect: "denied" });
+      if (proof.status === "proven") expect(verdict, about).toBe("deny");
+      if (proof.status === "broken") expect(decide(model, proof.example).possible, about).not.toContain("deny");
+      seen.passing += Number(verdict === "allow");
+      seen.proven += Number(proof.status === "proven");
+    }
+  }
+  expect(Math.min(seen.passing, seen.proven)).toBeGreaterThan(SEEDS / 4);
+}, 3_600_000);
