@@ -18,7 +18,7 @@ export const listen: Listen = async (fetch, options) => {
   return start(fetch, { ...options, replaceGlobals: true }).catch((error) => {
     if (error instanceof SettingsError) throw error;
     const problem = error.code === "EADDRINUSE" ? "the port is in use; choose another with --port" : messageOf(error);
-    throw new SettingsError(`cannot listen on ${options.host}:${options.port}: ${problem}`);
+    throw new SettingsError(`cannot listen on ${options.host ?? "*"}:${options.port}: ${problem}`);
   });
 };
 

@@ -121,8 +121,10 @@ export function createProgram(): Command {
     .command("serve")
     .description("run the production server, on the cluster of $KUBECONFIG or the pod")
     .addArgument(functionsArgument())
-    .option("--host <address>", "where to listen", "0.0.0.0")
+    .option("--host <address>", "where to listen (default: every address)")
     .addOption(portOption())
+    .option("--create-crds", "first create those of the functions' CRDs that the cluster lacks")
+    .option("--crd-version <group/version...>", "of several CRDs with one name, create the one with this version")
     .option("--tls-cert <file>", "serve HTTPS with this certificate, and follow its renewals")
     .option("--tls-key <file>", "the certificate's private key")
     .option("--tls-client-ca <file>", "require a client certificate that this authority signed")
@@ -143,7 +145,7 @@ export function createProgram(): Command {
     .addOption(
       new Option("--service-port <number>", "the port of the webhook's Service").default(443).argParser(parsePort),
     )
-    .option("--host <address>", "where to serve /healthz and /metrics", "0.0.0.0")
+    .option("--host <address>", "where to serve /healthz and /metrics (default: every address)")
     .addOption(portOption())
     .addOption(moduleOption())
     .action(async (name, options) => (await import("./commands/register.ts")).register(name, options));
@@ -164,10 +166,12 @@ export function createProgram(): Command {
     .addArgument(functionsArgument())
     .option("--webhooks", "print only the webhook configurations, which are empty until their registrar fills them in")
     .option("--image <name>", "the image that holds the functions")
-    .option("--adapter-image <name>", "Knative's ApiServerSource adapter, for kinds that a source cannot name")
+    .option("--adapter-image <name>", "Knative's ApiServerSource adapter, for the Deployments that run it directly")
     .option("--set <NAME=VALUE...>", "give the containers this setting, beside those of the environment")
     .option("--api-version <group/version...>", "watch this version in place of the preferred one")
     .option("--optional-kinds", "also watch the kinds whose CRDs a function can do without")
+    .option("--direct-adapters", "run Knative's adapter as Deployments, in place of ApiServerSources")
+    .option("--skip-crds", "do not have the functions create the CRDs that the cluster lacks")
     .option("--cert-manager", "have cert-manager issue the webhooks' certificates")
     .addOption(
       new Option("--ca-file <file>", "a further authority for the API server to trust").conflicts("certManager"),
@@ -190,6 +194,12 @@ export function createProgram(): Command {
     .addArgument(functionsArgument())
     .option("-y, --yes", "act without asking")
     .option("--dry-run", "only show the plan")
+    .addOption(
+      new Option(
+        "--finalizers-only",
+        "only take the finalizers off, after another tool has deleted the install",
+      ).conflicts("deleteGenerated"),
+    )
     .option("--delete-generated", "also delete what the functions generated, and with it the protection")
     .addOption(moduleOption())
     .action(async (names, options) => (await import("./commands/uninstall.ts")).uninstall(names, options));

@@ -1,19 +1,29 @@
 # One image for every function. From the top of the repository: docker build -f knative/Dockerfile -t meshwright .
-FROM node:20-bookworm-slim AS build
+
+# The Bun of package-lock.json, for the image's processor. It is only unpacked, so no stage needs emulation.
+FROM --platform=$BUILDPLATFORM node:20-bookworm-slim AS runtime
+WORKDIR /src
+COPY package.json package-lock.json ./
+ARG TARGETARCH
+RUN case $TARGETARCH in amd64) cpu=x64 ;; *) cpu=$TARGETARCH ;; esac && \
+  npm ci --no-audit --no-fund --ignore-scripts --cpu=$cpu --libc=glibc && \
+  cp node_modules/@oven/bun-linux-*64/bin/bun bun && rm -rf node_modules
+
+FROM --platform=$BUILDPLATFORM node:20-bookworm-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json tsconfig.json ./
+# The package's own scripts would need the sources, and every edit would then install everything again.
+RUN npm ci --no-audit --no-fund --ignore-scripts && npm rebuild bun
 COPY cli cli
 COPY functions functions
 COPY shared shared
-# This installs the Bun of package-lock.json.
-RUN npm ci --no-audit --no-fund
 # Bun does not transpile a bundle that was made for it, which shortens every start.
 RUN rm -rf dist && npm run bundle -- --target bun
 
 # Bun needs glibc and nothing else. It brings its own root certificates.
 FROM debian:bookworm-slim
 WORKDIR /app
-COPY --from=build /src/node_modules/bun/bin/bun.exe bin/bun
+COPY --from=runtime /src/bun bin/bun
 # It tells the server where the CUE evaluator is, and lets a user's module import "meshwright".
 COPY --from=build /src/package.json package.json
 COPY --from=build /src/dist dist

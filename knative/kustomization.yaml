@@ -1,5 +1,5 @@
-# All four functions. Apply crds/ before this where the cluster lacks them.
-# docs/install.md describes each component.
+# Every function. Each creates those of its own CRDs that the cluster lacks.
+# docs/install-options.md describes each component.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

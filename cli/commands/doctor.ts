@@ -32,13 +32,16 @@ export async function doctor(names: string[], { module, output }: DoctorOptions)
   if (errors > 0) process.exitCode = ExitCode.failed;
 }
 
-function linesOf({ name, installed, lacks = [], components, passed, faults }: Section): string[] {
+const formatAge = (seconds: number) => (seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`);
+
+function linesOf({ name, installed, lacks = [], components, lastSweeps = [], passed, faults }: Section): string[] {
   const row = (label: string, text: string) => `  ${label.padEnd(8)} ${text}`;
   return [
     installed ? name : `${name} (not installed)`,
     ...lacks.map((api) => row("skipped", `The cluster does not serve ${api}.`)),
     ...components.map((component) => row("needs", `knative/components/${component}`)),
     ...(passed.length > 0 ? [row("ok", passed.join(", "))] : []),
+    ...lastSweeps.map(({ reconciler, ageSeconds }) => row("swept", `${reconciler}, ${formatAge(ageSeconds)} ago`)),
     ...faults.flatMap(({ severity, reason, problem, remedy }) => [
       row(severity, `${problem} [${reason}]`),
       row("", remedy),

@@ -21,6 +21,8 @@ export interface ManifestsOptions {
   set?: string[];
   apiVersion?: string[];
   optionalKinds?: boolean;
+  directAdapters?: boolean;
+  skipCrds?: boolean;
   certManager?: boolean;
   caFile?: string;
   image?: string;
@@ -42,7 +44,14 @@ export async function manifests(names: string[], flags: ManifestsOptions): Promi
   requireWatched(apiVersions, app.functions);
 
   const caBundle = flags.caFile && (await readAuthority(flags.caFile));
-  const options: InstallOptions = { ...flags, settings, apiVersions, caBundle, modules: modules.map(pathInImage) };
+  const options: InstallOptions = {
+    ...flags,
+    settings,
+    apiVersions,
+    crdVersions: apiVersions,
+    caBundle,
+    modules: modules.map(pathInImage),
+  };
   const configurations = app.functions.flatMap((meshFunction) => installConfigurations(meshFunction, options));
   if (flags.webhooks) return printObjects(configurations, flags.output);
 

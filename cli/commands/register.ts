@@ -1,20 +1,22 @@
+import { readFile } from "node:fs/promises";
 import { excludedNamespaces } from "../../shared/admission/matching.ts";
 import { createApp, statusRoutes } from "../../shared/app/app.ts";
 import { checkClusterConfig } from "../../shared/cluster/live/connect.ts";
+import { parseClusterDomain } from "../../shared/deploy/registration/configurations.ts";
 import { Registrar } from "../../shared/deploy/registration/registrar.ts";
 import { requireOneWebhook, selectFunctions } from "../functions.ts";
 import { listen, portFromEnvironment, shutdownSignal } from "../listen.ts";
 
 export interface RegisterOptions {
   module?: string[];
-  host: string;
+  host?: string;
   port?: number;
   knative?: boolean;
   servicePort: number;
 }
 
 export async function register(name: string, options: RegisterOptions): Promise<void> {
-  const { host, port = portFromEnvironment(), knative: onKnative = false, servicePort } = options;
+  const { host, port = portFromEnvironment(), knative, servicePort } = options;
   const app = createApp(await selectFunctions([name], options.module));
   const { runtime } = app;
   const { webhook } = requireOneWebhook(app.functions);
@@ -26,7 +28,7 @@ export async function register(name: string, options: RegisterOptions): Promise<
   await new Registrar(runtime, {
     name,
     webhook,
-    onKnative,
+    knativeDomain: knative ? parseClusterDomain(await readFile("/etc/resolv.conf", "utf8")) : undefined,
     servicePort,
     excludedNamespaces: excludedNamespaces(process.env),
   }).run(shutdown);

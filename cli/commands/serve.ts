@@ -9,12 +9,14 @@ import { listen, portFromEnvironment, shutdownSignal, untilAborted } from "../li
 
 export interface ServeOptions {
   module?: string[];
-  host: string;
+  host?: string;
   port?: number;
   tlsCert?: string;
   tlsKey?: string;
   tlsClientCa?: string;
   registered?: boolean;
+  createCrds?: boolean;
+  crdVersion?: string[];
 }
 
 export async function serve(names: string[], options: ServeOptions): Promise<void> {
@@ -23,6 +25,10 @@ export async function serve(names: string[], options: ServeOptions): Promise<voi
   const app = createApp(await selectFunctions(names, options.module));
   const { log, settings } = app.runtime;
   const cluster = settings.cluster === "memory" ? "memory" : (await checkClusterConfig()).server;
+  if (options.createCrds) {
+    const { createMissingCrds } = await import("../../shared/deploy/create-crds.ts");
+    await createMissingCrds(app.functions, app.runtime, options.crdVersion);
+  }
 
   const shutdown = shutdownSignal();
   const stopped = new AbortController();

@@ -10,7 +10,7 @@ import { selectFunctions } from "../functions.ts";
 import { locateFunctions } from "../operate/installation.ts";
 import { isComplete } from "../operate/run-once.ts";
 import { carryOut } from "../operate/uninstall/carry-out.ts";
-import { type Part, planUninstall, type UninstallPlan } from "../operate/uninstall/plan.ts";
+import { type Part, planFinalizerRemoval, planUninstall, type UninstallPlan } from "../operate/uninstall/plan.ts";
 import { conclude } from "../report.ts";
 import { printLines, tell } from "../terminal.ts";
 
@@ -19,6 +19,7 @@ export interface UninstallOptions {
   yes?: boolean;
   dryRun?: boolean;
   deleteGenerated?: boolean;
+  finalizersOnly?: boolean;
 }
 
 /** Knative drains a pod for half a minute before it stops it. */
@@ -32,7 +33,9 @@ export async function uninstall(names: string[], options: UninstallOptions): Pro
   const { server } = await checkClusterConfig();
   const cluster = connectCluster();
   const functions = await locateFunctions(factories, { cluster, env: process.env });
-  const plan = await planUninstall(createReader(cluster), functions, { namespace, everything, deleteGenerated });
+  const plan = options.finalizersOnly
+    ? await planFinalizerRemoval(functions, namespace)
+    : await planUninstall(createReader(cluster), functions, { namespace, everything, deleteGenerated });
 
   const steps = stepsOf(plan);
   if (steps.length === 0) return tell(`Nothing to remove from ${server}`);

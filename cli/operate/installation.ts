@@ -43,6 +43,7 @@ const podTemplate = z.object({
       containers: z.array(
         z.object({
           image: z.string().default(""),
+          args: z.array(z.string()).default([]),
           env: z.array(z.object({ name: z.string(), value: z.string().optional() })).default([]),
         }),
       ),
@@ -65,6 +66,9 @@ export function readVariables(workload: KubeObject): Record<string, string> {
 
 export const owningFunction = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[FUNCTION_LABEL];
 
+export const isFromChart = (object: KubeObject | undefined) =>
+  object?.metadata.annotations?.["meta.helm.sh/release-name"] !== undefined;
+
 /** The install's objects of a kind. A cluster that lacks the kind has none. */
 export async function listInstalled(reader: Reader, kind: Kind, namespace: string): Promise<KubeObject[]> {
   const labelled = (await ifServed(reader.list(kind, { namespace, labelSelector: INSTALL_SELECTOR }))) ?? [];
@@ -86,6 +90,19 @@ export async function missingInputs(reader: Reader, { meshFunction }: Deployed):
 
 export async function hasInputs(reader: Reader, deployed: Deployed): Promise<boolean> {
   return (await missingInputs(reader, deployed)).length === 0;
+}
+
+/** Whether the cluster holds any policy that the function is meant to enforce. */
+export async function hasPolicies(reader: Reader, { meshFunction }: Deployed): Promise<boolean> {
+  const { reconcilers = [], webhook } = meshFunction;
+  const declared = reconcilers.flatMap(({ watches, inputs = [] }) => [
+    ...watches.filter(({ seeds }) => seeds),
+    ...inputs,
+  ]);
+  // Namespaces and Pods are inputs too, but they are no policies.
+  const custom = declared.map(({ kind }) => kind).filter(({ group }) => group.includes("."));
+  const answers = [...custom, ...(webhook?.policyKinds ?? [])].map((kind) => ifServed(reader.exists(kind)));
+  return (await Promise.all(answers)).includes(true);
 }
 
 export async function locateFunctions(

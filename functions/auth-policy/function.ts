@@ -8,6 +8,7 @@ export const authPolicy: FunctionFactory = (runtime, env) => {
   return {
     name: "auth-policy",
     reconcilers: [authReconciler(settings)],
+    crds: async () => (await import("./crds.ts")).crds,
     operations: async () => (await import("./operations.ts")).authOperations(settings),
   };
 };

@@ -21,6 +21,7 @@ export const overridePolicy: FunctionFactory = (runtime, env) => {
     name: "override-policy",
     webhook: policyWebhook({ runtime, settings, stores, outbound, cue, tokens }),
     reconcilers: [tokenReconciler(runtime, outbound, env)],
+    crds: async () => (await import("./crds.ts")).crds,
     operations: async () =>
       (await import("./operations/operations.ts")).overrideOperations(settings.readable, excludedNamespaces(env)),
     async prepare() {

@@ -9,6 +9,7 @@ export const route: FunctionFactory = (runtime, env) => {
   return {
     name: "route",
     reconcilers: [routesReconciler(settings), limitsReconciler(settings)],
+    crds: async () => (await import("./crds.ts")).crds,
     operations: async () => (await import("./operations/operations.ts")).routeOperations(settings),
   };
 };

@@ -1,5 +1,5 @@
-# The one place that names images: ours, from knative/Dockerfile, and the adapter of the cluster's own Knative Eventing,
-# which watches Gateways for auth-policy. docs/install.md says how to fill them in.
+# The one place that names images: ours, from knative/Dockerfile, and the adapter of Knative Eventing, for the kinds
+# that no ApiServerSource can watch. The second needs changing only for a mirror.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 images:
@@ -7,4 +7,5 @@ images:
     newName: meshwright
     newTag: 0.2.0
   - name: apiserver-receive-adapter
-    newName: apiserver-receive-adapter
+    newName: gcr.io/knative-releases/knative.dev/eventing/cmd/apiserver_receive_adapter
+    newTag: v1.22.2

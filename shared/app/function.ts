@@ -1,4 +1,5 @@
 import type { Webhook } from "../admission/webhook.ts";
+import type { KubeObject } from "../cluster/object.ts";
 import type { Runtime } from "../cluster/runtime.ts";
 import type { Reconciler } from "../reconcile/reconciler.ts";
 import type { Env } from "../runtime/settings.ts";
@@ -9,6 +10,11 @@ export interface MeshFunction {
   name: string;
   reconcilers?: readonly Reconciler[];
   webhook?: Webhook;
+  /**
+   * The CRDs of the function's own kinds. An install creates those that the cluster lacks. Of several with one name, the
+   * first is the default.
+   */
+  crds?(): Promise<readonly KubeObject[]>;
   /** For `doctor`, `sync --adopt` and `uninstall`. It is a promise so that a server need not load that code. */
   operations?(): Promise<Operations>;
   /** Loads what the webhook needs to answer promptly. An installed replica is not ready before this has resolved. */

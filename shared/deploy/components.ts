@@ -1,5 +1,8 @@
-/** The generated kustomize components, under `knative/components/`: what each chooses, and what it is for. */
+/** The components of the chart and of `knative/components/`: what each chooses, and what it is for. */
+import type { MeshFunction } from "../app/function.ts";
+import { formatApiVersion, resourceName } from "../cluster/kind.ts";
 import type { InstallOptions } from "./options.ts";
+import { groupSources, isChosen } from "./source-groups.ts";
 
 export interface Component extends InstallOptions {
   purpose: string;
@@ -46,14 +49,7 @@ export const COMPONENTS = {
     functions: ["route"],
     needs: ["ratelimitpolicies.apim.kuadrant.io/v1alpha1", "limitadors.limitador.kuadrant.io/v1alpha1"],
     followsFromCrds: true,
-    optionalKinds: true,
-  },
-  "experimental-listener-sets": {
-    purpose: "Watches XListenerSets, which Istio reads before 1.30.",
-    functions: ["auth-policy"],
-    needs: ["xlistenersets.gateway.networking.x-k8s.io/v1alpha1"],
-    followsFromCrds: true,
-    optionalKinds: true,
+    optionalKinds: ["ratelimitpolicies.apim.kuadrant.io", "limitadors.limitador.kuadrant.io"],
   },
   "mirror-tokens": {
     purpose: "Copies each refreshed token into its policy, as kinitiras does.",
@@ -84,4 +80,48 @@ export const COMPONENTS = {
     functions: ["override-policy"],
     knativeReviews: ["override-policy"],
   },
+  "no-crds": {
+    purpose: "Leaves the functions' CRDs to you. The functions then neither create them nor have the right to.",
+    skipCrds: true,
+  },
+  "scale-to-zero": {
+    purpose:
+      "Sweeps the functions that can stop every ten minutes, so that they do. A lost event is repaired that much later.",
+    scaleToZero: true,
+  },
+  broker: {
+    purpose:
+      "Sends the ApiServerSources' events through a Broker, which retries for minutes where a source gives up in seconds.",
+    broker: true,
+  },
 } satisfies Record<string, Component>;
+
+/** It replaces what other components change, so kustomize has it as an overlay with components of its own. */
+export const DIRECT_ADAPTERS: Component = {
+  purpose: "Runs Knative's adapter as plain Deployments, which a new namespace does not restart.",
+  directAdapters: true,
+};
+
+export const appliesTo = ({ functions }: Component, functionName: string) => functions?.includes(functionName) ?? true;
+
+/** A component for each optional kind that none of `COMPONENTS` watches, named as its source is, and then those. */
+export function listComponents(functions: readonly MeshFunction[]): Record<string, Component> {
+  const named: Record<string, Component> = COMPONENTS;
+  const derived = functions.flatMap((meshFunction) => {
+    const own = Object.values(named).filter((component) => appliesTo(component, meshFunction.name));
+    const unwatched = groupSources(meshFunction).filter(
+      (group) => !own.some((component) => isChosen(group, component)),
+    );
+    return unwatched.map(({ name, kinds }): [string, Component] => [
+      name,
+      {
+        purpose: `Watches ${kinds.map(resourceName).join(", ")} for ${meshFunction.name}.`,
+        functions: [meshFunction.name],
+        needs: kinds.map((kind) => `${kind.plural}.${formatApiVersion(kind)}`),
+        followsFromCrds: true,
+        optionalKinds: kinds.map(resourceName),
+      },
+    ]);
+  });
+  return { ...Object.fromEntries(derived), ...named };
+}

@@ -2,9 +2,10 @@
 import type { FunctionInstall, WorkloadType } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
 
-/** Placeholders, which `knative/image` replaces. */
+/** A placeholder, since the project has no registry of its own. */
 export const IMAGE = "meshwright";
-export const ADAPTER_IMAGE = "apiserver-receive-adapter";
+/** We write this adapter's configuration, which is internal to Knative, so the default is the release that was tested. */
+export const ADAPTER_IMAGE = "gcr.io/knative-releases/knative.dev/eventing/cmd/apiserver_receive_adapter:v1.22.2";
 
 /** The `restricted` Pod Security level, met by the container alone: Knative refuses a Pod's own `securityContext`. */
 export const SECURITY_CONTEXT = {

@@ -1,12 +1,13 @@
 /** A function's declarations as the objects that run it on Knative. */
 import { INFRASTRUCTURE } from "../admission/matching.ts";
 import type { MeshFunction } from "../app/function.ts";
-import { Namespace } from "../cluster/core-kinds.ts";
+import { CustomResourceDefinition, Namespace } from "../cluster/core-kinds.ts";
 import { typeMeta } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import { senderSettings, TokenReview } from "../events/senders.ts";
 import { coreSettings, SettingsError } from "../runtime/settings.ts";
 import { account } from "./account.ts";
+import { brokerDestination, trigger } from "./broker.ts";
 import { certificates } from "./certificate.ts";
 import { requireDeployable } from "./deployable.ts";
 import { ServiceAccount } from "./kinds.ts";
@@ -14,9 +15,9 @@ import { type FunctionInstall, INSTALL_LABELS, installNames } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
 import { emptyConfigurations, registrarObjects, replicaRights } from "./registration/manifests.ts";
 import { functionRights, right, sourceRights, webhookRights } from "./rights.ts";
-import { eventService, reviewService } from "./service.ts";
-import { groupSources } from "./source-groups.ts";
-import { adapter, apiServerSource, pingSource } from "./sources.ts";
+import { canStop, eventService, reviewService } from "./service.ts";
+import { groupSources, isChosen } from "./source-groups.ts";
+import { adapter, apiServerSource, functionSink, pingSource } from "./sources.ts";
 import { webhookServer } from "./webhook-server.ts";
 
 const NAMESPACE_LABELS = {
@@ -43,10 +44,12 @@ export function installObjects(meshFunction: MeshFunction, options: InstallOptio
   const rights = [
     ...functionRights(meshFunction, install.namespace),
     ...(verified ? [right(TokenReview, ["create"])] : []),
+    // With no right to update or delete a CRD, a function cannot replace one that is there.
+    ...(meshFunction.crds && !options.skipCrds ? [right(CustomResourceDefinition, ["get", "create"])] : []),
   ];
   return [
     ...account(install, installNames(install.name).service, rights),
-    eventService(install, options),
+    eventService(meshFunction, install, options),
     ...eventSources(meshFunction, install, options, verified),
     ...webhookObjects(meshFunction, install, options),
   ];
@@ -70,23 +73,26 @@ function eventSources(
 ): KubeObject[] {
   if (!meshFunction.reconcilers?.length) return [];
   const names = installNames(install.name);
-  const groups = groupSources(meshFunction, options.apiVersions).filter(
-    ({ optional }) => options.optionalKinds || !optional,
-  );
+  const allGroups = groupSources(meshFunction, options);
+  const groups = allGroups.filter((group) => isChosen(group, options));
+  const destination = options.broker ? brokerDestination(install) : { sink: functionSink(install) };
   // Knative gives each ApiServerSource an account without rights to send tokens of. An adapter needs the same.
-  const identity = verified && groups.some(({ nameable }) => !nameable) ? names.adapter : undefined;
+  const identity = verified && groups.some(({ direct }) => direct) ? names.adapter : undefined;
   const minting = right(ServiceAccount, ["create"], {
     subresource: "token",
     namespace: install.namespace,
     name: identity,
   });
   return [
-    ...account(install, names.sources, [...sourceRights(groups), ...(identity ? [minting] : [])]),
+    ...account(install, names.sources, [...sourceRights(allGroups), ...(identity ? [minting] : [])]),
     ...(identity ? account(install, identity, []) : []),
     ...groups.map((group) =>
-      group.nameable ? apiServerSource(install, group) : adapter(install, group, options.adapterImage, identity),
+      group.direct
+        ? adapter(install, group, options.adapterImage, identity)
+        : apiServerSource(install, group, destination),
     ),
-    pingSource(install),
+    ...(options.broker ? [trigger(install)] : []),
+    pingSource(install, canStop(meshFunction), options),
   ];
 }
 

@@ -18,6 +18,7 @@ export const RoleBinding = v1(RBAC, "RoleBinding", "rolebindings");
 export const ClusterRole = v1(RBAC, "ClusterRole", "clusterroles", false);
 export const ClusterRoleBinding = v1(RBAC, "ClusterRoleBinding", "clusterrolebindings", false);
 
+export const Job = v1("batch", "Job", "jobs");
 export const NetworkPolicy = v1("networking.k8s.io", "NetworkPolicy", "networkpolicies");
 export const PodDisruptionBudget = v1("policy", "PodDisruptionBudget", "poddisruptionbudgets");
 export const Certificate = v1("cert-manager.io", "Certificate", "certificates");

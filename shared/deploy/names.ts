@@ -11,6 +11,9 @@ export const WORKLOAD_TYPE_LABEL = "meshwright.io/duty";
 /** Namespaces with this label set to `true` may reach the webhook servers, to scrape them. */
 export const MONITORING_LABEL = "meshwright.io/monitoring";
 
+/** On a PingSource, as `"true"`: its function stops when it is left alone. */
+export const CAN_STOP_LABEL = "meshwright.io/can-stop";
+
 /** On a webhook configuration, as `"true"`: the registrar keeps it empty. */
 export const DISABLED_ANNOTATION = "meshwright.io/disabled";
 /** On a webhook configuration: further authorities for its `caBundle`, as PEM in base64. */
@@ -28,7 +31,7 @@ export function installNames(functionName: string) {
     service: functionName,
     /** The ServiceAccount of its ApiServerSources and adapter. */
     sources: `${functionName}-sources`,
-    /** The Deployment of Knative's adapter, for kinds that an ApiServerSource cannot name. */
+    /** The Deployment of Knative's adapter, for the kinds that no ApiServerSource watches. */
     adapter: `${functionName}-adapter`,
     /** The webhook's Deployment, Service, ServiceAccount, PodDisruptionBudget, NetworkPolicy and Certificate. */
     webhook: `${functionName}-webhook`,
@@ -42,6 +45,8 @@ export function installNames(functionName: string) {
     manualConfiguration: `meshwright-${functionName}`,
     /** The Deployment that fills in the configurations, and its ServiceAccount. */
     registrar: `${functionName}-registrar`,
+    /** The Job that takes the function's finalizers off once a Helm release is gone, and its ServiceAccount. */
+    cleanup: `${functionName}-cleanup`,
     /** The Secret in which the registrar hands the replicas their path and certificate. */
     credentials: `${functionName}-webhook-credentials`,
     /** The ConfigMap in which each replica says which credentials it has. */

@@ -5,16 +5,21 @@ import { formatApiVersion, type Kind, resourceName } from "../cluster/kind.ts";
 import { listWatches } from "../reconcile/reconciler.ts";
 import { groupBy } from "../runtime/collections.ts";
 import { installNames } from "./names.ts";
+import type { InstallOptions } from "./options.ts";
 
 export interface SourceGroup {
   name: string;
   /** Each in the one version that is watched. */
   kinds: Kind[];
+  /** Those of `kinds` that the cluster may lack without stopping the adapter. */
+  skippable: Kind[];
   /** The function works without these CRDs. */
   optional: boolean;
-  /** False when an ApiServerSource would ask for the wrong resource, so that its adapter must be run directly. */
-  nameable: boolean;
+  /** Knative's adapter runs as a Deployment of ours, and not for an ApiServerSource. */
+  direct: boolean;
 }
+
+const FIRST = "first";
 
 /**
  * Knative guesses a kind's resource with apimachinery's `UnsafeGuessKindToResource`, which makes `gatewaies` of `Gateway`.
@@ -27,43 +32,66 @@ export function guessedPlural(kind: string): string {
 }
 
 /**
- * One group for what the first reconciler needs, one for what the others add, and one for each optional API.
- * `apiVersions` names the version to watch in an API group, where that is not a kind's preferred one.
+ * One group for what the first reconciler needs, one for what the others add, and one for each optional kind.
+ *
+ * An ApiServerSource that skips its access reviews exits on any missing kind. An adapter that we run directly exits only
+ * on a missing API, so it takes the optional kinds whose API the function needs anyway, and they cost one pod together.
+ * https://github.com/knative/eventing/blob/knative-v1.22.2/pkg/adapter/apiserver/adapter.go (startFailFast)
  */
 export function groupSources(
-  { name, reconcilers = [] }: MeshFunction,
-  apiVersions: readonly string[] = [],
+  { name, reconcilers = [], crds }: MeshFunction,
+  { apiVersions = [], directAdapters = false }: InstallOptions = {},
 ): SourceGroup[] {
   const watches = reconcilers.flatMap((reconciler, index) =>
     listWatches(reconciler).map(({ kind, optional }) => ({
       kind: inVersion(kind, apiVersions),
-      optional: optional === true,
-      group: index === 0 ? "first" : "others",
+      optional,
+      owner: index === 0 ? FIRST : "others",
     })),
   );
+  // A function may do without the CRD of its own policies, but an install has it created, and must watch it.
+  const policyKind = crds && reconcilers[0]?.inputs?.[0]?.kind;
   const required = watches.filter(({ optional }) => !optional);
 
-  const placed = [...groupBy(watches, ({ kind }) => resourceName(kind))].flatMap(([, same]) => {
+  const placed = [...groupBy(watches, ({ kind }) => resourceName(kind))].flatMap(([resource, same]) => {
     const watch = same.find(({ optional }) => !optional) ?? same[0];
     if (!watch) return [];
-    const api = formatApiVersion(watch.kind);
-    // An adapter only skips a missing resource whose API is there, so such a kind needs no pod of its own.
-    const host = watch.optional ? required.find(({ kind }) => formatApiVersion(kind) === api) : watch;
-    const nameable = guessedPlural(watch.kind.kind) === watch.kind.plural;
-    return { kind: watch.kind, optional: !host, nameable, group: host?.group ?? api };
+    const { kind, optional } = watch;
+    const host =
+      optional === true ? required.find((other) => formatApiVersion(other.kind) === formatApiVersion(kind)) : watch;
+    const isSkippable = Boolean(optional && host);
+    const direct = directAdapters || isSkippable || guessedPlural(kind.kind) !== kind.plural;
+    return {
+      kind,
+      optional: !host && kind.kind !== policyKind?.kind,
+      isSkippable,
+      direct,
+      owner: host?.owner ?? resource,
+    };
   });
 
   const groups: SourceGroup[] = [];
-  for (const [first, ...rest] of groupBy(placed, ({ nameable, group }) => `${nameable} ${group}`).values()) {
+  for (const members of groupBy(placed, ({ direct, owner }) => `${direct} ${owner}`).values()) {
+    const [first] = members;
     if (!first) continue;
-    const { kind, optional, nameable, group } = first;
-    const main = nameable ? installNames(name).service : installNames(name).adapter;
-    const wanted = group === "first" ? main : `${main}-${kind.plural}`;
+    const { optional, direct } = first;
+    const main = direct ? installNames(name).adapter : installNames(name).service;
+    const wanted = first.owner === FIRST ? main : `${main}-${first.kind.plural}`;
     const isTaken = groups.some((other) => other.name === wanted);
-    const kinds = [kind, ...rest.map((member) => member.kind)];
-    groups.push({ name: fitLabelValue(isTaken ? `${wanted}-${groups.length}` : wanted), kinds, optional, nameable });
+    groups.push({
+      name: fitLabelValue(isTaken ? `${wanted}-${groups.length}` : wanted),
+      kinds: members.map(({ kind }) => kind),
+      skippable: members.filter(({ isSkippable }) => isSkippable).map(({ kind }) => kind),
+      optional,
+      direct,
+    });
   }
   return groups;
+}
+
+export function isChosen({ optional, kinds }: SourceGroup, { optionalKinds = false }: InstallOptions): boolean {
+  if (!optional || optionalKinds === true) return true;
+  return optionalKinds !== false && kinds.every((kind) => optionalKinds.includes(resourceName(kind)));
 }
 
 function inVersion(kind: Kind, apiVersions: readonly string[]): Kind {

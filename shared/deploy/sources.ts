@@ -6,47 +6,61 @@ import type { KubeObject } from "../cluster/object.ts";
 import { formatAudience } from "../events/senders.ts";
 import { ADAPTER_IMAGE, buildEnv, containerResources, SECURITY_CONTEXT } from "./container.ts";
 import { ApiServerSource, KnativeService, PingSource } from "./kinds.ts";
-import { type FunctionInstall, installLabels, installMetadata, installNames } from "./names.ts";
-import { clusterLocalHost } from "./service.ts";
+import { CAN_STOP_LABEL, type FunctionInstall, installLabels, installMetadata, installNames } from "./names.ts";
+import type { InstallOptions } from "./options.ts";
 import type { SourceGroup } from "./source-groups.ts";
 
 /** Whole objects carry their versions, by which a function skips the events that it has already seen the effect of. */
 const MODE = "Resource";
 
+/**
+ * Without this, Knative makes three access reviews for each kind and namespace whenever any namespace changes, which
+ * takes minutes on a large cluster. `doctor` checks the rights instead. It needs Eventing 1.19.
+ */
+const SKIP_ACCESS_REVIEWS = { "features.knative.dev/apiserversource-skip-permissions-check": "true" };
+
+export const SCHEDULES = { usual: "* * * * *", scaleToZero: "*/10 * * * *" };
+
 /** The audience does nothing until Knative's OIDC flag is on. Tokens then flow before any function demands them. */
-function functionSink({ name, namespace }: FunctionInstall) {
+export function functionSink({ name, namespace }: FunctionInstall) {
   return {
     ref: { ...typeMeta(KnativeService), name: installNames(name).service },
     audience: formatAudience(namespace),
   };
 }
 
-export function pingSource(install: FunctionInstall): KubeObject {
+export function pingSource(install: FunctionInstall, canStop: boolean, { scaleToZero }: InstallOptions): KubeObject {
+  const metadata = installMetadata(install, installNames(install.name).service);
   return {
     ...typeMeta(PingSource),
-    metadata: installMetadata(install, installNames(install.name).service),
-    spec: { schedule: "* * * * *", sink: functionSink(install) },
+    metadata: { ...metadata, labels: { ...metadata.labels, ...(canStop && { [CAN_STOP_LABEL]: "true" }) } },
+    spec: { schedule: scaleToZero && canStop ? SCHEDULES.scaleToZero : SCHEDULES.usual, sink: functionSink(install) },
   };
 }
 
-export function apiServerSource(install: FunctionInstall, { name, kinds }: SourceGroup): KubeObject {
+/** `destination` is the source's `sink`, with any `ceOverrides`. */
+export function apiServerSource(
+  install: FunctionInstall,
+  { name, kinds }: SourceGroup,
+  destination: object,
+): KubeObject {
   return {
     ...typeMeta(ApiServerSource),
-    metadata: installMetadata(install, name),
+    metadata: { ...installMetadata(install, name), annotations: SKIP_ACCESS_REVIEWS },
     spec: {
       serviceAccountName: installNames(install.name).sources,
       mode: MODE,
-      // One watch for all namespaces. With no selector, only the source's own would be watched.
+      // An empty selector gives one watch for all namespaces. With none, only the source's own would be watched.
       namespaceSelector: {},
       resources: kinds.map(typeMeta),
-      sink: functionSink(install),
+      ...destination,
     },
   };
 }
 
 /**
- * The Deployment that Knative would make for an ApiServerSource, if it could name these kinds. With `identity`, it
- * sends tokens of that ServiceAccount.
+ * The Deployment that Knative would make for an ApiServerSource, but without the list of namespaces, whose every change
+ * replaces the pod. With `identity`, it sends tokens of that ServiceAccount.
  */
 export function adapter(
   install: FunctionInstall,
@@ -60,7 +74,8 @@ export function adapter(
     NAME: group.name,
     NAMESPACE: install.namespace,
     SYSTEM_NAMESPACE: "knative-eventing",
-    K_SINK: `http://${clusterLocalHost(service, install.namespace)}`,
+    // Knative routes this short name too, and the Pod's search path completes it in a cluster of any domain.
+    K_SINK: `http://${service}.${install.namespace}.svc`,
     K_SOURCE_CONFIG: JSON.stringify({ allNamespaces: true, mode: MODE, resources: group.kinds.map(adapterResource) }),
     ...(identity && { K_AUDIENCE: formatAudience(install.namespace), K_OIDC_SERVICE_ACCOUNT: identity }),
   });

@@ -190,10 +190,12 @@ describe("finding the cluster", () => {
     ["no current-context is set", { ...kubeconfig(cluster), "current-context": "" }],
     ['there is no context named "gone"', { ...kubeconfig(cluster), "current-context": "gone" }],
     ['there is no user named "test"', { ...kubeconfig(cluster), users: null }],
-    ["clusters[0].cluster.server is missing", kubeconfig({})],
+    ['the cluster "test": server: it is missing', kubeconfig({})],
     ["not an https:// or http:// address", kubeconfig({ server: "cluster.example:6443" })],
     ["no-such-ca", kubeconfig({ ...cluster, "certificate-authority": "no-such-ca" })],
-    ["please log in", kubeconfig(cluster, plugin("echo please log in >&2; exit 1"))],
+    ["/bin/sh ended with exit code 3", kubeconfig(cluster, plugin("exit 3"))],
+    ["not found. Install it", kubeconfig(cluster, { exec: { command: "./gone", installHint: "Install it" } })],
+    ["neither a token nor", kubeconfig(cluster, plugin(`echo '{"status":{"clientKeyData":"hunter2"}}'`))],
     ["did not print JSON", kubeconfig(cluster, plugin("echo hunter2"))],
   ])("a broken kubeconfig is reported by name, with no secret: %s", async (problem, config) => {
     const env = envWith(config);

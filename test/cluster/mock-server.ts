@@ -7,6 +7,7 @@ import https from "node:https";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { formatUrl } from "../../shared/app/server/listen.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
 
 export const EMPTY_LIST = { apiVersion: "example.com/v2", metadata: { resourceVersion: "1" }, items: [] };
@@ -36,24 +37,24 @@ export function useMocks() {
   });
 
   /** `answer(request)` gives a function that writes the response. */
-  async function serve(answer, tls) {
+  async function serve(answer, tls, host = "127.0.0.1") {
     const [requests, sockets] = [[], new Set()];
     const handle = async (incoming, response) => {
-      const { method, url, headers, socket } = incoming;
-      const request = { method, url, headers, socket, body: await text(incoming) };
+      const { method, url, headers, rawHeaders, socket } = incoming;
+      const request = { method, url, headers, rawHeaders, socket, body: await text(incoming) };
       requests.push(request);
       sockets.add(socket.remotePort);
       answer(request, requests.length)(response);
     };
     const server = tls ? https.createServer(tls, handle) : http.createServer(handle);
-    await once(server.listen(0, "127.0.0.1"), "listening");
+    await once(server.listen(0, host), "listening");
     cleanups.push(() => {
       server.closeAllConnections();
       server.close();
     });
     const { port } = server.address();
     const log = () => requests.map(({ method, url }) => `${method} ${url}`);
-    return { server, port, url: `${tls ? "https" : "http"}://127.0.0.1:${port}`, requests, sockets, log };
+    return { server, port, url: formatUrl(tls ? "https" : "http", host, port), requests, sockets, log };
   }
 
   function folderWith(files) {

@@ -14,7 +14,7 @@ import { Child, CLI_TIMEOUT_MS, eventually, folderWith, ROOT } from "../support/
 import { asList } from "./support.ts";
 
 const stages = readFileSync(join(ROOT, "knative/Dockerfile"), "utf8").split(/^FROM /m);
-const [buildStage, lastStage] = stages.slice(1);
+const [buildStage, lastStage] = stages.slice(-2);
 const instructions = (stage: string, name: string) =>
   [...stage.matchAll(new RegExp(`^${name} (.*)$`, "gm"))].map(([, rest]) => rest);
 
@@ -27,6 +27,7 @@ beforeAll(() => {
     for (const path of words.slice(0, -1)) cpSync(join(ROOT, path), join(source, path), { recursive: true });
   }
   symlinkSync(join(ROOT, "node_modules"), join(source, "node_modules"));
+  cpSync(join(ROOT, "node_modules/bun/bin/bun.exe"), join(source, "bun"));
   // Through that link, `npm ci` would empty the checkout's own packages.
   for (const step of instructions(buildStage, "RUN").filter((line) => !line.includes("npm ci"))) {
     execFileSync("sh", ["-c", step], { cwd: source, stdio: "pipe" });

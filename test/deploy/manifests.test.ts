@@ -7,8 +7,8 @@ import { installObjects } from "../../shared/deploy/install.ts";
 import { folderWith, meshwright, ROOT } from "../support/cli.ts";
 import { objectsIn } from "../support/harness.ts";
 import { createAuthority } from "../support/tls.ts";
+import { installWith } from "./declarations.ts";
 import { containerOf, ofKind, workload } from "./support.ts";
-import { installWith } from "./tree.ts";
 
 async function manifests(args: string[], options = {}) {
   const { code, stdout, stderr } = await meshwright(["manifests", ...args], options);

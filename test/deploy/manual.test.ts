@@ -1,12 +1,17 @@
-/** The kustomizations in docs/install.md, built as a reader would save them. */
+/** The kustomizations in the manual, built as a reader would save them. */
 import { describe, expect, test } from "bun:test";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { version } from "../../package.json" with { type: "json" };
+import { COMPONENTS } from "../../shared/deploy/components.ts";
 import { missingPrograms } from "../support/api-server/programs.ts";
 import { folderWith, ROOT } from "../support/cli.ts";
+import { ALL_COMPONENTS } from "./declarations.ts";
 import { build, containerOf, ofKind, TREE, workloadsOf } from "./support.ts";
 
-const manual = readFileSync(join(ROOT, "docs/install.md"), "utf8");
+const manual = ["install", "install-options"]
+  .map((page) => readFileSync(join(ROOT, `docs/${page}.md`), "utf8"))
+  .join("");
 
 function buildExample(name: string) {
   const files = [...manual.matchAll(/```yaml\n# (\S+)\n(.*?)```/gs)].map(([, path, text]) => [path, text]);
@@ -16,7 +21,11 @@ function buildExample(name: string) {
 }
 
 test("the manual names every component and alert", () => {
-  for (const name of readdirSync(join(TREE, "components"))) expect(manual).toContain(`\`${name}\``);
+  // The manual gives the rule by which the components for optional kinds are named.
+  const isDerived = (name: string) => name in ALL_COMPONENTS && !(name in COMPONENTS);
+  for (const name of readdirSync(join(TREE, "components"))) {
+    expect(manual).toContain(isDerived(name) ? "`FUNCTION-RESOURCE`" : `\`${name}\``);
+  }
   const alerts = readFileSync(join(TREE, "alerts.yaml"), "utf8").match(/(?<=alert: )\w+/g);
   expect(readFileSync(join(ROOT, "docs/monitoring.md"), "utf8").match(/(?<=^\| `)Meshwright\w+/gm)).toEqual(alerts);
 });
@@ -27,6 +36,13 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
       const given = env.filter((variable) => variable.name === "MESHWRIGHT_HTTP_ALLOW");
       expect(given).toHaveLength(name === "meshwright" ? 1 : 0);
     }
+  });
+
+  test("for the image names it in each of our containers", async () => {
+    const ours = workloadsOf(await buildExample("with-image"))
+      .map(containerOf)
+      .filter(({ name }) => name === "meshwright");
+    expect(new Set(ours.map(({ image }) => image))).toEqual(new Set([`registry.example/meshwright:${version}`]));
   });
 
   test("for the network leaves one range of addresses", async () => {

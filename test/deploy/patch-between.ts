@@ -28,12 +28,18 @@ function changes(before: KubeObject, after: KubeObject) {
   return jsonPatch
     .compare(from, to)
     .map((operation) =>
-      operation.op === "add" ? { ...operation, path: operation.path.replace(/\/env\/\d+$/, "/env/-") } : operation,
+      operation.op === "add"
+        ? { ...operation, path: operation.path.replace(/\/(env|args)\/\d+$/, "/$1/-") }
+        : operation,
     );
 }
 
 function ruleChanges(before, after) {
   const missingFrom = (rules) => (rule) => !rules.some((other) => equalJson(other, rule));
-  if (before.some(missingFrom(after))) return [{ op: "replace", path: "/rules", value: after }];
-  return after.filter(missingFrom(before)).map((value) => ({ op: "add", path: "/rules/-", value }));
+  // Other components only append, so the default rules keep their places. Removing from the end keeps them too.
+  const removals = before.flatMap((rule, index) =>
+    missingFrom(after)(rule) ? { op: "remove", path: `/rules/${index}` } : [],
+  );
+  const additions = after.filter(missingFrom(before)).map((value) => ({ op: "add", path: "/rules/-", value }));
+  return [...removals.reverse(), ...additions];
 }

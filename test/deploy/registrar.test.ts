@@ -7,6 +7,7 @@ import { createApp } from "../../shared/app/app.ts";
 import { ConfigMap, Secret } from "../../shared/cluster/core-kinds.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { installObjects } from "../../shared/deploy/install.ts";
+import { parseClusterDomain } from "../../shared/deploy/registration/configurations.ts";
 import { computeRevision, readState } from "../../shared/deploy/registration/credentials.ts";
 import { Registrar } from "../../shared/deploy/registration/registrar.ts";
 import { createLogger } from "../../shared/runtime/logger.ts";
@@ -21,7 +22,7 @@ let stop: AbortController;
 afterEach(() => stop.abort());
 
 /** With one ready replica that reports the first credentials. */
-async function register({ onKnative = false, caBundle = undefined, more = [] } = {}) {
+async function register({ knativeDomain = undefined, caBundle = undefined, more = [] } = {}) {
   const cluster = new MemoryCluster();
   const { runtime, functions } = createApp([trafficTarget], { cluster, env: {}, log: createLogger("silent") });
   const objects = installObjects(functions[0], { caBundle });
@@ -29,9 +30,12 @@ async function register({ onKnative = false, caBundle = undefined, more = [] } =
   const status = { conditions: [{ type: "Ready", status: "True" }] };
   cluster.load([...objects, ...more, { apiVersion: "v1", kind: "Pod", metadata: { ...named("1"), labels }, status }]);
   stop = new AbortController();
-  void new Registrar(runtime, { ...functions[0], onKnative, servicePort: 443, excludedNamespaces: ["meshwright"] }).run(
-    stop.signal,
-  );
+  void new Registrar(runtime, {
+    ...functions[0],
+    knativeDomain,
+    servicePort: 443,
+    excludedNamespaces: ["meshwright"],
+  }).run(stop.signal);
 
   const readCurrentState = () =>
     eventually(
@@ -46,8 +50,9 @@ async function register({ onKnative = false, caBundle = undefined, more = [] } =
 }
 
 test("a Knative Service is registered by its URL, with the secret and the given authority alone", async () => {
-  const { state, clientConfig } = await register({ onKnative: true, caBundle: btoa("authority") });
-  const url = `https://traffic-target-reviews.meshwright.svc.cluster.local/${state.current.secret}/traffic-target/mutate`;
+  const knativeDomain = parseClusterDomain("search meshwright.svc.corp.example svc.corp.example corp.example\n");
+  const { state, clientConfig } = await register({ knativeDomain, caBundle: btoa("authority") });
+  const url = `https://traffic-target-reviews.meshwright.svc.corp.example/${state.current.secret}/traffic-target/mutate`;
   expect(clientConfig).toEqual({ url, caBundle: btoa("authority") });
 });
 

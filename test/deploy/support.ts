@@ -1,6 +1,8 @@
 /** The committed tree as kubectl builds it, and its Pods as local processes. */
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { objectKey } from "../../shared/cluster/object.ts";
+import { unique } from "../../shared/runtime/collections.ts";
 import { findProgram } from "../support/api-server/programs.ts";
 import { Child, folderWith, ROOT, type servers } from "../support/cli.ts";
 import type { Live } from "../support/live.ts";
@@ -51,4 +53,14 @@ export async function podEnv(live: Live, object) {
 export async function runService(live: Live, start: ReturnType<typeof servers>, service, more = {}) {
   const env = { ...(await podEnv(live, service)), K_SERVICE: service.metadata.name, ...more };
   return start(containerOf(service).args, { env });
+}
+
+/** Kustomize and Helm reorder objects, and rules and variables are appended in the order of the components. */
+export function comparable(objects) {
+  const sorted = (items) => unique(items.map((item) => JSON.stringify(item, Object.keys(item).sort()))).sort();
+  const entries = JSON.parse(JSON.stringify(objects), (key, value) => {
+    if (key === "image") return value.replace(/^meshwright:.*/, "meshwright");
+    return key === "env" || (key === "rules" && value[0].verbs) ? sorted(value) : value;
+  });
+  return Object.fromEntries(entries.map((object) => [objectKey(object), object]));
 }

@@ -4,26 +4,15 @@ import { join } from "node:path";
 import { FUNCTION_NAMES, selectFunctions } from "../../cli/functions.ts";
 import { createApp } from "../../shared/app/app.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
-import { objectKey } from "../../shared/cluster/object.ts";
 import { COMPONENTS } from "../../shared/deploy/components.ts";
 import { guessedPlural } from "../../shared/deploy/source-groups.ts";
 import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { missingPrograms } from "../support/api-server/programs.ts";
-import { build, buildWith, containerOf, ofKind, TREE, workloadsOf } from "./support.ts";
-import { installWith } from "./tree.ts";
+import { ALL_COMPONENTS, buildFunction, installWith } from "./declarations.ts";
+import { build, buildWith, comparable, containerOf, ofKind, TREE, workload, workloadsOf } from "./support.ts";
 
 const ADDITIONS = ["smi-v1alpha1", "service-role", "rate-limits", "mirror-tokens", "admit-existing", "cert-manager"];
-const EVERYTHING = [...ADDITIONS, "experimental-listener-sets", "no-opt-in", "verified-senders"];
-
-/** Kustomize reorders objects, and rules and variables are appended in the order of the components. */
-function comparable(objects) {
-  const sorted = (items) => items.map((item) => JSON.stringify(item, Object.keys(item).sort())).sort();
-  const entries = JSON.parse(JSON.stringify(objects), (key, value) => {
-    if (key === "image") return value.replace(/:.*/, "");
-    return key === "env" || (key === "rules" && value[0].verbs) ? sorted(value) : value;
-  });
-  return Object.fromEntries(entries.map((object) => [objectKey(object), object]));
-}
+const EVERYTHING = [...ADDITIONS, "no-opt-in", "verified-senders"];
 
 const rolesOf = (objects) => [...ofKind(objects, "ClusterRole"), ...ofKind(objects, "Role")];
 
@@ -88,10 +77,11 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
     ]);
   });
 
-  test("watches every declared kind, by a resource that exists, with nine sources at most", async () => {
-    const objects = await buildWith("", EVERYTHING);
-    const sources = ofKind(objects, "ApiServerSource");
-    expect(sources.length).toBeLessThanOrEqual(9);
+  test("watches every declared kind, by a resource that exists, with one pod for each optional CRD at most", async () => {
+    const derived = Object.keys(ALL_COMPONENTS).filter((name) => !(name in COMPONENTS));
+    const objects = await buildWith("", [...derived, ...EVERYTHING]);
+    // Beside those, service-role and admit-existing have one each, and rate-limits two.
+    expect(ofKind(objects, "ApiServerSource").length).toBeLessThanOrEqual(FUNCTION_NAMES.length + derived.length + 4);
     const env = Object.assign({}, ...EVERYTHING.map((name) => COMPONENTS[name].settings));
     for (const { name, reconcilers } of createApp(await selectFunctions([]), { env, cluster: new MemoryCluster() })
       .functions) {
@@ -123,10 +113,54 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
     }
   });
 
-  test("sweeps every minute, or every ten when it may scale to zero", async () => {
-    const schedules = async (folder) => ofKind(await build(folder), "PingSource").map(({ spec }) => spec.schedule);
-    expect(await schedules("")).toEqual(FUNCTION_NAMES.map(() => "* * * * *"));
-    expect(await schedules("overlays/scale-to-zero")).toEqual(FUNCTION_NAMES.map(() => "*/10 * * * *"));
+  test("has no source review access, nor name a kind that the cluster may lack", async () => {
+    for (const { metadata, spec } of ofKind(await build(""), "ApiServerSource")) {
+      expect(metadata.annotations).toEqual({ "features.knative.dev/apiserversource-skip-permissions-check": "true" });
+      const { reconcilers, crds } = buildFunction(metadata.labels["meshwright.io/function"]);
+      const required = [
+        ...reconcilers.flatMap(listWatches).flatMap(({ kind, optional }) => (optional ? [] : kind.kind)),
+        ...((await crds?.()) ?? []).map(({ spec }) => spec.names.kind),
+      ];
+      expect(required).toEqual(expect.arrayContaining(spec.resources.map(({ kind }) => kind)));
+    }
+  });
+
+  test("scales to zero only the functions that their own stopping would not wake", async () => {
+    async function describeScaling(components: string[], name: string) {
+      const objects = await buildWith("", components);
+      const { schedule } = ofKind(objects, "PingSource").find(({ metadata }) => metadata.name === name).spec;
+      return [
+        schedule,
+        workload(objects, name).spec.template.metadata.annotations["autoscaling.knative.dev/min-scale"],
+      ];
+    }
+    expect(await describeScaling([], "auth-policy")).toEqual(["* * * * *", undefined]);
+    expect(await describeScaling(["scale-to-zero"], "auth-policy")).toEqual(["*/10 * * * *", undefined]);
+    expect(await describeScaling(["scale-to-zero"], "route")).toEqual(["* * * * *", "1"]);
+    expect(await describeScaling(["admit-existing", "scale-to-zero"], "override-policy")).toEqual(["* * * * *", "1"]);
+  });
+
+  test("still builds each folder that the manual of version 0.1.0 applies by itself", async () => {
+    const functions = ["traffic-target", "auth-policy", "route", "override-policy"].map((name) => `functions/${name}`);
+    const overlays = ["no-opt-in", "verified-senders", "knative-webhooks", "scale-to-zero", "broker"].map(
+      (name) => `overlays/${name}`,
+    );
+    const webhooks = [
+      "webhooks/traffic-target",
+      "webhooks/override-policy",
+      "overlays/no-opt-in/webhooks",
+      "overlays/knative-webhooks/webhooks",
+    ];
+    for (const folder of [
+      "crds",
+      "components/cert-manager",
+      "components/monitoring",
+      ...functions,
+      ...overlays,
+      ...webhooks,
+    ]) {
+      expect((await build(folder))[0].kind).toBeString();
+    }
   });
 });
 

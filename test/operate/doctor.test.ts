@@ -110,7 +110,7 @@ liveSuite("doctor", { only: "project" }, (live) => {
         const { replicas } = object.spec;
         await admin.patch(
           object,
-          { status: { replicas, readyReplicas: replicas, availableReplicas: replicas } },
+          { status: { replicas, updatedReplicas: replicas, readyReplicas: replicas, availableReplicas: replicas } },
           "status",
         );
       } else if (object.apiVersion.includes("knative")) {
@@ -178,10 +178,9 @@ liveSuite("doctor", { only: "project" }, (live) => {
     const faults = await faultsOf();
     for (const expected of [
       fault("SourceCannotStart", "TrafficTarget in access.smi-spec.io/v1alpha3", "components/smi-v1alpha1"),
-      fault("Unwatched", "RateLimitPolicy, Limitador", "components/rate-limits"),
-      fault("MissingRights", "route-sources may not get, list, watch ratelimitpolicies"),
+      fault("Unwatched", "RateLimitPolicy, Limitador", "components/rate-limits", "warning"),
       fault("NotReady", "Knative Service meshwright/route", "knative/image"),
-      fault("NotReady", "auth-policy-adapter has 0 of 1", "apiserver-receive-adapter"),
+      fault("NotReady", "auth-policy-adapter has 0 of 1", "kubectl describe"),
       fault("NoSweepYet", "route-limits", "sync route", "warning"),
       fault("WebhookNotRegistered", "meshwright-traffic-target-webhook is empty", "traffic-target-registrar"),
       fault("CertificateMissing", "override-policy-webhook-credentials", "override-policy-registrar"),
@@ -215,6 +214,7 @@ liveSuite("doctor", { only: "project" }, (live) => {
     });
     expect(code, stdout + stderr).toBe(0);
     expect(stdout).toContain("route\n  needs    knative/components/rate-limits\n  ok       crds, watches, rights,");
+    expect(stdout).toMatch(/\n {2}swept +route-limits, \d+ (s|min) ago\n/);
   });
 
   test("an idle revision's Deployment is Knative's business, and no fault", async () => {
@@ -283,6 +283,60 @@ liveSuite("doctor", { only: "project" }, (live) => {
     await admin.delete(lease);
     expect(await faultsOf(AUTH, later)).toMatchObject([fault("StaleSweep")]);
     await admin.apply({ ...lease, metadata: { ...lease.metadata, uid: undefined, resourceVersion: undefined } });
+  });
+
+  test("pings that have stopped for three periods, but not a sweep that takes several", async () => {
+    const name = { namespace: "meshwright", name: "meshwright-sweep-auth-policy" };
+    const inMinutes = (minutes: number) => ({ now: Date.now() + minutes * 60_000 });
+    const long = {
+      "meshwright.io/completed-at": new Date(inMinutes(-10).now).toISOString(),
+      "meshwright.io/resume-at": "x",
+    };
+    await live.cluster.patch(Lease, name, { metadata: { annotations: long } });
+    expect(await faultsOf(AUTH, inMinutes(2.5))).toEqual([]);
+    expect(await faultsOf(AUTH, inMinutes(3))).toMatchObject([fault("PingsStopped", "in 3 minutes", "ingress")]);
+    const [{ ageSeconds }] = (await sectionsOf([AUTH]))[1].lastSweeps;
+    expect(ageSeconds).toBeWithin(600, 700);
+  });
+
+  test("a rollout that is stuck behind old pods that still serve", async () => {
+    const server = part("Deployment", "traffic-target-webhook");
+    await admin.patch(server, { status: { replicas: 3, updatedReplicas: 1 } }, "status");
+    const unfinished = fault("RolloutUnfinished", "2 of its earlier pods", "", "warning");
+    expect(await faultsOf(TRAFFIC)).toMatchObject([unfinished]);
+
+    const { metadata, spec } = server.spec.template;
+    const [pod] = await admin.apply({
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata: { ...metadata, namespace: "meshwright", name: "new" },
+      spec,
+    });
+    const waitFor = (reason: string) => {
+      const container = {
+        name: "meshwright",
+        image: "a",
+        imageID: "",
+        ready: false,
+        restartCount: 0,
+        state: { waiting: { reason } },
+      };
+      return admin.patch(pod, { status: { containerStatuses: [container] } }, "status");
+    };
+    await waitFor("ContainerCreating");
+    expect(await faultsOf(TRAFFIC)).toMatchObject([unfinished]);
+    await waitFor("CrashLoopBackOff");
+    expect(await faultsOf(TRAFFIC)).toMatchObject([
+      fault("StuckRollout", "CrashLoopBackOff", "describe pods new"),
+      unfinished,
+    ]);
+    await admin.delete(pod);
+
+    const conditions = [{ type: "Progressing", status: "False", reason: "ProgressDeadlineExceeded", message: "late" }];
+    await admin.patch(server, { status: { conditions } }, "status");
+    expect(await faultsOf(TRAFFIC)).toMatchObject([fault("StuckRollout", "ProgressDeadlineExceeded")]);
+    await admin.patch(server, { status: { conditions: null } }, "status");
+    await restore(server);
   });
 
   test("a sweep that gets nowhere is a warning at first, and then an error", async () => {
@@ -394,6 +448,15 @@ liveSuite("doctor", { only: "project" }, (live) => {
     const { code, stdout } = await command(live, ["doctor", "traffic-target", "-o", "json"]);
     expect(code).toBe(1);
     expect(JSON.parse(stdout)).toMatchObject({ healthy: false, sections: [{}, { faults: [{ check: "operator" }] }] });
+  });
+
+  test("a missing CRD is a warning for a function that has no policy, and an error for one that has", async () => {
+    await dropCrds("authconfigs.authorino.kuadrant.io", "traffictargets.access.smi-spec.io");
+    const crdFaults = async (factory) => (await faultsOf(factory)).filter(({ check }) => check === "crds");
+    await eventually(async () => {
+      expect(await crdFaults(TRAFFIC)).toMatchObject([fault("MissingCrd", "traffictargets", "", "warning")]);
+      expect(await crdFaults(AUTH)).toMatchObject([fault("MissingCrd", "authconfigs")]);
+    });
   });
 
   test("a check that the user may not make is an error, and the wrong namespace is refused", async () => {

@@ -24,10 +24,16 @@ export interface Authority {
   issue(commonName?: string): { cert: string; key: string };
 }
 
-export function createAuthority(): Authority {
+/** An intermediate authority is signed by a root that is then thrown away. */
+export function createAuthority({ intermediate = false } = {}): Authority {
   const caKey = newKey();
-  const subject = `/CN=test-authority-${randomInt(2 ** 32)}`;
-  const ca = openssl(`req -x509 -config config -extensions authority -key caKey -days 2 -subj ${subject}`, { caKey });
+  const create = (signing: string, files: Record<string, string>) => {
+    const subject = `/CN=test-authority-${randomInt(2 ** 32)}`;
+    return openssl(`req -x509 -config config -extensions authority ${signing} -days 2 -subj ${subject}`, files);
+  };
+  const rootKey = intermediate ? newKey() : caKey;
+  const root = create("-key rootKey", { rootKey });
+  const ca = intermediate ? create("-key caKey -CA root -CAkey rootKey", { caKey, root, rootKey }) : root;
   return {
     ca,
     issue(commonName = "localhost") {

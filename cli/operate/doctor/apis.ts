@@ -10,6 +10,8 @@ import { type CheckContext, servedVersions } from "./check-context.ts";
 
 const definition = z.object({ versions: z.array(z.object({ name: z.string(), served: z.boolean() })) });
 
+const OWN_CRD = "Its function creates it on starting. Restart that, or apply the file in knative/crds.";
+
 /** Who ships the CRDs of each group. */
 const PROVIDERS = new Map([
   ["serving.knative.dev", "Install Knative Serving."],
@@ -21,8 +23,8 @@ const PROVIDERS = new Map([
   ["access.smi-spec.io", "Install SMI's CRDs."],
   ["specs.smi-spec.io", "Install SMI's CRDs."],
   ["route.openshift.io", "Routes come with OpenShift. On another cluster, leave the route function out."],
-  ["kuadrant.io", "Apply its file in knative/crds."],
-  ["policy.kcloudlabs.io", "Apply its file in knative/crds."],
+  ["kuadrant.io", OWN_CRD],
+  ["policy.kcloudlabs.io", OWN_CRD],
 ]);
 
 const isNeeded = ({ optional }: { optional?: unknown }) => !optional;

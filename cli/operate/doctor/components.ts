@@ -1,15 +1,16 @@
 /** Which components a cluster needs, and whether the installed sources fit the APIs that it serves. */
 import * as z from "zod";
-import { broken, type Fault } from "../../../shared/app/fault.ts";
+import { broken, type Fault, risky } from "../../../shared/app/fault.ts";
+import type { MeshFunction } from "../../../shared/app/function.ts";
 import { Deployment } from "../../../shared/cluster/core-kinds.ts";
 import { formatApiVersion, type Kind, resourceName } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
-import { COMPONENTS, type Component } from "../../../shared/deploy/components.ts";
+import { appliesTo, listComponents } from "../../../shared/deploy/components.ts";
 import { ApiServerSource } from "../../../shared/deploy/kinds.ts";
 import { groupSources } from "../../../shared/deploy/source-groups.ts";
 import { listWatches } from "../../../shared/reconcile/reconciler.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
-import { readVariables } from "../installation.ts";
+import { isFromChart, readVariables } from "../installation.ts";
 import type { CheckContext } from "./check-context.ts";
 
 interface ServedKind {
@@ -22,15 +23,10 @@ export interface InstallRequirements {
   servedKinds: ServedKind[];
   /** The versions to watch in place of preferred ones that are not served. */
   apiVersions: string[];
-  optionalKinds: boolean;
   components: string[];
 }
 
-export async function detectRequirements({
-  name,
-  meshFunction,
-  servedVersions,
-}: CheckContext): Promise<InstallRequirements> {
+export async function detectRequirements({ meshFunction, servedVersions }: CheckContext): Promise<InstallRequirements> {
   const watched = (meshFunction.reconcilers ?? []).flatMap(listWatches).map(({ kind }) => kind);
   const servedKinds = await Promise.all(
     unique(watched).map(async (kind) => ({ kind, served: await servedVersions(kind) })),
@@ -40,9 +36,7 @@ export async function detectRequirements({
       best && best !== kind.versions[0] ? formatApiVersion(kind, best) : [],
     ),
   );
-  const optional = groupSources(meshFunction, apiVersions).flatMap((group) => (group.optional ? group.kinds : []));
-  const optionalKinds = optional.length > 0 && optional.every((kind) => findServed(servedKinds, kind)?.served.length);
-  return { servedKinds, apiVersions, optionalKinds, components: componentsFor(name, servedKinds, apiVersions) };
+  return { servedKinds, apiVersions, components: componentsFor(meshFunction, servedKinds, apiVersions) };
 }
 
 const findServed = (servedKinds: readonly ServedKind[], kind: Kind) =>
@@ -50,15 +44,16 @@ const findServed = (servedKinds: readonly ServedKind[], kind: Kind) =>
 
 /** Those for whole releases come first in `COMPONENTS`, so one for a single API is chosen only for what is left. */
 function componentsFor(
-  functionName: string,
+  meshFunction: MeshFunction,
   servedKinds: readonly ServedKind[],
   apiVersions: readonly string[],
 ): string[] {
   const served = servedKinds.flatMap(({ kind, served }) => served.map((version) => `${resourceName(kind)}/${version}`));
   const unmet = new Set(apiVersions);
-  return Object.entries<Component>(COMPONENTS).flatMap(([name, component]) => {
-    const { followsFromCrds, functions = [], needs = [], apiVersions: given = [] } = component;
-    if (!followsFromCrds || !functions.includes(functionName) || !needs.every((api) => served.includes(api))) return [];
+  return Object.entries(listComponents([meshFunction])).flatMap(([name, component]) => {
+    const { followsFromCrds, needs = [], apiVersions: given = [] } = component;
+    if (!followsFromCrds || !appliesTo(component, meshFunction.name) || !needs.every((api) => served.includes(api)))
+      return [];
     if (!given.every((apiVersion) => unmet.has(apiVersion))) return [];
     for (const apiVersion of given) unmet.delete(apiVersion);
     return name;
@@ -85,21 +80,17 @@ function versionsWatched(sender: KubeObject, kind: Kind): string[] {
 }
 
 export async function checkWatches(context: CheckContext): Promise<Fault[]> {
-  const { name, meshFunction, installed } = context;
-  const { servedKinds, apiVersions, optionalKinds, components } = await detectRequirements(context);
+  const { meshFunction, installed } = context;
+  const requirements = await detectRequirements(context);
+  const { servedKinds, apiVersions } = requirements;
   const senders = (await Promise.all([ApiServerSource, Deployment].map(installed))).flat();
-  const flags = [...apiVersions.map((api) => ` --api-version ${api}`), optionalKinds ? " --optional-kinds" : ""].join(
-    "",
-  );
-  const remedy =
-    components.length > 0
-      ? `Apply the install again, with ${components.map((each) => `knative/components/${each}`).join(" and ")} for ${name}.`
-      : `Apply the install again without components for APIs that the cluster lacks, or: meshwright manifests ${name}${flags}`;
+  const remedy = describeRemedy(context, requirements);
 
   const faults: Fault[] = [];
-  const unwatched: string[] = [];
-  for (const group of groupSources(meshFunction, apiVersions)) {
-    for (const { kind, served } of group.kinds.flatMap((each) => findServed(servedKinds, each) ?? [])) {
+  const unwatched = { required: [] as string[], optional: [] as string[] };
+  for (const group of groupSources(meshFunction, { apiVersions })) {
+    for (const watched of group.kinds) {
+      const { kind = watched, served = [] } = findServed(servedKinds, watched) ?? {};
       const watches = senders.flatMap((sender) =>
         versionsWatched(sender, kind).map((version) => ({ sender, version })),
       );
@@ -110,10 +101,23 @@ export async function checkWatches(context: CheckContext): Promise<Fault[]> {
         const problem = `${describeObject(sender)} watches ${kind.kind} in ${formatApiVersion(kind, version)}, which the cluster does not serve, so it sends no events at all.`;
         faults.push(broken("SourceCannotStart", problem, remedy));
       }
-      if (served.length > 0 && watches.length === 0 && (optionalKinds || !group.optional)) unwatched.push(kind.kind);
+      const isOptional = group.optional || group.skippable.includes(watched);
+      if (served.length > 0 && watches.length === 0) unwatched[isOptional ? "optional" : "required"].push(kind.kind);
     }
   }
-  if (unwatched.length === 0) return faults;
-  const problem = `No source watches ${unwatched.join(", ")}, so a change takes effect only at the next sweep.`;
-  return [...faults, broken("Unwatched", problem, remedy)];
+  const report = (severity: typeof broken, kinds: readonly string[]) => {
+    const problem = `No source watches ${kinds.join(", ")}, so a change takes effect only at the next sweep.`;
+    return kinds.length > 0 ? [severity("Unwatched", problem, remedy)] : [];
+  };
+  return [...faults, ...report(broken, unwatched.required), ...report(risky, unwatched.optional)];
+}
+
+function describeRemedy({ name, service }: CheckContext, { components, apiVersions }: InstallRequirements): string {
+  if (isFromChart(service)) return "Upgrade the Helm release. The chart fits its sources to the CRDs that it finds.";
+  if (components.length > 0) {
+    const folders = components.map((component) => `knative/components/${component}`);
+    return `Apply the install again, with ${folders.join(" and ")} for ${name}.`;
+  }
+  const flags = apiVersions.map((api) => ` --api-version ${api}`).join("");
+  return `Apply the install again without components for APIs that the cluster lacks, or: meshwright manifests ${name}${flags}`;
 }

@@ -7,7 +7,14 @@ import { resourceName } from "../../../shared/cluster/kind.ts";
 import { createReader, type Reader } from "../../../shared/cluster/reader.ts";
 import { ApiServerSource, Broker, KnativeService, PingSource } from "../../../shared/deploy/kinds.ts";
 import { messageOf } from "../../../shared/runtime/logger.ts";
-import { type Deployed, hasInputs, listInstalled, missingInputs, owningFunction } from "../installation.ts";
+import {
+  type Deployed,
+  hasInputs,
+  hasPolicies,
+  listInstalled,
+  missingInputs,
+  owningFunction,
+} from "../installation.ts";
 import { runningPredecessors } from "../predecessor.ts";
 import { checkApis, missingApis } from "./apis.ts";
 import { type CheckContext, rememberingReader, servedVersions } from "./check-context.ts";
@@ -15,7 +22,8 @@ import { checkWatches, detectRequirements } from "./components.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { checkReadiness, readinessFault } from "./readiness.ts";
 import { checkRights } from "./rights.ts";
-import { checkSweeps } from "./sweeps.ts";
+import { checkRollouts } from "./rollouts.ts";
+import { checkSweeps, type LastSweep, listLastSweeps } from "./sweeps.ts";
 import { checkCertificate, checkRegistration } from "./webhook.ts";
 
 export interface Section {
@@ -26,6 +34,7 @@ export interface Section {
   lacks?: string[];
   /** The folders of `knative/components` that this cluster's CRDs call for. */
   components: string[];
+  lastSweeps?: LastSweep[];
   /** The names of the checks that found nothing. */
   passed: string[];
   faults: (Fault & { check: string })[];
@@ -96,7 +105,20 @@ async function examineFunction(context: CheckContext, { named = false, isPartial
   });
   // A function that was left out of an install may have been left out on purpose.
   if (!service && isPartial) for (const fault of outcome.faults) fault.severity = "warning";
-  return { name, installed: service !== undefined, components: fit?.components ?? [], ...outcome };
+  if (service && !named && (await isIdle(context, outcome.faults))) {
+    for (const fault of outcome.faults) if (!WEBHOOK_CHECKS.includes(fault.check)) fault.severity = "warning";
+  }
+  const lastSweeps = service && (await listLastSweeps(context).catch(() => undefined));
+  return { name, installed: service !== undefined, components: fit?.components ?? [], lastSweeps, ...outcome };
+}
+
+/** A webhook can refuse writes whether or not its function has anything to enforce. */
+const WEBHOOK_CHECKS = ["registration", "certificate"];
+
+/** The default install has every function, and few clusters have every function's CRDs. Nothing goes unenforced there. */
+async function isIdle(context: CheckContext, faults: readonly Fault[]): Promise<boolean> {
+  const lacksCrds = faults.some(({ reason }) => reason === "MissingCrd");
+  return lacksCrds && !(await hasPolicies(context.reader, context).catch(() => true));
 }
 
 function notInstalledFault({ name }: CheckContext): Fault {
@@ -118,6 +140,7 @@ function installChecks(context: CheckContext): Checks {
     watches: () => checkWatches(context),
     rights: () => checkRights(context),
     readiness: () => checkReadiness(context),
+    rollouts: () => checkRollouts(context),
     sweeps: async () => ((await hasInputs(reader, context)) ? checkSweeps(context) : []),
     ...(meshFunction.webhook && {
       registration: () => checkRegistration(context),

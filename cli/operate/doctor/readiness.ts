@@ -4,10 +4,10 @@ import { broken, type Fault, risky } from "../../../shared/app/fault.ts";
 import { Deployment, Service } from "../../../shared/cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
-import { ADAPTER_IMAGE, IMAGE } from "../../../shared/deploy/container.ts";
+import { IMAGE } from "../../../shared/deploy/container.ts";
 import { installObjects } from "../../../shared/deploy/install.ts";
 import { ApiServerSource, KnativeService, PingSource, Trigger } from "../../../shared/deploy/kinds.ts";
-import { installNames } from "../../../shared/deploy/names.ts";
+import { installNames, WORKLOAD_TYPE_LABEL } from "../../../shared/deploy/names.ts";
 import { readContainers } from "../installation.ts";
 import { type CheckContext, kubectlName } from "./check-context.ts";
 
@@ -26,7 +26,7 @@ const statusSchema = z.object({
 
 const scale = z.object({ replicas: z.int().default(1) });
 
-/** A missing source is found by the check of what is watched. */
+/** A missing source or adapter is found by the check of what is watched. */
 const INDISPENSABLE = [PingSource, Deployment, Service];
 
 export async function checkReadiness({ name, meshFunction, settings, installed }: CheckContext): Promise<Fault[]> {
@@ -36,9 +36,9 @@ export async function checkReadiness({ name, meshFunction, settings, installed }
     parts.some((part) => part.kind === kind && part.objects.some(({ metadata }) => metadata.name === wanted));
 
   const knativeReviews = has(KnativeService, installNames(name).reviews) ? [name] : [];
-  const missing = installObjects(meshFunction, { settings, knativeReviews }).filter((object) =>
-    INDISPENSABLE.some((kind) => isKind(object, kind) && !has(kind, object.metadata.name)),
-  );
+  const missing = installObjects(meshFunction, { settings, knativeReviews })
+    .filter(({ metadata }) => metadata.labels?.[WORKLOAD_TYPE_LABEL] !== "watch")
+    .filter((object) => INDISPENSABLE.some((kind) => isKind(object, kind) && !has(kind, object.metadata.name)));
   return [
     ...missing.map((part) => broken("MissingPart", `${describeObject(part)} is missing.`, "Apply the install again.")),
     ...parts.flatMap(({ kind, objects }) => objects.flatMap((object) => readinessFault(object, kind) ?? [])),
@@ -69,7 +69,7 @@ export function readinessFault(object: KubeObject, kind: Kind): Fault | undefine
 
 function remedyFor(object: KubeObject, kind: Kind): string {
   const repository = readContainers(object)[0]?.image.replace(/:[^/]*$/, "");
-  return repository === IMAGE || repository === ADAPTER_IMAGE
+  return repository === IMAGE
     ? `Its image is still the placeholder "${repository}". Set it in knative/image, as docs/install.md describes.`
     : `See why: kubectl describe ${kubectlName(object, kind)}`;
 }

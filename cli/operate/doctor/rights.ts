@@ -7,9 +7,10 @@ import { defineKind, typeMeta } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { installObjects } from "../../../shared/deploy/install.ts";
 import { installNames } from "../../../shared/deploy/names.ts";
+import { CREATE_CRDS_FLAG } from "../../../shared/deploy/service.ts";
 import { groupBy, unique } from "../../../shared/runtime/collections.ts";
+import { readContainers } from "../installation.ts";
 import type { CheckContext } from "./check-context.ts";
-import { detectRequirements } from "./components.ts";
 
 const CONCURRENT_REVIEWS = 8;
 
@@ -39,9 +40,9 @@ interface RequiredAccess {
 }
 
 export async function checkRights(context: CheckContext): Promise<Fault[]> {
-  const { name, namespace, meshFunction, settings, runtime } = context;
-  const { apiVersions, optionalKinds } = await detectRequirements(context);
-  const needs = listRequiredAccess(installObjects(meshFunction, { settings, apiVersions, optionalKinds }));
+  const { name, namespace, meshFunction, settings, runtime, service } = context;
+  const skipCrds = !service || !readContainers(service)[0]?.args.includes(CREATE_CRDS_FLAG);
+  const needs = listRequiredAccess(installObjects(meshFunction, { settings, skipCrds }));
 
   // Knative checks a source's rights without the account's groups.
   const accountGroups = (account: string) =>

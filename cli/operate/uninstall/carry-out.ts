@@ -24,11 +24,13 @@ export interface CarryOutOptions {
 /** Rejects if a part of the install cannot be deleted. What the engine could not write is in the report. */
 export async function carryOut(plan: UninstallPlan, options: CarryOutOptions): Promise<SweepReport> {
   const { cluster, onProgress } = options;
-  onProgress("Removing the webhook configurations");
-  await deleteParts(cluster, plan.configurations);
-  onProgress("Stopping the functions");
-  await deleteParts(cluster, plan.running);
-  await untilStopped(plan, options);
+  if (plan.configurations.length + plan.running.length > 0) {
+    onProgress("Removing the webhook configurations");
+    await deleteParts(cluster, plan.configurations);
+    onProgress("Stopping the functions");
+    await deleteParts(cluster, plan.running);
+    await untilStopped(plan, options);
+  }
 
   onProgress("Removing finalizers");
   const released = await perform(plan.finalizers);

@@ -101,16 +101,27 @@ async function findLeases(reader: Reader, functions: readonly Deployed[], namesp
   return leases.filter(({ metadata }) => names.includes(metadata.name)).map((object) => ({ kind: Lease, object }));
 }
 
+/** For after Helm or another tool has deleted the install, when only the finalizers are left. */
+export async function planFinalizerRemoval(functions: readonly Deployed[], namespace: string): Promise<UninstallPlan> {
+  const planned = await Promise.all(functions.map(planFinalizers));
+  const finalizers = planned.map((each) => each.finalizers);
+  return { namespace, configurations: [], running: [], finalizers, generated: [], uninstallWarnings: [] };
+}
+
 /** A Go operator's finalizers and marks have the same names as ours, so what may be its own stays while it runs. */
-async function planTasks(deployed: Deployed, deleteGenerated: boolean) {
-  const { name, service, operations, runtime } = deployed;
-  const reader = createReader(runtime.cluster);
-  const predecessorRuns = (await runningPredecessors(reader, deployed)).length > 0;
+async function planFinalizers(deployed: Deployed) {
+  const { service, operations, runtime } = deployed;
+  const predecessorRuns = (await runningPredecessors(createReader(runtime.cluster), deployed)).length > 0;
   const isOurs = (namespace?: string) =>
     !predecessorRuns || (service !== undefined && isManaged(runtime.settings, namespace));
   const removers = (operations.finalizers ?? []).map((held) => finalizerRemover(held, isOurs));
+  return { predecessorRuns, finalizers: await dryRunTask(deployed, removers) };
+}
 
-  const finalizers = await dryRunTask(deployed, removers);
+async function planTasks(deployed: Deployed, deleteGenerated: boolean) {
+  const { name, service, operations, runtime } = deployed;
+  const reader = createReader(runtime.cluster);
+  const { predecessorRuns, finalizers } = await planFinalizers(deployed);
   const generated = await dryRunTask(deployed, deleteGenerated && !predecessorRuns ? generatedRemovers(deployed) : []);
   const spared = `The objects of ${name} are not deleted, since ${operations.predecessor?.name} runs and may rely on them.`;
   const uninstallWarnings =

@@ -70,6 +70,9 @@ patches:
         value:
           name: MESHWRIGHT_ADMIT_EXISTING
           value: v1/ConfigMap,apps/v1/Deployment
+      - op: add
+        path: /spec/template/metadata/annotations/autoscaling.knative.dev~1min-scale
+        value: "1"
   - target:
       group: rbac.authorization.k8s.io
       version: v1
@@ -99,6 +102,14 @@ patches:
             - list
             - watch
   - target:
+      group: sources.knative.dev
+      version: v1
+      kind: PingSource
+      name: override-policy
+    patch: |
+      - op: remove
+        path: /metadata/labels/meshwright.io~1can-stop
+  - target:
       group: apps
       version: v1
       kind: Deployment
@@ -114,6 +125,17 @@ patches:
       version: v1
       kind: Deployment
       name: override-policy-registrar
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: MESHWRIGHT_ADMIT_EXISTING
+          value: v1/ConfigMap,apps/v1/Deployment
+  - target:
+      group: serving.knative.dev
+      version: v1
+      kind: Service
+      name: override-policy-reviews
     patch: |
       - op: add
         path: /spec/template/spec/containers/0/env/-

@@ -7,6 +7,8 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: override-policy
+  annotations:
+    features.knative.dev/apiserversource-skip-permissions-check: "true"
 spec:
   serviceAccountName: override-policy-sources
   mode: Resource

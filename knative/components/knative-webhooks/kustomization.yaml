@@ -57,5 +57,5 @@ patches:
       name: override-policy-registrar
     patch: |
       - op: add
-        path: /spec/template/spec/containers/0/args/3
+        path: /spec/template/spec/containers/0/args/-
         value: --knative

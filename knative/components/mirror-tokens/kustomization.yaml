@@ -96,3 +96,14 @@ patches:
         value:
           name: MESHWRIGHT_MIRROR_TOKENS
           value: "true"
+  - target:
+      group: serving.knative.dev
+      version: v1
+      kind: Service
+      name: override-policy-reviews
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: MESHWRIGHT_MIRROR_TOKENS
+          value: "true"

@@ -36,3 +36,14 @@ patches:
         value:
           name: MESHWRIGHT_OVERRIDE_OPT_IN
           value: "false"
+  - target:
+      group: serving.knative.dev
+      version: v1
+      kind: Service
+      name: override-policy-reviews
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: MESHWRIGHT_OVERRIDE_OPT_IN
+          value: "false"

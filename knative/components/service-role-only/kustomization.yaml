@@ -9,81 +9,62 @@ patches:
       kind: ClusterRole
       name: meshwright-traffic-target
     patch: |
-      - op: replace
-        path: /rules
+      - op: remove
+        path: /rules/7
+      - op: remove
+        path: /rules/6
+      - op: remove
+        path: /rules/5
+      - op: remove
+        path: /rules/4
+      - op: remove
+        path: /rules/3
+      - op: add
+        path: /rules/-
         value:
-          - apiGroups:
-              - access.smi-spec.io
-            resources:
-              - traffictargets
-            verbs:
-              - get
-              - list
-          - apiGroups:
-              - specs.smi-spec.io
-            resources:
-              - httproutegroups
-            verbs:
-              - get
-              - list
-          - apiGroups:
-              - specs.smi-spec.io
-            resources:
-              - tcproutes
-            verbs:
-              - get
-              - list
-          - apiGroups:
-              - rbac.istio.io
-            resources:
-              - servicerolebindings
-            verbs:
-              - get
-              - list
-              - create
-              - update
-              - delete
-          - apiGroups:
-              - rbac.istio.io
-            resources:
-              - serviceroles
-            verbs:
-              - get
-              - list
-              - create
-              - update
-              - delete
-          - apiGroups:
-              - ""
-            resources:
-              - events
-            verbs:
-              - list
-              - create
+          apiGroups:
+            - rbac.istio.io
+          resources:
+            - servicerolebindings
+          verbs:
+            - get
+            - list
+            - create
+            - update
+            - delete
+      - op: add
+        path: /rules/-
+        value:
+          apiGroups:
+            - rbac.istio.io
+          resources:
+            - serviceroles
+          verbs:
+            - get
+            - list
+            - create
+            - update
+            - delete
   - target:
       group: rbac.authorization.k8s.io
       version: v1
       kind: Role
       name: meshwright-traffic-target
     patch: |
-      - op: replace
-        path: /rules
+      - op: remove
+        path: /rules/1
+      - op: add
+        path: /rules/-
         value:
-          - apiGroups:
-              - coordination.k8s.io
-            resources:
-              - leases
-            verbs:
-              - create
-          - apiGroups:
-              - coordination.k8s.io
-            resources:
-              - leases
-            resourceNames:
-              - meshwright-sweep-traffic-target-service-role
-            verbs:
-              - get
-              - update
+          apiGroups:
+            - coordination.k8s.io
+          resources:
+            - leases
+          resourceNames:
+            - meshwright-sweep-traffic-target-service-role
+          verbs:
+            - get
+            - update
   - target:
       group: serving.knative.dev
       version: v1
@@ -95,55 +76,42 @@ patches:
         value:
           name: MESHWRIGHT_SMI_OUTPUT
           value: service-role
+      - op: remove
+        path: /spec/template/metadata/annotations/autoscaling.knative.dev~1min-scale
   - target:
       group: rbac.authorization.k8s.io
       version: v1
       kind: ClusterRole
       name: meshwright-traffic-target-sources
     patch: |
-      - op: replace
-        path: /rules
+      - op: remove
+        path: /rules/4
+      - op: remove
+        path: /rules/3
+      - op: remove
+        path: /rules/2
+      - op: add
+        path: /rules/-
         value:
-          - apiGroups:
-              - access.smi-spec.io
-            resources:
-              - traffictargets
-            verbs:
-              - get
-              - list
-              - watch
-          - apiGroups:
-              - specs.smi-spec.io
-            resources:
-              - httproutegroups
-            verbs:
-              - get
-              - list
-              - watch
-          - apiGroups:
-              - specs.smi-spec.io
-            resources:
-              - tcproutes
-            verbs:
-              - get
-              - list
-              - watch
-          - apiGroups:
-              - rbac.istio.io
-            resources:
-              - servicerolebindings
-            verbs:
-              - get
-              - list
-              - watch
-          - apiGroups:
-              - rbac.istio.io
-            resources:
-              - serviceroles
-            verbs:
-              - get
-              - list
-              - watch
+          apiGroups:
+            - rbac.istio.io
+          resources:
+            - servicerolebindings
+          verbs:
+            - get
+            - list
+            - watch
+      - op: add
+        path: /rules/-
+        value:
+          apiGroups:
+            - rbac.istio.io
+          resources:
+            - serviceroles
+          verbs:
+            - get
+            - list
+            - watch
   - target:
       group: sources.knative.dev
       version: v1
@@ -151,19 +119,28 @@ patches:
       name: traffic-target
     patch: |
       - op: remove
-        path: /spec/resources/5
-      - op: replace
-        path: /spec/resources/4/kind
-        value: ServiceRole
-      - op: replace
-        path: /spec/resources/4/apiVersion
-        value: rbac.istio.io/v1alpha1
+        path: /spec/resources/4
       - op: replace
         path: /spec/resources/3/kind
-        value: ServiceRoleBinding
+        value: ServiceRole
       - op: replace
         path: /spec/resources/3/apiVersion
         value: rbac.istio.io/v1alpha1
+      - op: replace
+        path: /spec/resources/2/kind
+        value: ServiceRoleBinding
+      - op: replace
+        path: /spec/resources/2/apiVersion
+        value: rbac.istio.io/v1alpha1
+  - target:
+      group: sources.knative.dev
+      version: v1
+      kind: PingSource
+      name: traffic-target
+    patch: |
+      - op: add
+        path: /metadata/labels/meshwright.io~1can-stop
+        value: "true"
   - target:
       version: v1
       kind: ServiceAccount

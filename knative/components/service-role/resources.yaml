@@ -7,6 +7,8 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: traffic-target
+  annotations:
+    features.knative.dev/apiserversource-skip-permissions-check: "true"
 spec:
   serviceAccountName: traffic-target-sources
   mode: Resource

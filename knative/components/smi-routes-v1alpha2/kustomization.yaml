@@ -10,8 +10,14 @@ patches:
       name: traffic-target
     patch: |
       - op: replace
-        path: /spec/resources/2/apiVersion
-        value: specs.smi-spec.io/v1alpha2
-      - op: replace
         path: /spec/resources/1/apiVersion
         value: specs.smi-spec.io/v1alpha2
+  - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: traffic-target-adapter
+    patch: |
+      - op: replace
+        path: /spec/template/spec/containers/0/env/4/value
+        value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"specs.smi-spec.io","Version":"v1alpha2","Resource":"tcproutes"}}]}'

@@ -32,6 +32,22 @@ patches:
           name: MESHWRIGHT_VERIFY_SENDERS
           value: "true"
   - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: traffic-target-adapter
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: K_AUDIENCE
+          value: meshwright.io/meshwright
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: K_OIDC_SERVICE_ACCOUNT
+          value: traffic-target-adapter
+  - target:
       group: rbac.authorization.k8s.io
       version: v1
       kind: ClusterRole

@@ -2,6 +2,50 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: meshwright-traffic-target-sources
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - serviceaccounts/token
+    resourceNames:
+      - traffic-target-adapter
+    verbs:
+      - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: meshwright-traffic-target-sources
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: meshwright-traffic-target-sources
+subjects:
+  - kind: ServiceAccount
+    name: traffic-target-sources
+    namespace: meshwright
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: traffic-target-adapter
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: meshwright-auth-policy-sources
   namespace: meshwright
   labels:

@@ -153,6 +153,13 @@ rules:
     verbs:
       - list
       - create
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -241,6 +248,7 @@ spec:
           args:
             - serve
             - auth-policy
+            - --create-crds
           env:
             - name: MESHWRIGHT_NAMESPACE
               value: meshwright
@@ -300,22 +308,6 @@ rules:
       - list
       - watch
   - apiGroups:
-      - gateway.networking.k8s.io
-    resources:
-      - grpcroutes
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - gateway.networking.k8s.io
-    resources:
-      - listenersets
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
       - security.istio.io
     resources:
       - authorizationpolicies
@@ -347,6 +339,30 @@ rules:
       - get
       - list
       - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - grpcroutes
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - listenersets
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.x-k8s.io
+    resources:
+      - xlistenersets
+    verbs:
+      - get
+      - list
+      - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -372,6 +388,8 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: auth-policy
+  annotations:
+    features.knative.dev/apiserversource-skip-permissions-check: "true"
 spec:
   serviceAccountName: auth-policy-sources
   mode: Resource
@@ -381,10 +399,6 @@ spec:
       kind: AuthPolicy
     - apiVersion: gateway.networking.k8s.io/v1
       kind: HTTPRoute
-    - apiVersion: gateway.networking.k8s.io/v1
-      kind: GRPCRoute
-    - apiVersion: gateway.networking.k8s.io/v1
-      kind: ListenerSet
     - apiVersion: security.istio.io/v1
       kind: AuthorizationPolicy
     - apiVersion: networking.istio.io/v1alpha3
@@ -436,9 +450,9 @@ spec:
             - name: SYSTEM_NAMESPACE
               value: knative-eventing
             - name: K_SINK
-              value: http://auth-policy.meshwright.svc.cluster.local
+              value: http://auth-policy.meshwright.svc
             - name: K_SOURCE_CONFIG
-              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}}]}'
+              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}}]}'
           readinessProbe:
             httpGet:
               path: /readiness
@@ -471,6 +485,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: auth-policy
+    meshwright.io/can-stop: "true"
 spec:
   schedule: "* * * * *"
   sink:

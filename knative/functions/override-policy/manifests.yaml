@@ -138,6 +138,13 @@ rules:
     verbs:
       - get
       - list
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -242,6 +249,7 @@ spec:
           args:
             - serve
             - override-policy
+            - --create-crds
           env:
             - name: MESHWRIGHT_NAMESPACE
               value: meshwright
@@ -333,6 +341,8 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: override-policy
+  annotations:
+    features.knative.dev/apiserversource-skip-permissions-check: "true"
 spec:
   serviceAccountName: override-policy-sources
   mode: Resource
@@ -359,6 +369,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: override-policy
+    meshwright.io/can-stop: "true"
 spec:
   schedule: "* * * * *"
   sink:

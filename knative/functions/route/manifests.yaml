@@ -116,6 +116,13 @@ rules:
       - limitadors
     verbs:
       - patch
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -203,6 +210,7 @@ spec:
         meshwright.io/duty: events
       annotations:
         autoscaling.knative.dev/max-scale: "1"
+        autoscaling.knative.dev/min-scale: "1"
     spec:
       serviceAccountName: route
       enableServiceLinks: false
@@ -213,6 +221,7 @@ spec:
           args:
             - serve
             - route
+            - --create-crds
           env:
             - name: MESHWRIGHT_NAMESPACE
               value: meshwright
@@ -295,6 +304,22 @@ rules:
       - get
       - list
       - watch
+  - apiGroups:
+      - apim.kuadrant.io
+    resources:
+      - ratelimitpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - limitador.kuadrant.io
+    resources:
+      - limitadors
+    verbs:
+      - get
+      - list
+      - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -320,6 +345,8 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: route
+  annotations:
+    features.knative.dev/apiserversource-skip-permissions-check: "true"
 spec:
   serviceAccountName: route-sources
   mode: Resource

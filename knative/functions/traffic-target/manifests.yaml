@@ -159,6 +159,7 @@ spec:
         meshwright.io/duty: events
       annotations:
         autoscaling.knative.dev/max-scale: "1"
+        autoscaling.knative.dev/min-scale: "1"
     spec:
       serviceAccountName: traffic-target
       enableServiceLinks: false
@@ -228,14 +229,6 @@ rules:
       - list
       - watch
   - apiGroups:
-      - specs.smi-spec.io
-    resources:
-      - tcproutes
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
       - ""
     resources:
       - namespaces
@@ -255,6 +248,14 @@ rules:
       - security.istio.io
     resources:
       - authorizationpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - specs.smi-spec.io
+    resources:
+      - tcproutes
     verbs:
       - get
       - list
@@ -284,6 +285,8 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: traffic-target
+  annotations:
+    features.knative.dev/apiserversource-skip-permissions-check: "true"
 spec:
   serviceAccountName: traffic-target-sources
   mode: Resource
@@ -293,8 +296,6 @@ spec:
       kind: TrafficTarget
     - apiVersion: specs.smi-spec.io/v1alpha4
       kind: HTTPRouteGroup
-    - apiVersion: specs.smi-spec.io/v1alpha4
-      kind: TCPRoute
     - apiVersion: v1
       kind: Namespace
     - apiVersion: v1
@@ -307,6 +308,71 @@ spec:
       kind: Service
       name: traffic-target
     audience: meshwright.io/meshwright
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: traffic-target-adapter
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: traffic-target
+    meshwright.io/duty: watch
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/part-of: meshwright
+      meshwright.io/function: traffic-target
+      meshwright.io/duty: watch
+      app.kubernetes.io/name: traffic-target-adapter
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/part-of: meshwright
+        meshwright.io/function: traffic-target
+        meshwright.io/duty: watch
+        app.kubernetes.io/name: traffic-target-adapter
+    spec:
+      serviceAccountName: traffic-target-sources
+      enableServiceLinks: false
+      containers:
+        - name: receive-adapter
+          image: apiserver-receive-adapter
+          env:
+            - name: NAME
+              value: traffic-target-adapter
+            - name: NAMESPACE
+              value: meshwright
+            - name: SYSTEM_NAMESPACE
+              value: knative-eventing
+            - name: K_SINK
+              value: http://traffic-target.meshwright.svc
+            - name: K_SOURCE_CONFIG
+              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"specs.smi-spec.io","Version":"v1alpha4","Resource":"tcproutes"}}]}'
+          readinessProbe:
+            httpGet:
+              path: /readiness
+              port: 8080
+          livenessProbe:
+            httpGet:
+              path: /health
+              port: 8080
+          resources:
+            requests:
+              cpu: 10m
+              memory: 64Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
 ---
 apiVersion: sources.knative.dev/v1
 kind: PingSource

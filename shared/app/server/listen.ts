@@ -16,7 +16,8 @@ export interface Connection {
 export type Fetch = (request: Request, connection?: Connection) => Response | Promise<Response>;
 
 export interface ServerOptions {
-  host: string;
+  /** Default: every address, of IPv4 and, where the machine has it, of IPv6. */
+  host?: string;
   /** 0 takes any free port. */
   port: number;
   tls?: TlsFiles | TlsSource;
@@ -39,6 +40,6 @@ export interface RunningServer {
 
 export type Listen = (fetch: Fetch, options: ServerOptions) => Promise<RunningServer>;
 
-export function formatUrl(scheme: "http" | "https", host: string, port: number): string {
-  return `${scheme}://${host.includes(":") ? `[${host}]` : host}:${port}`;
+export function formatUrl(scheme: "http" | "https", host: string | undefined, port: number): string {
+  return `${scheme}://${host?.includes(":") ? `[${host}]` : (host ?? "localhost")}:${port}`;
 }

@@ -11,7 +11,7 @@ import { followCredentials, readCredentials, type TlsFiles, type TlsSource } fro
 
 /**
  * @example
- * const server = await startServer(app.fetch, { host: "0.0.0.0", port: 8443, tls: { cert, key }, log });
+ * const server = await startServer(app.fetch, { port: 8443, tls: { cert, key }, log });
  * process.once("SIGTERM", () => server.close());
  */
 export const startServer: Listen = async (fetch, { host, port, tls, drain, log, replaceGlobals = false }) => {
@@ -35,7 +35,7 @@ export const startServer: Listen = async (fetch, { host, port, tls, drain, log, 
     void answer(request, response);
   });
   server.keepAliveTimeout = IDLE_SECONDS * 1000;
-  await once(server.listen(port, host), "listening");
+  await once(server.listen({ port, host }), "listening");
 
   const address = server.address() as AddressInfo;
   return {

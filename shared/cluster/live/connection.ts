@@ -12,7 +12,7 @@ export interface Connection {
 export type Credentials = Pick<
   RequestOptions,
   "ca" | "cert" | "key" | "servername" | "rejectUnauthorized" | "auth" | "agent"
-> & { headers?: Record<string, string> };
+> & { headers?: Record<string, string | string[]> };
 
 /** There is no configuration, or it cannot be used. Nothing was sent. */
 export class ClusterConfigError extends Error {

@@ -1,98 +1,110 @@
-/** Kubeconfig files, merged as kubectl merges them. The library supplies certificates and credential plugins. */
-
+/** The connection of a kubeconfig's current context. The library supplies certificates, `auth-provider`s and proxies. */
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { RequestOptions } from "node:https";
-import { dirname, resolve } from "node:path";
-import { type Cluster, KubeConfig, type User } from "@kubernetes/client-node";
-import { parseDocument } from "yaml";
-import * as z from "zod";
+import { resolve } from "node:path";
+import { rootCertificates } from "node:tls";
+import { KubeConfig } from "@kubernetes/client-node";
 import { messageOf } from "../../runtime/logger.ts";
-import { parse } from "../../runtime/parse.ts";
+import type { Env } from "../../runtime/settings.ts";
 import { ClusterConfigError, type Connection, type Credentials, parseServer } from "./connection.ts";
+import { createExecPlugin } from "./exec-plugin.ts";
+import { type ClusterEntry, readCurrentContext, type UserEntry } from "./kubeconfig-files.ts";
+import { chooseProxy } from "./proxy.ts";
 
-type UserWithTokenFile = User & { tokenFile?: string };
-
-interface ConfigFile {
-  config: KubeConfig;
-  users: UserWithTokenFile[];
-}
-
-/** The library does not read `tokenFile`. */
-const tokenFiles = z.object({
-  users: z
-    .array(z.object({ name: z.string(), user: z.object({ tokenFile: z.string().nullish() }).nullish() }))
-    .nullish(),
-});
+/** The commonest places in which Go looks for the system's authorities: https://go.dev/src/crypto/x509/root_linux.go */
+const SYSTEM_BUNDLES = [
+  "/etc/ssl/certs/ca-certificates.crt",
+  "/etc/pki/tls/certs/ca-bundle.crt",
+  "/etc/ssl/ca-bundle.pem",
+  "/etc/ssl/cert.pem",
+];
 
 /** The context is chosen once, so that `kubectl config use-context` never moves a running process to another cluster. */
-export async function readKubeconfig(paths: string[]): Promise<Connection> {
-  const files = await Promise.all(paths.map(readConfigFile));
-  const where = paths.join(", ");
-  const first = <T extends { name: string }>(what: string, name: string, entries: (file: ConfigFile) => T[]): T => {
-    const entry = files.flatMap(entries).find((candidate) => candidate.name === name);
-    if (!entry) throw new ClusterConfigError(`${where}: there is no ${what} named "${name}"`);
-    return entry;
-  };
-
-  const current = files.find(({ config }) => config.currentContext)?.config.currentContext;
-  if (!current) throw new ClusterConfigError(`${where}: no current-context is set; run kubectl config use-context`);
-  const context = first("context", current, ({ config }) => config.contexts);
-  const cluster = first("cluster", context.cluster, ({ config }) => config.clusters);
-  const user = context.user ? first("user", context.user, ({ users }) => users) : { name: "anonymous" };
-
-  const source = `context "${current}" of ${where}`;
+export async function readKubeconfig(paths: string[], env: Env): Promise<Connection> {
+  const { source, cluster, user } = await readCurrentContext(paths);
   const server = parseServer(cluster.server, source);
-  let config = configFor(server, cluster, user);
+  const proxy = cluster["proxy-url"] ?? chooseProxy(server, env);
+  const hasOwnCredentials =
+    user.token ?? user.tokenFile ?? user.username ?? user["client-certificate"] ?? user["client-certificate-data"];
+  const runPlugin =
+    user.exec && !hasOwnCredentials ? createExecPlugin(user.exec, user.folder, cluster, env) : undefined;
+  let config = buildConfig(server, cluster, user, proxy);
+
+  async function loadCredentials(refused: boolean): Promise<Credentials> {
+    if (refused) config = buildConfig(server, cluster, user, proxy);
+    const headers = buildImpersonation(user);
+    const options: RequestOptions = { headers };
+    await config.applyToHTTPSOptions(options);
+    const { token: issued, ...keyPair } = (await runPlugin?.(refused)) ?? {};
+    const token = user.tokenFile ? (await readFile(resolve(user.folder, user.tokenFile), "utf8")).trim() : issued;
+    if (token) headers.Authorization = `Bearer ${token}`;
+    const ca = options.ca ?? (await readSystemAuthorities(env));
+    // The library's agent keeps no connection open, so it is used only where it has to reach a proxy.
+    const agent = proxy ? options.agent : undefined;
+    // An agent's own options win over a request's, even where they are undefined.
+    if (typeof agent === "object" && "options" in agent) Object.assign(agent.options as object, { ca }, keyPair);
+    return { ...options, ...keyPair, ca, headers, agent };
+  }
+
   return {
     server,
     source,
-    async credentials(refused) {
-      if (refused) config = configFor(server, cluster, user);
-      return loadCredentials(config, user).catch((error) => {
-        // A JSON error quotes the plugin's output, which may hold a token.
-        const problem = error instanceof SyntaxError ? "the plugin did not print JSON" : messageOf(error);
-        throw new ClusterConfigError(`cannot get the credentials for ${source}: ${problem}`);
-      });
-    },
+    credentials: (refused) =>
+      loadCredentials(refused).catch((error) => {
+        throw new ClusterConfigError(`cannot get the credentials for ${source}: ${messageOf(error)}`);
+      }),
   };
 }
 
-async function readConfigFile(path: string): Promise<ConfigFile> {
-  try {
-    const document = parseDocument(await readFile(path, "utf8"));
-    // Only the position is passed on, because the parser's own message quotes the lines around it, tokens included.
-    const [error] = document.errors;
-    if (error) throw new Error(`not valid YAML at line ${error.linePos?.[0].line}`);
-    const content: unknown = document.toJS({ maxAliasCount: 1000 }) ?? {};
-    const extras = parse(tokenFiles, content);
-    if (!extras.ok) throw new Error(extras.problem);
-
-    const config = new KubeConfig();
-    config.loadFromString(JSON.stringify(content));
-    config.makePathsAbsolute(dirname(resolve(path)));
-    const users = config.users.map((user, index) => {
-      const tokenFile = extras.value.users?.[index]?.user?.tokenFile;
-      return { ...user, tokenFile: tokenFile ? resolve(dirname(path), tokenFile) : undefined };
-    });
-    return { config, users };
-  } catch (error) {
-    throw new ClusterConfigError(`cannot read the kubeconfig ${path}: ${messageOf(error)}`);
-  }
-}
-
-function configFor(server: URL, cluster: Cluster, user: User): KubeConfig {
+function buildConfig(server: URL, cluster: ClusterEntry, user: UserEntry, proxyUrl: string | undefined): KubeConfig {
+  const locate = (folder: string, path: string | undefined) => path && resolve(folder, path);
   const config = new KubeConfig();
-  // The library takes an http:// server, such as `kubectl proxy`, only with this flag.
-  const skipTLSVerify = cluster.skipTLSVerify || server.protocol === "http:";
-  config.loadFromClusterAndUser({ ...cluster, skipTLSVerify }, user);
+  config.loadFromClusterAndUser(
+    {
+      name: "cluster",
+      server: cluster.server,
+      caFile: locate(cluster.folder, cluster["certificate-authority"]),
+      caData: cluster["certificate-authority-data"],
+      // The library takes an http:// server, such as `kubectl proxy`, only with this flag.
+      skipTLSVerify: cluster["insecure-skip-tls-verify"] || server.protocol === "http:",
+      tlsServerName: cluster["tls-server-name"],
+      proxyUrl,
+    },
+    {
+      name: "user",
+      token: user.token,
+      username: user.username,
+      password: user.password,
+      certFile: locate(user.folder, user["client-certificate"]),
+      certData: user["client-certificate-data"],
+      keyFile: locate(user.folder, user["client-key"]),
+      keyData: user["client-key-data"],
+      authProvider: user["auth-provider"],
+    },
+  );
   return config;
 }
 
-async function loadCredentials(config: KubeConfig, { tokenFile }: UserWithTokenFile): Promise<Credentials> {
-  const headers: Record<string, string> = {};
-  const options: RequestOptions = { headers };
-  await config.applyToHTTPSOptions(options);
-  if (tokenFile) headers.Authorization = `Bearer ${(await readFile(tokenFile, "utf8")).trim()}`;
-  // The library's agent keeps no connection open, so it is used only where it has to reach a proxy.
-  return { ...options, headers, agent: config.getCurrentCluster()?.proxyUrl ? options.agent : undefined };
+/** https://kubernetes.io/docs/reference/access-authn-authz/user-impersonation/ */
+function buildImpersonation(user: UserEntry): Record<string, string | string[]> {
+  const extras = Object.entries(user["as-user-extra"] ?? {}).map(([key, values]) => {
+    const escaped = encodeURIComponent(key).replaceAll("(", "%28").replaceAll(")", "%29");
+    return [`Impersonate-Extra-${escaped}`, values];
+  });
+  return {
+    ...(user.as && { "Impersonate-User": user.as }),
+    ...(user["as-uid"] && { "Impersonate-Uid": user["as-uid"] }),
+    ...(user["as-groups"]?.length && { "Impersonate-Group": user["as-groups"] }),
+    ...Object.fromEntries(extras),
+  };
+}
+
+/** kubectl trusts the system's authorities where the kubeconfig names none. Node knows only those that it was built with. */
+async function readSystemAuthorities({ SSL_CERT_FILE, NODE_EXTRA_CA_CERTS }: Env): Promise<string[] | undefined> {
+  const isPresent = (path: string | undefined): path is string => path !== undefined && existsSync(path);
+  const bundle = [SSL_CERT_FILE, ...SYSTEM_BUNDLES].find(isPresent);
+  if (!bundle) return undefined;
+  const files = [bundle, NODE_EXTRA_CA_CERTS].filter(isPresent);
+  return [...rootCertificates, ...(await Promise.all(files.map((path) => readFile(path, "utf8"))))];
 }

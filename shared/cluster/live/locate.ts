@@ -21,21 +21,21 @@ export async function locate(options: LocateOptions): Promise<Connection> {
   if (env.KUBECONFIG) {
     const files = env.KUBECONFIG.split(delimiter).filter((file) => existsSync(file));
     if (files.length === 0) throw new ClusterConfigError(`KUBECONFIG names no file that exists: ${env.KUBECONFIG}`);
-    return fromKubeconfig(files);
+    return fromKubeconfig(files, env);
   }
   if (env.KUBERNETES_SERVICE_HOST) {
     return inPod(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT || "443", serviceAccountFolder);
   }
   const home = env.HOME || env.USERPROFILE;
   const file = home && join(home, ".kube", "config");
-  if (file && existsSync(file)) return fromKubeconfig([file]);
+  if (file && existsSync(file)) return fromKubeconfig([file], env);
   throw new ClusterConfigError("no cluster is configured: set KUBECONFIG, create ~/.kube/config, or run in a pod");
 }
 
-async function fromKubeconfig(files: string[]): Promise<Connection> {
+async function fromKubeconfig(files: string[], env: Env): Promise<Connection> {
   // Loaded on demand: a pod has no use for the library behind it, which is slow to start.
   const { readKubeconfig } = await import("./kubeconfig.ts");
-  return readKubeconfig(files);
+  return readKubeconfig(files, env);
 }
 
 function inPod(host: string, port: string, folder: string): Connection {

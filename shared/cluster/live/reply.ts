@@ -26,8 +26,9 @@ export class Reply {
   }
 
   /** The API server sends whole seconds. */
-  get retryAfterSeconds(): number {
-    return Math.max(Number(this.#response.headers["retry-after"]) || 0, 1);
+  get retryAfterSeconds(): number | undefined {
+    const header = this.#response.headers["retry-after"] ?? "";
+    return /^\d+$/.test(header) ? Number(header) : undefined;
   }
 
   /** Resolves to `undefined` when the body is not JSON. */

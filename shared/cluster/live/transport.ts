@@ -41,8 +41,8 @@ export class Transport {
   async send(request: ApiRequest): Promise<Reply> {
     for (let retries = 0; ; retries++) {
       const reply = await this.#sendAuthenticated(request);
-      if (reply.status !== 429) return reply;
-      const seconds = reply.retryAfterSeconds;
+      if (!asksForRetry(request, reply)) return reply;
+      const seconds = Math.max(reply.retryAfterSeconds ?? 0, 1);
       if (retries === MAX_THROTTLED_RETRIES || seconds > MAX_RETRY_AFTER_SECONDS) return reply;
       await reply.json();
       await sleep(this.#clock, seconds * 1000, request.signal);
@@ -101,7 +101,8 @@ export class Transport {
       }),
     };
     const agent = credentials.agent ?? this.#agent;
-    const options = { ...shown, agent, method, path: basePath(server) + path, headers };
+    // Go trusts every certificate in a bundle, so a cluster's authority may be an intermediate whose root we never see.
+    const options = { ...shown, allowPartialTrustChain: true, agent, method, path: basePath(server) + path, headers };
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const outgoing = protocol.request(server, options, (response) => {
@@ -120,6 +121,14 @@ export class Transport {
       outgoing.on("error", fail).end(payload);
     });
   }
+}
+
+/**
+ * client-go also waits as a 5xx asks: https://github.com/kubernetes/client-go/blob/master/rest/with_retry.go
+ * We do so for reads alone, since a write that got such an answer may have landed.
+ */
+function asksForRetry({ method }: ApiRequest, { status, retryAfterSeconds }: Reply): boolean {
+  return status === 429 || (method === "GET" && status >= 500 && retryAfterSeconds !== undefined);
 }
 
 /** Credentials never cross a network in the clear. */

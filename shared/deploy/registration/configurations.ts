@@ -7,7 +7,6 @@ import type { KubeObject } from "../../cluster/object.ts";
 import { isJsonObject, type JsonObject } from "../../patch/json.ts";
 import { unique } from "../../runtime/collections.ts";
 import { CA_BUNDLE_ANNOTATION, DISABLED_ANNOTATION, type FunctionInstall, installNames } from "../names.ts";
-import { clusterLocalHost } from "../service.ts";
 import { extractLeaf } from "./certificates.ts";
 import type { CredentialState } from "./credentials.ts";
 import { publishedSecret } from "./rotation.ts";
@@ -42,16 +41,24 @@ export function supersede(manual: KubeObject): KubeObject {
 
 export const serviceHost = ({ name, namespace }: FunctionInstall) => `${installNames(name).webhook}.${namespace}.svc`;
 
+/**
+ * The API server has no search path, so its URL needs the whole name. Knative finds the domain in the same way:
+ * https://github.com/knative/pkg/blob/main/network/domain.go
+ */
+export function parseClusterDomain(resolvConf: string): string {
+  return /^search\s(?:.*\s)?svc\.(\S+?)\.?(?:\s|$)/m.exec(resolvConf)?.[1] ?? "cluster.local";
+}
+
 interface Destination {
   install: FunctionInstall;
-  /** A Knative Service answers the reviews, behind a certificate of Knative's. */
-  onKnative: boolean;
+  /** The cluster's DNS domain, if a Knative Service answers the reviews, behind a certificate of Knative's. */
+  knativeDomain?: string;
   servicePort: number;
   state: CredentialState;
 }
 
 export function buildClientConfig(
-  { install, onKnative, servicePort, state }: Destination,
+  { install, knativeDomain, servicePort, state }: Destination,
   configuration: KubeObject,
   manual?: KubeObject,
 ): ClientConfig {
@@ -59,10 +66,10 @@ export function buildClientConfig(
   const names = installNames(install.name);
   const path = `/${publishedSecret(state)}`;
   const given = configuration.metadata.annotations?.[CA_BUNDLE_ANNOTATION];
-  if (onKnative) {
+  if (knativeDomain) {
     const earlier = listEntries(manual)[0]?.clientConfig as ClientConfig | undefined;
     return {
-      url: `https://${clusterLocalHost(names.reviews, namespace)}${path}`,
+      url: `https://${names.reviews}.${namespace}.svc.${knativeDomain}${path}`,
       caBundle: given ?? earlier?.caBundle,
     };
   }

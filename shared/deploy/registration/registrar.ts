@@ -37,7 +37,8 @@ export interface RegistrarOptions {
   name: string;
   webhook: Webhook;
   excludedNamespaces: readonly string[];
-  onKnative: boolean;
+  /** The cluster's DNS domain, if a Knative Service answers the reviews. */
+  knativeDomain?: string;
   /** The port of the webhook's Service. */
   servicePort: number;
 }
@@ -195,8 +196,12 @@ export class Registrar {
     const isInCharge = own !== undefined && (mayRegister || isDisabled(own));
 
     if (isInCharge) {
-      const { onKnative, servicePort, excludedNamespaces } = this.#options;
-      const clientConfig = buildClientConfig({ install: this.#install, onKnative, servicePort, state }, own, manual);
+      const { knativeDomain, servicePort, excludedNamespaces } = this.#options;
+      const clientConfig = buildClientConfig(
+        { install: this.#install, knativeDomain, servicePort, state },
+        own,
+        manual,
+      );
       const webhooks = isDisabled(own) ? [] : await this.#buildWebhooks(phase, { clientConfig, excludedNamespaces });
       if (!equalJson(webhooks, listEntries(own))) await this.#write(phase, { ...own, webhooks });
     }

@@ -7,6 +7,8 @@ metadata:
   labels:
     app.kubernetes.io/part-of: meshwright
     meshwright.io/function: auth-policy
+  annotations:
+    features.knative.dev/apiserversource-skip-permissions-check: "true"
 spec:
   serviceAccountName: auth-policy-sources
   mode: Resource
