@@ -182,7 +182,7 @@ class WritePlanner {
     }
 
     const currentDeny = match(objects.deny);
-    for (const object of unmatched) this.#removeFilter(object);
+    const removals = [...unmatched].map((object) => this.#removeFilter(object));
 
     // A damaged guard denies everything. Mended first, it would serve requests by patches and rules that are damaged too.
     if (currentDeny && !takeover) for (const write of changing) write.after = this.#unrefused(filterWrites);
@@ -199,6 +199,12 @@ class WritePlanner {
     const deny = this.#add(ensure(objects.deny, { subject, ...(!currentDeny && order) }));
     if (!currentDeny || takeover) append(this.#newDenials, namespace, deny);
     this.#result.guardWrites.set(objects, [...base, deny]);
+
+    // A route may have come back since it was read, and without its patch only the DENY policy closes it. A new DENY
+    // policy waits for rewritten rules, so a removal that those wait for cannot wait for it.
+    const precedesRewrite = ({ object }: Write) =>
+      readSources(object).some((each) => this.#rewrites.has(labelKey(each)));
+    for (const write of removals) if (currentDeny || !precedesRewrite(write)) write.after = this.#unrefused([deny]);
   }
 
   /**

@@ -379,3 +379,14 @@ test("a damaged guard is mended only after the rules behind it", async () => {
     "update EnvoyFilter guard-edge",
   ]);
 });
+
+test("a route's patch goes only once the DENY policy is whole", async () => {
+  const world = await worldWith(gateway(), catalog, site, members);
+  const deny = (await world.generated()).find(({ metadata }) => metadata.name === "guard-edge-deny");
+  await world.delete(deny, site);
+  const states = await world.recordStates(() => world.ping());
+  expect(states.map(({ write }) => write)).toEqual([
+    "create AuthorizationPolicy guard-edge-deny",
+    expect.stringMatching(/^delete EnvoyFilter guard-edge-site-/),
+  ]);
+});

@@ -39,6 +39,9 @@ export class Safety {
   #changersAtRest = 0;
   /** The requests that no later state of the inputs excuses. */
   #lasting = new Set<string>();
+  #objects = new Map<string, KubeObject>();
+  /** For each object that is still as a hand edit left it, what it was before. */
+  readonly #damaged = new Map<string, KubeObject>();
 
   constructor(world: World, render: (objects: readonly KubeObject[]) => Promise<readonly KubeObject[]>) {
     this.#world = world;
@@ -73,6 +76,7 @@ export class Safety {
   async settled(inputs: readonly KubeObject[], objects: readonly KubeObject[], rendered: readonly KubeObject[]) {
     this.#states = [{ objects: inputs, settled: Promise.resolve(objects) }];
     this.#mixedStates = [];
+    this.#damaged.clear();
     this.#changersAtRest = this.#changers.length;
     const stillProtected = [...this.#lasting].filter((request) => !this.#passing.has(request));
     this.#lasting = new Set([...stillProtected, ...(this.#world.neverOpens?.(inputs) ?? [])]);
@@ -92,14 +96,18 @@ export class Safety {
     const opened = [...this.#passing].filter((request) => !before.has(request));
     let unexplained = opened.filter((request) => !this.#lasting.has(request));
     const windows = new Set<Window>();
-    const excuse = async (states: InputState[], view: (settled) => readonly KubeObject[], window?: Window) => {
+    const excuse = async (
+      states: InputState[],
+      view: (settled, state: InputState) => readonly KubeObject[],
+      window?: Window,
+    ) => {
       for (const state of states.toReversed()) {
         if (unexplained.length === 0) return;
         state.settled ??= this.#render(state.objects);
         const settled = await state.settled;
         const { isChecked, isInWindow } = (window === "new traffic" && this.#world.newTraffic) || {};
         const isExcused = (request: string) => !isChecked?.(request) || isInWindow(request, settled, inputs);
-        const passing = new Set(this.#world.dataPlane()(view(settled)).filter(isExcused));
+        const passing = new Set(this.#world.dataPlane()(view(settled, state)).filter(isExcused));
         if (window && unexplained.some((request) => passing.has(request))) windows.add(window);
         unexplained = unexplained.filter((request) => !passing.has(request));
       }
@@ -109,16 +117,37 @@ export class Safety {
       const mixture = this.#stateSeenBy(by);
       this.#mixedStates.push(...this.#listVariants(mixture.objects), mixture);
     }
+    const underToday = (settled, state: InputState) => withTodaysTraffic(settled, state, inputs, this.#states[0]);
     await excuse(this.#states, (settled) => settled);
-    await excuse(this.#states, (settled) => withTodaysTraffic(settled, inputs, this.#states), "new traffic");
+    await excuse(this.#states, underToday, "new traffic");
     await excuse(this.#mixedStates, (settled) => settled, "edits between reads");
-    await excuse(this.#mixedStates, (settled) => withTodaysTraffic(settled, inputs, this.#states), "new traffic");
+    await excuse(this.#mixedStates, underToday, "new traffic");
+
+    // One hand edit can hide what another has opened, so that mending the first lets the request through.
+    const undamaged = this.#trackDamage(objects, by);
+    if (unexplained.length > 0 && this.#damaged.size > 0) {
+      const passing = new Set(this.#world.dataPlane()(undamaged()));
+      if (unexplained.some((request) => !passing.has(request))) windows.add("hand edit");
+      unexplained = unexplained.filter((request) => passing.has(request));
+    }
 
     unexplained.push(...opened.filter((request) => this.#lasting.has(request)));
     const interference = this.#interferenceWith(by);
     this.#changers.push(by);
     if (unexplained.length === 0 || !interference) return { windows, opened: unexplained };
     return { windows: windows.add(interference), opened: [] };
+  }
+
+  /** Returns a function that gives the objects with every unmended hand edit undone. */
+  #trackDamage(objects: readonly KubeObject[], by: Actor): () => KubeObject[] {
+    const earlier = this.#objects;
+    this.#objects = new Map(objects.map((object) => [objectKey(object), object]));
+    for (const key of by === "hand edit" ? earlier.keys() : this.#damaged.keys()) {
+      if (earlier.get(key)?.metadata.resourceVersion === this.#objects.get(key)?.metadata.resourceVersion) continue;
+      if (by !== "hand edit") this.#damaged.delete(key);
+      else if (!this.#damaged.has(key)) this.#damaged.set(key, earlier.get(key));
+    }
+    return () => [...new Map([...this.#objects, ...this.#damaged]).values()];
   }
 
   /** Each kind is read on its own, so a pass can see a mixture that never existed. */
@@ -147,13 +176,18 @@ export class Safety {
 }
 
 /** An earlier state's generated objects, in front of the routes and workloads that have come or changed since. */
-function withTodaysTraffic(settled: readonly KubeObject[], inputs: readonly KubeObject[], states: InputState[]) {
-  const everInput = new Set(states.flatMap(({ objects }) => objects.map(objectKey)));
+function withTodaysTraffic(
+  settled: readonly KubeObject[],
+  state: InputState,
+  inputs: readonly KubeObject[],
+  atRest: InputState,
+) {
+  const notGenerated = new Set([...state.objects, ...inputs].map(objectKey));
   const earlier = new Map(settled.map((object) => [objectKey(object), object]));
-  const known = new Set(states[0].objects.map(({ metadata }) => metadata.uid));
+  const known = new Set(atRest.objects.map(({ metadata }) => metadata.uid));
   // A Pod that was there all along is not new for lack of our label.
   const today = inputs.map((object) =>
     object.kind === "Pod" && known.has(object.metadata.uid) ? (earlier.get(objectKey(object)) ?? object) : object,
   );
-  return [...today, ...settled.filter((object) => !everInput.has(objectKey(object)))];
+  return [...today, ...settled.filter((object) => !notGenerated.has(objectKey(object)))];
 }
