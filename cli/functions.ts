@@ -6,6 +6,8 @@ import { UsageError } from "./exit.ts";
 /** Each is imported only when it is asked for, so that a server with one function pays for one. */
 const BUILT_IN = new Map<string, () => Promise<FunctionFactory>>([
   ["traffic-target", async () => (await import("../functions/traffic-target/index.ts")).trafficTarget],
+  // An adoption writes the limits first, since that of `auth-policy` then takes Kuadrant's module out of the gateways.
+  ["rate-limit-policy", async () => (await import("../functions/rate-limit-policy/index.ts")).rateLimitPolicy],
   ["auth-policy", async () => (await import("../functions/auth-policy/index.ts")).authPolicy],
   ["route", async () => (await import("../functions/route/index.ts")).route],
   ["override-policy", async () => (await import("../functions/override-policy/index.ts")).overridePolicy],

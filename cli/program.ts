@@ -156,6 +156,7 @@ export function createProgram(): Command {
     .addArgument(functionsArgument())
     .option("--dry-run", "show what would change, and write nothing")
     .option("--adopt", "also take over what the Go operators generated, and remove their finalizers")
+    .option("--force", "with --adopt, also take over the gateways that would lose something")
     .addOption(outputOption("print the objects created or changed, in place of their names"))
     .addOption(moduleOption())
     .action(async (names, options) => (await import("./commands/sync.ts")).sync(names, options));

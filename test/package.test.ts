@@ -75,10 +75,13 @@ test("its command renders", () => {
   expect(kindsPrinted("render", "-f", "shop.yaml")).toContain("AuthorizationPolicy");
 });
 
-test.each(["traffic-target", "auth-policy", "route", "override-policy"])("it exports the app %s", (name) => {
-  const script = `import app from "meshwright/${name}"; console.log(app.functions[0].name)`;
-  expect(node("--input-type=module", "--eval", script)).toBe(`${name}\n`);
-});
+test.each(["traffic-target", "auth-policy", "rate-limit-policy", "route", "override-policy"])(
+  "it exports the app %s",
+  (name) => {
+    const script = `import app from "meshwright/${name}"; console.log(app.functions[0].name)`;
+    expect(node("--input-type=module", "--eval", script)).toBe(`${name}\n`);
+  },
+);
 
 test("the manual's use of the analysis prints what its comments say", () => {
   const [, script] = /```js\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/explain.md"), "utf8"));

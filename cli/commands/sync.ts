@@ -23,6 +23,7 @@ export interface SyncOptions {
   module?: string[];
   dryRun?: boolean;
   adopt?: boolean;
+  force?: boolean;
   output?: ObjectFormat;
 }
 
@@ -59,7 +60,9 @@ export async function sync(names: string[], options: SyncOptions): Promise<void>
   for (const deployed of functions) {
     const { meshFunction, runtime } = deployed;
     reports.push(
-      await (options.adopt ? adopt(deployed, { onProgress }) : sweepAll([meshFunction], runtime, { onProgress })),
+      await (options.adopt
+        ? adopt(deployed, { onProgress, force: options.force })
+        : sweepAll([meshFunction], runtime, { onProgress })),
     );
     await meshFunction.close?.();
   }

@@ -6,7 +6,7 @@ import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 
 /** Gravest first. */
-export const MARKS = ["invalid", "denied", "conflict", "unprotected", "unknown", "warning"] as const;
+export const MARKS = ["invalid", "denied", "conflict", "unprotected", "unknown", "warning", "overridden"] as const;
 export type Mark = (typeof MARKS)[number];
 
 export interface Named {
@@ -81,7 +81,10 @@ export function homeOf({ kind, namespace, name }: Named): string | undefined {
 
 /** The gravest mark on the card or its rows. Warnings are common, and would drown the rest. */
 export function chooseBorder(card: Card): Mark | undefined {
-  return MARKS.find((mark) => mark !== "warning" && [card, ...card.rows].some(({ marks }) => marks.includes(mark)));
+  return MARKS.find(
+    (mark) =>
+      mark !== "warning" && mark !== "overridden" && [card, ...card.rows].some(({ marks }) => marks.includes(mark)),
+  );
 }
 
 export function countMarks(entries: readonly Entry[]): [Mark, number][] {

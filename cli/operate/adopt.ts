@@ -13,15 +13,15 @@ export async function obstaclesTo(deployed: Deployed): Promise<Fault[]> {
   const reader = createReader(deployed.runtime.cluster);
   if (!(await hasInputs(reader, deployed))) return [];
   const own = await deployed.operations.adoption?.obstacles?.(reader);
-  return [...(await runningPredecessors(reader, deployed)), ...(own ?? [])];
+  return [...(await runningPredecessors(reader, deployed, { isAdopting: true })), ...(own ?? [])];
 }
 
 /** Every step leaves a state from which a sweep, or another adoption, can go on. */
 export async function adopt(
   { meshFunction, operations, runtime }: Deployed,
-  options: Pick<SweepOptions, "onProgress"> = {},
+  { force = false, ...options }: Pick<SweepOptions, "onProgress"> & { force?: boolean } = {},
 ): Promise<SweepReport> {
-  const { before = [], after = [] } = operations.adoption ?? {};
+  const { before = [], after = [], afterForced = after } = operations.adoption ?? {};
   const sweep = () => sweepAll([meshFunction], runtime, options);
 
   const claimed = await runOnce(before, runtime);
@@ -29,7 +29,7 @@ export async function adopt(
   const swept = await sweep();
   // What the operator left may be all that still protects something.
   if (!isComplete(swept)) return merged([claimed, swept]);
-  const cleared = await runOnce(after, runtime);
+  const cleared = await runOnce(force ? afterForced : after, runtime);
   // A released finalizer may have let a policy go, whose outputs are now stale.
   return merged([claimed, swept, cleared, ...(cleared.changes.length > 0 ? [await sweep()] : [])]);
 }

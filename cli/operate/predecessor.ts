@@ -4,7 +4,7 @@ import { broken, type Fault } from "../../shared/app/fault.ts";
 import type { Predecessor } from "../../shared/app/operations.ts";
 import { Deployment } from "../../shared/cluster/core-kinds.ts";
 import { describeObject, type KubeObject } from "../../shared/cluster/object.ts";
-import type { Reader } from "../../shared/cluster/reader.ts";
+import { ifServed, type Reader } from "../../shared/cluster/reader.ts";
 import { type Deployed, hasInputs, readContainers } from "./installation.ts";
 
 const count = z.object({ replicas: z.int() });
@@ -18,10 +18,15 @@ function isRunning(deployment: KubeObject, { image, deployment: name }: Predeces
   return wanted + present > 0 && (deployment.metadata.name === name || images.includes(image));
 }
 
-/** A later Kuadrant, whose policies have another version, is no rival. */
-export async function runningPredecessors(reader: Reader, deployed: Deployed): Promise<Fault[]> {
+/** An operator whose policies have a version that we do not serve is no rival. */
+export async function runningPredecessors(
+  reader: Reader,
+  deployed: Deployed,
+  { isAdopting = false } = {},
+): Promise<Fault[]> {
   const { predecessor } = deployed.operations;
-  if (!predecessor || !(await hasInputs(reader, deployed))) return [];
+  if (!predecessor || (predecessor.mayRun && !isAdopting) || !(await hasInputs(reader, deployed))) return [];
+  if (predecessor.rivalFor && (await ifServed(reader.exists(predecessor.rivalFor))) === undefined) return [];
   const running = (await reader.list(Deployment)).filter((deployment) => isRunning(deployment, predecessor));
   return running.map((deployment) => {
     const { namespace, name } = deployment.metadata;

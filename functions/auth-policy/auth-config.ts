@@ -5,6 +5,8 @@ import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import { controllerReference } from "../../shared/cluster/ownership.ts";
 import { AuthConfig, hostsOf, readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
 import { KEY_PREFIX } from "../../shared/mesh/authorino/route-keys.ts";
+import { SOURCES_ANNOTATION } from "../../shared/mesh/kuadrant/sources.ts";
+import { type Target, toSource } from "../../shared/mesh/kuadrant/targets.ts";
 import { ANY_HOST } from "../../shared/mesh/routing/hostnames.ts";
 import { canonicalJson } from "../../shared/patch/canonical-json.ts";
 import { cloneJson, type JsonObject } from "../../shared/patch/json.ts";
@@ -12,14 +14,14 @@ import { ensure } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
 import { append } from "../../shared/runtime/collections.ts";
 import type { Generated } from "./generated.ts";
-import { buildPolicyLabels, SOURCES_ANNOTATION } from "./labels.ts";
+import { buildPolicyLabels } from "./labels.ts";
 import type { Policy } from "./policy/read.ts";
 import type { AuthRule } from "./policy/rules-schema.ts";
 import { compact, mapRules } from "./policy/sections.ts";
 import { NEVER, tightCondition } from "./selectors/tight-condition.ts";
 import { wideCondition } from "./selectors/wide-condition.ts";
 import { type ConfigSpec, DENY_RULE_NAME, keepHostnames } from "./takeover.ts";
-import { type ResolvedPolicy, type Target, toSource } from "./targets.ts";
+import type { ResolvedPolicy } from "./targets.ts";
 
 export interface PlannedConfig {
   /** The name under which Authorino finds it. Route patches hand this to Authorino in place of `Host`. */
@@ -37,7 +39,7 @@ export interface PlannedConfig {
 
 interface Inputs {
   generated: Generated;
-  foreign: readonly KubeObject[];
+  findBlocker: FindBlocker;
   context: PlanContext;
   /** Whether requests may still reach AuthConfigs by their `Host`. */
   servesHostnames: boolean;
@@ -50,12 +52,7 @@ const DENYING_SPEC: ConfigSpec = {
 
 /** Each policy that holds a target has one, whether or not any route uses it now. */
 export function planConfigs(policies: readonly ResolvedPolicy[], inputs: Inputs): Map<ResolvedPolicy, PlannedConfig> {
-  const { generated, foreign, context } = inputs;
-  const configsByHost = new Map<string, KubeObject[]>();
-  for (const config of [...foreign, ...context.existing].filter((object) => isKind(object, AuthConfig))) {
-    for (const host of hostsOf(config)) append(configsByHost, host, config);
-  }
-
+  const { generated, findBlocker, context } = inputs;
   const planned = new Map<ResolvedPolicy, PlannedConfig>();
   for (const resolved of policies) {
     const { policy, target, servedBy } = resolved;
@@ -65,8 +62,7 @@ export function planConfigs(policies: readonly ResolvedPolicy[], inputs: Inputs)
     const [stored] = own;
 
     const build = (rules: ConfigSpec) => {
-      // The status has no `observedGeneration`, but it lists the hosts that Authorino has loaded.
-      const version = `${key}-${shortHash(canonicalJson(cloneJson(rules)))}`;
+      const version = formatVersion(key, rules);
       const spec = { hosts: [key, version], ...rules };
       const isShared = stored && inputs.servesHostnames;
       return { version, object: buildObject(policy, target, isShared ? keepHostnames(spec, stored, key) : spec) };
@@ -75,13 +71,12 @@ export function planConfigs(policies: readonly ResolvedPolicy[], inputs: Inputs)
     const refusal = context.refusalOf(ensure(preferred.object))?.message;
     const fallback = refusal === undefined ? preferred.object : build(DENYING_SPEC).object;
 
-    const findRival = (host: string) => configsByHost.get(host)?.find((config) => !own.includes(config));
     planned.set(resolved, {
       key,
       wanted: context.refusalOf(ensure(fallback)) ? undefined : fallback,
       stored,
       refusal,
-      blocker: findBlocker(key, stored, findRival, context),
+      blocker: findBlocker(key, own),
       isLoaded: readinessOf(stored).linked.has(preferred.version),
     });
   }
@@ -97,7 +92,24 @@ function buildLookupKey({ key, object: { metadata } }: Policy, { reference }: Ta
   return KEY_PREFIX + sha256([key, salt, reference.kind, reference.name].join("/")).slice(0, 32);
 }
 
-function findBlocker(
+/** An AuthConfig's second host. The status has no `observedGeneration`, but it lists the hosts that Authorino has loaded. */
+export function formatVersion(key: string, rules: JsonObject): string {
+  return `${key}-${shortHash(canonicalJson(cloneJson(rules)))}`;
+}
+
+/** Says why no request may be sent under a key for now. `own` are the stored AuthConfigs that were made for that key. */
+export type FindBlocker = (key: string, own: readonly KubeObject[]) => string | undefined;
+
+export function indexBlockers(foreign: readonly KubeObject[], context: PlanContext): FindBlocker {
+  const configsByHost = new Map<string, KubeObject[]>();
+  for (const config of [...foreign, ...context.existing].filter((object) => isKind(object, AuthConfig))) {
+    for (const host of hostsOf(config)) append(configsByHost, host, config);
+  }
+  return (key, own) =>
+    explainBlocker(key, own[0], (host) => configsByHost.get(host)?.find((config) => !own.includes(config)), context);
+}
+
+function explainBlocker(
   key: string,
   stored: KubeObject | undefined,
   findRival: (host: string) => KubeObject | undefined,
@@ -120,8 +132,8 @@ function findBlocker(
 }
 
 function translateRules({ policy, ruleSelections }: ResolvedPolicy): ConfigSpec {
-  const { patterns, when, rules = {} } = policy.spec ?? {};
-  const authentication = Object.values(rules.authentication ?? {});
+  const { patterns, when, rules = {} } = policy.body ?? {};
+  const authentication: unknown[] = Object.values(rules.authentication ?? {});
 
   function translate(rule: AuthRule): JsonObject {
     const { routeSelectors: _, ...copy } = rule;
@@ -142,7 +154,7 @@ function buildObject(policy: Policy, target: Target, spec: ConfigSpec): KubeObje
       name: fitName(`ap-${namespace}-${object.metadata.name}`),
       namespace,
       labels: buildPolicyLabels(object.metadata),
-      annotations: { [SOURCES_ANNOTATION]: JSON.stringify([toSource(policy, target)]) },
+      annotations: { [SOURCES_ANNOTATION]: JSON.stringify([toSource(object, target.reference)]) },
       ownerReferences: [{ ...controllerReference(object), blockOwnerDeletion: true }],
     },
     spec,

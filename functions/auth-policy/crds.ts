@@ -1,24 +1,19 @@
 import { buildCrd } from "../../shared/cluster/crd.ts";
-import { AuthPolicy } from "./policy/kind.ts";
+import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { PRINTER_COLUMNS, V1_CRD_OPTIONS } from "../../shared/mesh/kuadrant/schema.ts";
 import { authPolicySchema } from "./policy/schema.ts";
-
-const conditionColumn = (type: string) => ({
-  name: type,
-  type: "string",
-  jsonPath: `.status.conditions[?(@.type=="${type}")].status`,
-});
+import { authPolicyV1Schema } from "./v1/schema.ts";
 
 export const crds = [
   buildCrd({
-    kind: AuthPolicy,
+    kind: { ...AuthPolicy, versions: ["v1beta2"] },
     schema: authPolicySchema,
     labels: { "gateway.networking.k8s.io/policy": "direct" },
-    printerColumns: [
-      { name: "Kind", type: "string", jsonPath: ".spec.targetRef.kind" },
-      { name: "Target", type: "string", jsonPath: ".spec.targetRef.name" },
-      conditionColumn("Accepted"),
-      conditionColumn("Enforced"),
-      { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
-    ],
+    printerColumns: PRINTER_COLUMNS,
   }),
+];
+
+/** It has the same name as the other, so a cluster takes one or the other. */
+export const v1Crds = [
+  buildCrd({ kind: { ...AuthPolicy, versions: ["v1"] }, schema: authPolicyV1Schema, ...V1_CRD_OPTIONS }),
 ];

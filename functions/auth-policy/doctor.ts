@@ -1,15 +1,16 @@
 /** What `doctor` says of the programs and the objects that a guarded gateway relies on. */
+
 import * as z from "zod";
 import { broken, type Fault, risky } from "../../shared/app/fault.ts";
-import { Deployment, Pod } from "../../shared/cluster/core-kinds.ts";
+import { Pod } from "../../shared/cluster/core-kinds.ts";
 import { defineKind } from "../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { AuthConfig, hostsOf } from "../../shared/mesh/authorino/auth-config.ts";
-import { OLDEST_ISTIO } from "../../shared/mesh/istio/guard.ts";
 import { deniesVirtualServices, insertsCheckFilter } from "../../shared/mesh/istio/route-patches.ts";
+import { findContainers } from "../../shared/mesh/istio/version.ts";
 import { GATEWAY_LABEL, hasLabels } from "../../shared/mesh/istio/workload.ts";
 import { ANY_HOST } from "../../shared/mesh/routing/hostnames.ts";
 import { unique } from "../../shared/runtime/collections.ts";
@@ -74,8 +75,10 @@ const withWorkloadSelector = z.object({ workloadSelector: z.object({ labels }) }
 const withGateways = z.object({ gateways: z.array(z.string()) });
 const ofIstioClass = z.object({ ingressClassName: z.literal("istio") });
 
+export const VIRTUAL_SERVICE_KINDS = [IstioGateway, VirtualService, Ingress, Pod];
+
 /** The VirtualServices and Ingresses that get 403, because they share the pods of a Gateway that a policy names. */
-export async function checkVirtualServices(reader: Reader): Promise<Fault[]> {
+export async function listDeniedVirtualServices(reader: Reader) {
   const filters = (await ifServed(reader.list(EnvoyFilter))) ?? [];
   const strict = filters.filter((filter) => readGuardKey(filter) && deniesVirtualServices(filter));
   if (strict.length === 0) return [];
@@ -83,7 +86,7 @@ export async function checkVirtualServices(reader: Reader): Promise<Fault[]> {
     [IstioGateway, VirtualService, Ingress].map((kind) => ifServed(reader.list(kind))),
   );
 
-  const faults: Fault[] = [];
+  const found: { filter: KubeObject; denied: KubeObject[] }[] = [];
   for (const filter of strict) {
     const { namespace = "" } = filter.metadata;
     const selector = withWorkloadSelector.safeParse(filter.spec).data?.workloadSelector.labels ?? {};
@@ -104,48 +107,19 @@ export async function checkVirtualServices(reader: Reader): Promise<Fault[]> {
     const isIstios = ({ metadata, spec }: KubeObject) =>
       ofIstioClass.safeParse(spec).success || metadata.annotations?.["kubernetes.io/ingress.class"] === "istio";
     const denied = [...services.filter(isBound), ...(picksPods(INGRESS_PODS) ? ingresses.filter(isIstios) : [])];
-    if (denied.length === 0) continue;
-    faults.push(
-      risky(
-        "VirtualServicesDenied",
-        `An AuthPolicy names a Gateway on the pods that ${describeObject(filter)} guards, so these get 403 there: ${denied.map(describeObject).join(", ")}.`,
-        `Make them HTTPRoutes, or leave them open by annotating that Gateway with ${VIRTUAL_SERVICES_ANNOTATION}=open.`,
-      ),
-    );
+    if (denied.length > 0) found.push({ filter, denied });
   }
-  return faults;
+  return found;
 }
 
-const container = z.object({
-  image: z.string().default(""),
-  command: z.array(z.string()).default([]),
-  args: z.array(z.string()).default([]),
-  env: z.array(z.object({ name: z.string(), value: z.string().optional() })).default([]),
-});
-const deploymentSpec = z.object({ template: z.object({ spec: z.object({ containers: z.array(container) }) }) });
-
-/** The containers whose image has a name that fits, each with its Deployment and the version in its tag. */
-async function findContainers(reader: Reader, imageName: RegExp) {
-  return (await reader.list(Deployment)).flatMap((deployment) =>
-    (deploymentSpec.safeParse(deployment.spec).data?.template.spec.containers ?? []).flatMap((each) => {
-      const [, name = "", tag = ""] = /([^/:@]+)(?::([^/@]*))?(?:@.*)?$/.exec(each.image) ?? [];
-      const [, major, minor] = (/^v?(\d+)\.(\d+)/.exec(tag) ?? []).map(Number);
-      return imageName.test(name) ? { ...each, deployment, major, minor } : [];
-    }),
+export async function checkVirtualServices(reader: Reader): Promise<Fault[]> {
+  return (await listDeniedVirtualServices(reader)).map(({ filter, denied }) =>
+    risky(
+      "VirtualServicesDenied",
+      `An AuthPolicy names a Gateway on the pods that ${describeObject(filter)} guards, so these get 403 there: ${denied.map(describeObject).join(", ")}.`,
+      `Make them HTTPRoutes, or leave them open by annotating that Gateway with ${VIRTUAL_SERVICES_ANNOTATION}=open.`,
+    ),
   );
-}
-
-export async function checkIstioVersion(reader: Reader): Promise<Fault[]> {
-  const oldest = `${OLDEST_ISTIO.major}.${OLDEST_ISTIO.minor}`;
-  return (await findContainers(reader, /^(?:pilot|istiod)$/))
-    .filter(({ major, minor = 0 }) => major === OLDEST_ISTIO.major && minor < OLDEST_ISTIO.minor)
-    .map(({ deployment, major, minor }) =>
-      broken(
-        "OldIstio",
-        `${describeObject(deployment)} runs Istio ${major}.${minor}, whose gateways refuse the filters that AuthPolicies need.`,
-        `Upgrade istiod and the gateways to Istio ${oldest} or later.`,
-      ),
-    );
 }
 
 export async function checkAuthorino(reader: Reader): Promise<Fault[]> {

@@ -12,22 +12,23 @@ import { GUARD_NAME_PREFIX } from "./gateway/objects.ts";
 import { readConfigSource, readIstioSource } from "./labels.ts";
 
 /** An object under one of our names always matters: it may have lost our labels, or be freeing the name. */
-function buildFilters(namePrefix: string, isRead: (object: KubeObject) => boolean): Filters {
+function buildFilters(namePrefixes: readonly string[], isRead: (object: KubeObject) => boolean): Filters {
   return {
-    ignores: ({ name, object }) => object !== undefined && !isRead(object) && !name.startsWith(namePrefix),
+    ignores: ({ name, object }) =>
+      object !== undefined && !isRead(object) && !namePrefixes.some((prefix) => name.startsWith(prefix)),
     trim: (object) => (isRead(object) ? object : withoutContent(object)),
   };
 }
 
 /** Someone else's CUSTOM policy may give a gateway a second provider. */
 export const istioFilters = buildFilters(
-  GUARD_NAME_PREFIX,
+  [GUARD_NAME_PREFIX],
   (object) => readIstioSource(object) !== undefined || (isJsonObject(object.spec) && object.spec.action === "CUSTOM"),
 );
 
 /** Someone else's AuthConfig may answer for one of our lookup keys. */
 export const configFilters = buildFilters(
-  "ap-",
+  ["ap-", "meshwright-"],
   (config) =>
     readConfigSource(config) !== undefined ||
     hostsOf(config).some((host) => host === ANY_HOST || host.startsWith(KEY_PREFIX)),

@@ -8,7 +8,10 @@ export const authPolicy: FunctionFactory = (runtime, env) => {
   return {
     name: "auth-policy",
     reconcilers: [authReconciler(settings)],
-    crds: async () => (await import("./crds.ts")).crds,
+    async crds() {
+      const { crds, v1Crds } = await import("./crds.ts");
+      return [...crds, ...v1Crds];
+    },
     operations: async () => (await import("./operations.ts")).authOperations(settings),
   };
 };

@@ -1,9 +1,12 @@
 /** The labels, annotations and finalizer that mark our objects. Clusters store them, so they never change. */
-import * as z from "zod";
+
 import { fitLabelValue } from "../../shared/cluster/generated-names.ts";
 import { type KubeObject, type ObjectName, parseGroup } from "../../shared/cluster/object.ts";
+import { KEY_PREFIX } from "../../shared/mesh/authorino/route-keys.ts";
+import { formatPodsLabel } from "../../shared/mesh/istio/gateway-filter.ts";
+import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { readSources } from "../../shared/mesh/kuadrant/sources.ts";
 import type { GatewayPods } from "../../shared/mesh/routing/nodes.ts";
-import { AuthPolicy } from "./policy/kind.ts";
 
 export const FINALIZER = "authpolicy.kuadrant.io/finalizer";
 
@@ -16,32 +19,11 @@ export const AFFECTED_ANNOTATION = "kuadrant.io/authpolicies";
 /** On each Istio object, it names the Gateway or the Service whose pods the object configures. */
 export const GUARD_LABEL = "meshwright.io/guard";
 
-/** On a route's EnvoyFilter, it names the route. */
-export const ROUTE_ANNOTATION = "meshwright.io/route";
-
-/** On an AuthConfig and on a route's EnvoyFilter, it lists the policies that the object comes from. */
-export const SOURCES_ANNOTATION = "meshwright.io/sources";
+/** On the AuthConfig of v1 policies, it has the hash in the lookup key. */
+export const CONFIG_LABEL = "meshwright.io/auth-config";
 
 const POLICY_LABEL = "kuadrant.io/authpolicy";
 const POLICY_NAMESPACE_LABEL = "kuadrant.io/authpolicy-namespace";
-
-const source = z.object({
-  namespace: z.string(),
-  name: z.string(),
-  target: z.object({ kind: z.enum(["Gateway", "HTTPRoute"]), name: z.string() }),
-});
-
-/** A policy, and the target in its namespace that it held when the object was written. */
-export type Source = z.output<typeof source>;
-
-export function readSources({ metadata }: KubeObject): Source[] {
-  try {
-    return z.array(source).parse(JSON.parse(metadata.annotations?.[SOURCES_ANNOTATION] ?? "[]"));
-  } catch {
-    // Only a hand edit gives such an annotation, and this pass reverts it.
-    return [];
-  }
-}
 
 /** `namespace/name`, with the name cut as a label's value would be. */
 export function labelKey({ namespace, name }: ObjectName): string {
@@ -60,6 +42,8 @@ export function readPolicyLabels({ metadata: { labels = {} } }: KubeObject): str
 
 /** An AuthConfig is ours by its owner, or by its labels, since a restore from a backup drops the owner. */
 export function readConfigSource(config: KubeObject): string | undefined {
+  const key = readMergedKey(config);
+  if (key !== undefined) return nameOnlySource(config) ?? `${config.metadata.namespace}/${key}`;
   const { namespace, ownerReferences } = config.metadata;
   const owner = ownerReferences?.find(
     ({ apiVersion, kind }) => kind === AuthPolicy.kind && parseGroup(apiVersion) === AuthPolicy.group,
@@ -69,13 +53,9 @@ export function readConfigSource(config: KubeObject): string | undefined {
   return labelled?.startsWith(`${namespace}/`) ? labelled : undefined;
 }
 
-export function formatGuardLabel({ source: { kind, name } }: Pick<GatewayPods, "source">): string {
-  return fitLabelValue(`${kind.toLowerCase()}.${name}`);
-}
-
 /** Identifies the pods in the cluster, as `readGuardKey` does from an object that configures them. */
 export function formatGuardKey(pods: Pick<GatewayPods, "namespace" | "source">): string {
-  return `${pods.namespace}/guard/${formatGuardLabel(pods)}`;
+  return `${pods.namespace}/guard/${formatPodsLabel(pods)}`;
 }
 
 export function readGuardKey({ metadata: { namespace, labels } }: KubeObject): string | undefined {
@@ -87,6 +67,16 @@ export function readGuardKey({ metadata: { namespace, labels } }: KubeObject): s
 export function readIstioSource(object: KubeObject): string | undefined {
   const guardKey = readGuardKey(object);
   if (guardKey === undefined) return readPolicyLabels(object);
+  return nameOnlySource(object) ?? guardKey;
+}
+
+function nameOnlySource(object: KubeObject): string | undefined {
   const [only, ...others] = readSources(object);
-  return only && others.length === 0 ? labelKey(only) : guardKey;
+  return only && others.length === 0 ? labelKey(only) : undefined;
+}
+
+/** The lookup key of an AuthConfig that was made for v1 policies. */
+export function readMergedKey({ metadata }: KubeObject): string | undefined {
+  const hash = metadata.labels?.[CONFIG_LABEL];
+  return hash === undefined ? undefined : KEY_PREFIX + hash;
 }

@@ -1,5 +1,5 @@
 /**
- * The changes that need no read of the whole cluster: an edit to the rules of a route's policy, and Authorino's report on
+ * The changes that need no read of the whole cluster: an edit to the rules of a route's v1beta2 policy, and Authorino's report on
  * them. Both change the policy's AuthConfig and its status at most.
  *
  * The pass gives the usual plan a slice of the cluster: the policy, its route and that route's gateways. A route's
@@ -10,6 +10,7 @@
  * That argument does not cover the AuthConfig. Every object that bears on its content must be in the slice, or the pass
  * could write rules that such an object forbids.
  */
+
 import * as z from "zod";
 import { isPathSegment } from "../../shared/cluster/address.ts";
 import { isKind, type Kind } from "../../shared/cluster/kind.ts";
@@ -18,19 +19,24 @@ import type { Reader } from "../../shared/cluster/reader.ts";
 import { EnvoyFilter, ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import type { ObjectEvent } from "../../shared/events/knative.ts";
 import { AuthConfig, hostsOf, readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { ROUTE_ANNOTATION, readSources } from "../../shared/mesh/kuadrant/sources.ts";
 import { Gateway, GatewayClass, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
+import { readAddressServices } from "../../shared/mesh/routing/read-objects.ts";
 import { httpRouteSchema } from "../../shared/mesh/routing/schema.ts";
 import { type GatewayObjects, topologyOf } from "../../shared/mesh/routing/topology.ts";
+import { isJsonObject } from "../../shared/patch/json.ts";
 import { changeToEnsure } from "../../shared/reconcile/change.ts";
 import type { Plan, Write } from "../../shared/reconcile/plan.ts";
 import type { NarrowPass, PlanContext } from "../../shared/reconcile/reconciler.ts";
+import { unique } from "../../shared/runtime/collections.ts";
 import { formatRouteFilterName } from "./gateway/objects.ts";
-import { labelKey, ROUTE_ANNOTATION, readConfigSource, readIstioSource, readSources } from "./labels.ts";
-import { type Observed, readServices } from "./observe.ts";
+import { labelKey, readConfigSource, readIstioSource } from "./labels.ts";
+import type { Observed } from "./observe.ts";
 import { plan } from "./plan.ts";
-import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
 import { isHostBased } from "./takeover.ts";
+import { isV1 } from "./v1/read.ts";
 
 interface Slice extends Observed {
   /** The route's EnvoyFilters as they are stored. */
@@ -75,11 +81,19 @@ async function observeSlice(reader: Reader, { namespace, name }: ObjectName, set
   if (!route || rival || policy?.metadata.name !== name || !isUntroubled(policy)) return undefined;
 
   const gateways = await readGateways(reader, route);
-  const services = await readServices(reader, gateways, [], settings);
+  const others = unique(gateways.map(({ metadata }) => metadata.namespace)).filter((each) => each !== namespace);
+  const lists = await Promise.all(others.map((each) => reader.list(AuthPolicy, { namespace: each })));
+  if ([policies, ...lists].flat().some(mayBearOnOthers)) return undefined;
+  const services = await readAddressServices(reader, gateways, settings);
   const objects = { classes, gateways, routes: [route], listenerSets: [], services, namespaces: [] };
   const filters = await readFilters(reader, objects, route);
   const foreign = configs.filter((each) => each !== config);
-  return { outputs, observed: { ...objects, policies: [policy], foreign, filters } };
+  return { outputs, observed: { ...objects, policies: [policy], grants: [], foreign, filters } };
+}
+
+/** An override replaces a route's own policy, and v1 policies merge. The stored filter may not show that yet. */
+function mayBearOnOthers(policy: KubeObject): boolean {
+  return isV1(policy) || (isJsonObject(policy.spec) && Boolean(policy.spec.overrides));
 }
 
 /** The route that an AuthConfig was written for. A Gateway's policy is not narrow, as its status names every route. */

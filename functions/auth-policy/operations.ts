@@ -1,14 +1,21 @@
-/** kuadrant-operator used the same marks and finalizer, so any sweep takes its objects over. */
+/** For v1beta2, kuadrant-operator used the same marks and finalizer, so any sweep takes its objects over. For v1, see v1/adoption.ts. */
+
 import type { Operations } from "../../shared/app/operations.ts";
 import { ifServed, type Reader } from "../../shared/cluster/reader.ts";
 import { ownedAuthorizationPolicies } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter, ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import { checkProviders } from "../../shared/mesh/istio/providers.ts";
+import { checkIstioVersion } from "../../shared/mesh/istio/version.ts";
+import { affectedRemover } from "../../shared/mesh/kuadrant/affected.ts";
+import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { checkUnenforcedPolicies, KUADRANT_OPERATOR } from "../../shared/mesh/kuadrant/operator.ts";
+import { readSources } from "../../shared/mesh/kuadrant/sources.ts";
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
-import { checkAuthorino, checkGuards, checkIstioVersion, checkVirtualServices } from "./doctor.ts";
-import { FINALIZER, readConfigSource, readGuardKey, readIstioSource, readSources } from "./labels.ts";
-import { AuthPolicy } from "./policy/kind.ts";
+import { checkAuthorino, checkGuards, checkVirtualServices } from "./doctor.ts";
+import { FINALIZER, readConfigSource, readGuardKey, readIstioSource, readMergedKey } from "./labels.ts";
+import { authReconciler } from "./reconciler.ts";
 import type { AuthSettings } from "./settings.ts";
+import { checkAdoption, operatorRemover } from "./v1/adoption.ts";
 
 export function authOperations(settings: AuthSettings): Operations {
   const { provider, manages, rootNamespace } = settings;
@@ -16,18 +23,20 @@ export function authOperations(settings: AuthSettings): Operations {
     ((await ifServed(reader.list(AuthPolicy))) ?? []).filter(({ metadata }) => manages(metadata.namespace));
 
   return {
-    predecessor: {
-      name: "kuadrant-operator",
-      image: "kuadrant-operator",
-      deployment: "kuadrant-operator-controller-manager",
+    predecessor: { ...KUADRANT_OPERATOR, mayRun: settings.besideKuadrant },
+    adoption: {
+      before: [authReconciler({ ...settings, isAdopting: true, besideKuadrant: false })],
+      after: [operatorRemover(settings, { force: false })],
+      afterForced: [operatorRemover(settings, { force: true })],
     },
     finalizers: [{ kind: AuthPolicy, finalizer: FINALIZER }],
     // An object that serves no one policy has no home, and is left to `withdrawal` in a trial.
     homeOf(generated) {
+      if (readMergedKey(generated)) return readSources(generated).at(-1)?.namespace;
       const source = readConfigSource(generated) ?? readIstioSource(generated);
       return source === readGuardKey(generated) ? "" : source?.split("/")[0];
     },
-    withdrawal: guardRemover(settings),
+    withdrawal: [guardRemover(settings), ...(settings.besideKuadrant ? [] : [affectedRemover(AuthPolicy, settings)])],
     checks: {
       provider: async (reader) =>
         checkProviders(reader, rootNamespace, new Map([[provider, await listPolicies(reader)]])),
@@ -35,11 +44,13 @@ export function authOperations(settings: AuthSettings): Operations {
       "virtual-services": checkVirtualServices,
       istio: checkIstioVersion,
       authorino: checkAuthorino,
+      "other-policies": checkUnenforcedPolicies,
+      adoption: (reader) => checkAdoption(reader, settings),
     },
     dryRunChecks: [checkVirtualServices, checkIstioVersion],
     async uninstallWarnings(reader, { deleted }) {
       const count = (await listPolicies(reader)).length;
-      if (count === 0) return [];
+      if (count === 0 || (settings.besideKuadrant && deleted.length > 0)) return [];
       if (deleted.length > 0)
         return [`AuthPolicies are no longer enforced, and their routes are open: ${count} in all.`];
       return [

@@ -2,72 +2,113 @@
  * The whole cluster's plan. Policies are resolved to an effective policy for each route rule, and from there on nothing
  * depends on how a policy was written:
  *
- *     targets.ts            which policy holds which target
- *     auth-config.ts        each policy's AuthConfig and lookup key
+ *     targets.ts            which v1beta2 policy holds which target
+ *     auth-config.ts        each v1beta2 policy's AuthConfig and lookup key
+ *     v1/                   the parts of each v1 policy, and the AuthConfig of those that are in force together
  *     effective-policy.ts   whether a route rule is open, closed or protected by a key
  *     gateway/              the guards and the route patches that enforce that
  *     writes.ts             the order in which it is safe to write them
  */
-import { describeObject, isTerminating, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
-import { stampConditions } from "../../shared/desired/conditions.ts";
-import type { GatewayNode } from "../../shared/mesh/routing/nodes.ts";
+
+import { isTerminating, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
+import { planAffected } from "../../shared/mesh/kuadrant/affected.ts";
+import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { awaitsAdoption, warnOfOperator } from "../../shared/mesh/kuadrant/operator.ts";
+import { listPaths } from "../../shared/mesh/kuadrant/targets.ts";
 import { topologyOf } from "../../shared/mesh/routing/topology.ts";
-import {
-  editStatus,
-  type Finding,
-  invalid,
-  type Plan,
-  removeFinalizer,
-  type Write,
-} from "../../shared/reconcile/plan.ts";
+import { type Plan, removeFinalizer, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
-import { append, cached, groupBy, unique } from "../../shared/runtime/collections.ts";
-import { summarize } from "../../shared/runtime/parse.ts";
-import { type PlannedConfig, planConfigs } from "./auth-config.ts";
+import { append } from "../../shared/runtime/collections.ts";
+import { indexBlockers, planConfigs } from "./auth-config.ts";
 import { listPoliciesNamedOn, planBackReferences } from "./back-references.ts";
-import { indexEffectivePolicies } from "./effective-policy.ts";
-import { type DesiredGateways, planGateways } from "./gateway/desired.ts";
+import { EffectivePolicies } from "./effective-policy.ts";
+import { planGateways } from "./gateway/desired.ts";
 import type { PolicyReach } from "./gateway/guards.ts";
-import type { GuardObjects } from "./gateway/objects.ts";
-import { indexOtherProviders } from "./gateway/other-providers.ts";
 import { type Generated, indexGenerated } from "./generated.ts";
 import { FINALIZER, labelKey, OWNER_ANNOTATION } from "./labels.ts";
 import type { Observed } from "./observe.ts";
+import { reportOnPolicies } from "./report.ts";
 import type { AuthSettings } from "./settings.ts";
-import { describePolicy, describeTopology, type PolicyState } from "./status.ts";
-import { listGateways, type ResolvedPolicy, resolvePolicies } from "./targets.ts";
+import { describeTopology } from "./status.ts";
+import { type ResolvedPolicy, resolvePolicies } from "./targets.ts";
+import { isV1, readV1Policy, type V1Policy } from "./v1/read.ts";
+import { planV1Statuses } from "./v1/status.ts";
 import { type OrderedWrites, orderWrites } from "./writes.ts";
 
 export function plan(observed: Observed, context: PlanContext, settings: AuthSettings): Plan {
   const { offline } = context;
   const generated = indexGenerated(context.existing);
   const topology = topologyOf(observed, { offline });
-  const policies = resolvePolicies(observed.policies, { topology, generated, settings, offline });
+  const v1Objects = observed.policies.filter((object) => isV1(object) && !isTerminating(object));
+  const isManaged = ({ metadata }: KubeObject) => settings.manages(metadata.namespace);
+  if (
+    v1Objects.length > 0 &&
+    !settings.besideKuadrant &&
+    !settings.isAdopting &&
+    awaitsAdoption(context.existing, observed.foreign)
+  ) {
+    return { writes: [], findings: v1Objects.filter(isManaged).map(warnOfOperator) };
+  }
+
+  // A policy outside our namespaces counts only if another install has taken it up.
+  const v1 = v1Objects.flatMap((object) => {
+    const last = generated.lastTargets.get(qualifiedName(object.metadata));
+    return isManaged(object) || last ? readV1Policy(object, topology, last, offline) : [];
+  });
+  const ownV1 = v1.filter(({ object }) => isManaged(object));
+  const policies = resolvePolicies(
+    observed.policies.filter((object) => !isV1(object)),
+    { topology, generated, settings, offline },
+  );
   const own = policies.filter(({ servedBy }) => servedBy === "us");
 
   // A request that a host-based policy sends can arrive at any AuthConfig, since Authorino finds that by `Host`.
   const hostBased = [...generated.hostBased].filter(([key]) => settings.manages(key.split("/")[0]));
   const servesHostnames = hostBased.length > 0;
-  const configs = planConfigs(policies, { generated, foreign: observed.foreign, context, servesHostnames });
+  const findBlocker = indexBlockers(observed.foreign, context);
+  const configs = planConfigs(policies, { generated, findBlocker, context, servesHostnames });
+  const effective = new EffectivePolicies({ v1, v1beta2: policies }, configs, {
+    generated,
+    grants: observed.grants,
+    findBlocker,
+    context,
+    settings,
+  });
 
   const guarding = policies.filter(({ servedBy }) => servedBy !== "another controller");
-  const reach = findReach(guarding);
+  const reach = findReach(guarding, v1);
   const gateways = planGateways({
     topology,
     generated,
     settings,
     services: observed.services,
     reach,
-    ownReach: own.length === guarding.length ? reach : findReach(own),
-    findPolicy: indexEffectivePolicies(policies, configs),
+    ownReach: own.length === guarding.length && ownV1.length === v1.length ? reach : findReach(own, ownV1),
+    findPolicy: (path) => effective.decide(path),
   });
 
   const liveKeys = new Set(own.map(({ policy }) => policy.labelKey));
   const retiring = hostBased.flatMap(([key, objects]) =>
     objects.filter((object) => !liveKeys.has(key) || !gateways.keepsHostBased(object)),
   );
-  const ordered = orderWrites({ configs, gateways, generated, retiring, context, settings });
-  const report = reportOnPolicies({ policies, configs, gateways, ordered, observed, context, settings });
+  const ordered = orderWrites({
+    configs,
+    mergedConfigs: effective.mergedConfigs,
+    gateways,
+    generated,
+    retiring,
+    context,
+    settings,
+  });
+  const report = reportOnPolicies({ policies, effective, configs, gateways, ordered, observed, context, settings });
+  const attachments = v1.length > 0 ? [...topology.gateways.values()].flatMap((gateway) => gateway.attachments) : [];
+  const paths = attachments.flatMap(listPaths).map((path) => ({ path, ...effective.merge(path) }));
+  const v1Report = planV1Statuses(ownV1, paths, report.enforcement, context, settings);
+  const accepted = v1.filter(({ rejection }) => !rejection);
+  const affected = offline
+    ? []
+    : planAffected(AuthPolicy, accepted, topology, context.now).filter(({ object }) => isManaged(object));
+  const v1Statuses = settings.besideKuadrant ? [] : [...v1Report.writes, ...affected];
 
   const leaving = observed.policies.filter(
     (policy) => isTerminating(policy) && settings.manages(policy.metadata.namespace),
@@ -82,124 +123,34 @@ export function plan(observed: Observed, context: PlanContext, settings: AuthSet
   );
 
   return {
-    writes: [...ordered.writes, ...annotations, ...report.statuses, ...release(released, annotations, context)],
+    writes: [
+      ...ordered.writes,
+      ...annotations,
+      ...report.statuses,
+      ...v1Statuses,
+      ...release(released, annotations, context),
+    ],
     keep: ordered.keep,
-    findings: [...describeTopology(topology, own, offline), ...report.findings],
+    findings: [...describeTopology(topology, [...own, ...ownV1], offline), ...report.findings, ...v1Report.findings],
   };
 }
 
 /** A policy that keeps its last target points both at that and at what it names. */
-function findReach(policies: readonly ResolvedPolicy[]): PolicyReach {
+function findReach(v1beta2: readonly ResolvedPolicy[], v1: readonly V1Policy[]): PolicyReach {
+  const placed = v1beta2.map(({ policy: { object, namespace, targetRef }, target }) => {
+    const isLocal = targetRef.ok && (targetRef.value.namespace ?? namespace) === namespace;
+    return { object, target, named: isLocal ? targetRef.value : undefined };
+  });
   const gateways = new Set<string>();
   const routeNamespaces = new Set<string>();
-  for (const { policy, target } of policies) {
-    const { namespace, targetRef } = policy;
-    const isLocal = targetRef.ok && (targetRef.value.namespace ?? namespace) === namespace;
-    for (const { kind, name } of [...(isLocal ? [targetRef.value] : []), ...(target ? [target.reference] : [])]) {
+  for (const { object, target, named } of [...placed, ...v1]) {
+    const { namespace = "" } = object.metadata;
+    for (const { kind, name } of [named ?? [], target?.reference ?? []].flat()) {
       if (kind === "Gateway") gateways.add(`${namespace}/${name}`);
       else routeNamespaces.add(namespace);
     }
   }
   return { gateways, routeNamespaces };
-}
-
-interface ReportInputs {
-  policies: readonly ResolvedPolicy[];
-  configs: ReadonlyMap<ResolvedPolicy, PlannedConfig>;
-  gateways: DesiredGateways;
-  ordered: OrderedWrites;
-  observed: Observed;
-  context: PlanContext;
-  settings: AuthSettings;
-}
-
-/** What goes wrong with one route is reported on that route and on its own policy, and not on its gateway's policy. */
-function reportOnPolicies({ policies, configs, gateways, ordered, observed, context, settings }: ReportInputs) {
-  const guardsByGateway = new Map<GatewayNode, GuardObjects[]>();
-  for (const objects of gateways.guards.values()) {
-    for (const gateway of objects.guard.gateways) append(guardsByGateway, gateway, objects);
-  }
-  const listGuards = (resolved: ResolvedPolicy) =>
-    unique(listGateways(resolved).flatMap((each) => guardsByGateway.get(each) ?? []));
-  const listOwnWrites = (resolved: ResolvedPolicy) => [
-    ...(ordered.configWrites.get(resolved.policy.labelKey) ?? []),
-    ...listGuards(resolved).flatMap((guard) => ordered.guardWrites.get(guard) ?? []),
-  ];
-
-  // A status follows the writes that it speaks of, apart from those that cannot succeed in this run.
-  const doomed = new Map<Write, boolean>();
-  const isDoomed = (write: Write): boolean =>
-    cached(doomed, write, () => context.refusalOf(write) !== undefined || (write.after ?? []).some(isDoomed));
-  const listWrites = (resolved: ResolvedPolicy) =>
-    [...listOwnWrites(resolved), ...(ordered.filterWrites.get(resolved.policy.labelKey) ?? [])].filter(
-      (write) => !isDoomed(write),
-    );
-
-  const conflicts = groupBy(gateways.conflicts, ({ route }) => route);
-  const refusedFilters = groupBy(ordered.refusedFilters, ({ filter }) => filter.route);
-  const describeRefusal = (object: KubeObject, message: string) =>
-    `The API server refused the write to ${describeObject(object)}: ${message}`;
-  const findings: Finding[] = [
-    ...[...conflicts].map(([route, own]) =>
-      invalid(route.object, "RuleNameConflict", `${summarize(own.map(({ message }) => message))}.`),
-    ),
-    ...ordered.refusedFilters.map(({ filter, message }) =>
-      invalid(
-        filter.route.object,
-        "WriteRefused",
-        `${describeRefusal(filter.object, message)}. The route is denied without it.`,
-      ),
-    ),
-  ];
-
-  const findOtherProviders = indexOtherProviders(observed.foreign, settings);
-  const otherProviders = new Map<GuardObjects, string[]>();
-  const holders = new Map(policies.map(({ target, policy }) => [target?.object, policy.key]));
-
-  const statuses = policies
-    .filter(({ servedBy }) => servedBy === "us")
-    .map((resolved) => {
-      const { route, gateway } = resolved.target ?? {};
-      const guards = listGuards(resolved);
-      const refusedWrites = listOwnWrites(resolved).flatMap((write) => {
-        const refusal = context.refusalOf(write);
-        return refusal ? describeRefusal(write.object, refusal.message) : [];
-      });
-      const routeHolders = gateway?.attachments.map((each) => holders.get(each.route.object)) ?? [];
-      const state: PolicyState = {
-        resolved,
-        config: configs.get(resolved),
-        nameConflicts: (route && conflicts.get(route))?.map(({ message }) => message) ?? [],
-        otherProviders: guards.flatMap((objects) => {
-          const { namespace, selector } = objects.guard.pods;
-          return cached(otherProviders, objects, () => findOtherProviders({ namespace, labels: selector }));
-        }),
-        writeProblems: [
-          ...refusedWrites,
-          ...((route && refusedFilters.get(route)) ?? []).map(({ filter, message }) =>
-            describeRefusal(filter.object, message),
-          ),
-          ...guards.filter((guard) => !ordered.guardWrites.has(guard)).map(describeHeldBack),
-        ],
-        overriddenBy: routeHolders.every((key) => key !== undefined) ? routeHolders : [],
-      };
-      const described = describePolicy(state, { settings, offline: context.offline });
-      findings.push(...described.findings);
-
-      const { object } = resolved.policy;
-      const conditions = stampConditions(object, described.conditions, context.now);
-      return editStatus(
-        object,
-        { observedGeneration: object.metadata.generation, conditions },
-        { after: listWrites(resolved) },
-      );
-    });
-  return { statuses, findings, listWrites };
-}
-
-function describeHeldBack({ guard: { pods } }: GuardObjects): string {
-  const owner = `${pods.source.kind} ${pods.namespace}/${pods.source.name}`;
-  return `The pods of ${owner} keep their host-based protection until Authorino has loaded every key and every route has its EnvoyFilter`;
 }
 
 /** Whether a deleted policy still has objects that decide requests. */

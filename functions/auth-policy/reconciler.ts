@@ -1,27 +1,24 @@
 import * as z from "zod";
-import { CustomResourceDefinition, Namespace, Service } from "../../shared/cluster/core-kinds.ts";
+import { CustomResourceDefinition } from "../../shared/cluster/core-kinds.ts";
 import { ownedAuthorizationPolicies } from "../../shared/desired/authorization-policy.ts";
 import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import { AuthConfig, withoutServerDefaults } from "../../shared/mesh/authorino/auth-config.ts";
-import {
-  Gateway,
-  GatewayClass,
-  GRPCRoute,
-  HTTPRoute,
-  ListenerSet,
-  XListenerSet,
-} from "../../shared/mesh/routing/kinds.ts";
+import { AFFECTED_EDITS } from "../../shared/mesh/kuadrant/affected.ts";
+import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { Gateway, HTTPRoute, ReferenceGrant } from "../../shared/mesh/routing/kinds.ts";
+import { GATEWAY_READS, GATEWAY_WATCHES } from "../../shared/mesh/routing/read-objects.ts";
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
 import { configFilters, istioFilters } from "./filters.ts";
 import { labelKey, readConfigSource, readIstioSource } from "./labels.ts";
 import { narrowToPolicy } from "./narrow.ts";
 import { type Observed, observe } from "./observe.ts";
 import { plan } from "./plan.ts";
-import { AuthPolicy } from "./policy/kind.ts";
 import type { AuthSettings } from "./settings.ts";
 import { RETIRED_ANNOTATION } from "./takeover.ts";
 
-const withTarget = z.object({ targetRef: z.object({ kind: z.string(), name: z.string() }) });
+const withTarget = z.object({
+  targetRef: z.object({ kind: z.string(), name: z.string(), sectionName: z.string().optional() }),
+});
 
 export function authReconciler(settings: AuthSettings) {
   return defineReconciler<Observed>({
@@ -30,11 +27,14 @@ export function authReconciler(settings: AuthSettings) {
     scope: "cluster",
     watches: [
       { kind: AuthPolicy, seeds: true, sweepsLeftovers: true },
-      { kind: Gateway },
-      { kind: HTTPRoute },
-      ...[GRPCRoute, ListenerSet, XListenerSet].map((kind) => ({ kind, optional: true })),
+      ...GATEWAY_WATCHES,
+      {
+        kind: ReferenceGrant,
+        optional: true,
+        scopes: ({ namespace }) => (namespace === settings.sharedNamespace ? [{}] : []),
+      },
     ],
-    reads: [GatewayClass, Namespace, Service, CustomResourceDefinition],
+    reads: [...GATEWAY_READS, CustomResourceDefinition],
     inputs: [
       {
         kind: AuthPolicy,
@@ -54,7 +54,7 @@ export function authReconciler(settings: AuthSettings) {
         ...configFilters,
       },
     ],
-    edits: [{ kind: AuthPolicy, status: true }, { kind: Gateway }, { kind: HTTPRoute }],
+    edits: [{ kind: AuthPolicy, status: true }, { kind: Gateway }, { kind: HTTPRoute }, ...AFFECTED_EDITS],
     observe: (reader, context) => observe(reader, context, settings),
     plan: (observed, context) => plan(observed, context, settings),
     narrow: [narrowToPolicy(settings)],

@@ -1,21 +1,18 @@
-/** A policy's conditions and Events. Each message names the object at fault and what to do. */
+/** A v1beta2 policy's conditions and Events. Each message names the object at fault and what to do. */
+
 import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { Condition } from "../../shared/desired/conditions.ts";
 import { readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { mayBeIstio } from "../../shared/mesh/istio/gateway-filter.ts";
+import type { Rejection, Target } from "../../shared/mesh/kuadrant/targets.ts";
 import type { Attachment, GatewayNode, Topology } from "../../shared/mesh/routing/nodes.ts";
 import { type Finding, invalid, note, warning } from "../../shared/reconcile/plan.ts";
 import { unique } from "../../shared/runtime/collections.ts";
 import { summarize } from "../../shared/runtime/parse.ts";
 import type { PlannedConfig } from "./auth-config.ts";
-import { listUnusableAddresses, mayBeIstio } from "./gateway/guards.ts";
+import { listUnusableAddresses } from "./gateway/guards.ts";
 import type { AuthSettings } from "./settings.ts";
-import {
-  listGateways,
-  listIncompleteSelections,
-  type Rejection,
-  type ResolvedPolicy,
-  rejectAsInvalid,
-} from "./targets.ts";
+import { listGateways, listIncompleteSelections, type ResolvedPolicy, rejectAsInvalid } from "./targets.ts";
 
 /** The CRD's limit is 32,768, and a message may quote the API server or Authorino. */
 const MAX_MESSAGE = 4000;
@@ -30,7 +27,7 @@ export interface PolicyState {
   otherProviders: readonly string[];
   /** Its writes that are refused or held back. */
   writeProblems: readonly string[];
-  /** For a Gateway's policy whose routes all have their own: those policies. */
+  /** The policies that are in force in its place, if that is so on all its paths. */
   overriddenBy: readonly string[];
 }
 
@@ -133,7 +130,10 @@ function findWhyNotEnforced(state: PolicyState, context: Context): NotEnforced |
   }
   if (overriddenBy.length === 0) return undefined;
   const policies = summarize(overriddenBy.map((key) => `AuthPolicy ${key}`));
-  return { reason: "Overridden", message: `Every route of the gateway has its own policy: ${policies}.` };
+  const cause = resolved.target?.route
+    ? "Every gateway of the route has an override"
+    : "Every route of the gateway has its own policy";
+  return { reason: "Overridden", message: `${cause}: ${policies}.` };
 }
 
 /** What keeps the policy's target from being served, or from being guarded. */
@@ -173,7 +173,11 @@ function condition(type: string, holds: boolean, reason: string, message: string
 }
 
 /** The objects that cannot be read and, in files, what has been assumed in place of a controller's word. */
-export function describeTopology(topology: Topology, policies: readonly ResolvedPolicy[], offline: boolean): Finding[] {
+export function describeTopology(
+  topology: Topology,
+  policies: readonly { target?: Target }[],
+  offline: boolean,
+): Finding[] {
   if (policies.length === 0) return [];
   const findings = [...topology.unreadable.values()].map(({ object, problem }) =>
     invalid(object, "Unreadable", `${problem}. No AuthPolicy can follow this object until that is corrected.`),
@@ -185,7 +189,7 @@ export function describeTopology(topology: Topology, policies: readonly Resolved
     const message = `GatewayClass ${spec.gatewayClassName} is not in the files, so it is assumed to be Istio's.`;
     findings.push(note(object, "AssumedIstio", message));
   }
-  const listAttachments = ({ target }: ResolvedPolicy): Attachment[] =>
+  const listAttachments = ({ target }: { target?: Target }): Attachment[] =>
     (target?.route ?? target?.gateway)?.attachments ?? [];
   for (const { route, gateway, verdict, hosts } of unique(policies.flatMap(listAttachments))) {
     if (verdict !== "assumed") continue;

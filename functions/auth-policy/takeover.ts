@@ -19,11 +19,12 @@ import { hostsOf, readinessOf } from "../../shared/mesh/authorino/auth-config.ts
 import { equals } from "../../shared/mesh/authorino/patterns.ts";
 import { KEY_SELECTOR, TAG_CONDITION } from "../../shared/mesh/authorino/route-keys.ts";
 import { OPEN_TAG, PROTECTED_TAG } from "../../shared/mesh/istio/guard.ts";
+import { readSources, type Source } from "../../shared/mesh/kuadrant/sources.ts";
 import type { Topology } from "../../shared/mesh/routing/nodes.ts";
 import { cloneJson, equalJson, type JsonObject } from "../../shared/patch/json.ts";
 import { unique } from "../../shared/runtime/collections.ts";
 import type { Generated } from "./generated.ts";
-import { labelKey, readSources, type Source } from "./labels.ts";
+import { labelKey } from "./labels.ts";
 import type { Policy } from "./policy/read.ts";
 
 export interface ConfigSpec extends JsonObject {

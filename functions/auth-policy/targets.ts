@@ -1,11 +1,10 @@
-/** Gives each target to its oldest policy, and works out which of the target's rules that policy covers. */
-import { typeMeta } from "../../shared/cluster/kind.ts";
+/** Gives each target to its oldest v1beta2 policy, and works out which of the target's rules that policy covers. */
+
 import { byAge, describeObject, isTerminating, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { Gateway, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
-import type { GatewayNode, RouteNode, Topology } from "../../shared/mesh/routing/nodes.ts";
+import { findTarget, type Rejection, type Target } from "../../shared/mesh/kuadrant/targets.ts";
+import type { GatewayNode, Topology } from "../../shared/mesh/routing/nodes.ts";
 import { summarize } from "../../shared/runtime/parse.ts";
 import type { Generated } from "./generated.ts";
-import type { Source } from "./labels.ts";
 import { type Policy, readPolicy } from "./policy/read.ts";
 import type { AuthRule } from "./policy/rules-schema.ts";
 import { NO_SELECTORS_ON_GATEWAY } from "./policy/schema.ts";
@@ -13,19 +12,6 @@ import { listRules } from "./policy/sections.ts";
 import { type Selection, selectRules } from "./selectors/select.ts";
 import type { AuthSettings } from "./settings.ts";
 import { findHostBasedTarget } from "./takeover.ts";
-
-export interface Rejection {
-  reason: "Invalid" | "Conflicted" | "TargetNotFound";
-  message: string;
-}
-
-export interface Target {
-  reference: Source["target"];
-  object: KubeObject;
-  /** One of these two is present, unless the object cannot be read. */
-  gateway?: GatewayNode;
-  route?: RouteNode;
-}
 
 export interface ResolvedPolicy {
   policy: Policy;
@@ -116,15 +102,6 @@ function findLastTarget(policy: Policy, { topology, generated }: Context): Targe
   return reference && findTarget(reference, policy.namespace, topology);
 }
 
-function findTarget(reference: Source["target"], namespace: string, topology: Topology): Target | undefined {
-  const { kind, name } = reference;
-  const gateway = kind === "Gateway" ? topology.gateways.get(`${namespace}/${name}`) : undefined;
-  const route = kind === "HTTPRoute" ? topology.routes.get(`${namespace}/${name}`) : undefined;
-  const key = objectKey({ ...typeMeta(kind === "Gateway" ? Gateway : HTTPRoute), metadata: { namespace, name } });
-  const object = (gateway ?? route ?? topology.unreadable.get(key))?.object;
-  return object && { reference, object, gateway, route };
-}
-
 function checkAgainstTarget(policy: Policy, { object, route }: Target, topology: Topology) {
   const problems = [...policy.problems];
   const unreadable = topology.unreadable.get(objectKey(object));
@@ -137,9 +114,9 @@ function checkAgainstTarget(policy: Policy, { object, route }: Target, topology:
     return selection;
   }
 
-  const selection = select(policy.spec?.routeSelectors, "spec.routeSelectors");
+  const selection = select(policy.body?.routeSelectors, `${policy.field}.routeSelectors`);
   const ruleSelections = new Map<AuthRule, Selection>();
-  for (const { rule, field } of listRules(policy.spec?.rules)) {
+  for (const { rule, field } of listRules(policy.body?.rules, policy.field)) {
     const ruleSelection = select(rule.routeSelectors, `${field}.routeSelectors`);
     if (ruleSelection) ruleSelections.set(rule, ruleSelection);
   }
@@ -152,14 +129,6 @@ export function listIncompleteSelections({ selection, ruleSelections }: Resolved
 }
 
 /** The gateways on which the policy's target is served. */
-export function listGateways({ target }: ResolvedPolicy): GatewayNode[] {
+export function listGateways({ target }: { target?: Target }): GatewayNode[] {
   return target?.gateway ? [target.gateway] : (target?.route?.attachments.map(({ gateway }) => gateway) ?? []);
-}
-
-export function toSource({ namespace, object }: Policy, target: Target): Source {
-  return {
-    namespace,
-    name: object.metadata.name,
-    target: { kind: target.reference.kind, name: target.reference.name },
-  };
 }

@@ -4,9 +4,12 @@
  * A guard is built up as AuthConfigs, route filters, and last the DENY policy, and is taken down in reverse. istiod sends
  * a gateway its listeners before its routes, so the DENY policy also waits until the patches have had time to arrive.
  */
+
 import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { hostsOf, withoutServerDefaults } from "../../shared/mesh/authorino/auth-config.ts";
+import { listLookupKeys } from "../../shared/mesh/istio/route-patches.ts";
+import { readSources } from "../../shared/mesh/kuadrant/sources.ts";
 import { equalJson, isJsonObject } from "../../shared/patch/json.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
@@ -15,13 +18,15 @@ import type { PlannedConfig } from "./auth-config.ts";
 import type { DesiredGateways } from "./gateway/desired.ts";
 import type { GuardObjects, RouteFilter } from "./gateway/objects.ts";
 import type { Generated } from "./generated.ts";
-import { FINALIZER, labelKey, readPolicyLabels, readSources } from "./labels.ts";
+import { FINALIZER, labelKey, readPolicyLabels } from "./labels.ts";
 import type { AuthSettings } from "./settings.ts";
 import { awaitsAuthorino, isHostBased, respectTags } from "./takeover.ts";
 import type { ResolvedPolicy } from "./targets.ts";
 
 export interface WriteInputs {
   configs: ReadonlyMap<ResolvedPolicy, PlannedConfig>;
+  /** Those of v1 policies. */
+  mergedConfigs: readonly PlannedConfig[];
   gateways: DesiredGateways;
   generated: Generated;
   /** The host-based objects that are to go. The others are kept. */
@@ -35,6 +40,8 @@ export interface OrderedWrites {
   keep: KubeObject[];
   /** The writes of each policy's finalizer and AuthConfig, by its `labelKey`. */
   configWrites: Map<string, Write[]>;
+  /** The writes of the AuthConfigs that each v1 policy contributes to, by its `labelKey`. */
+  mergedWrites: Map<string, Write[]>;
   /** The writes of the route filters that name a policy or that cease to, by its `labelKey`. */
   filterWrites: Map<string, Write[]>;
   /** The writes of each guard's own three objects. It has no entry while a takeover holds the guard back. */
@@ -49,10 +56,19 @@ function findStored(stored: ReadonlyMap<string, KubeObject>, wanted: KubeObject)
   return stored.get(objectKey(wanted)) ?? stored.get(objectKey(renamed));
 }
 
-/** The policies that the stored filter names, and the wanted one does not. */
-function listPoliciesLeft({ sources }: RouteFilter, current: KubeObject | undefined): string[] {
-  const named = sources.map(labelKey);
-  return (current ? readSources(current).map(labelKey) : []).filter((key) => !named.includes(key));
+/** A filter names its policies by their `labelKey`, and the AuthConfigs of v1 policies by their lookup keys. */
+function listNamed({ sources, keys }: RouteFilter): string[] {
+  return [...sources.map(labelKey), ...keys];
+}
+
+function listNamedByStored(filter: KubeObject): string[] {
+  return [...readSources(filter).map(labelKey), ...listLookupKeys(filter)];
+}
+
+/** What the stored filter names, and the wanted one does not. */
+function listPoliciesLeft(wanted: RouteFilter, current: KubeObject | undefined): string[] {
+  const named = listNamed(wanted);
+  return (current ? listNamedByStored(current) : []).filter((key) => !named.includes(key));
 }
 
 export function orderWrites(inputs: WriteInputs): OrderedWrites {
@@ -65,6 +81,7 @@ class WritePlanner {
     writes: [],
     keep: [],
     configWrites: new Map(),
+    mergedWrites: new Map(),
     filterWrites: new Map(),
     guardWrites: new Map(),
     refusedFilters: [],
@@ -87,6 +104,7 @@ class WritePlanner {
   plan(): OrderedWrites {
     const { configs, gateways, generated, retiring } = this.#inputs;
     for (const [resolved, config] of configs) if (resolved.servedBy === "us") this.#planConfig(resolved, config);
+    for (const config of this.#inputs.mergedConfigs) this.#planMergedConfig(config);
 
     const retiringByNamespace = groupBy(retiring, ({ metadata }) => metadata.namespace);
     const guardsByNamespace = groupBy(gateways.guards, ([, { guard }]) => guard.pods.namespace);
@@ -103,6 +121,7 @@ class WritePlanner {
     for (const [key, stored] of generated.byPods) if (!gateways.guards.has(key)) this.#planTeardown(key, stored);
     this.#removeHostBased(amended);
     this.#removeConfigs();
+    this.#removeMergedConfigs();
     return this.#result;
   }
 
@@ -137,6 +156,35 @@ class WritePlanner {
     if (changesRules && hostsOf(stored).includes(key)) this.#rewrites.set(policy.labelKey, write);
     const isLive = !context.offline && !context.dryRun;
     if (isLive && isHostBased(wanted) && awaitsAuthorino(stored, key)) this.#waiting.add(policy.labelKey);
+  }
+
+  #planMergedConfig({ key, wanted, stored }: PlannedConfig): void {
+    if (!wanted) {
+      if (stored) this.#result.keep.push(stored);
+      return;
+    }
+    const write = this.#add(ensure(wanted));
+    this.#configs.set(key, write);
+    for (const source of readSources(wanted)) append(this.#result.mergedWrites, labelKey(source), write);
+    if (stored && !equalJson(withoutServerDefaults(stored).spec, withoutServerDefaults(wanted).spec))
+      this.#rewrites.set(key, write);
+  }
+
+  /** One that goes while the gateways still ask for it would have working requests refused, so it waits for istiod. */
+  #removeMergedConfigs(): void {
+    const { generated, mergedConfigs, settings } = this.#inputs;
+    const planned = new Set(mergedConfigs.map(({ key }) => key));
+    const unwanted = [...generated.mergedConfigs].filter(([key]) => !planned.has(key));
+    const stillAsked = new Set(unwanted.length > 0 ? this.#result.keep.flatMap(listLookupKeys) : []);
+    for (const [key, stored] of unwanted) {
+      const after = this.#unrefused(this.#result.filterWrites.get(key) ?? []);
+      for (const config of stored) {
+        const namespaces = readSources(config).map(({ namespace }) => namespace);
+        const isOfAnotherInstall = namespaces.length > 0 && !namespaces.some(settings.manages);
+        if (stillAsked.has(key) || isOfAnotherInstall) this.#result.keep.push(config);
+        else this.#add(remove(config, { after, delayMs: after.length > 0 ? settings.pushMs : undefined }));
+      }
+    }
   }
 
   /** These two change no request until a route has a patch. */
@@ -213,7 +261,7 @@ class WritePlanner {
    * after such writes is closed, and the next pass opens it again.
    */
   #planFilter(filter: RouteFilter, current: KubeObject | undefined, takeover: Write[] | undefined): Write | undefined {
-    const named = filter.sources.map(labelKey);
+    const named = listNamed(filter);
     const left = listPoliciesLeft(filter, current);
     const isRewritten = (key: string) => this.#rewrites.has(key);
     if (left.some(isRewritten) && named.some(isRewritten)) return this.#closeFilter(filter, current);
@@ -236,7 +284,7 @@ class WritePlanner {
 
   #removeFilter(current: KubeObject): Write {
     const write = this.#add(remove(current));
-    this.#recordLeaving(readSources(current).map(labelKey), write);
+    this.#recordLeaving(listNamedByStored(current), write);
     return write;
   }
 
@@ -263,7 +311,7 @@ class WritePlanner {
     const order = { after: [...successors, ...denials], delayMs: this.#inputs.settings.pushMs };
     const others = stored.filter((object) => !isDeny(object)).map((object) => this.#add(remove(object, order)));
     for (const write of others) {
-      for (const source of readSources(write.object)) append(this.#result.filterWrites, labelKey(source), write);
+      for (const key of listNamedByStored(write.object)) append(this.#result.filterWrites, key, write);
     }
     this.#result.teardown.push(...denials, ...others);
   }

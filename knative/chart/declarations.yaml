@@ -49,12 +49,17 @@ kinds:
     kind: ServiceRole
     versions:
       - v1alpha1
-  authpolicies.kuadrant.io:
+  ratelimitpolicies.kuadrant.io:
     group: kuadrant.io
-    kind: AuthPolicy
+    kind: RateLimitPolicy
     versions:
-      - v1beta2
-    createdBy: auth-policy
+      - v1
+    createdBy: rate-limit-policy
+  limitadors.limitador.kuadrant.io:
+    group: limitador.kuadrant.io
+    kind: Limitador
+    versions:
+      - v1alpha1
   gateways.gateway.networking.k8s.io:
     group: gateway.networking.k8s.io
     kind: Gateway
@@ -87,6 +92,19 @@ kinds:
     kind: EnvoyFilter
     versions:
       - v1alpha3
+  authpolicies.kuadrant.io:
+    group: kuadrant.io
+    kind: AuthPolicy
+    versions:
+      - v1beta2
+      - v1
+    createdBy: auth-policy
+  referencegrants.gateway.networking.k8s.io:
+    group: gateway.networking.k8s.io
+    kind: ReferenceGrant
+    versions:
+      - v1beta1
+      - v1
   authconfigs.authorino.kuadrant.io:
     group: authorino.kuadrant.io
     kind: AuthConfig
@@ -113,11 +131,6 @@ kinds:
     versions:
       - v1alpha1
     createdBy: route
-  limitadors.limitador.kuadrant.io:
-    group: limitador.kuadrant.io
-    kind: Limitador
-    versions:
-      - v1alpha1
   overridepolicies.policy.kcloudlabs.io:
     group: policy.kcloudlabs.io
     kind: OverridePolicy
@@ -152,7 +165,16 @@ kinds:
     versions:
       - v1
 components:
+  rate-limit-policy-limitadors:
+    apiVersions: []
+    settings: {}
+  rate-limit-policy-xlistenersets:
+    apiVersions: []
+    settings: {}
   auth-policy-xlistenersets:
+    apiVersions: []
+    settings: {}
+  auth-policy-referencegrants:
     apiVersions: []
     settings: {}
   smi-v1alpha1:

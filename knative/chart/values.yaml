@@ -17,6 +17,7 @@ createNamespace: true
 
 functions:
   traffic-target: true
+  rate-limit-policy: true
   auth-policy: true
   route: true
   override-policy: true
@@ -30,8 +31,14 @@ resources: {}
 # The chart finds out by itself which versions and optional kinds the cluster serves. The components that start with
 # "Watches" are for rendering it without a cluster, and for overruling what it finds.
 components:
+  # Watches limitadors.limitador.kuadrant.io for rate-limit-policy.
+  rate-limit-policy-limitadors: false
+  # Watches xlistenersets.gateway.networking.x-k8s.io for rate-limit-policy.
+  rate-limit-policy-xlistenersets: false
   # Watches xlistenersets.gateway.networking.x-k8s.io for auth-policy.
   auth-policy-xlistenersets: false
+  # Watches referencegrants.gateway.networking.k8s.io for auth-policy.
+  auth-policy-referencegrants: false
   # Watches SMI's v1alpha1 targets and routes.
   smi-v1alpha1: false
   # Watches SMI's v1alpha2 targets and v1alpha3 routes.

@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - ../namespace
   - traffic-target/manifests.yaml
+  - rate-limit-policy/manifests.yaml
   - auth-policy/manifests.yaml
   - route/manifests.yaml
   - override-policy/manifests.yaml

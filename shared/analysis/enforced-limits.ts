@@ -6,12 +6,17 @@
  */
 import type { KubeObject } from "../cluster/object.ts";
 import { EnvoyFilter } from "../desired/envoy-filter.ts";
+import { RateLimitPolicy as GatewayRateLimitPolicy } from "../mesh/kuadrant/kinds.ts";
 import { ourEntries, policyOf } from "../mesh/limitador/entries.ts";
 import { Limitador, RateLimitPolicy } from "../mesh/limitador/kinds.ts";
 import { GATE_KEY, STAGES } from "../mesh/limitador/stages.ts";
-import type { Predicate } from "../mesh/predicate/predicate.ts";
+import { all, any, not, type Predicate } from "../mesh/predicate/predicate.ts";
+import { buildRouteTables } from "../mesh/routing/route-table.ts";
 import { canonicalJson } from "../patch/canonical-json.ts";
 import { groupBy } from "../runtime/collections.ts";
+import { findRouteLimits } from "./gateway-limits.ts";
+import { listProxies } from "./gateway-proxies.ts";
+import { isOnHost } from "./hops/gateway.ts";
 import { filterSpec, limitadorSpec, readExpression } from "./hops/rate-limits.ts";
 import type { Model } from "./model.ts";
 
@@ -29,7 +34,7 @@ export interface EnforcedLimit {
   policy?: KubeObject;
 }
 
-const LIMIT_READERS: readonly ((model: Model) => EnforcedLimit[])[] = [readRouteLimits];
+const LIMIT_READERS: readonly ((model: Model) => EnforcedLimit[])[] = [readRouteLimits, readGatewayLimits];
 
 export function listEnforcedLimits(model: Model): EnforcedLimit[] {
   return LIMIT_READERS.flatMap((read) => read(model));
@@ -74,6 +79,31 @@ function readRouteLimits(model: Model): EnforcedLimit[] {
         ];
       });
     });
+  });
+}
+
+/** The limits of HTTPRoutes and GRPCRoutes, each for the requests of the rule and the hostname that it is on. */
+function readGatewayLimits(model: Model): EnforcedLimit[] {
+  if (model.ofKind(GatewayRateLimitPolicy).length === 0) return [];
+  return [...model.topology.gateways.values()].flatMap((gateway) => {
+    const pods = listProxies(model, gateway)[0]?.workload;
+    const virtualHosts = buildRouteTables(gateway).flatMap((table) => table.virtualHosts);
+    return virtualHosts.flatMap(({ hostname, envoyName, entries }) =>
+      entries.flatMap((entry, position) => {
+        if (!pods || entry.gateway !== gateway) return [];
+        const earlier = entries.slice(0, position).filter(({ route }) => route === entry.route);
+        const requests = all([isOnHost(hostname), entry.when, not(any(earlier.map(({ when }) => when)))]);
+        return findRouteLimits(model, pods, envoyName, entry.envoyName).map(({ patch, when, counters, ...limit }) => ({
+          route: entry.route.object,
+          when: all([requests, when]),
+          conditions: patch.isAfterAuth ? ["authorized"] : [],
+          counters: counters.map((key) => ({ name: key, id: patch.keys.get(key) ?? "" })),
+          requests: limit.requests,
+          seconds: limit.seconds,
+          policy: limit.policy,
+        }));
+      }),
+    );
   });
 }
 

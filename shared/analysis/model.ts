@@ -54,7 +54,7 @@ export interface Pod {
   /** This is set if the pod is a waypoint, and the request is for this Service. */
   service?: { namespace?: string; name: string };
   /** This is set if the pod is a gateway's proxy, and the request has come from outside and been routed. */
-  gateway?: { hosts: Predicate; lookupKey?: string };
+  gateway?: { hosts: Predicate; lookupKey?: string; envoyRoute?: { virtualHost: string; name: string } };
 }
 
 /** One kind of enforcement at a pod, such as mutual TLS or Istio's authorization. */

@@ -1,5 +1,6 @@
 /** What a function declares for `doctor`, `sync --adopt` and `uninstall`, beyond what its reconcilers say. */
 
+import type { Kind } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
 import type { Reader } from "../cluster/reader.ts";
 import type { HeldKind } from "../reconcile/finalizer-remover.ts";
@@ -14,6 +15,10 @@ export interface Predecessor {
   /** The last part of its image's name. */
   image: string;
   deployment: string;
+  /** It is a rival only on a cluster that serves this kind. By default, that is the kind of the function's inputs. */
+  rivalFor?: Kind;
+  /** The settings let the two run side by side, so only an adoption needs it stopped. */
+  mayRun?: boolean;
 }
 
 /** What taking over needs besides a sweep. Each reconciler runs once, in this order. */
@@ -23,6 +28,8 @@ export interface Adoption {
   /** The sweep starts only if all their writes succeeded. */
   before?: readonly Reconciler[];
   after?: readonly Reconciler[];
+  /** These run in place of `after` under `--force`. */
+  afterForced?: readonly Reconciler[];
 }
 
 export interface Removal {
@@ -42,7 +49,7 @@ export interface Operations {
   /** The namespace of the input behind a generated object, where that may differ from the object's own. */
   homeOf?(generated: KubeObject): string | undefined;
   /** Takes back what the function generated inside other people's objects. */
-  withdrawal?: Reconciler;
+  withdrawal?: Reconciler | readonly Reconciler[];
   /** What will be different once the function is gone, a sentence each. */
   uninstallWarnings?(reader: Reader, removal: Removal): Promise<string[]>;
 }

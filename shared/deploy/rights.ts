@@ -47,14 +47,18 @@ function reconcilerRights(
   namespace: string,
 ): Right[] {
   const inputs =
-    owns.length > 0 ? watches.filter(({ kind, seeds }) => seeds && edits.some((edited) => edited.kind === kind)) : [];
+    owns.length > 0
+      ? watches.filter(
+          ({ kind, seeds }) => seeds && edits.some((edited) => edited.kind === kind && edited.status !== "only"),
+        )
+      : [];
   return [
     ...[...watches.map(({ kind }) => kind), ...reads].map((kind) => right(kind, READ)),
     ...owns.map(({ kind, within }) =>
       right(kind, [...READ, "create", "update", "delete"], { namespace: within?.namespace }),
     ),
     ...edits.flatMap(({ kind, status, rights = {} }) => [
-      right(kind, ["patch"]),
+      ...(status === "only" ? [] : [right(kind, ["patch"])]),
       ...Object.entries(rights).map(([subresource, verbs]) => right(kind, verbs, { subresource })),
       ...(status ? [right(kind, ["patch"], { subresource: "status" })] : []),
     ]),

@@ -90,7 +90,8 @@ export interface InputKind {
 /** A kind that others own and the reconciler patches. */
 export interface Edited {
   kind: Kind;
-  status?: boolean;
+  /** Its status is patched too, or `"only"` that. */
+  status?: boolean | "only";
   /** Further rights that the API server demands for a patch, as the verbs of each subresource. */
   rights?: Readonly<Record<string, readonly string[]>>;
 }

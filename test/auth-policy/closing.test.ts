@@ -1,9 +1,9 @@
 /** Mistakes and faults close, say why, and hold up nobody else. */
 import { expect, test } from "bun:test";
-import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
+import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { dataPlane } from "./data-plane.ts";
 import { API_KEY, gateway, policy, prefix, route } from "./objects.ts";
 import { World, worldWith } from "./world.ts";

@@ -159,7 +159,10 @@ export function envoyFilters(objects, gateway: string) {
         .sort()
         .find((id) => {
           const { permissions, condition } = policies[id];
-          return permissions.some((each) => permits(each, { ...request, results })) && holds(condition, cluster);
+          return (
+            permissions.some((each) => permits(each, { ...request, results })) &&
+            holds(condition, cluster, request.path)
+          );
         });
     /** Returns whether the filter of that name lets the request go on. */
     function run(filterName: string): boolean {
@@ -180,10 +183,12 @@ export function envoyFilters(objects, gateway: string) {
   };
 }
 
-function holds(condition, cluster: string | undefined): boolean {
+function holds(condition, cluster: string | undefined, path = ""): boolean {
   if (!condition) return true;
   const { args, function: name } = condition.call_expr;
-  if (name === "_||_") return args.some((each) => holds(each, cluster));
+  if (name === "_||_") return args.some((each) => holds(each, cluster, path));
+  if (name === "!_") return !holds(args[0], cluster, path);
+  if (name === "_==_" && args[0].select_expr.field === "url_path") return path === args[1].const_expr.string_value;
   return cluster?.startsWith(args[0].const_expr.string_value) ?? false;
 }
 

@@ -15,7 +15,13 @@ test.skipIf(!hasReference)("the CRD has each of upstream's fields, with its type
   // Upstream says in CEL what two enums say here, and its status has patterns that only a controller could break.
   const ignored = ["description", "pattern", "x-kubernetes-validations"];
   const shapeOf = ({ spec }) => {
-    const { targetRef, ...fields } = spec.versions[0].schema.openAPIV3Schema.properties.spec.properties;
+    // The reference is older than these two blocks, which hold the same fields again.
+    const {
+      targetRef,
+      defaults: _,
+      overrides: __,
+      ...fields
+    } = spec.versions[0].schema.openAPIV3Schema.properties.spec.properties;
     const text = JSON.stringify(fields, (key, value) => {
       if (ignored.includes(key)) return undefined;
       return key === "required" || key === "enum" ? value.toSorted() : value;

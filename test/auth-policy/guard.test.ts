@@ -1,15 +1,12 @@
 /** A guarded gateway denies what it has not been told about, and one tenant's objects leave the others' alone. */
+
 import { expect, test } from "bun:test";
-import {
-  checkAuthorino,
-  checkGuards,
-  checkIstioVersion,
-  checkVirtualServices,
-} from "../../functions/auth-policy/doctor.ts";
+import { checkAuthorino, checkGuards, checkVirtualServices } from "../../functions/auth-policy/doctor.ts";
 import { authSettings } from "../../functions/auth-policy/settings.ts";
 import { createReader } from "../../shared/cluster/reader.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
+import { checkIstioVersion } from "../../shared/mesh/istio/version.ts";
 import { coreSettings } from "../../shared/runtime/settings.ts";
 import { idle } from "../support/clock.ts";
 import { dataPlane } from "./data-plane.ts";

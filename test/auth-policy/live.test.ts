@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test } from "bun:test";
-import { AuthPolicy } from "../../functions/auth-policy/policy/kind.ts";
+import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { Gateway, HTTPRoute } from "../../shared/mesh/routing/kinds.ts";
 import { casesOf, clearCase, expectCase } from "../support/cases.ts";
 import { liveSuite } from "../support/live.ts";

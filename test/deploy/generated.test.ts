@@ -13,7 +13,8 @@ async function crdFiles(): Promise<string[]> {
   const modules = [...new Bun.Glob("functions/*/crds.ts").scanSync({ cwd: ROOT, absolute: true })];
   const exported = (await Promise.all(modules.map((path) => import(path)))).flatMap(Object.values).flat();
   const crds = exported.filter(({ kind }) => kind === "CustomResourceDefinition");
-  return [...new Set(crds.map(({ spec }) => `${spec.group}_${spec.names.plural}.yaml`))].sort();
+  const older = crds.filter(({ spec }) => spec.versions[0].name !== "v1");
+  return [...new Set(older.map(({ spec }) => `${spec.group}_${spec.names.plural}.yaml`))].sort();
 }
 
 const files = new Map([...generatedFiles(await crdFiles()), ...(await chartFiles())]);

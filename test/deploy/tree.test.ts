@@ -45,7 +45,10 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
   });
 
   test("lists every CRD that the project ships", async () => {
-    expect(await build("crds")).toHaveLength(readdirSync(join(TREE, "crds")).length - 1);
+    for (const folder of ["crds", "crds/v1"]) {
+      const files = readdirSync(join(TREE, folder)).filter((name) => name.includes("_"));
+      expect(ofKind(await build(folder), "CustomResourceDefinition")).toHaveLength(files.length);
+    }
   });
 
   test("takes every image from one file", async () => {
@@ -80,8 +83,8 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("the
   test("watches every declared kind, by a resource that exists, with one pod for each optional CRD at most", async () => {
     const derived = Object.keys(ALL_COMPONENTS).filter((name) => !(name in COMPONENTS));
     const objects = await buildWith("", [...derived, ...EVERYTHING]);
-    // Beside those, service-role and admit-existing have one each, and rate-limits two.
-    expect(ofKind(objects, "ApiServerSource").length).toBeLessThanOrEqual(FUNCTION_NAMES.length + derived.length + 4);
+    // Beside those, service-role, admit-existing and the v1 RateLimitPolicy have one each, and rate-limits two.
+    expect(ofKind(objects, "ApiServerSource").length).toBeLessThanOrEqual(FUNCTION_NAMES.length + derived.length + 5);
     const env = Object.assign({}, ...EVERYTHING.map((name) => COMPONENTS[name].settings));
     for (const { name, reconcilers } of createApp(await selectFunctions([]), { env, cluster: new MemoryCluster() })
       .functions) {

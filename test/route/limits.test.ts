@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { route } from "../../functions/route/function.ts";
-import { MAX_LIST_BYTES } from "../../functions/route/limits/budget.ts";
+import { MAX_LIST_BYTES } from "../../shared/mesh/limitador/budget.ts";
 import { Harness } from "../support/harness.ts";
 import {
   aLimit,

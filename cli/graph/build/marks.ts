@@ -16,6 +16,7 @@ import { namedAs, type Sheet } from "./sheet.ts";
 const CONFLICT = /Conflict/;
 
 function chooseMark({ severity, reason }: Diagnostic): Mark | undefined {
+  if (reason === "Overridden") return "overridden";
   if (severity === "note") return undefined;
   if (reason === DENIED) return "denied";
   if (CONFLICT.test(reason)) return "conflict";

@@ -10,9 +10,11 @@ import { describeObject, type KubeObject } from "../../../shared/cluster/object.
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { PeerAuthentication, RequestAuthentication } from "../../../shared/mesh/istio/kinds.ts";
+import { readLimitPatches } from "../../../shared/mesh/istio/limit-patches.ts";
 import { readRoutePatches } from "../../../shared/mesh/istio/route-patches.ts";
 import { indexByScope } from "../../../shared/mesh/istio/scope.ts";
-
+import { AuthPolicy, RateLimitPolicy } from "../../../shared/mesh/kuadrant/kinds.ts";
+import { ROUTE_ANNOTATION, readSources } from "../../../shared/mesh/kuadrant/sources.ts";
 import type { LocalReference } from "../../../shared/reconcile/reconciler.ts";
 import { append, unique } from "../../../shared/runtime/collections.ts";
 import { type Card, idOf } from "../graph.ts";
@@ -20,6 +22,7 @@ import { indexOutputs, type Survey } from "../survey.ts";
 import { ACCOUNT, type Places } from "./places.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
 
+const withSection = z.object({ targetRef: z.object({ sectionName: z.string().optional() }) });
 const withSelectors = z.object({ resourceSelectors: z.array(z.object({ kind: z.string() })) });
 
 /** The cards of what each input protects. An account's card must exist before the grants to it are drawn. */
@@ -52,8 +55,10 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
   /** One that protects nothing here has a card to itself. */
   const place = (policy: KubeObject, cards: readonly Card[], uses?: string[]) => {
     if (cards.length === 0) addOutputs(sheet.card(namedAs(policy), "policy"), policy);
+    const section = withSection.safeParse(policy.spec).data?.targetRef.sectionName;
     for (const card of cards) {
-      sheet.row(card, policy, { uses });
+      const { notes } = sheet.row(card, policy, { uses });
+      if (section) notes.push(`It applies to the ${card.role === "gateway" ? "listener" : "rule"} ${section}.`);
       addOutputs(card, policy);
     }
   };
@@ -91,6 +96,7 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
     const kinds = withSelectors.safeParse(policy.spec).data?.resourceSelectors.map(({ kind }) => kind);
     sheet.card(namedAs(policy), "policy").detail = kinds && `on ${unique(kinds).join(", ")}`;
   }
+  noteContributors(model, sheet);
   // The inputs of users' own functions.
   for (const input of outputs.keys()) if (!sheet.find(describeObject(input))) place(input, []);
 }
@@ -119,4 +125,16 @@ function nearestCard(model: Model, sheet: Sheet, object: KubeObject): Card {
   if (gateway) return sheet.card(namedAs(gateway.object), "gateway");
   const { namespace } = object.metadata;
   return namespace ? sheet.namespace(namespace) : sheet.card({ kind: "Cluster", name: "" }, "outline");
+}
+
+/** A v1 policy may be in force on a route from its Gateway, or merged with others, which no row on the route shows. */
+function noteContributors(model: Model, sheet: Sheet): void {
+  for (const filter of model.ofKind(EnvoyFilter).filter(model.isGenerated)) {
+    const kind = readLimitPatches(filter).length > 0 ? RateLimitPolicy : AuthPolicy;
+    const policies = readSources(filter).flatMap(({ namespace, name }) => model.find(kind, namespace, name) ?? []);
+    const names = policies.filter(({ apiVersion }) => apiVersion === "kuadrant.io/v1").map(describeObject);
+    const notes = sheet.find(filter.metadata.annotations?.[ROUTE_ANNOTATION] ?? "")?.notes;
+    const note = `In force: ${names.join(", ")}.`;
+    if (names.length > 0 && !notes?.includes(note)) notes?.push(note);
+  }
 }

@@ -28,6 +28,7 @@ export const LIGHT: Theme = {
     unprotected: "#b34c08",
     unknown: "#8f6c00",
     warning: "#8f6c00",
+    overridden: "#5f6b7a",
   },
 };
 
@@ -46,6 +47,7 @@ const DARK: Theme = {
     unprotected: "#ffa057",
     unknown: "#e3c25a",
     warning: "#e3c25a",
+    overridden: "#aab4c0",
   },
 };
 

@@ -23,5 +23,5 @@ export function generatedRemovers({ meshFunction, operations, runtime }: Deploye
       }),
     });
   const owned = (meshFunction.reconcilers ?? []).flatMap(({ owns = [] }) => owns);
-  return [...owned.map(remover), ...(withdrawal ? [withdrawal] : [])];
+  return [...owned.map(remover), ...[withdrawal ?? []].flat()];
 }

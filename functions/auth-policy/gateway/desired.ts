@@ -2,6 +2,7 @@
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { mayBeIstio } from "../../../shared/mesh/istio/gateway-filter.ts";
 import type { GatewayNode, Topology } from "../../../shared/mesh/routing/nodes.ts";
 import { buildRouteTables } from "../../../shared/mesh/routing/route-table.ts";
 import { cached } from "../../../shared/runtime/collections.ts";
@@ -9,7 +10,7 @@ import type { Generated } from "../generated.ts";
 import { formatGuardKey, labelKey } from "../labels.ts";
 import type { AuthSettings } from "../settings.ts";
 import { readGatewayLabels } from "../takeover.ts";
-import { findGuards, listUnusableAddresses, mayBeIstio, needsGuard, type PolicyReach } from "./guards.ts";
+import { findGuards, listUnusableAddresses, needsGuard, type PolicyReach } from "./guards.ts";
 import { buildGuardObjects, type GuardObjects } from "./objects.ts";
 import { buildRoutePatches, type NameConflict, type PatchInputs } from "./route-patches.ts";
 

@@ -1,4 +1,5 @@
 /** Which gateway pods deny by default. */
+import { mayBeIstio, mayConfigure } from "../../../shared/mesh/istio/gateway-filter.ts";
 import { speaksHttp } from "../../../shared/mesh/routing/attachment.ts";
 import { deployedPods, servicesInAddresses, sharePods } from "../../../shared/mesh/routing/gateway-pods.ts";
 import type { GatewayNode, GatewayPods, Topology } from "../../../shared/mesh/routing/nodes.ts";
@@ -31,16 +32,6 @@ export interface Guard {
 export interface UnusableAddress {
   guardKey: string;
   problem: string;
-}
-
-/** Without this limit, a tenant's Gateway could aim a guard at anyone's pods. */
-export function mayConfigure(gateway: { namespace: string }, pods: { namespace: string }, settings: AuthSettings) {
-  return pods.namespace === gateway.namespace || settings.serviceNamespaces.includes(pods.namespace);
-}
-
-/** A gateway's pods outlive its class, so a gateway whose class is missing may still be Istio's. */
-export function mayBeIstio({ controllerName }: GatewayNode, settings: AuthSettings): boolean {
-  return controllerName === undefined || settings.controllers.includes(controllerName);
 }
 
 /** A policy that is applied before its route has then already guarded every gateway that the route can be attached to. */

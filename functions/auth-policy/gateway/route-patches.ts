@@ -10,6 +10,7 @@
  *
  * If the two rules change places, `/admin` arrives under the name `shop.site.1` and is refused until the patch follows.
  */
+
 import * as z from "zod";
 import {
   byAge,
@@ -21,6 +22,8 @@ import {
 } from "../../../shared/cluster/object.ts";
 import { listRuleClusters } from "../../../shared/mesh/istio/cluster-condition.ts";
 import type { Access, RouteTreatment, RuleCheck } from "../../../shared/mesh/istio/guard.ts";
+import type { Source } from "../../../shared/mesh/kuadrant/sources.ts";
+import type { Path } from "../../../shared/mesh/kuadrant/targets.ts";
 import { all, any, not, type Predicate } from "../../../shared/mesh/predicate/predicate.ts";
 import { isUnder } from "../../../shared/mesh/routing/hostnames.ts";
 import { byPrecedence, hostsPredicate, mayOverlap } from "../../../shared/mesh/routing/matches.ts";
@@ -28,15 +31,9 @@ import type { GatewayNode, ListenerNode, RouteNode } from "../../../shared/mesh/
 import { widenForRbac } from "../../../shared/mesh/routing/permissions.ts";
 import type { RouteEntry, RouteTable } from "../../../shared/mesh/routing/route-table.ts";
 import { cached, groupBy, unique } from "../../../shared/runtime/collections.ts";
-import type { Source } from "../labels.ts";
 
 /** The path from a listener to a route rule, for the requests of one virtual host. */
-export interface RulePath {
-  gateway: GatewayNode;
-  listener: ListenerNode;
-  route: RouteNode;
-  /** The index in the route's `spec.rules`. */
-  rule: number;
+export interface RulePath extends Path {
   hostname: string;
 }
 
@@ -57,6 +54,7 @@ export interface RoutePatch extends RouteTreatment {
 /** A rule that is denied, because no patch can tell it from one with another policy. */
 export interface NameConflict {
   route: RouteNode;
+  rule: number;
   message: string;
 }
 
@@ -139,7 +137,7 @@ function listServedRules(tables: readonly RouteTable[], { findPolicy }: PatchInp
     if (unique(restricting.map(({ access }) => JSON.stringify(access))).length > 1) {
       policy = { access: { type: "closed" }, sources: restricting.flatMap(({ sources }) => sources) };
       const message = `Gateways with different AuthPolicies serve it as ${virtualHost} from the same pods, so its requests there are denied. Attach it to one of them, or give it a policy of its own`;
-      conflicts.push({ route, message: `${describeRule(route, rule)} cannot be told apart: ${message}` });
+      conflicts.push({ route, rule, message: `${describeRule(route, rule)} cannot be told apart: ${message}` });
     }
     const accessId = JSON.stringify(policy.access);
     return { ...policy, route, index: rule, envoyName, virtualHost, hostname, entries, accessId };
@@ -216,5 +214,5 @@ function describeRule(route: RouteNode, index: number): string {
 function describeConflict(rule: ServedRule, holder: ServedRule): NameConflict {
   const clash = `has the name ${rule.envoyName} on ${rule.virtualHost}, as does ${describeRule(holder.route, holder.index)}`;
   const message = `${describeRule(rule.route, rule.index)} ${clash}, whose policy differs. Its requests there are denied until it has another name`;
-  return { route: rule.route, message };
+  return { route: rule.route, rule: rule.index, message };
 }

@@ -5,13 +5,14 @@ import { isRe2 } from "../../../shared/mesh/re2.ts";
 import { isJsonObject, member } from "../../../shared/patch/json.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { findMethodProblem, findSelectorProblem } from "./attributes.ts";
-import type { PolicySpec } from "./schema.ts";
-import { listRules } from "./sections.ts";
+import type { PolicyBody } from "./schema.ts";
+import { listRules, type NamedRule } from "./sections.ts";
 
 const MAX_DEPTH = 32;
 
 const conditionForms = z.union([
   z.strictObject({ selector: z.string().min(1), operator: z.enum(OPERATORS), value: z.string().optional() }),
+  z.strictObject({ predicate: z.string().min(1) }),
   z.strictObject({ patternRef: z.string() }),
   z.strictObject({ all: z.array(z.unknown()) }),
   z.strictObject({ any: z.array(z.unknown()) }),
@@ -20,57 +21,94 @@ const conditionForms = z.union([
 /** Where a condition is used. A named pattern is checked once by itself, and again for each place that refers to it. */
 type Use = "definition" | "policy when" | "rule when" | "authorization";
 
-export function findProblems(spec: PolicySpec): string[] {
-  const { patterns = {} } = spec;
-  const problems: string[] = [];
-  const checkedPatterns = new Set<string>();
+export interface PatternReference {
+  name: string;
+  field: string;
+  use: Use;
+}
 
-  function checkGroup(conditions: readonly unknown[], field: string, use: Use, depth = 0): void {
-    if (conditions.length === 0) problems.push(`${field} is empty, and needs at least one condition`);
+/** Patterns may come from another policy, and CEL has checks of its own, so those two are left to the caller. */
+interface Checked {
+  problems: string[];
+  references: PatternReference[];
+  predicates: { text: string; field: string }[];
+}
+
+export function checkConditions(conditions: readonly unknown[], place: string, use: Use, allowsCel = false): Checked {
+  const checked: Checked = { problems: [], references: [], predicates: [] };
+  const { problems, references, predicates } = checked;
+
+  function checkGroup(group: readonly unknown[], field: string, depth: number): void {
+    if (group.length === 0) problems.push(`${field} is empty, and needs at least one condition`);
     else if (depth > MAX_DEPTH) problems.push(`${field} is nested more than ${MAX_DEPTH} levels deep`);
-    else for (const [index, item] of conditions.entries()) checkCondition(item, `${field}[${index}]`, use, depth);
+    else for (const [index, item] of group.entries()) checkCondition(item, `${field}[${index}]`, depth);
   }
 
-  function checkCondition(item: unknown, field: string, use: Use, depth: number): void {
+  function checkCondition(item: unknown, field: string, depth: number): void {
     const condition = conditionForms.safeParse(item).data;
-    if (!condition) {
-      problems.push(`${field} needs exactly one of: patternRef, all, any, or a selector, operator and string value`);
+    if (!condition || ("predicate" in condition && !allowsCel)) {
+      const forms = `${allowsCel ? "predicate, " : ""}patternRef, all, any, or a selector, operator and string value`;
+      problems.push(`${field} needs exactly one of: ${forms}`);
     } else if ("all" in condition) {
-      checkGroup(condition.all, `${field}.all`, use, depth + 1);
+      checkGroup(condition.all, `${field}.all`, depth + 1);
     } else if ("any" in condition) {
-      checkGroup(condition.any, `${field}.any`, use, depth + 1);
+      checkGroup(condition.any, `${field}.any`, depth + 1);
     } else if ("patternRef" in condition) {
-      checkReference(condition.patternRef, field, use);
+      references.push({ name: condition.patternRef, field, use });
+    } else if ("predicate" in condition) {
+      predicates.push({ text: condition.predicate, field: `${field}.predicate` });
     } else {
       problems.push(...checkComparison({ ...condition, value: condition.value ?? "" }, field, use));
     }
   }
 
-  function checkReference(name: string, field: string, use: Use): void {
+  checkGroup(conditions, place, 0);
+  return checked;
+}
+
+export function checkRule({ rule, field, section }: NamedRule, { allowsCel }: { allowsCel: boolean }): Checked {
+  const hasOneMethod = section.methods.filter((method) => rule[method] !== undefined).length === 1;
+  const patterns = isJsonObject(rule.patternMatching) ? rule.patternMatching.patterns : undefined;
+  const groups = [
+    ...(rule.when?.length ? [checkConditions(rule.when, `${field}.when`, "rule when", allowsCel)] : []),
+    ...(Array.isArray(patterns)
+      ? [checkConditions(patterns, `${field}.patternMatching.patterns`, "authorization", allowsCel)]
+      : []),
+  ];
+  return {
+    problems: [
+      ...(hasOneMethod ? [] : [`${field} needs exactly one of: ${section.methods.join(", ")}`]),
+      ...groups.flatMap(({ problems }) => problems),
+    ],
+    references: groups.flatMap(({ references }) => references),
+    predicates: groups.flatMap(({ predicates }) => predicates),
+  };
+}
+
+/** The mistakes in the body of a v1beta2 policy, which is at `place`. */
+export function findProblems({ patterns = {}, when, rules }: PolicyBody, place: string): string[] {
+  const checkedPatterns = new Set<string>();
+  function checkReference({ name, field, use }: PatternReference): string[] {
     const group = member(patterns, name);
-    if (!Array.isArray(group)) {
-      problems.push(`${field}.patternRef names ${JSON.stringify(name)}, which spec.patterns lacks`);
-    } else if (!checkedPatterns.has(`${use} ${name}`)) {
-      checkedPatterns.add(`${use} ${name}`);
-      checkGroup(group, `spec.patterns.${name}`, use);
-    }
+    if (!Array.isArray(group))
+      return [`${field}.patternRef names ${JSON.stringify(name)}, which ${place}.patterns lacks`];
+    if (checkedPatterns.has(`${use} ${name}`)) return [];
+    checkedPatterns.add(`${use} ${name}`);
+    return checkConditions(group, `${place}.patterns.${name}`, use).problems;
   }
 
-  for (const [name, group] of Object.entries(patterns)) checkGroup(group, `spec.patterns.${name}`, "definition");
-  if (spec.when?.length) checkGroup(spec.when, "spec.when", "policy when");
-
-  const rules = listRules(spec.rules);
-  if (rules.length === 0) problems.push("spec.rules has no rule, so it would admit everyone; check its spelling");
-  for (const { rule, field, section } of rules) {
-    if (section.methods.filter((method) => rule[method] !== undefined).length !== 1) {
-      problems.push(`${field} needs exactly one of: ${section.methods.join(", ")}`);
-    }
-    if (rule.when?.length) checkGroup(rule.when, `${field}.when`, "rule when");
-    if (isJsonObject(rule.patternMatching) && Array.isArray(rule.patternMatching.patterns)) {
-      checkGroup(rule.patternMatching.patterns, `${field}.patternMatching.patterns`, "authorization");
-    }
-  }
-  return unique(problems);
+  const named = listRules(rules, place);
+  const checked = [
+    ...Object.entries(patterns).map(([name, group]) =>
+      checkConditions(group, `${place}.patterns.${name}`, "definition"),
+    ),
+    ...(when?.length ? [checkConditions(when, `${place}.when`, "policy when")] : []),
+    ...named.map((rule) => checkRule(rule, { allowsCel: false })),
+  ];
+  return unique([
+    ...checked.flatMap(({ problems, references }) => [...problems, ...references.flatMap(checkReference)]),
+    ...(named.length === 0 ? [`${place}.rules has no rule, so it would admit everyone; check its spelling`] : []),
+  ]);
 }
 
 function checkComparison({ selector, operator, value }: Comparison, field: string, use: Use): string[] {

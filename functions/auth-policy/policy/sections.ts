@@ -1,21 +1,24 @@
 /** The six maps of named rules, handled alike. */
 import { isJsonObject, type JsonObject } from "../../../shared/patch/json.ts";
-import { type AuthRule, type Rules, SECTIONS } from "./rules-schema.ts";
+import { type AuthRule, type Rules, type Section, V1BETA2_RULES } from "./rules-schema.ts";
 
 export interface NamedRule {
   rule: AuthRule;
   /** As messages name it: `spec.rules.authentication.sso`. */
   field: string;
-  section: (typeof SECTIONS)[number];
+  name: string;
+  section: Section;
 }
 
-export function listRules(rules: Rules = {}): NamedRule[] {
-  return SECTIONS.flatMap((section) => {
+/** `body` is the field that holds `rules`, such as `spec.defaults`. */
+export function listRules(rules: Rules | undefined, body: string, sections = V1BETA2_RULES.sections): NamedRule[] {
+  return sections.flatMap((section) => {
     const steps: readonly string[] = section.path;
     const map = steps.reduce<unknown>((parent, step) => (isJsonObject(parent) ? parent[step] : undefined), rules);
     return Object.entries((map ?? {}) as Record<string, AuthRule>).map(([name, rule]) => ({
       rule,
-      field: ["spec.rules", ...steps, name].join("."),
+      name,
+      field: [body, "rules", ...steps, name].join("."),
       section,
     }));
   });
@@ -24,7 +27,7 @@ export function listRules(rules: Rules = {}): NamedRule[] {
 /** A copy with each rule replaced, and without the maps that are empty. */
 export function mapRules(rules: Rules, replace: (rule: AuthRule) => JsonObject): JsonObject {
   const { authentication, metadata, authorization, callbacks, response } = rules;
-  const each = (map: Record<string, AuthRule> = {}) =>
+  const each = (map: Record<string, JsonObject> = {}) =>
     compact(Object.fromEntries(Object.entries(map).map(([name, rule]) => [name, replace(rule)])));
   const success = compact({
     headers: each(response?.success?.headers),

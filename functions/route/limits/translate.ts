@@ -6,10 +6,11 @@
  *     descriptors[0]["method"] == "POST"
  */
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { quoteCel } from "../../../shared/mesh/cel/text.ts";
 import { GATE_KEY, STAGES } from "../../../shared/mesh/limitador/stages.ts";
+import { textProblem } from "../../../shared/mesh/limitador/text.ts";
 import type { Parsed } from "../../../shared/runtime/parse.ts";
 import type { Limit } from "../policy/schema.ts";
-import { celString, textProblem } from "../policy/text.ts";
 
 /** A hundred years. Limitador panics when a window's end overflows its clock. */
 export const MAX_SECONDS = 100 * 365 * 24 * 60 * 60;
@@ -42,7 +43,7 @@ export function translateLimit(policy: KubeObject, limit: Limit): Parsed<Transla
 
   const gate = { key: GATE_KEY, operator: "==", value: qualifiedName(policy.metadata) };
   const conditions = [gate, ...comparisons].map(
-    ({ key, operator, value }) => `${descriptorValue(key)} ${operator} ${celString(value)}`,
+    ({ key, operator, value }) => `${descriptorValue(key)} ${operator} ${quoteCel(value)}`,
   );
   return {
     ok: true,
@@ -68,5 +69,5 @@ function rangeProblem({ namespace, max_value, seconds }: Limit): string | undefi
 }
 
 function descriptorValue(key: string): string {
-  return `descriptors[0][${celString(key)}]`;
+  return `descriptors[0][${quoteCel(key)}]`;
 }

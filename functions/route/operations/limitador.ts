@@ -1,13 +1,12 @@
 /** The Limitador, as the commands that operate a cluster see it. */
 import * as z from "zod";
-import { broken, type Fault } from "../../../shared/app/fault.ts";
-import { describeObject, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import type { Fault } from "../../../shared/app/fault.ts";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { requireLimitador } from "../../../shared/mesh/limitador/instance.ts";
 import { defineReconciler, type Reconciler } from "../../../shared/reconcile/reconciler.ts";
-import { summarize } from "../../../shared/runtime/parse.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
-import { findLimitador } from "../inputs/limitador.ts";
 import { readIntent } from "../labels.ts";
 import { limitsReconciler } from "../limits/reconciler.ts";
 import type { RouteSettings } from "../settings.ts";
@@ -22,26 +21,14 @@ export function limitsIn(object: KubeObject | undefined): unknown[] {
 
 export function checkLimitador(reader: Reader, routes: readonly KubeObject[], settings: RouteSettings) {
   const limited = routes.filter((route) => readIntent(route).policy !== undefined);
-  return requireLimitador(reader, settings, limited, "the rate limits of these are not in force");
+  return requireLimitador(reader, settings.limitador, limited, "the rate limits of these are not in force");
 }
 
 /** Without a Limitador, a sweep takes away the filter that connects a namespace's sidecars to the old one. */
 export async function limitadorObstacles(reader: Reader, settings: RouteSettings): Promise<Fault[]> {
   const filters = (await ifServed(reader.list(EnvoyFilter))) ?? [];
   const legacy = filters.filter((filter) => isLegacyFilter(filter) && isManaged(settings, filter.metadata.namespace));
-  return requireLimitador(reader, settings, legacy, "nothing could take over the rate limits of these");
-}
-
-async function requireLimitador(
-  reader: Reader,
-  { limitador }: RouteSettings,
-  users: readonly KubeObject[],
-  consequence: string,
-): Promise<Fault[]> {
-  if (users.length === 0 || (await findLimitador(reader, limitador)).object) return [];
-  const problem = `Limitador ${qualifiedName(limitador)} does not exist, so ${consequence}: ${summarize(users.map(describeObject))}.`;
-  const remedy = "Run Limitador 2.3 or later with its operator, or name yours in MESHWRIGHT_LIMITADOR.";
-  return [broken("LimitadorNotFound", problem, remedy)];
+  return requireLimitador(reader, settings.limitador, legacy, "nothing could take over the rate limits of these");
 }
 
 /** The usual reconciler, on a cluster that seems to have no policy: it takes our entries out of the list. */

@@ -3,12 +3,12 @@ import * as z from "zod";
 import { defineKind } from "../../../shared/cluster/kind.ts";
 import { describeObject, isTerminating, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ourEntries, policyOf } from "../../../shared/mesh/limitador/entries.ts";
+import { findLimitador } from "../../../shared/mesh/limitador/instance.ts";
 import { Limitador, RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
 import { type Finding, invalid, type Plan, warning } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
-import { findLimitador } from "../inputs/limitador.ts";
 import type { RouteSettings } from "../settings.ts";
 import { limitsIn } from "./limitador.ts";
 

@@ -1,8 +1,8 @@
 /** A policy's actions, as far as Envoy accepts them. One that it rejects would stop every update of the listener. */
 
 import { STAGES, type Stage } from "../../../shared/mesh/limitador/stages.ts";
+import { textProblem } from "../../../shared/mesh/limitador/text.ts";
 import type { Action, PolicySpec } from "./schema.ts";
-import { textProblem } from "./text.ts";
 
 export const MAX_ACTIONS = 128;
 const MAX_METADATA_DEPTH = 32;

@@ -3,6 +3,7 @@
 import { EndpointSlice, Namespace, Service } from "../../../shared/cluster/core-kinds.ts";
 import type { KubeObject, ObjectName } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
+import { type FoundLimitador, findLimitador } from "../../../shared/mesh/limitador/instance.ts";
 import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
 import { Route, type RouteSpec, readRoute } from "../../../shared/mesh/routing/openshift-route.ts";
 import {
@@ -14,7 +15,6 @@ import {
 import type { ObserveContext } from "../../../shared/reconcile/reconciler.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import type { Parsed } from "../../../shared/runtime/parse.ts";
-import { type FoundLimitador, findLimitador } from "../inputs/limitador.ts";
 import { asksForProtection, type Intent, readIntent, readRouteName } from "../labels.ts";
 
 /** Past this many Services, naming each would make the request's URL too long. */

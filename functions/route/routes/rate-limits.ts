@@ -3,9 +3,9 @@
  * the Limitador is missing or broken, the filters that the Route has stay as they are.
  */
 import { type KubeObject, type ObjectName, qualifiedName } from "../../../shared/cluster/object.ts";
+import { type Address, readAddress } from "../../../shared/mesh/limitador/instance.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
 import { cached } from "../../../shared/runtime/collections.ts";
-import { type Address, readAddress } from "../inputs/limitador.ts";
 import { type UsablePolicy, usePolicy } from "../policy/usable.ts";
 import { DESCRIPTORS_PREFIX, descriptorsFilter } from "./descriptors.ts";
 import type { RateLimitInputs } from "./observe.ts";

@@ -3,10 +3,10 @@ import { EndpointSlice, Namespace, Service } from "../../../shared/cluster/core-
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
 import { ownedEnvoyFilters } from "../../../shared/desired/envoy-filter.ts";
+import { watchLimitador } from "../../../shared/mesh/limitador/instance.ts";
 import { RateLimitPolicy } from "../../../shared/mesh/limitador/kinds.ts";
 import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { defineReconciler, type LocalReference } from "../../../shared/reconcile/reconciler.ts";
-import { watchLimitador } from "../inputs/limitador.ts";
 import { readIntent, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
 import { hasLabelledRoute, mayChangePorts, skipOthersObjects, withoutEndpoints } from "./filters.ts";

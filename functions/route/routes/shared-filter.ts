@@ -2,16 +2,14 @@
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { ownerReference } from "../../../shared/cluster/ownership.ts";
 import { type ConfigPatch, envoyFilter } from "../../../shared/desired/envoy-filter.ts";
+import { type Address, emitLimitadorCluster } from "../../../shared/mesh/limitador/instance.ts";
 import { POSTAUTH, PREAUTH, type Stage } from "../../../shared/mesh/limitador/stages.ts";
 import type { JsonObject } from "../../../shared/patch/json.ts";
-import type { Address } from "../inputs/limitador.ts";
 
 export const SHARED_FILTER_NAME = "kuadrant-ratelimit-http-filter";
 
-// Envoy sends the cluster's name as `:authority`, and Limitador rejects the `|` in the names that Istio gives.
 const CLUSTER = "rate-limit-cluster";
 const CONNECTION_MANAGER = "envoy.filters.network.http_connection_manager";
-const PROTOCOL_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
 
 /** The filter has no selector, since two copies on one pod would count each request twice. It is idle without a descriptor. */
 export function sharedFilter(
@@ -51,20 +49,7 @@ function rateLimitFilter(stage: Stage, operation: ConfigPatch["patch"]["operatio
   };
 }
 
-function limitadorCluster({ host, port }: Address): ConfigPatch {
-  const endpoint = { address: { socket_address: { address: host, port_value: port } } };
-  const value = {
-    name: CLUSTER,
-    type: "STRICT_DNS",
-    connect_timeout: "1s",
-    lb_policy: "ROUND_ROBIN",
-    typed_extension_protocol_options: {
-      [PROTOCOL_OPTIONS]: {
-        "@type": `type.googleapis.com/${PROTOCOL_OPTIONS}`,
-        explicit_http_config: { http2_protocol_options: {} },
-      },
-    },
-    load_assignment: { cluster_name: CLUSTER, endpoints: [{ lb_endpoints: [{ endpoint }] }] },
-  };
+function limitadorCluster(address: Address): ConfigPatch {
+  const value = emitLimitadorCluster(CLUSTER, address);
   return { applyTo: "CLUSTER", match: { context: "SIDECAR_OUTBOUND" }, patch: { operation: "ADD", value } };
 }

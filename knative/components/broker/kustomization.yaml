@@ -23,6 +23,22 @@ patches:
             function: traffic-target
   - target:
       kind: ApiServerSource
+      labelSelector: app.kubernetes.io/part-of=meshwright,meshwright.io/function=rate-limit-policy
+    patch: |
+      - op: add
+        path: /spec/sink
+        value:
+          ref:
+            apiVersion: eventing.knative.dev/v1
+            kind: Broker
+            name: meshwright
+      - op: add
+        path: /spec/ceOverrides
+        value:
+          extensions:
+            function: rate-limit-policy
+  - target:
+      kind: ApiServerSource
       labelSelector: app.kubernetes.io/part-of=meshwright,meshwright.io/function=auth-policy
     patch: |
       - op: add

@@ -22,6 +22,26 @@ spec:
 apiVersion: eventing.knative.dev/v1
 kind: Trigger
 metadata:
+  name: rate-limit-policy
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+spec:
+  broker: meshwright
+  filter:
+    attributes:
+      function: rate-limit-policy
+  subscriber:
+    ref:
+      apiVersion: serving.knative.dev/v1
+      kind: Service
+      name: rate-limit-policy
+    audience: meshwright.io/meshwright
+---
+apiVersion: eventing.knative.dev/v1
+kind: Trigger
+metadata:
   name: auth-policy
   namespace: meshwright
   labels:

@@ -7,10 +7,26 @@ patches:
       group: rbac.authorization.k8s.io
       version: v1
       kind: ClusterRole
+      name: meshwright-rate-limit-policy
+    patch: |
+      - op: remove
+        path: /rules/18
+  - target:
+      group: serving.knative.dev
+      version: v1
+      kind: Service
+      name: rate-limit-policy
+    patch: |
+      - op: remove
+        path: /spec/template/spec/containers/0/args/2
+  - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: ClusterRole
       name: meshwright-auth-policy
     patch: |
       - op: remove
-        path: /rules/19
+        path: /rules/23
   - target:
       group: serving.knative.dev
       version: v1

@@ -51,6 +51,48 @@ patches:
       group: rbac.authorization.k8s.io
       version: v1
       kind: ClusterRole
+      name: meshwright-rate-limit-policy
+    patch: |
+      - op: add
+        path: /rules/-
+        value:
+          apiGroups:
+            - authentication.k8s.io
+          resources:
+            - tokenreviews
+          verbs:
+            - create
+  - target:
+      group: serving.knative.dev
+      version: v1
+      kind: Service
+      name: rate-limit-policy
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: MESHWRIGHT_VERIFY_SENDERS
+          value: "true"
+  - target:
+      group: apps
+      version: v1
+      kind: Deployment
+      name: rate-limit-policy-adapter
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: K_AUDIENCE
+          value: meshwright.io/meshwright
+      - op: add
+        path: /spec/template/spec/containers/0/env/-
+        value:
+          name: K_OIDC_SERVICE_ACCOUNT
+          value: rate-limit-policy-adapter
+  - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: ClusterRole
       name: meshwright-auth-policy
     patch: |
       - op: add

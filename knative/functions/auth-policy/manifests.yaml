@@ -61,6 +61,13 @@ rules:
   - apiGroups:
       - gateway.networking.k8s.io
     resources:
+      - referencegrants
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
       - gatewayclasses
     verbs:
       - get
@@ -138,6 +145,24 @@ rules:
       - gateway.networking.k8s.io
     resources:
       - httproutes
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - gateways/status
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes/status
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - grpcroutes/status
     verbs:
       - patch
   - apiGroups:
@@ -359,6 +384,14 @@ rules:
       - gateway.networking.x-k8s.io
     resources:
       - xlistenersets
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
     verbs:
       - get
       - list

@@ -804,6 +804,514 @@ metadata:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: rate-limit-policy
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: meshwright-rate-limit-policy
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+rules:
+  - apiGroups:
+      - kuadrant.io
+    resources:
+      - ratelimitpolicies
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - limitador.kuadrant.io
+    resources:
+      - limitadors
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - gateways
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - grpcroutes
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - listenersets
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.x-k8s.io
+    resources:
+      - xlistenersets
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - gatewayclasses
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - services
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - kuadrant.io
+    resources:
+      - authpolicies
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - networking.istio.io
+    resources:
+      - envoyfilters
+    verbs:
+      - get
+      - list
+      - create
+      - update
+      - delete
+  - apiGroups:
+      - kuadrant.io
+    resources:
+      - ratelimitpolicies/status
+    verbs:
+      - patch
+  - apiGroups:
+      - limitador.kuadrant.io
+    resources:
+      - limitadors
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - gateways/status
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes/status
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - grpcroutes/status
+    verbs:
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - list
+      - create
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: meshwright-rate-limit-policy
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: meshwright-rate-limit-policy
+subjects:
+  - kind: ServiceAccount
+    name: rate-limit-policy
+    namespace: meshwright
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: meshwright-rate-limit-policy
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+rules:
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - create
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    resourceNames:
+      - meshwright-sweep-rate-limit-policy
+    verbs:
+      - get
+      - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: meshwright-rate-limit-policy
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: meshwright-rate-limit-policy
+subjects:
+  - kind: ServiceAccount
+    name: rate-limit-policy
+    namespace: meshwright
+---
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: rate-limit-policy
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+    meshwright.io/duty: events
+    networking.knative.dev/visibility: cluster-local
+spec:
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/part-of: meshwright
+        meshwright.io/function: rate-limit-policy
+        meshwright.io/duty: events
+      annotations:
+        autoscaling.knative.dev/max-scale: "1"
+    spec:
+      serviceAccountName: rate-limit-policy
+      enableServiceLinks: false
+      timeoutSeconds: 300
+      containers:
+        - name: meshwright
+          image: meshwright
+          args:
+            - serve
+            - rate-limit-policy
+            - --create-crds
+          env:
+            - name: MESHWRIGHT_NAMESPACE
+              value: meshwright
+          resources:
+            requests:
+              cpu: 50m
+              memory: 160Mi
+            limits:
+              memory: 1Gi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
+          livenessProbe:
+            httpGet:
+              path: /healthz
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: rate-limit-policy-sources
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: meshwright-rate-limit-policy-sources
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+rules:
+  - apiGroups:
+      - kuadrant.io
+    resources:
+      - ratelimitpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - limitador.kuadrant.io
+    resources:
+      - limitadors
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - gateways
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - grpcroutes
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - listenersets
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - networking.istio.io
+    resources:
+      - envoyfilters
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.x-k8s.io
+    resources:
+      - xlistenersets
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: meshwright-rate-limit-policy-sources
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: meshwright-rate-limit-policy-sources
+subjects:
+  - kind: ServiceAccount
+    name: rate-limit-policy-sources
+    namespace: meshwright
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: rate-limit-policy-adapter-ratelimitpolicies
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+    meshwright.io/duty: watch
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/part-of: meshwright
+      meshwright.io/function: rate-limit-policy
+      meshwright.io/duty: watch
+      app.kubernetes.io/name: rate-limit-policy-adapter-ratelimitpolicies
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/part-of: meshwright
+        meshwright.io/function: rate-limit-policy
+        meshwright.io/duty: watch
+        app.kubernetes.io/name: rate-limit-policy-adapter-ratelimitpolicies
+    spec:
+      serviceAccountName: rate-limit-policy-sources
+      enableServiceLinks: false
+      containers:
+        - name: receive-adapter
+          image: apiserver-receive-adapter
+          env:
+            - name: NAME
+              value: rate-limit-policy-adapter-ratelimitpolicies
+            - name: NAMESPACE
+              value: meshwright
+            - name: SYSTEM_NAMESPACE
+              value: knative-eventing
+            - name: K_SINK
+              value: http://rate-limit-policy.meshwright.svc
+            - name: K_SOURCE_CONFIG
+              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"kuadrant.io","Version":"v1","Resource":"ratelimitpolicies"}}]}'
+          readinessProbe:
+            httpGet:
+              path: /readiness
+              port: 8080
+          livenessProbe:
+            httpGet:
+              path: /health
+              port: 8080
+          resources:
+            requests:
+              cpu: 10m
+              memory: 64Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: rate-limit-policy-adapter
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+    meshwright.io/duty: watch
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/part-of: meshwright
+      meshwright.io/function: rate-limit-policy
+      meshwright.io/duty: watch
+      app.kubernetes.io/name: rate-limit-policy-adapter
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/part-of: meshwright
+        meshwright.io/function: rate-limit-policy
+        meshwright.io/duty: watch
+        app.kubernetes.io/name: rate-limit-policy-adapter
+    spec:
+      serviceAccountName: rate-limit-policy-sources
+      enableServiceLinks: false
+      containers:
+        - name: receive-adapter
+          image: apiserver-receive-adapter
+          env:
+            - name: NAME
+              value: rate-limit-policy-adapter
+            - name: NAMESPACE
+              value: meshwright
+            - name: SYSTEM_NAMESPACE
+              value: knative-eventing
+            - name: K_SINK
+              value: http://rate-limit-policy.meshwright.svc
+            - name: K_SOURCE_CONFIG
+              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"httproutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}},{"gvr":{"Group":"networking.istio.io","Version":"v1alpha3","Resource":"envoyfilters"}}]}'
+          readinessProbe:
+            httpGet:
+              path: /readiness
+              port: 8080
+          livenessProbe:
+            httpGet:
+              path: /health
+              port: 8080
+          resources:
+            requests:
+              cpu: 10m
+              memory: 64Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
+---
+apiVersion: sources.knative.dev/v1
+kind: PingSource
+metadata:
+  name: rate-limit-policy
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+    meshwright.io/can-stop: "true"
+spec:
+  schedule: "* * * * *"
+  sink:
+    ref:
+      apiVersion: serving.knative.dev/v1
+      kind: Service
+      name: rate-limit-policy
+    audience: meshwright.io/meshwright
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
   name: auth-policy
   namespace: meshwright
   labels:
@@ -857,6 +1365,13 @@ rules:
       - gateway.networking.x-k8s.io
     resources:
       - xlistenersets
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
     verbs:
       - get
       - list
@@ -940,6 +1455,24 @@ rules:
       - gateway.networking.k8s.io
     resources:
       - httproutes
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - gateways/status
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - httproutes/status
+    verbs:
+      - patch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - grpcroutes/status
     verbs:
       - patch
   - apiGroups:
@@ -1161,6 +1694,14 @@ rules:
       - gateway.networking.x-k8s.io
     resources:
       - xlistenersets
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
     verbs:
       - get
       - list

@@ -2,10 +2,13 @@
  * What Authorino does with a request: the AuthConfig that it picks, and the rules that then run.
  * https://docs.kuadrant.io/latest/authorino/docs/architecture/#the-auth-pipeline-aka-enforcing-protection-in-request-time
  */
+
 import { byAge, type KubeObject } from "../../cluster/object.ts";
 import { AuthConfig, hostsOf, readinessOf } from "../../mesh/authorino/auth-config.ts";
 import { indexHosts } from "../../mesh/authorino/host-lookup.ts";
 import { type AuthRule, readAuthRules } from "../../mesh/authorino/rules.ts";
+import { AuthPolicy } from "../../mesh/kuadrant/kinds.ts";
+import { readSources } from "../../mesh/kuadrant/sources.ts";
 import { evaluate } from "../../mesh/predicate/evaluate.ts";
 import type { Facts } from "../../mesh/predicate/fields.ts";
 import { all, any, certainly, not, type Predicate, possibly } from "../../mesh/predicate/predicate.ts";
@@ -37,7 +40,7 @@ export function authorinoByHost(model: Model, requests: readonly Predicate[]): H
   const cases = hosts.candidatesFor(all(requests)).map(
     ({ entry, when }): Case => ({
       when,
-      next: [cached(hops, entry, () => configHop(entry))],
+      next: [cached(hops, entry, () => configHop(model, entry))],
       explainUnknown: (_, reason) => [`Authorino picks its AuthConfig by Host, and ${reason}`],
     }),
   );
@@ -49,8 +52,14 @@ export function authorinoByKey(model: Model, key: string): Hop {
   const { keys, hops } = indexConfigs(model);
   return cached(hops, key, () => {
     const config = keys().find(key);
-    return config ? configHop(config, key) : firstMatch([noConfig(model, () => key)]);
+    return config ? configHop(model, config, key) : firstMatch([noConfig(model, () => key)]);
   });
+}
+
+/** The policy behind a lookup key, if that is one policy. */
+export function findPolicyByKey(model: Model, key: string): KubeObject | undefined {
+  const config = indexConfigs(model).keys().find(key);
+  return config && model.sourceOf(config);
 }
 
 /** Other files or clusters may hold an AuthConfig for the name, so the request is not called denied. */
@@ -66,14 +75,27 @@ function noConfig({ offline }: Model, readName: (facts: Facts) => unknown): Case
   };
 }
 
-function configHop(config: KubeObject, lookupKey?: string): Hop {
+function configHop(model: Model, config: KubeObject, lookupKey?: string): Hop {
   return firstMatch(() => {
     const { when, rules } = readAuthRules(config, lookupKey);
+    // The route's patch has named a policy that is in force alone.
+    const sources = readSources(config);
+    const merged =
+      sources.length > 1
+        ? sources.map(({ namespace, name, parts }) => ({ object: model.find(AuthPolicy, namespace, name), parts }))
+        : [];
+    const contributors = merged.map(({ object }): TraceStep => ({ stage: "policy", object, text: "" }));
+    const findHolder = ({ section, name }: AuthRule) =>
+      merged.find(({ parts }) => parts?.includes(`${section}.${name}`))?.object;
     const configStep = (text: string): TraceStep => ({ stage: "auth config", object: config, text });
     return [
       {
         when,
-        steps: (facts) => [configStep(""), ...rules.flatMap((rule) => traceRule(rule, facts))],
+        steps: (facts) => [
+          ...contributors,
+          configStep(""),
+          ...rules.flatMap((rule) => traceRule(rule, facts).map((step) => ({ ...step, object: findHolder(rule) }))),
+        ],
         next: [rulesHop(rules)],
         explainUnknown: (_, reason) => [`Authorino checks it only if ${reason}`],
       },

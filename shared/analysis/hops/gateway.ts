@@ -7,6 +7,7 @@
  * 4. The layers at the gateway's own pod.
  * 5. One of the rule's backends, whose pod sees the gateway as the caller.
  */
+
 import { describeObject, type KubeObject, qualifiedName } from "../../cluster/object.ts";
 import { EnvoyFilter } from "../../desired/envoy-filter.ts";
 import { CUSTOM_RULE_CONDITION, TAG_CONDITION, TCP_CONDITION } from "../../mesh/authorino/route-keys.ts";
@@ -36,6 +37,7 @@ import { type Model, perModel } from "../model.ts";
 import { readRemoteAddress } from "../request-facts.ts";
 import { forwardByRule } from "../route-backends.ts";
 import type { Workload } from "../workloads.ts";
+import { findPolicyByKey } from "./authorino.ts";
 import { recordRoute } from "./forward.ts";
 import {
   always,
@@ -137,7 +139,8 @@ function followRoute(
 
   const throughProxy = (proxy: GatewayProxy): Case => {
     const { hops: checkHops, lookupKey } = checkRoute(model, proxy.workload, virtualHost, entry);
-    const routed = { hosts: isOnHost(virtualHost.hostname), lookupKey };
+    const envoyRoute = { virtualHost: virtualHost.envoyName, name: entry.envoyName };
+    const routed = { hosts: isOnHost(virtualHost.hostname), lookupKey, envoyRoute };
     const port = proxy.port?.toString() ?? unknown("the port is not known");
     const next = [
       changing({ port, ...NO_METADATA, ...enterGateway(model, proxy.workload) }),
@@ -173,8 +176,10 @@ export const NO_METADATA: FactChanges = {
   [`metadata ${TCP_CONDITION}`]: null,
 };
 
-function patchHop(model: Model, { filter, routeName }: RoutePatch, { admits, tags }: RouteCheck): Hop {
-  const source = model.sourceOf(filter);
+function patchHop(model: Model, { filter, routeName }: RoutePatch, { admits, tags, lookupKey }: RouteCheck): Hop {
+  // A filter may hold the patches of rules with different policies, and then only the key tells whose this one is.
+  const source =
+    lookupKey === undefined ? model.sourceOf(filter) : (findPolicyByKey(model, lookupKey) ?? model.sourceOf(filter));
   const trace = (text: string) => (): TraceStep[] => [
     ...(source ? [{ stage: "policy", object: source, text: "" }] : []),
     { stage: "route check", object: filter, text: `${routeName} ${text}` },

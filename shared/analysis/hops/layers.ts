@@ -2,6 +2,7 @@
  * The layers that a request meets at a pod, in their order. To teach the analysis a new kind of enforcement, add a
  * layer here: `explain`, `diff` and `graph` need no other change.
  */
+
 import { qualifiedName } from "../../cluster/object.ts";
 import { PeerAuthentication } from "../../mesh/istio/kinds.ts";
 import { indexPeerModes, type PeerMode, readPeerSelector } from "../../mesh/istio/peer-authentication.ts";
@@ -19,6 +20,7 @@ import type { Workload } from "../workloads.ts";
 import { assumptionLayer } from "./assumptions.ts";
 import { authorinoByHost, authorinoByKey } from "./authorino.ts";
 import { authorizationHops, type FindAuthorizer } from "./authorization.ts";
+import { gatewayLimitLayer } from "./gateway-limits.ts";
 import { allow, always, type Case, changing, deny, firstMatch, type Hop } from "./hop.ts";
 import { networkLayer } from "./network.ts";
 import { rateLimitLayer } from "./rate-limits.ts";
@@ -215,8 +217,10 @@ const LAYERS: readonly Layer[] = [
   mutualTls,
   portProtocol,
   rateLimitLayer("preauth"),
+  gatewayLimitLayer({ isAfterAuth: false }),
   authorization,
   rateLimitLayer("postauth"),
+  gatewayLimitLayer({ isAfterAuth: true }),
 ];
 
 export function listLayers(model: Model): Layer[] {

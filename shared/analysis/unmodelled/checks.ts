@@ -3,6 +3,7 @@
  * that becomes a LoadBalancer. Each kind is one check in these tables. Its code is listed in docs/explain.md, and must
  * not change, because users depend on it.
  */
+
 import * as z from "zod";
 import { ConfigMap, Namespace, Secret, Service } from "../../cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../cluster/kind.ts";
@@ -35,6 +36,7 @@ import { withoutHarmless } from "./harmless.ts";
 import { explainNewExposure, listensMore } from "./network-exposure.ts";
 import { findNewCallers } from "./new-callers.ts";
 import { findNewIngress } from "./new-ingress.ts";
+import { findOtherResponses, OTHER_RESPONSE, readSuccessResponse } from "./other-responses.ts";
 import {
   explainMissingPartner,
   explainNewIstioIngress,
@@ -121,10 +123,11 @@ const CONFIGURATION_CHECKS: Readonly<Record<string, (comparison: Comparison) => 
     }),
   "new-caller": ({ before, after, predecessors }) => findNewCallers(before, after, predecessors),
   "service-target": ({ before, after, predecessors }) => findMovedServices(before, after, predecessors),
+  "response-to-backend": ({ before, after }) => findOtherResponses(before, after),
   "new-ingress": ({ before, after }) => findNewIngress(before, after),
 };
 
-export const UNMODELLED_CODES = [...Object.keys(OBJECT_CHECKS), ...Object.keys(CONFIGURATION_CHECKS)];
+export const UNMODELLED_CODES = Object.keys({ ...OBJECT_CHECKS, ...CONFIGURATION_CHECKS });
 
 export function listUnmodelledChanges(changes: readonly ObjectChange[], before: Model, after: Model): AccessChange[] {
   if (changes.length === 0) return [];
@@ -304,11 +307,8 @@ function explainMissingTarget(model: Model, policy: KubeObject, { kind, name }: 
   );
 }
 
-const responding = z.object({ response: z.object({ success: z.unknown() }) });
-
 function explainOtherResponse(earlier: KubeObject, later: KubeObject): string | false {
-  const [was, is] = [earlier, later].map(({ spec }) => responding.safeParse(spec).data?.response.success);
-  return !equalJson(was, is) && "it tells backends something else about the callers that it lets through";
+  return !equalJson(readSuccessResponse(earlier), readSuccessResponse(later)) && OTHER_RESPONSE;
 }
 
 function explainListenersWithoutRoutes(earlier: KubeObject, later: KubeObject, { after }: Comparison): string | false {

@@ -5,8 +5,13 @@
  *     { selector: request.method, operator: neq, value: GET }           the method is not GET
  *     { selector: auth.identity.group, operator: eq, value: admin }     unknown, since it needs the caller's identity
  */
+
 import * as z from "zod";
 import { type JsonObject, member } from "../../patch/json.ts";
+import { BEFORE_AUTH, compilePredicate, listAttributes } from "../cel/compile.ts";
+import { type Expression, listOperands, readText } from "../cel/expression.ts";
+import { ENVOY_FIELDS, readCondition } from "../cel/predicates.ts";
+import { parseCel } from "../cel/text.ts";
 import { matchesPattern } from "../predicate/evaluate.ts";
 import type { Field } from "../predicate/fields.ts";
 import { exact, exactPath, type Pattern } from "../predicate/patterns.ts";
@@ -19,6 +24,8 @@ export interface ConditionContext {
   patterns: JsonObject;
   /** The key under which the gateway had the AuthConfig looked up, if it was not by `Host`. */
   lookupKey?: string;
+  /** The conditions are inside an `any`, which fails as a whole if one of them fails to evaluate. */
+  isAlternative?: boolean;
 }
 
 const nestedList = z.array(z.unknown());
@@ -43,7 +50,7 @@ export function readConditions(list: unknown, context: ConditionContext): Predic
     return [
       ...(named ? readConditions(named, { ...context, patterns: {} }) : readOwnTest(item, context)),
       ...(item.all?.length ? [all(readConditions(item.all, context))] : []),
-      ...(item.any?.length ? [any(readConditions(item.any, context))] : []),
+      ...(item.any?.length ? [any(readConditions(item.any, { ...context, isAlternative: true }))] : []),
     ];
   });
 }
@@ -52,7 +59,7 @@ function readOwnTest(
   { selector, operator, value, predicate }: z.output<typeof condition>,
   context: ConditionContext,
 ): Predicate[] {
-  if (!operator) return predicate ? [unknownCondition(predicate)] : [];
+  if (!operator) return predicate ? [readCelPredicate(predicate, context)] : [];
   const notModelled = unknownCondition(`${selector} ${operator} ${value}`);
   const isModelled = operator === "eq" || operator === "neq" || (operator === "matches" && isRe2(value));
   if (!isModelled) return [notModelled];
@@ -64,6 +71,27 @@ function readOwnTest(
       : selectorMatches(selector, pattern);
   if (matches === undefined) return [notModelled];
   return [operator === "neq" ? not(matches) : matches];
+}
+
+/** The attributes that mean the same to Authorino as to Envoy, but for the decoding of the path. */
+const CEL_FIELDS = new Map<string, Field>([...ENVOY_FIELDS, ["url_path", "decoded path"]]);
+
+/** Authorino finds a header only by its name in lower case, and never finds `host`. */
+function readCelPredicate(text: string, { isAlternative }: ConditionContext): Predicate {
+  const [source, compiled] = [parseCel(text), compilePredicate(text, BEFORE_AUTH)];
+  if (!source.ok || !compiled.ok) return unknownCondition(text);
+  const listTexts = (node: Expression): string[] =>
+    node.type === "select"
+      ? [node.field, ...listTexts(node.operand)]
+      : [readText(node) ?? [], listOperands(node).flatMap(listTexts)].flat();
+  const attributes = listAttributes(source.value).map(([root, name = ""]) => (root === "request" ? name : ""));
+  const isPlain = (name: string) => name === name.toLowerCase() && name !== "host" && !name.startsWith(":");
+  const readsHeadersAlike = !isAlternative && listTexts(source.value).every(isPlain);
+  const isModelled = attributes.every((name) => CEL_FIELDS.has(name) || (name === "headers" && readsHeadersAlike));
+  const mayFail = /split|int\(/.test(text);
+  return isModelled && !(isAlternative && mayFail)
+    ? readCondition(compiled.expression, CEL_FIELDS).isTrue
+    : unknownCondition(text);
 }
 
 const REQUEST_SELECTOR =

@@ -8,6 +8,7 @@
  *
  * No part names a host or a path of its own accord, so a route that has no patch is denied wherever Envoy puts it.
  */
+
 import type { Rule } from "../../desired/authorization-policy.ts";
 import type { ConfigPatch } from "../../desired/envoy-filter.ts";
 import type { JsonObject } from "../../patch/json.ts";
@@ -24,6 +25,7 @@ import {
 import { not, type Predicate } from "../predicate/predicate.ts";
 import { emitPermission, widenForRbac } from "../routing/permissions.ts";
 import { emitClusterCondition } from "./cluster-condition.ts";
+import { mergeIntoRoute, ROUTER_FILTER, replaceHttpFilter } from "./gateway-filter.ts";
 
 /** `sourced_metadata` came with Envoy 1.33, which is the proxy of this Istio. An older one refuses the guard's filter. */
 export const OLDEST_ISTIO = { major: 1, minor: 25 };
@@ -32,8 +34,8 @@ export const OLDEST_ISTIO = { major: 1, minor: 25 };
 export type Access =
   | { type: "open" }
   | { type: "closed" }
-  /** Authorino judges them by the AuthConfig that lists `key`, apart from those that `except` holds for. */
-  | { type: "protected"; key: string; except?: Predicate };
+  /** Authorino judges them by the AuthConfig that lists `key`, apart from those that `except` or the CEL tree `skipIf` holds for. */
+  | { type: "protected"; key: string; except?: Predicate; skipIf?: JsonObject };
 
 /** One route rule that may use a patch. */
 export interface RuleCheck {
@@ -137,7 +139,7 @@ export function emitGuardPatches({ opensVirtualServices, rechecks }: GuardOption
   const recheck = { rules: { policies: { unpatched: rbacPolicy([hasNoTag, ...spared]) } } };
   return [
     ...replaceFilter(CHECK_FILTER, check),
-    ...(rechecks ? replaceFilter(RECHECK_FILTER, recheck, "envoy.filters.http.router") : []),
+    ...(rechecks ? replaceFilter(RECHECK_FILTER, recheck, ROUTER_FILTER) : []),
     {
       applyTo: "HTTP_ROUTE",
       match: { context: "GATEWAY" },
@@ -146,28 +148,12 @@ export function emitGuardPatches({ opensVirtualServices, rechecks }: GuardOption
   ];
 }
 
-/** Two guards can select one pod, so each takes out the filter of the other. With no `before`, the filter comes first. */
 function replaceFilter(name: string, config: JsonObject, before?: string): ConfigPatch[] {
-  const inChain = (subFilter?: string): ConfigPatch["match"] => {
-    const manager = { name: "envoy.filters.network.http_connection_manager" };
-    const filter = subFilter ? { ...manager, subFilter: { name: subFilter } } : manager;
-    return { context: "GATEWAY", listener: { filterChain: { filter } } };
-  };
-  const value = { name, typed_config: { "@type": `${TYPES}.rbac.v3.RBAC`, ...config } };
-  const operation = before ? "INSERT_BEFORE" : "INSERT_FIRST";
-  return [
-    { applyTo: "HTTP_FILTER", match: inChain(name), patch: { operation: "REMOVE" } },
-    { applyTo: "HTTP_FILTER", match: inChain(before), patch: { operation, value } },
-  ];
+  return replaceHttpFilter(name, { "@type": `${TYPES}.rbac.v3.RBAC`, ...config }, before);
 }
 
 export function emitRoutePatch(treatment: RouteTreatment): ConfigPatch {
-  const { virtualHost, routeName } = treatment;
-  return {
-    applyTo: "HTTP_ROUTE",
-    match: { context: "GATEWAY", routeConfiguration: { vhost: { name: virtualHost, route: { name: routeName } } } },
-    patch: { operation: "MERGE", value: { typed_per_filter_config: emitFilterConfigs(treatment) } },
-  };
+  return mergeIntoRoute(treatment.virtualHost, treatment.routeName, emitFilterConfigs(treatment));
 }
 
 function emitFilterConfigs({ access, checks }: RouteTreatment): JsonObject {
@@ -202,15 +188,18 @@ function emitFilterConfigs({ access, checks }: RouteTreatment): JsonObject {
   }
 
   const exempt = access.except === undefined ? [] : [emitPermission(not(widenForRbac(not(access.except))))];
-  const wasJudged = {
-    and_rules: {
-      rules: [resultTest("shadow", { exact: PROTECTED_TAG }), resultTest("enforced", { prefix: namePrefix })],
-    },
-  };
+  // `skipIf` is the same on every route of a key, so a request that was let past under this key needs no second test.
+  const { skipIf } = access;
+  const hasThisKey = resultTest("enforced", { prefix: namePrefix });
+  const wasJudged = skipIf
+    ? hasThisKey
+    : { and_rules: { rules: [resultTest("shadow", { exact: PROTECTED_TAG }), hasThisKey] } };
   return {
     // Envoy tries shadow policies in the order of their names, so `open` comes first.
     [CHECK_FILTER]: check({
       ...(exempt.length > 0 && { [OPEN_TAG]: rbacPolicy(exempt) }),
+      // A condition that fails to evaluate does not match, so the request is then protected.
+      ...(skipIf && { [OPEN_TAG]: { ...rbacPolicy([ANY]), condition: skipIf } }),
       [PROTECTED_TAG]: rbacPolicy([ANY]),
     }),
     [AUTHORIZER_FILTER]: {

@@ -3,11 +3,14 @@
  * request's metadata, and the key under which Authorino looks the request up. It reads Envoy's configuration as Envoy
  * would, and does not depend on how `auth-policy` spells it.
  */
+
 import * as z from "zod";
 import { byAge, type KubeObject } from "../../cluster/object.ts";
 import { canonicalJson } from "../../patch/canonical-json.ts";
 import { cached } from "../../runtime/collections.ts";
 import { AUTHORIZER_FILTER, CHECK_FILTER, RECHECK_FILTER } from "../authorino/route-keys.ts";
+import { readCondition as readCelCondition } from "../cel/predicates.ts";
+import { readTree } from "../cel/tree.ts";
 import { all, any, type Predicate, unknownCondition } from "../predicate/predicate.ts";
 import { readPermission } from "../routing/permissions.ts";
 import { readClusterCondition } from "./cluster-condition.ts";
@@ -60,7 +63,7 @@ export function readRoutePatches(filter: KubeObject): RoutePatch[] {
   const patches = filterSpec.safeParse(filter.spec).data?.configPatches ?? [];
   return patches.flatMap((each) => {
     const stored = each.applyTo === "HTTP_ROUTE" ? routePatch.safeParse(each).data : undefined;
-    if (!stored) return [];
+    if (!stored || stored.patch.value.typed_per_filter_config[CHECK_FILTER] === undefined) return [];
     const { name, route } = stored.match.routeConfiguration.vhost;
     const checks = new Map<string, RouteCheck>();
     const check = (clusters: readonly string[]) =>
@@ -72,6 +75,18 @@ export function readRoutePatches(filter: KubeObject): RoutePatch[] {
       namespace: stored.match.proxy?.metadata?.NAMESPACE,
       check,
     };
+  });
+}
+
+const withKey = z.object({
+  patch: z.object({ value: z.object({ typed_per_filter_config: filterConfigs.pick({ [AUTHORIZER_FILTER]: true }) }) }),
+});
+
+/** The keys that the filter's patches give to Authorino. */
+export function listLookupKeys({ spec }: KubeObject): string[] {
+  return (filterSpec.safeParse(spec).data?.configPatches ?? []).flatMap((each) => {
+    const configs = withKey.safeParse(each).data?.patch.value.typed_per_filter_config;
+    return configs?.[AUTHORIZER_FILTER]?.check_settings.context_extensions.host ?? [];
   });
 }
 
@@ -135,7 +150,11 @@ function readRbacPolicy(policy: z.output<typeof rbacPolicy>, clusters: readonly 
 
 function readCondition(condition: unknown, clusters: readonly string[]): Predicate {
   const allowed = readClusterCondition(condition);
-  if (!allowed) return unknownCondition("the route's patch has a CEL condition", canonicalJson(condition));
+  if (!allowed) {
+    const expression = readTree(condition);
+    if (expression) return readCelCondition(expression).isTrue;
+    return unknownCondition("the route's patch has a CEL condition", canonicalJson(condition));
+  }
   const passing = clusters.filter((cluster) => allowed.some((prefix) => cluster.startsWith(prefix)));
   if (passing.length === 0 || passing.length === clusters.length) return passing.length > 0;
   return unknownCondition("the route's patch admits only some of its backends", passing.join());

@@ -79,6 +79,18 @@ const parentRef = z.object({
   port: z.int().optional(),
 });
 
+/** The controller under whose name a route's status lists its policies. */
+export const POLICY_CONTROLLER = "kuadrant.io/policy-controller";
+
+/** An entry that only lists policies says nothing about attachment, so a route with no other has not been judged. */
+const routeParents = z
+  .array(z.object({ controllerName: z.string().optional(), parentRef, conditions }))
+  .nullish()
+  .transform((all) => {
+    const verdicts = all?.filter(({ controllerName }) => controllerName !== POLICY_CONTROLLER);
+    return all?.length && !verdicts?.length ? undefined : verdicts;
+  });
+
 function routeSchema(match: z.ZodType<RouteMatch>) {
   const rule = z.object({
     name: z.string().optional(),
@@ -92,7 +104,7 @@ function routeSchema(match: z.ZodType<RouteMatch>) {
       hostnames: list(z.string()).transform((given) => (given.length > 0 ? given : [ANY_HOST])),
       rules: listOrDefault(rule),
     }),
-    status: z.object({ parents: z.array(z.object({ parentRef, conditions })).nullish() }).nullish(),
+    status: z.object({ parents: routeParents }).nullish(),
   });
 }
 

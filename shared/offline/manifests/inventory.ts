@@ -15,6 +15,7 @@ import type { Manifest } from "./documents.ts";
 import { findMisspelling } from "./misspelling.ts";
 import type { Input } from "./read.ts";
 import { findShapeProblem } from "./shapes.ts";
+import { findUnenforcedKind, findUnsupportedVersion } from "./unsupported.ts";
 
 /** The API server cuts a longer `generateName`, so that the whole name is a valid label. */
 const MAX_NAME_PREFIX = 58;
@@ -66,8 +67,13 @@ export function takeInventory({ manifests, ...input }: Input, { namespace, kinds
     const message = findShapeProblem(object);
     if (message)
       diagnostics.push({ severity: "error", origin, subject: describeObject(object), reason: "Invalid", message });
-    const misspelling = findMisspelling({ object, origin }, known);
-    if (misspelling) diagnostics.push(misspelling);
+    const unsupported = findUnsupportedVersion({ object, origin }, known);
+    if (unsupported) {
+      diagnostics.push(unsupported);
+      continue;
+    }
+    const remark = findUnenforcedKind({ object, origin }) ?? findMisspelling({ object, origin }, known);
+    if (remark) diagnostics.push(remark);
 
     const [key, item] = [objectKey(object), { object, origin, folder, kind, nameInvented }];
     const earlier = items.get(key);

@@ -9,20 +9,20 @@ import { type World, withoutMarks } from "../world.ts";
 import { ANYONE, Authorino } from "./authorino.ts";
 import { namesake, object, ofKind, remembering } from "./objects.ts";
 
-const GROUP = "gateway.networking.k8s.io";
-const HOSTS = ["a.books.example", "b.books.example"];
-const WILDCARD = "*.books.example";
-const PATHS = ["/orders", "/admin", "/"];
-const ROUTES = ["books/r1", "books/r2", "films/r3"];
+export const GROUP = "gateway.networking.k8s.io";
+export const HOSTS = ["a.books.example", "b.books.example"];
+export const WILDCARD = "*.books.example";
+export const PATHS = ["/orders", "/admin", "/"];
+export const ROUTES = ["books/r1", "books/r2", "films/r3"];
 /** Rules of different routes may have one name, which may be that which Istio gives to a rule without one. */
 const RULE_NAMES = ["main", "books.r1.0", "films.r3.0"];
-const POLICIES = { p1: "books", p2: "books", p3: "films", gate: "infra" };
+export const POLICIES = { p1: "books", p2: "books", p3: "films", gate: "infra" };
 const NAMESPACES = ["books", "films", "infra"];
 
 const holds = (type: string) => ({ type, status: "True", reason: type });
 const prefix = (value: string) => ({ path: { type: "PathPrefix", value } });
 
-const gateway = (hostname?: string) =>
+export const gateway = (hostname?: string) =>
   object(`${GROUP}/v1/Gateway`, "infra/edge", {
     spec: {
       gatewayClassName: "istio",
@@ -33,7 +33,7 @@ const gateway = (hostname?: string) =>
     status: { conditions: [holds("Accepted"), holds("Programmed")] },
   });
 
-function httpRoute(random: Random) {
+export function httpRoute(random: Random) {
   const parentRef = { name: "edge", namespace: "infra" };
   const verdict = { ...holds("Accepted"), status: random.chance(0.92) ? "True" : "False" };
   const place = random.pick(ROUTES);
@@ -64,7 +64,11 @@ function policy(random: Random, key = random.pick(Object.keys(POLICIES))) {
     when: random.chance(0.08) ? [{ patternRef: "missing" }] : undefined,
     rules: { authentication: { key: method } },
   };
-  return object("kuadrant.io/v1beta2/AuthPolicy", `${namespace}/${key}`, { spec });
+  const { targetRef, ...overrides } = spec;
+  const isOverride = key === "gate" && random.chance(0.25);
+  return object("kuadrant.io/v1beta2/AuthPolicy", `${namespace}/${key}`, {
+    spec: isOverride ? { targetRef, overrides } : spec,
+  });
 }
 
 /** Mostly it changes who is admitted and nothing else. Otherwise the selectors and the validity may change too. */
@@ -97,7 +101,7 @@ function busyTenant(edits: number) {
   ];
 }
 
-const EDGE = "infra/edge";
+export const EDGE = "infra/edge";
 
 /** What Istio makes of a CUSTOM policy with this annotation depends on its version. The worst is that it ignores the policy. */
 const isEnforced = ({ metadata }) => !metadata.annotations?.["istio.io/dry-run"];
@@ -199,7 +203,8 @@ export const authPolicyWorld: World = {
   dataPlane() {
     const authorino = new Authorino();
     const judge = remembering((objects) => passing(objects, authorino));
-    return (objects) => judge(objects.filter((found) => KINDS.includes(found.kind) && isHere(found)));
+    return (objects) =>
+      judge(objects.filter((found) => KINDS.includes(found.kind) && (isHere(found) || found.kind === "AuthConfig")));
   },
   withoutOurs: (found) =>
     withoutMarks(

@@ -21,7 +21,11 @@ export function crdsOf(set: CrdSet, upstream: boolean) {
 }
 
 function projectCrd(standIn: StandIn) {
-  const shipped = join(PROJECT_CRDS, `${standIn.group}_${standIn.plural}.yaml`);
+  const shipped = join(
+    PROJECT_CRDS,
+    standIn.versions[0] === "v1" ? "v1" : "",
+    `${standIn.group}_${standIn.plural}.yaml`,
+  );
   return existsSync(shipped) ? readYaml(shipped)[0] : standInCrd(standIn);
 }
 

@@ -61,6 +61,10 @@ export const CRD_SETS = {
     group("serving.knative.dev", ["v1"])("Service", "services"),
   ],
   kuadrant: [group("kuadrant.io", ["v1beta2"])("AuthPolicy", "authpolicies")],
+  "kuadrant-v1": [
+    group("kuadrant.io", ["v1"])("AuthPolicy", "authpolicies"),
+    group("kuadrant.io", ["v1"])("RateLimitPolicy", "ratelimitpolicies"),
+  ],
   "kuadrant-apim": [group("apim.kuadrant.io", ["v1alpha1"])("RateLimitPolicy", "ratelimitpolicies")],
   limitador: [group("limitador.kuadrant.io", ["v1alpha1"])("Limitador", "limitadors")],
   openshift: [group("route.openshift.io", ["v1"])("Route", "routes")],

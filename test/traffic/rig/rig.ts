@@ -62,6 +62,7 @@ export class Rig {
   readonly #proxies = new Map<Role, MeshProxy>();
   readonly #credentials = new Map();
   #kinds = [];
+  #kuadrant = "kuadrant";
   #application;
   #rootCertificate = "";
   #serial = 0;
@@ -117,6 +118,22 @@ export class Rig {
 
   apply(...objects) {
     return this.user.apply(...objects);
+  }
+
+  /** Gives the cluster the CRDs of one version of Kuadrant's policies. No garbage collector runs, so their AuthConfigs stay. */
+  async serveKuadrant(set: "kuadrant" | "kuadrant-v1"): Promise<void> {
+    if (set === this.#kuadrant) return;
+    const [old, crds] = [crdsOf(this.#kuadrant, true), crdsOf(set, true)];
+    await this.#plane.kubectl(["delete", "crd", ...old.map(({ metadata }) => metadata.name)]);
+    await installCrds(this.user.cluster, crds);
+    const kinds = crds.map(({ spec }) => ({
+      ...spec.names,
+      group: spec.group,
+      versions: [spec.versions[0].name],
+      namespaced: true,
+    }));
+    this.#kinds = [...this.#kinds.filter(({ group }) => group !== "kuadrant.io"), ...kinds];
+    this.#kuadrant = set;
   }
 
   /** A Service whose endpoint is the application, with no sidecar. */

@@ -46,6 +46,50 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: meshwright-rate-limit-policy-sources
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - serviceaccounts/token
+    resourceNames:
+      - rate-limit-policy-adapter
+    verbs:
+      - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: meshwright-rate-limit-policy-sources
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: meshwright-rate-limit-policy-sources
+subjects:
+  - kind: ServiceAccount
+    name: rate-limit-policy-sources
+    namespace: meshwright
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: rate-limit-policy-adapter
+  namespace: meshwright
+  labels:
+    app.kubernetes.io/part-of: meshwright
+    meshwright.io/function: rate-limit-policy
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: meshwright-auth-policy-sources
   namespace: meshwright
   labels:

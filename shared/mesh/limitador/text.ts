@@ -10,14 +10,3 @@ export function textProblem(texts: readonly string[]): string | undefined {
   if (texts.some((text) => /\p{Surrogate}/u.test(text))) return "a key or value is not valid Unicode";
   return undefined;
 }
-
-/**
- * The text as a CEL string. JSON's escapes are all valid in CEL. The characters that JSON leaves raw but YAML forbids
- * or reads as line breaks are escaped too, since Limitador gets its limits as one YAML file.
- */
-export function celString(text: string): string {
-  return JSON.stringify(text).replace(
-    /[\p{Control}\u2028\u2029\ufeff\ufffe\uffff]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}

@@ -1,0 +1,163 @@
+/**
+ * The whole cluster's plan:
+ *
+ *     policy.ts             each policy's parts, with their CEL compiled
+ *     effective-limits.ts   the limits in force on each route rule
+ *     filters.ts            the EnvoyFilters that have Envoy describe each request to Limitador
+ *     entries.ts            the entries by which Limitador counts those descriptors
+ *
+ * A limit needs both its entries and its filter. So entries are added before the filters that ask for them, and taken out
+ * in a later pass, once no filter does.
+ */
+import { fallbackName } from "../../shared/cluster/generated-names.ts";
+import { describeObject, isTerminating, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
+import { planAffected } from "../../shared/mesh/kuadrant/affected.ts";
+import { RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { warnOfOperator } from "../../shared/mesh/kuadrant/operator.ts";
+import { ROUTE_ANNOTATION, readSources } from "../../shared/mesh/kuadrant/sources.ts";
+import { readAddress } from "../../shared/mesh/limitador/instance.ts";
+import { readListSection } from "../../shared/mesh/limitador/list.ts";
+import type { RouteNode, Topology } from "../../shared/mesh/routing/nodes.ts";
+import { topologyOf } from "../../shared/mesh/routing/topology.ts";
+import { equalJson } from "../../shared/patch/json.ts";
+import { ensure, invalid, note, type Plan, type Write } from "../../shared/reconcile/plan.ts";
+import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
+import { append, groupBy } from "../../shared/runtime/collections.ts";
+import { indexEffectiveLimits } from "./effective-limits.ts";
+import { planEntries } from "./entries.ts";
+import { buildPodsFilter, formatPodsKey, type LimitedPods, planRouteFilters, readPodsKey } from "./filters.ts";
+import type { Observed } from "./observe.ts";
+import { readPolicy } from "./policy.ts";
+import type { LimitSettings } from "./settings.ts";
+import { planStatuses } from "./status.ts";
+
+export function plan(observed: Observed, context: PlanContext, settings: LimitSettings): Plan {
+  const { existing, offline, refusalOf } = context;
+  const live = observed.policies.filter((policy) => !isTerminating(policy));
+  const isManaged = ({ metadata }: KubeObject) => settings.manages(metadata.namespace);
+  if (observed.isOperatorInCharge) {
+    return {
+      writes: [],
+      keep: existing,
+      findings: settings.besideKuadrant ? [] : live.filter(isManaged).map(warnOfOperator),
+    };
+  }
+
+  const topology = topologyOf(observed, { offline });
+  const lastTargets = new Map(existing.flatMap(readSources).map((source) => [qualifiedName(source), source.target]));
+  const policies = live.map((object) =>
+    readPolicy(object, topology, lastTargets.get(qualifiedName(object.metadata)), offline),
+  );
+  const findLimits = indexEffectiveLimits(policies);
+  const { limited, findings } =
+    policies.length > 0 ? planRouteFilters(topology, findLimits, settings) : { limited: [], findings: [] };
+
+  // Files need not hold the Limitador, whose address follows from its name.
+  const assumed = offline ? { apiVersion: "", kind: "", metadata: settings.limitador } : undefined;
+  const limitador = observed.limitador ?? assumed;
+  const address = limitador && readAddress(limitador);
+  if (observed.limitador && address?.ok === false)
+    findings.push(invalid(observed.limitador, "InvalidLimitador", `${address.problem}.`));
+  if (offline && !observed.limitador) {
+    const message = `Limitador ${qualifiedName(settings.limitador)} is not in the files, so it is assumed to exist.`;
+    findings.push(...live.slice(0, 1).map((policy) => note(policy, "AssumedLimitador", message)));
+  }
+
+  const isLeftAlone = findUntouchedDomains(topology, settings);
+  const stored = matchStored(limited, existing, isLeftAlone);
+  const section = readListSection(observed.limitador, "gateways");
+  const patches = limited.flatMap(({ routeFilters }) => routeFilters.flatMap((filter) => filter.patches));
+  const { entries, cut } = planEntries(patches, section, {
+    isLeftAlone,
+    isChanging: (domain) => stored.changing.has(domain),
+  });
+  const list = section.replace(entries);
+  const listWrites = list.write ? [list.write] : [];
+
+  const writes: Write[] = [...listWrites];
+  const keep = [...stored.untouched];
+  const writesByRoute = new Map<RouteNode, Write[]>();
+  const podsFilters = groupBy(
+    existing.filter((filter) => readRouteKey(filter) === undefined),
+    readPodsKey,
+  );
+  for (const { pods, routeFilters } of limited) {
+    const own = routeFilters.filter(({ route }) => !isLeftAlone(route.key));
+    const current = podsFilters.get(formatPodsKey(pods)) ?? [];
+    // Without a Limitador, limits that were in force go on refusing requests, and new ones wait for it.
+    if (own.length === 0 || (!address?.ok && current.length === 0)) continue;
+    const podsWrites = address?.ok ? [ensure(buildPodsFilter(pods, address.value, settings))] : [];
+    if (!address?.ok) keep.push(...current);
+    writes.push(...podsWrites);
+    for (const { object, route } of own) {
+      const write = ensure(object, { after: listWrites.filter((each) => !refusalOf(each)), subject: route.object });
+      writes.push(write);
+      for (const each of [...listWrites, ...podsWrites, write]) append(writesByRoute, route, each);
+    }
+  }
+  const written = new Set(writes.map(({ object }) => readPodsKey(object)));
+  const neededPods = new Set(stored.untouched.map(readPodsKey).filter((key) => !written.has(key)));
+  keep.push(...[...neededPods].flatMap((key) => podsFilters.get(key) ?? []));
+
+  const report = planStatuses(policies, {
+    observed,
+    topology,
+    findLimits,
+    cut,
+    writesByRoute,
+    isListStuck: list.findings.length > 0,
+    context,
+    settings,
+  });
+  const accepted = policies.filter(({ rejection }) => !rejection);
+  const affected = offline ? [] : planAffected(RateLimitPolicy, accepted, topology, context.now);
+  return {
+    writes: [...writes, ...report.writes, ...affected.filter(({ object }) => isManaged(object))],
+    keep,
+    findings: [...findings.filter(({ object }) => isManaged(object)), ...list.findings, ...report.findings],
+  };
+}
+
+/** The `namespace/name` of the route that a filter is for, which is also the domain of its limits. */
+export function readRouteKey({ metadata }: KubeObject): string | undefined {
+  return metadata.annotations?.[ROUTE_ANNOTATION]?.split(" ")[1];
+}
+
+/** Routes outside our namespaces keep what they have. So do those that cannot be read, or whose gateway may not be. */
+function findUntouchedDomains({ unreadable, routes, grpcRoutes }: Topology, settings: LimitSettings) {
+  const unreadableObjects = [...unreadable.values()].map(({ object }) => object);
+  const unknown = new Set(
+    unreadableObjects.filter(({ kind }) => kind.endsWith("Route")).map(({ metadata }) => qualifiedName(metadata)),
+  );
+  const unknownParents = new Set(unreadableObjects.map(describeObject));
+  for (const { key, namespace, spec } of unreadable.size > 0 ? [...routes.values(), ...grpcRoutes.values()] : []) {
+    const parents = spec.parentRefs.map((parent) => `${parent.kind} ${parent.namespace ?? namespace}/${parent.name}`);
+    if (parents.some((parent) => unknownParents.has(parent))) unknown.add(key);
+  }
+  return (domain: string) => unknown.has(domain) || !settings.manages(domain.split("/")[0]);
+}
+
+/** Sorts the stored route filters into those that stay untouched, and the domains of those that are about to change. */
+function matchStored(
+  limited: readonly LimitedPods[],
+  existing: readonly KubeObject[],
+  isLeftAlone: (domain: string) => boolean,
+) {
+  const wanted = new Map<string, KubeObject>(
+    limited.flatMap(({ routeFilters }) =>
+      routeFilters.flatMap(({ object }) => {
+        const { namespace, name } = object.metadata;
+        return [name, fallbackName(name)].map((each) => [`${namespace}/${each}`, object] as const);
+      }),
+    ),
+  );
+  const untouched: KubeObject[] = [];
+  const changing = new Set<string>();
+  for (const filter of existing) {
+    const domain = readRouteKey(filter);
+    if (domain === undefined) continue;
+    if (isLeftAlone(domain)) untouched.push(filter);
+    else if (!equalJson(wanted.get(qualifiedName(filter.metadata))?.spec, filter.spec)) changing.add(domain);
+  }
+  return { untouched, changing };
+}

@@ -1,0 +1,43 @@
+import { type KubeObject, qualifiedName, withoutContent } from "../../shared/cluster/object.ts";
+import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
+import { AFFECTED_EDITS } from "../../shared/mesh/kuadrant/affected.ts";
+import { AuthPolicy, RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { readSources } from "../../shared/mesh/kuadrant/sources.ts";
+import { listTargets } from "../../shared/mesh/kuadrant/targets.ts";
+import { watchLimitador } from "../../shared/mesh/limitador/instance.ts";
+import { Limitador } from "../../shared/mesh/limitador/kinds.ts";
+import { GATEWAY_READS, GATEWAY_WATCHES } from "../../shared/mesh/routing/read-objects.ts";
+import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
+import { NAME_PREFIX, readPodsKey } from "./filters.ts";
+import { type Observed, observe } from "./observe.ts";
+import { plan } from "./plan.ts";
+import type { LimitSettings } from "./settings.ts";
+
+export function limitReconciler(settings: LimitSettings) {
+  return defineReconciler<Observed>({
+    name: "rate-limit-policy",
+    // One Limitador holds the limits of every gateway, and a gateway serves the routes of many namespaces.
+    scope: "cluster",
+    watches: [{ kind: RateLimitPolicy, optional: true }, watchLimitador(settings.limitador, [{}]), ...GATEWAY_WATCHES],
+    reads: [...GATEWAY_READS, AuthPolicy],
+    inputs: [{ kind: RateLimitPolicy, mark: (policy) => qualifiedName(policy.metadata), targets: listTargets }],
+    owns: [
+      {
+        ...ownedEnvoyFilters(readFilterSource),
+        // An object under one of our names always matters: it may have lost our label, or be freeing the name.
+        ignores: ({ name, object }) => object !== undefined && !readPodsKey(object) && !name.startsWith(NAME_PREFIX),
+        trim: (filter) => (readPodsKey(filter) ? filter : withoutContent(filter)),
+      },
+    ],
+    edits: [{ kind: RateLimitPolicy, status: "only" }, { kind: Limitador }, ...AFFECTED_EDITS],
+    observe: (reader, context) => observe(reader, context, settings),
+    plan: (observed, context) => plan(observed, context, settings),
+  });
+}
+
+/** The policy that one of our filters was made for, if that is one policy, and else its pods. */
+function readFilterSource(filter: KubeObject): string | undefined {
+  const podsKey = readPodsKey(filter);
+  const [only, ...others] = podsKey === undefined ? [] : readSources(filter);
+  return only && others.length === 0 ? qualifiedName(only) : podsKey;
+}

@@ -1,0 +1,35 @@
+/** Objects of a kind that we know, which we nevertheless cannot read or do not enforce. */
+import { formatApiVersion, isKind, type Kind } from "../../cluster/kind.ts";
+import { describeObject, parseVersion } from "../../cluster/object.ts";
+import * as istio from "../../mesh/istio/kinds.ts";
+import { UNENFORCED_KINDS } from "../../mesh/kuadrant/kinds.ts";
+import { NetworkPolicy } from "../../mesh/network/kinds.ts";
+import { ReferenceGrant } from "../../mesh/routing/kinds.ts";
+import { unique } from "../../runtime/collections.ts";
+import type { Diagnostic } from "../diagnostic.ts";
+import type { Manifest } from "./documents.ts";
+
+/** The analysis reads these, whether or not a function declares them. */
+const MESH_KINDS = [...Object.values(istio), NetworkPolicy, ReferenceGrant];
+
+/** Another version may give the same fields another meaning, so the object must be left out and not read as a known one. */
+export function findUnsupportedVersion({ object, origin }: Manifest, known: readonly Kind[]): Diagnostic | undefined {
+  const kinds = [...known, ...MESH_KINDS].filter((kind) => isKind(object, kind));
+  const version = parseVersion(object.apiVersion);
+  if (kinds.length === 0 || kinds.some(({ versions }) => versions.includes(version) || versions.includes("*")))
+    return undefined;
+  const supported = unique(kinds.flatMap((kind) => kind.versions.map((each) => formatApiVersion(kind, each))));
+  return {
+    severity: "error",
+    origin,
+    subject: describeObject(object),
+    reason: "UnsupportedVersion",
+    message: `apiVersion ${object.apiVersion} is not supported, so the object is left out; use ${supported.join(" or ")}`,
+  };
+}
+
+export function findUnenforcedKind({ object, origin }: Manifest): Diagnostic | undefined {
+  if (!UNENFORCED_KINDS.some((kind) => isKind(object, kind))) return undefined;
+  const message = "only Kuadrant's operator enforces this kind, so it has no effect here";
+  return { severity: "warning", origin, subject: describeObject(object), reason: "NotEnforced", message };
+}

@@ -1,0 +1,202 @@
+import { expect, test } from "bun:test";
+import { allFunctions } from "../../cli/functions.ts";
+import { compareModels } from "../../shared/analysis/diff/compare.ts";
+import { loadObjects } from "../../shared/analysis/load.ts";
+import { ApiError } from "../../shared/cluster/errors.ts";
+import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
+import { isWrite } from "../support/intercept.ts";
+import { auth, gateway, ISTIO_CLASS, keyRules, route, World, when } from "./objects.ts";
+
+const edge = gateway();
+const cart = route("cart/cart", ["a.test"], [["/pay", "pay"], ["/"]]);
+const worldWith = (...objects) => new World().add(ISTIO_CLASS, edge, cart, ...objects);
+const merged = (body) => ({ strategy: "merge", ...body });
+const ownSecrets = (policy, value = "own") => ({
+  ...policy,
+  metadata: { ...policy.metadata, annotations: { "meshwright.io/secrets": value } },
+});
+const load = async (...objects) => loadObjects(await allFunctions(), [edge, cart, ...objects], { env: {} });
+
+/** Plays Authorino's status controller. */
+async function report(world: World, reason = "Reconciled") {
+  for (const config of await world.list(AuthConfig)) {
+    const conditions = [{ type: "Ready", status: reason === "Reconciled" ? "True" : "False", reason }];
+    await world.patch(config, { status: { conditions, summary: { hostsReady: config.spec.hosts } } }, "status");
+  }
+  await world.settle();
+}
+
+test("Enforced waits for Authorino, and targets name their policies until those go", async () => {
+  const floor = auth("floor", edge, { defaults: merged(keyRules("staff")) });
+  const own = auth("own", cart, keyRules("staff"), "pay");
+  const world = await worldWith(floor, own);
+  expect((await world.conditions(floor)).Enforced).toStartWith(
+    "False Unknown: AuthPolicy waiting for the following components to sync: [AuthConfig",
+  );
+  await report(world);
+  expect(await world.conditions(floor)).toEqual({
+    Accepted: "True Accepted: AuthPolicy has been accepted",
+    Enforced: "True Enforced: AuthPolicy has been partially enforced",
+  });
+  expect((await world.conditions(own)).Enforced).toBe("True Enforced: AuthPolicy has been successfully enforced");
+  expect((await world.conditions(edge))["kuadrant.io/AuthPolicyAffected"]).toBe(
+    "True Accepted: Object affected by AuthPolicy [shop/floor]",
+  );
+  expect((await world.get(cart)).status.parents[1]).toMatchObject({
+    controllerName: "kuadrant.io/policy-controller",
+    conditions: [{ message: "Object affected by AuthPolicy [shop/floor cart/own]" }],
+  });
+  expect((await world.get(own)).metadata.finalizers).toBeUndefined();
+  await world.expectQuiet();
+
+  await world.remove(floor, own);
+  expect([(await world.get(edge)).status, (await world.get(cart)).status]).toEqual([edge.status, cart.status]);
+  expect(await world.list(AuthConfig)).toEqual([]);
+});
+
+test("a route's when does not switch off a merged override, which is warned of the way in that the route adds", async () => {
+  const world = await worldWith(
+    auth("top", edge, { overrides: merged(keyRules("staff")) }),
+    auth("own", cart, { when: when("false"), ...keyRules("guests") }),
+  );
+  expect(await world.outcome("a.test/")).toBe("external staff guests");
+  expect(await world.findings()).toContainEqual(
+    expect.objectContaining({ object: "AuthPolicy top", reason: "OtherAuthentication" }),
+  );
+});
+
+test("a when that fails has the rules run, and an unsupported one counts as true", async () => {
+  const policy = auth("own", cart, {
+    when: when("request.headers['x-public'] != 'yes'", "request.path.lowerAscii() == '/'"),
+    ...keyRules("staff"),
+  });
+  const world = await worldWith(policy);
+  expect(await world.outcome("a.test/x")).toBe("external staff");
+  expect(await world.outcome("a.test/x", { headers: { "x-public": "yes" } })).toBe("allow");
+  expect((await world.conditions(policy)).Enforced).toStartWith(
+    "False UnsupportedExpression: spec.when[1].predicate: lowerAscii",
+  );
+});
+
+test("a missing section closes what would be open, and a typo leaves a policy where it was", async () => {
+  const world = await worldWith(auth("own", cart, keyRules("staff"), "paid"));
+  expect([await world.outcome("a.test/pay"), await world.outcome("a.test/")]).toEqual(["deny", "deny"]);
+  await world.add(auth("own", cart, keyRules("staff"), "pay"));
+  expect([await world.outcome("a.test/pay"), await world.outcome("a.test/")]).toEqual(["external staff", "allow"]);
+  const mistyped = auth("own", route("cart/kart", []), keyRules("staff"), "pay");
+  await world.add(mistyped);
+  expect(await world.outcome("a.test/pay")).toBe("external staff");
+  expect(await world.conditions(mistyped)).toEqual({
+    Accepted:
+      "False TargetNotFound: AuthPolicy target kart#pay was not found. Until that is corrected, the policy stays on HTTPRoute cart/cart#pay",
+  });
+});
+
+test("a named Secret is in an AuthConfig only while a ReferenceGrant allows it", async () => {
+  const lookup = {
+    metadata: { geo: { http: { url: "http://geo.test", sharedSecretRef: { name: "token", key: "k" } } } },
+  };
+  const grant = (name: string) => ({
+    apiVersion: "gateway.networking.k8s.io/v1beta1",
+    kind: "ReferenceGrant",
+    metadata: { namespace: "kuadrant-system", name: "cart" },
+    spec: {
+      from: [{ group: "kuadrant.io", kind: "AuthPolicy", namespace: "cart" }],
+      to: [{ group: "", kind: "Secret", name }],
+    },
+  });
+  const world = await worldWith(auth("own", cart, keyRules("staff", lookup)), grant("token"));
+  expect(await world.outcome("a.test/")).toBe("external staff");
+  await world.add(grant("another"));
+  expect([await world.outcome("a.test/"), await world.list(AuthConfig)]).toEqual(["deny", []]);
+});
+
+test("a gateway's rule never reads a tenant's Secrets", async () => {
+  const own = ownSecrets(auth("own", cart, keyRules("guests")));
+  const world = await worldWith(own);
+  expect((await world.list(AuthConfig)).map(({ metadata }) => metadata.namespace)).toEqual(["cart"]);
+  const top = auth("top", edge, { overrides: merged(keyRules("staff")) });
+  await world.add(top);
+  expect(await world.outcome("a.test/")).toBe("deny");
+  expect((await world.conditions(own)).Enforced).toStartWith("False SecretNamespaceConflict");
+  expect((await world.conditions(top)).Enforced).toContain("mistakes in [cart/own]");
+});
+
+test.each([
+  ["a misspelt annotation", ownSecrets(auth("own", cart, keyRules("guests")), "Own")],
+  [
+    "a misspelt attribute in a rule's when",
+    auth("own", cart, keyRules("guests", { authorization: { a: { when: when("request.metod == 'POST'"), opa: {} } } })),
+  ],
+  [
+    "a value that does not parse",
+    auth(
+      "own",
+      cart,
+      keyRules("guests", { response: { success: { headers: { a: { plain: { expression: "a +" } } } } } }),
+    ),
+  ],
+  ["a merged default that cannot be read", auth("own", edge, { defaults: merged({ rules: 7 }) }, "l0")],
+])("%s closes the route", async (_, policy) => {
+  const world = await worldWith(
+    auth("floor", edge, keyRules("staff")),
+    policy,
+    auth("pay", cart, { defaults: merged(keyRules("pay")) }, "pay"),
+  );
+  expect(await world.outcome("a.test/")).toBe("deny");
+});
+
+test("a path is closed while the API server or Authorino refuses its AuthConfig", async () => {
+  const policy = auth("own", cart, keyRules("staff"));
+  const world = await worldWith(policy);
+  await report(world, "Invalid");
+  expect(await world.outcome("a.test/")).toBe("deny");
+  expect((await world.conditions(policy)).Enforced).toStartWith("False Invalid: Authorino rejects");
+  await report(world);
+  expect(await world.outcome("a.test/")).toBe("external staff");
+  world.interceptor = (call, proceed) =>
+    isWrite(call) && call.kind.kind === "AuthConfig" ? Promise.reject(new ApiError(422, "Invalid", "no")) : proceed();
+  await world.add(auth("own", cart, keyRules("admins")));
+  expect(await world.outcome("a.test/")).toBe("deny");
+});
+
+const asV1beta2 = (policy) => ({ ...policy, apiVersion: "kuadrant.io/v1beta2" });
+
+test("a v1beta2 override replaces a route's own policy", async () => {
+  const own = asV1beta2(auth("own", cart, keyRules("guests")));
+  const world = await worldWith(asV1beta2(auth("top", edge, { overrides: keyRules("staff") })), own);
+  expect(await world.outcome("a.test/")).toBe("external staff");
+  expect((await world.conditions(own)).Enforced).toStartWith("False Overridden");
+});
+
+test("diff compares the two versions, and cannot judge another namespace of Secrets or another response", async () => {
+  const policy = auth("own", cart, keyRules("staff"));
+  const compare = async (before, after) =>
+    compareModels((await load(before)).model, (await load(after)).model).access.map(({ direction }) => direction);
+  expect(await compare(asV1beta2(policy), ownSecrets(policy))).toEqual([]);
+  expect(await compare(asV1beta2(policy), policy)).toContain("unjudged");
+  expect(await compare(policy, auth("renamed", cart, keyRules("staff")))).toEqual([]);
+  const asAdmin = { response: { success: { headers: { "x-role": { plain: { value: "admin" } } } } } };
+  expect(await compare(policy, auth("renamed", cart, keyRules("staff", asAdmin)))).toEqual(["unjudged"]);
+  expect(
+    await compare(
+      policy,
+      auth("own", cart, { when: when("!request.url_path.startsWith('/pay/x')"), ...keyRules("staff") }),
+    ),
+  ).toEqual(["widened"]);
+});
+
+test("an apiVersion that we do not support is named, for any kind, and its object is left out", async () => {
+  const { diagnostics, model } = await load(
+    { ...auth("old", cart, keyRules("staff")), apiVersion: "kuadrant.io/v1beta3" },
+    { apiVersion: "security.istio.io/v9", kind: "PeerAuthentication", metadata: { namespace: "cart", name: "p" } },
+    { apiVersion: "kuadrant.io/v1alpha1", kind: "TokenRateLimitPolicy", metadata: { namespace: "cart", name: "t" } },
+  );
+  expect(diagnostics.map(({ severity, reason }) => `${severity} ${reason}`)).toEqual([
+    "error UnsupportedVersion",
+    "error UnsupportedVersion",
+    "warning NotEnforced",
+  ]);
+  expect(diagnostics[0].message).toContain("kuadrant.io/v1beta3 is not supported");
+  expect(model.ofKind(AuthConfig)).toEqual([]);
+});

@@ -1,0 +1,133 @@
+import { expect, test } from "bun:test";
+import { allFunctions } from "../../cli/functions.ts";
+import { route as routeFunction } from "../../functions/route/function.ts";
+import { compareModels } from "../../shared/analysis/diff/compare.ts";
+import { loadObjects } from "../../shared/analysis/load.ts";
+import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { isWrite } from "../support/intercept.ts";
+import { gateway, ISTIO_CLASS, LIMITADOR, limit, perHour, route, World, when } from "./objects.ts";
+
+const edge = gateway();
+const cart = route("cart/cart", ["a.test"], [["/pay", "pay"], ["/"]]);
+const worldWith = (...objects) => new World({}, [routeFunction]).add(ISTIO_CLASS, LIMITADOR, edge, cart, ...objects);
+const entries = async (world: World) => (await world.get(LIMITADOR)).spec.limits;
+
+test("entries have Kuadrant's form, beside other people's and those of OpenShift's Routes", async () => {
+  const foreign = { namespace: "other", max_value: 1, seconds: 1, conditions: [], variables: [] };
+  const old = {
+    apiVersion: "apim.kuadrant.io/v1alpha1",
+    kind: "RateLimitPolicy",
+    metadata: { namespace: "cart", name: "old" },
+    spec: { limits: [{ namespace: "preauth", max_value: 5, seconds: 1, conditions: [], variables: [] }] },
+  };
+  const rates = [
+    { limit: 9, window: "1h30m" },
+    { limit: 7, window: "90m" },
+    { limit: -1, window: "10ms" },
+  ];
+  const policy = limit("own", cart, {
+    limits: { "rlp/user": { rates, counters: [{ expression: ' request.headers["x-a"] ' }] } },
+  });
+  const world = await worldWith({ ...LIMITADOR, spec: { limits: [foreign] } }, old, policy);
+  const ours = {
+    name: "_rlp/user",
+    namespace: "cart/cart",
+    conditions: [
+      `descriptors[0]["limit.rlp_user__${new Bun.CryptoHasher("sha256").update("cart/own/rlp/user").digest("hex").slice(0, 8)}"] == "1"`,
+    ],
+    variables: ['descriptors[0]["request.headers[\\"x-a\\"]"]'],
+  };
+  const ofRoute = expect.objectContaining({ name: "rlp/cart/old/1" });
+  expect(await entries(world)).toEqual([
+    foreign,
+    { ...ours, max_value: 7, seconds: 5400 },
+    { ...ours, max_value: 0, seconds: 1 },
+    ofRoute,
+  ]);
+  expect((await world.conditions(policy)).Enforced).toBe(
+    "True Enforced: RateLimitPolicy has been successfully enforced",
+  );
+  await world.expectQuiet();
+  await world.remove(policy);
+  expect([await entries(world), await world.list(EnvoyFilter)]).toEqual([[foreign, ofRoute], []]);
+});
+
+test("a renamed limit counts after every write, and an edit to rates changes no filter", async () => {
+  const world = await worldWith(limit("own", cart, { limits: { before: perHour(5) } }));
+  const seen = new Set();
+  world.interceptor = async (call, proceed) => {
+    const result = await proceed();
+    if (isWrite(call)) seen.add(await world.outcome("a.test/"));
+    return result;
+  };
+  await world.add(limit("own", cart, { limits: { after: perHour(5) } }));
+  expect([...seen]).toEqual(["allow before", "allow after"]);
+  expect(await entries(world)).toHaveLength(1);
+  const start = world.writes.length;
+  await world.add(limit("own", cart, { limits: { after: perHour(6) } }));
+  expect(world.writes.slice(start).map(({ kind }) => kind.kind)).toEqual(["Limitador", "RateLimitPolicy"]);
+});
+
+test("a route's when does not bind the limits of a merged override", async () => {
+  const world = await worldWith(
+    limit("top", edge, { overrides: { strategy: "merge", limits: { all: perHour(9) } } }),
+    limit("own", cart, { when: when("request.method == 'POST'"), limits: { writes: perHour(5) } }),
+  );
+  expect([await world.outcome("a.test/"), await world.outcome("a.test/", { method: "POST" })]).toEqual([
+    "allow all",
+    "allow all writes",
+  ]);
+});
+
+test("rules that share a name count together, under the limits of both", async () => {
+  const till = route("till/till", ["a.test"], [["/till", "pay"]]);
+  const world = await worldWith(till, limit("own", till, { limits: { tills: perHour(5) } }));
+  expect(await world.outcome("a.test/till")).toBe("allow tills");
+  expect(await world.findings()).toContainEqual(
+    expect.objectContaining({ object: "HTTPRoute till", reason: "RuleNameShared" }),
+  );
+});
+
+test("without a Limitador, limits in force stay and new ones wait", async () => {
+  const policy = limit("own", cart, { limits: { all: perHour(5) } });
+  const world = await new World().add(ISTIO_CLASS, edge, cart, policy);
+  expect(await world.list(EnvoyFilter)).toEqual([]);
+  expect((await world.conditions(policy)).Enforced).toBe(
+    "False MissingResource: limitador is not installed, please create resource",
+  );
+  await world.add(LIMITADOR);
+  await world.remove(LIMITADOR);
+  expect(await world.list(EnvoyFilter)).toHaveLength(2);
+});
+
+test("a tenant that fills the list loses its own last limits, and neither its neighbour's nor the gateway's", async () => {
+  const many = Object.fromEntries(Array.from({ length: 150 }, (_, index) => [`l${index}`, perHour(5)]));
+  const routes = Array.from({ length: 40 }, (_, index) => route(`big/r${index}`, [`r${index}.test`]));
+  const policies = routes.map((each) => limit(each.metadata.name, each, { limits: many }));
+  const top = limit("top", edge, { overrides: { strategy: "merge", limits: { all: perHour(9) } } });
+  const world = new World();
+  await world.apply(
+    ISTIO_CLASS,
+    LIMITADOR,
+    edge,
+    cart,
+    ...routes,
+    ...policies,
+    top,
+    limit("own", cart, { limits: { mine: perHour(5) } }),
+  );
+  await world.ping();
+  const names = (await entries(world)).map(({ name }) => name);
+  expect([names.filter((name) => name === "all").length, names.includes("mine")]).toEqual([41, true]);
+  expect((await world.conditions(policies[9])).Enforced).toStartWith("False TooManyLimits");
+});
+
+test("diff lists a limit that is raised or lost, and not one that is renamed", async () => {
+  const load = async (limits) =>
+    (await loadObjects(await allFunctions(), [edge, cart, limit("own", cart, { limits })], { env: {} })).model;
+  const compare = async (limits) =>
+    compareModels(await load({ all: perHour(5) }), await load(limits)).access.map(({ direction }) => direction);
+  expect(await compare({ renamed: perHour(5) })).toEqual([]);
+  expect(await compare({ all: perHour(50) })).toContain("widened");
+  expect(await compare({ all: perHour(5, { when: when("request.method == 'POST'") }) })).toContain("widened");
+});
