@@ -29,7 +29,7 @@ test("every link in the manual leads somewhere", () => {
     if (!existsSync(join(ROOT, target))) return true;
     return anchor && !(withoutCode(read(target)).match(/^#+ .*/gm) ?? []).map(anchorOf).includes(anchor);
   };
-  const broken = PAGES.flatMap((page) =>
+  const broken = [...PAGES, "CHANGELOG.md", "CONTRIBUTING.md"].flatMap((page) =>
     [...withoutCode(read(page)).matchAll(/\]\((?!https?:)([^)\s]+)\)/g)]
       .filter(([, link]) => leadsNowhere(page, link))
       .map(([, link]) => `${page}: ${link}`),
