@@ -1,15 +1,15 @@
-import { parseQuery } from "../../shared/analysis/query.ts";
+import { OUTSIDE, parseQuery } from "../../shared/analysis/query.ts";
 import { isKnownDestination } from "../../shared/analysis/reach/targets.ts";
 import { whoCan as listAccess, type ReachQuery } from "../../shared/analysis/reach/who-can.ts";
 import { UsageError } from "../exit.ts";
 import { loadModel } from "../load-model.ts";
-import { explainUnknownName } from "../names.ts";
+import { explainUnknownName, listAccounts } from "../names.ts";
 import type { FileOptions, ObjectFormat } from "../options.ts";
 import { formatAccess } from "../print/access.ts";
 import { formatData } from "../print/data.ts";
 import { painter } from "../print/style.ts";
 import { conclude } from "../report.ts";
-import { printResult } from "../terminal.ts";
+import { printResult, tell } from "../terminal.ts";
 
 export interface WhoCanOptions extends FileOptions, ReachQuery {
   output?: ObjectFormat;
@@ -25,6 +25,8 @@ export async function whoCan(options: WhoCanOptions): Promise<void> {
   conclude(diagnostics);
   if (to !== undefined && !isKnownDestination(model, to))
     throw new UsageError(`--to: ${explainUnknownName(model, to)}`);
+  const isStranger = from !== undefined && from !== OUTSIDE && !from.includes(":") && !isKnownDestination(model, from);
+  if (isStranger && !listAccounts(model).includes(from)) tell(`warning: --from: ${explainUnknownName(model, from)}`);
   const access = listAccess(model, { from, to, url });
   printResult(
     output ? formatData({ access, assumptions: model.assumptions }, output) : formatAccess(access, painter()),

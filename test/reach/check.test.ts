@@ -133,6 +133,12 @@ describe("a statement", () => {
       [object("networking.k8s.io/v1", "Ingress", "i", { rules: [{ host: "c.example" }] })],
       "undecided",
     ],
+    [
+      "of /admin, with a listener for raw TCP",
+      admin,
+      [...guarded, make.gateway("raw", [{ name: "t", port: 9000, protocol: "TCP" }])],
+      "undecided",
+    ],
     ["of one URL", { url: "http://a.example/admin", expect: "authenticated" }, [...guarded, elsewhere], "proven"],
   ])("%s", async (_, statement, objects, status) => {
     const model = await make.modelOfObjects(api, objects);

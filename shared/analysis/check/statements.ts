@@ -7,6 +7,9 @@
  * It is proven if the solver finds no selected request that may fare otherwise.
  */
 import * as z from "zod";
+import { describeObject } from "../../cluster/object.ts";
+import { readIstioGateway } from "../../mesh/istio/gateway.ts";
+import { IstioGateway } from "../../mesh/istio/kinds.ts";
 import { principalOf } from "../../mesh/istio/mesh.ts";
 import { IS_HTTP } from "../../mesh/istio/rule.ts";
 import { principalPattern } from "../../mesh/istio/values.ts";
@@ -108,8 +111,28 @@ export function prove(model: Model, statement: Statement): Proof {
     doubt ??= breach;
   }
   const [unreadable] = model.workloads.unreadable;
-  if (!doubt && unreadable) return { status: "undecided", summary: unreadable };
+  const gap = unreadable ?? (statement.to || statement.url ? undefined : describeUnfollowedListener(model));
+  if (!doubt && gap) return { status: "undecided", summary: gap };
   return doubt ? toProof(doubt) : { status: "proven" };
+}
+
+/** What a Gateway forwards as raw TCP or TLS may be any request. */
+function describeUnfollowedListener(model: Model): string | undefined {
+  const isRaw = (protocol: string) => ["TCP", "TLS"].includes(protocol);
+  const ofGatewayApi = [...model.topology.gateways.values()].filter(({ listeners }) =>
+    listeners.some(({ protocol }) => isRaw(protocol)),
+  );
+  const ofIstio = model.ofKind(IstioGateway).filter((object) => {
+    const spec = readIstioGateway(object);
+    return (
+      !spec.ok ||
+      spec.value.servers.some(
+        ({ port, tls }) => isRaw(port.protocol.toUpperCase()) || tls?.mode?.includes("PASSTHROUGH"),
+      )
+    );
+  });
+  const [gateway] = [...ofGatewayApi.map(({ object }) => object), ...ofIstio];
+  return gateway && `${describeObject(gateway)} may forward connections without reading them as HTTP`;
 }
 
 function toProof({ isCertain, ...breach }: Breach): Proof {

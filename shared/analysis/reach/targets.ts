@@ -5,7 +5,7 @@ import { withoutPort } from "../../mesh/authorino/host-lookup.ts";
 import type { FactChanges } from "../../mesh/predicate/fields.ts";
 import { hostname, pathPrefix } from "../../mesh/predicate/patterns.ts";
 import { all, match, type Predicate } from "../../mesh/predicate/predicate.ts";
-import { cached, groupBy, unique } from "../../runtime/collections.ts";
+import { groupBy, unique } from "../../runtime/collections.ts";
 import { listSelectedAccounts, listUnseenPods, toMeshQuery } from "../diff/destinations.ts";
 import { describeIngress, type Ingress, listIngresses } from "../diff/ingress.ts";
 import { listOtherDestinations, type NamedDestination } from "../diff/other-destinations.ts";
@@ -147,9 +147,8 @@ export const FROM_OUTSIDE: Caller = { from: OUTSIDE, facts: { source: null, labe
 export function listAllDestinations(model: Model): NamedDestination[] {
   const accounts = unique([...model.workloads.accounts(), ...listSelectedAccounts(model)]).sort();
   const pods = [...accounts.flatMap((to) => splitPods(model, to)), ...listUnseenPods([model], new Set(accounts))];
-  const byName = new Map<string, NamedDestination>();
-  for (const each of [...pods, ...listOtherDestinations([model], pods)]) cached(byName, each.name, () => each);
-  return [...byName.values()];
+  const destinations = [...pods, ...listOtherDestinations([model], pods)];
+  return [...new Map(destinations.map((each) => [each.name, each])).values()];
 }
 
 /** Lists every way to the pods that a name stands for, so that a proof about them leaves none out. */

@@ -1,6 +1,6 @@
 /**
- * Lists who can reach what. It is `diff` against a configuration that denies everything: the solver splits the requests
- * that get through into the kinds that some rule tells apart, and `explain` judges one example of each. So a policy that
+ * Lists who can reach what. The solver splits the requests that
+ * get through into the kinds that some rule tells apart, and `explain` judges one example of each. So a policy that
  * lets `shop/web` GET `/orders/*` gives one entry, with those callers, methods and paths.
  */
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
@@ -9,15 +9,15 @@ import type { Predicate } from "../../mesh/predicate/predicate.ts";
 import type { Origin } from "../../offline/input-error.ts";
 import { unique } from "../../runtime/collections.ts";
 import { findOddSpelling } from "../diff/repeats.ts";
-import { DENIED } from "../effects.ts";
+import { CLOSED_TO_ANONYMOUS, DENIED, GRANTED, isForwardLabel, RESTRICTED } from "../effects.ts";
 import { decide } from "../explain.ts";
 import type { Decision } from "../hops/follow.ts";
 import { findWorkloads } from "../hops/pods.ts";
 import { type Model, perModel } from "../model.ts";
 import { OUTSIDE, type Query } from "../query.ts";
 import { TooComplex } from "../solver/automaton.ts";
-import { dependsOnRequest, not, or } from "../solver/formula.ts";
-import { type Region, search } from "../solver/search.ts";
+import { and, dependsOnRequest, type Formula, not, or } from "../solver/formula.ts";
+import { type LabelledFormulas, type Region, search } from "../solver/search.ts";
 import type { ValueSet, ValueSets } from "../solver/value-sets.ts";
 import {
   type Caller,
@@ -88,33 +88,45 @@ export const listAccessFromOutside = perModel((model) =>
   listWaysIn(model, false).flatMap((ingress) => listAccess(model, targetIngress(model, ingress), OUTSIDE)),
 );
 
-const ALL_DENIED = new Map([[DENIED, true]]);
+/** Gives the formulas to search, each set of which holds only for requests that may get through. */
+function listParts({ effects, ingress }: Target, selected: Formula): LabelledFormulas[] {
+  const findEffects = (isWanted: (label: string) => boolean) =>
+    [...effects].flatMap(([label, formula]) => (isWanted(label) ? formula : []));
+  const isUnknown = or(findEffects((label) => label.startsWith("unknown ")));
+  const passes = and([selected, not(effects.get(DENIED) ?? false)]);
+  const distinctions = [
+    true,
+    isUnknown,
+    ...[RESTRICTED, CLOSED_TO_ANONYMOUS, GRANTED].map((label) => effects.get(label) ?? false),
+  ];
+  // Each route is searched by itself, since its own hosts and paths then bound the search.
+  const routes = ingress ? findEffects(isForwardLabel) : [true];
+  const scopes = ingress ? [...routes, and([isUnknown, not(or(routes))])] : routes;
+  return scopes.map((scope) => new Map(distinctions.map((each, index) => [String(index), and([scope, passes, each])])));
+}
 
 function listAccess(model: Model, target: Target, from?: string, selection: Predicate = true): Access[] {
-  const { name: destination, effects, ingress } = target;
-  const after = new Map(effects).set(DENIED, or([effects.get(DENIED) ?? false, not(target.translate(selection))]));
+  const { name: destination, ingress } = target;
   // Two policies can leave the same formula to two callers, and each caller's entry must name its own.
-  const problem = {
-    before: ALL_DENIED,
-    after,
-    onlyHttp: Boolean(ingress),
-    overridingLabel: DENIED,
-    judgesEach: true,
-    namesOverlaps: true,
-  };
+  const options = { before: new Map(), onlyHttp: Boolean(ingress), judgesEach: true, namesOverlaps: true };
   try {
-    const found = search(problem, (region) => {
-      const example = target.toQuery(region.values);
-      const outcome = describeOutcome(model, decide(model, example), region);
-      return outcome && { outcome, example, kind: JSON.stringify(outcome) };
-    });
-    return found.map(({ result: { outcome, example }, valueSets }) => ({
-      destination,
-      from,
-      requests: listRequests(valueSets, example),
-      ...outcome,
-      example,
-    }));
+    const found = listParts(target, target.translate(selection)).flatMap((after) =>
+      search({ ...options, after }, (region) => {
+        const example = target.toQuery(region.values);
+        const outcome = describeOutcome(model, decide(model, example), region);
+        return outcome && { outcome, example, kind: JSON.stringify(outcome) };
+      }),
+    );
+    // A request that either of two gateways may get is found once for each.
+    return [...new Map(found.map((each) => [each.key, each])).values()].map(
+      ({ result: { outcome, example }, valueSets }) => ({
+        destination,
+        from,
+        requests: listRequests(valueSets, example),
+        ...outcome,
+        example,
+      }),
+    );
   } catch (error) {
     if (!(error instanceof TooComplex)) throw error;
     const reason = `the search was given up, since ${error.message}`;

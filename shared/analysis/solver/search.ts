@@ -47,7 +47,7 @@ export interface Problem {
   overridingLabel?: string;
   /** Once this is true the search stops and returns nothing, for a caller whose `judge` has seen all that it needs. */
   isDone?(): boolean;
-  /** Regions that leave the same formulas are judged one by one, for a `judge` that looks at more than those say. */
+  /** Regions that match differently named patterns are judged apart although they leave the same formulas, for a `judge` that looks at more than those say. */
   judgesEach?: boolean;
   /** Names a set by two patterns at once where that makes the name exact. */
   namesOverlaps?: boolean;
@@ -91,7 +91,9 @@ export function search<Result extends { kind: string }>(
     for (const { valueClass, pairs } of branches.filter(({ pairs }) => isWorthSearching(pairs))) {
       if (isDone?.()) return [];
       const exploreBranch = () => explore(pairs, new Map(values).set(field, valueClass.value));
-      for (const found of judgesEach ? exploreBranch() : cached(explored, identifyPairs(pairs), exploreBranch)) {
+      const named = judgesEach ? [...valueClass.matched].flatMap(({ name }) => name ?? []) : [];
+      const apart = judgesEach ? JSON.stringify([valueClass.value === null, named.sort()]) : "";
+      for (const found of cached(explored, identifyPairs(pairs) + apart, exploreBranch)) {
         cached(merged, found.key, () => ({ found, classes: new Set<ValueClass>() })).classes.add(valueClass);
       }
     }

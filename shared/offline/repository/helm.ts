@@ -167,7 +167,7 @@ async function render(
   for (const path of await listChartFiles(chart)) {
     // Only where the user has given the values is it known that a template which they switch off is not deployed.
     const isSwitchedOff = async () =>
-      settings.values &&
+      settings.values !== undefined &&
       TEMPLATE_FOLDER.test(relative(chart.folder, path)) &&
       !ASKS_CLUSTER.test(await readFile(path, "utf8"));
     if (usedTemplates.has(path) || isAlwaysUsed(chart, path) || (await isSwitchedOff())) used.push(path);
