@@ -161,6 +161,7 @@ test("a lost separator is refused at the second kind, and other repeated keys ta
 test.each([
   ["v1", "Service", "{ ports: { port: 8080 } }", "spec.ports"],
   ["v1", "Service", "{ selector: { version: 1 } }", "spec.selector.version"],
+  ["v1", "Pod", "{ serviceAccountName: Lédger }", "spec.serviceAccountName"],
   ["apps/v1", "Deployment", "{ replicas: 1 }", "spec.template"],
   ["batch/v1", "CronJob", "{ jobTemplate: { spec: { template: { spec: { containers: {} } } } } }", "containers"],
 ])("a malformed %s %s is an error", async (apiVersion, kind, spec, field) => {

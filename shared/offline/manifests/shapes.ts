@@ -6,6 +6,7 @@ import * as z from "zod";
 import * as core from "../../cluster/core-kinds.ts";
 import { isKind, type Kind } from "../../cluster/kind.ts";
 import type { KubeObject } from "../../cluster/object.ts";
+import { dnsSubdomain } from "../../runtime/dns-names.ts";
 import { parse } from "../../runtime/parse.ts";
 
 const textMap = z.record(z.string(), z.string()).optional();
@@ -23,14 +24,18 @@ const service = z.object({
   ports: z.array(servicePort).optional(),
 });
 
+const accountName = z
+  .string()
+  .refine((name) => name === "" || dnsSubdomain.safeParse(name).success, "not a valid name for a ServiceAccount")
+  .optional();
 const containerPort = z.object({ containerPort: port, name: z.string().optional(), hostPort: z.int().optional() });
 const containers = z.array(z.object({ ports: z.array(containerPort).optional() })).optional();
 const pod = z.object({
   metadata: z.object({ labels: textMap, annotations: textMap }).optional(),
   spec: z
     .object({
-      serviceAccountName: z.string().optional(),
-      serviceAccount: z.string().optional(),
+      serviceAccountName: accountName,
+      serviceAccount: accountName,
       hostNetwork: z.boolean().optional(),
       containers,
       initContainers: containers,
