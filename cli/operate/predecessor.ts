@@ -33,7 +33,7 @@ export async function runningPredecessors(
     return broken(
       "OperatorRunning",
       `${predecessor.name} still runs as ${describeObject(deployment)}, and acts on the same objects as ${deployed.name}.`,
-      `Stop it as docs/cut-over.md describes: kubectl scale deployment ${name} --namespace ${namespace} --replicas 0`,
+      `Stop it as docs/migrating.md describes: kubectl scale deployment ${name} --namespace ${namespace} --replicas 0`,
     );
   });
 }

@@ -290,8 +290,8 @@ liveSuite("a webhook that registers itself", { crds: ["knative", "kinitiras"], o
   });
 
   test("the manual's command switches the webhooks off for good, and its other command on again", async () => {
-    const manual = readFileSync(join(ROOT, "docs/install.md"), "utf8");
-    const [off, on] = [.../### Switching the webhooks off.*?```sh\n(.*?)```.*?```sh\n(.*?)```/s.exec(manual)].slice(1);
+    const manual = readFileSync(join(ROOT, "docs/operations.md"), "utf8");
+    const [off, on] = [.../## Switching the webhooks off.*?```sh\n(.*?)```.*?```sh\n(.*?)```/s.exec(manual)].slice(1);
     await live.shell(off);
     await live.kubectl(["apply", "-k", join(TREE, "webhooks/override-policy")]);
     await live.cluster.create(ClusterOverridePolicy, cop("more", [annotate("a", "b")], selecting("v1", "Service")));

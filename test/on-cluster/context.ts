@@ -15,7 +15,7 @@ const { MESHWRIGHT_TEST_CONTEXT: context, MESHWRIGHT_TEST_IMAGE: image } = proce
 if (!context || !/:[^/]+$/.test(image ?? "")) {
   throw new Error(
     "Set MESHWRIGHT_TEST_CONTEXT to the kubectl context of a throwaway cluster that has Knative, and " +
-      "MESHWRIGHT_TEST_IMAGE to a REPOSITORY:TAG that it can pull. docs/testing-on-a-cluster.md shows how, with kind.",
+      "MESHWRIGHT_TEST_IMAGE to a REPOSITORY:TAG that it can pull. docs/testing.md shows how, with kind.",
   );
 }
 

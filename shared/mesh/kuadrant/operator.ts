@@ -38,7 +38,7 @@ export function awaitsAdoption(existing: readonly KubeObject[], foreign: readonl
 
 export function warnOfOperator(policy: KubeObject): Finding {
   const message =
-    "The gateways have the filters of Kuadrant's operator, so the policy is left to it. To move to Meshwright, follow docs/cut-over.md.";
+    "The gateways have the filters of Kuadrant's operator, so the policy is left to it. To move to Meshwright, follow docs/migrating.md.";
   return warning(policy, "NotAdopted", message);
 }
 
