@@ -192,6 +192,7 @@ describe("finding the cluster", () => {
     ['there is no user named "test"', { ...kubeconfig(cluster), users: null }],
     ['the cluster "test": server: it is missing', kubeconfig({})],
     ["not an https:// or http:// address", kubeconfig({ server: "cluster.example:6443" })],
+    ["address is not a URL", kubeconfig({ ...cluster, "proxy-url": "http://me:hunter2@" })],
     ["no-such-ca", kubeconfig({ ...cluster, "certificate-authority": "no-such-ca" })],
     ["/bin/sh ended with exit code 3", kubeconfig(cluster, plugin("exit 3"))],
     ["not found. Install it", kubeconfig(cluster, { exec: { command: "./gone", installHint: "Install it" } })],

@@ -6,6 +6,7 @@ import { hasStatus } from "../../../shared/cluster/errors.ts";
 import { resourceName } from "../../../shared/cluster/kind.ts";
 import { createReader, type Reader } from "../../../shared/cluster/reader.ts";
 import { ApiServerSource, Broker, KnativeService, PingSource } from "../../../shared/deploy/kinds.ts";
+import { installNames } from "../../../shared/deploy/names.ts";
 import { messageOf } from "../../../shared/runtime/logger.ts";
 import {
   type Deployed,
@@ -106,14 +107,18 @@ async function examineFunction(context: CheckContext, { named = false, isPartial
   // A function that was left out of an install may have been left out on purpose.
   if (!service && isPartial) for (const fault of outcome.faults) fault.severity = "warning";
   if (service && !named && (await isIdle(context, outcome.faults))) {
-    for (const fault of outcome.faults) if (!WEBHOOK_CHECKS.includes(fault.check)) fault.severity = "warning";
+    for (const fault of outcome.faults) if (!mattersWhileIdle(fault, name)) fault.severity = "warning";
   }
   const lastSweeps = service && (await listLastSweeps(context).catch(() => undefined));
   return { name, installed: service !== undefined, components: fit?.components ?? [], lastSweeps, ...outcome };
 }
 
-/** A webhook can refuse writes whether or not its function has anything to enforce. */
-const WEBHOOK_CHECKS = ["registration", "certificate"];
+/** A webhook can refuse writes whether or not its function has anything to enforce, and a check that failed shows nothing. */
+function mattersWhileIdle({ check, reason, problem }: Section["faults"][number], functionName: string): boolean {
+  const isAboutWebhook =
+    ["registration", "certificate"].includes(check) || problem.includes(installNames(functionName).webhook);
+  return isAboutWebhook || reason === "NotChecked";
+}
 
 /** The default install has every function, and few clusters have every function's CRDs. Nothing goes unenforced there. */
 async function isIdle(context: CheckContext, faults: readonly Fault[]): Promise<boolean> {

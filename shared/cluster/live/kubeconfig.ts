@@ -25,6 +25,8 @@ export async function readKubeconfig(paths: string[], env: Env): Promise<Connect
   const { source, cluster, user } = await readCurrentContext(paths);
   const server = parseServer(cluster.server, source);
   const proxy = cluster["proxy-url"] ?? chooseProxy(server, env);
+  // The parser's own error would quote the address, with any password in it.
+  if (proxy && !URL.canParse(proxy)) throw new ClusterConfigError(`${source}: the proxy's address is not a URL`);
   const hasOwnCredentials =
     user.token ?? user.tokenFile ?? user.username ?? user["client-certificate"] ?? user["client-certificate-data"];
   const runPlugin =
