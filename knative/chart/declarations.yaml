@@ -199,6 +199,10 @@ components:
     apiVersions:
       - specs.smi-spec.io/v1alpha3
     settings: {}
+  auth-policy-v1:
+    apiVersions:
+      - kuadrant.io/v1
+    settings: {}
   service-role:
     apiVersions: []
     settings:

@@ -29,7 +29,7 @@ settings: {}
 resources: {}
 
 # The chart finds out by itself which versions and optional kinds the cluster serves. The components that start with
-# "Watches" are for rendering it without a cluster, and for overruling what it finds.
+# "Watches" are for rendering it without a cluster, and for choosing a CRD that the cluster does not have yet.
 components:
   # Watches limitadors.limitador.kuadrant.io for rate-limit-policy.
   rate-limit-policy-limitadors: false
@@ -49,6 +49,8 @@ components:
   smi-routes-v1alpha2: false
   # Watches SMI's v1alpha3 routes.
   smi-routes-v1alpha3: false
+  # Watches AuthPolicy v1 in place of v1beta2, and creates that CRD if the cluster has neither.
+  auth-policy-v1: true
   # Writes ServiceRoles and ServiceRoleBindings beside the AuthorizationPolicies.
   service-role: false
   # Writes ServiceRoles and ServiceRoleBindings alone, for an Istio that has no AuthorizationPolicy.

@@ -32,6 +32,14 @@ export const COMPONENTS = {
   "smi-v1alpha4": smi("Watches SMI's v1alpha4 targets.", { access: "v1alpha4" }),
   "smi-routes-v1alpha2": smi("Watches SMI's v1alpha2 routes.", { specs: "v1alpha2" }),
   "smi-routes-v1alpha3": smi("Watches SMI's v1alpha3 routes.", { specs: "v1alpha3" }),
+  "auth-policy-v1": {
+    purpose: "Watches AuthPolicy v1 in place of v1beta2, and creates that CRD if the cluster has neither.",
+    functions: ["auth-policy"],
+    needs: ["authpolicies.kuadrant.io/v1"],
+    followsFromCrds: true,
+    apiVersions: ["kuadrant.io/v1"],
+    crdVersions: ["kuadrant.io/v1"],
+  },
   "service-role": {
     purpose: "Writes ServiceRoles and ServiceRoleBindings beside the AuthorizationPolicies.",
     functions: ["traffic-target"],

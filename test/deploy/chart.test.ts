@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { FUNCTION_NAMES } from "../../cli/functions.ts";
 import { describeWithTools, PATH_WITH_TOOLS } from "../support/build-tools.ts";
 import { Child, folderWith } from "../support/cli.ts";
-import { CHART_COMPONENTS } from "./chart.ts";
+import { CHART_COMPONENTS, CHART_DEFAULT } from "./chart.ts";
 import { installWith } from "./declarations.ts";
 import { build, buildWith, comparable, containerOf, ofKind, TREE, workload, workloadsOf } from "./support.ts";
 
@@ -23,7 +23,9 @@ async function helm(command: string, values = {}, ...flags: string[]) {
 const isHook = ({ metadata }) => metadata.annotations?.["helm.sh/hook"];
 const render = async (values?, ...flags: string[]) =>
   Bun.YAML.parse(await helm("template", values, ...flags)).filter(Boolean);
-const choosing = (names: string[]) => ({ components: Object.fromEntries(names.map((name) => [name, true])) });
+const choosing = (names: string[]) => ({
+  components: { [CHART_DEFAULT]: false, ...Object.fromEntries(names.map((name) => [name, true])) },
+});
 
 /** Without what only Helm has a use for. */
 async function renderInstall(values?, ...flags: string[]) {
@@ -123,7 +125,9 @@ describeWithTools("the chart", () => {
 
   test.each(FUNCTION_NAMES)("installs %s alone", async (name) => {
     const functions = Object.fromEntries(FUNCTION_NAMES.map((other) => [other, other === name]));
-    expect(comparable(await renderInstall({ functions }))).toEqual(comparable(await build(`functions/${name}`)));
+    expect(comparable(await renderInstall({ functions, ...choosing([]) }))).toEqual(
+      comparable(await build(`functions/${name}`)),
+    );
   });
 
   test("ships no CRD and no content for a registrar to fight over, and keeps the namespace", async () => {
@@ -151,7 +155,7 @@ describeWithTools("the chart", () => {
     const objects = await renderInstall({}, ...serving(...smi, "security.istio.io/v1/AuthorizationPolicy"));
     const watched = listWatched(objects);
     expect(watched).toEqual(expect.arrayContaining([...smi, "policy.kcloudlabs.io/v1alpha1/OverridePolicy"]));
-    expect(watched.join()).not.toMatch(/gateway|openshift|kuadrant|tcproute/i);
+    expect(watched.join()).not.toMatch(/gateway|openshift|authpolic|apim|tcproute/i);
     expect(ofKind(objects, "PingSource")).toHaveLength(FUNCTION_NAMES.length);
 
     const limits = ["route.openshift.io/v1/Route", "limitador.kuadrant.io/v1alpha1/Limitador"];
@@ -159,6 +163,19 @@ describeWithTools("the chart", () => {
       expect.arrayContaining([limits[1], "apim.kuadrant.io/v1alpha1/RateLimitPolicy"]),
     );
     expect(listWatched(await renderInstall(choosing(["no-crds"]), ...serving()))).toEqual([]);
+  });
+
+  test("gives a new cluster AuthPolicy v1, and keeps to v1beta2 where that is served", async () => {
+    expect(comparable(await renderInstall())).toEqual(comparable(await buildWith("", [CHART_DEFAULT])));
+    const mesh = [
+      "gateway.networking.k8s.io/v1/HTTPRoute",
+      "security.istio.io/v1/AuthorizationPolicy",
+      "networking.istio.io/v1alpha3/EnvoyFilter",
+      "authorino.kuadrant.io/v1beta3/AuthConfig",
+    ];
+    const watchedWith = async (...kinds) => listWatched(await renderInstall({}, ...serving(...mesh, ...kinds)));
+    expect(await watchedWith()).toContain("kuadrant.io/v1/AuthPolicy");
+    expect(await watchedWith("kuadrant.io/v1beta2/AuthPolicy")).toContain("kuadrant.io/v1beta2/AuthPolicy");
   });
 
   test.each([

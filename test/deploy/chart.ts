@@ -26,6 +26,9 @@ export const CHART_COMPONENTS = {
   monitoring: { purpose: "Has the Prometheus Operator scrape the pods, and adds the alerts." },
 };
 
+/** `knative/` cannot have it, since installs of 0.1.0 apply that folder over their v1beta2 CRD. The chart sees which is there. */
+export const CHART_DEFAULT = "auth-policy-v1";
+
 /** The functions are built with these, and the templates' own expressions then take their place. */
 const NAMESPACE = "chart-namespace";
 const REFERENCE_GROUP = "chart.example";
@@ -192,7 +195,9 @@ async function listDeclarations() {
 }
 
 function printValues(): string {
-  const components = Object.entries(CHART_COMPONENTS).map(([name, { purpose }]) => `  # ${purpose}\n  ${name}: false`);
+  const components = Object.entries(CHART_COMPONENTS).map(
+    ([name, { purpose }]) => `  # ${purpose}\n  ${name}: ${name === CHART_DEFAULT}`,
+  );
   return `# ${NOTE} Give your own values with --values or --set.
 
 image:
@@ -220,7 +225,7 @@ settings: {}
 resources: {}
 
 # The chart finds out by itself which versions and optional kinds the cluster serves. The components that start with
-# "Watches" are for rendering it without a cluster, and for overruling what it finds.
+# "Watches" are for rendering it without a cluster, and for choosing a CRD that the cluster does not have yet.
 components:
 ${components.join("\n")}
 `;

@@ -89,9 +89,11 @@ export async function untilReplaced(old): Promise<void> {
   await kubectl("-n", NAMESPACE, "wait", "--for=delete", "--timeout=3m", "pod", ...names);
 }
 
+const listCrds = async () => (await reader.list(CustomResourceDefinition)).map(({ metadata }) => metadata.name);
+
 /** What the tests have added to the cluster, so that they remove this and nothing else. */
 export class Additions {
-  readonly #crds: string[] = [];
+  #earlierCrds: string[] = [];
   readonly #namespaces: string[] = [];
 
   /** Refuses a cluster that lacks Knative, or that has one of these namespaces already. */
@@ -107,20 +109,22 @@ export class Additions {
       if (await reader.get(Namespace, { name })) throw new Error(`${context} already has the namespace ${name}`);
     }
     this.#namespaces.push(...namespaces);
+    this.#earlierCrds = await listCrds();
   }
 
   /** Adds stand-ins for those of other projects' CRDs that the cluster lacks. */
   async addCrds(...sets): Promise<void> {
-    const present = (await reader.list(CustomResourceDefinition)).map(({ metadata }) => metadata.name);
+    const present = await listCrds();
     const missing = sets
       .flatMap((set) => crdsOf(set, false))
       .filter(({ metadata }) => !present.includes(metadata.name));
-    this.#crds.push(...missing.map(({ metadata }) => metadata.name));
     await installCrds(cluster, missing);
   }
 
   async remove(): Promise<void> {
-    if (this.#namespaces.length > 0) await kubectl("delete", "namespace", "--ignore-not-found", ...this.#namespaces);
-    if (this.#crds.length > 0) await kubectl("delete", "crd", ...this.#crds);
+    if (this.#namespaces.length === 0) return;
+    await kubectl("delete", "namespace", "--ignore-not-found", ...this.#namespaces);
+    const added = (await listCrds()).filter((name) => !this.#earlierCrds.includes(name));
+    if (added.length > 0) await kubectl("delete", "crd", ...added);
   }
 }

@@ -15,8 +15,13 @@ export const GATEWAY_CLASS = {
   spec: { controllerName: ISTIO },
 };
 
-export function readExample(name: string) {
-  const folder = join(ROOT, "docs/examples", name);
+/** The chart creates the v1 CRDs, whose two functions share an example. */
+const FOLDERS = { "auth-policy": "kuadrant", "rate-limit-policy": "kuadrant" };
+export const locateExample = (functionName: string) =>
+  join(ROOT, "docs/examples", FOLDERS[functionName] ?? functionName);
+
+export function readExample(functionName: string) {
+  const folder = locateExample(functionName);
   const files = readdirSync(folder).filter((file) => file.endsWith(".yaml"));
   const objects = files
     .flatMap((file) => Bun.YAML.parse(readFileSync(join(folder, file), "utf8")))

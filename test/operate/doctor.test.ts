@@ -458,7 +458,9 @@ liveSuite("doctor", { only: "project" }, (live) => {
       expect(await crdFaults(AUTH)).toMatchObject([fault("MissingCrd", "authconfigs")]);
     });
     await admin.patch(part("Deployment", "traffic-target-webhook"), { status: { availableReplicas: 0 } }, "status");
-    expect(await faultsOf(TRAFFIC)).toContainEqual(expect.objectContaining(fault("NotReady", "traffic-target-webhook")));
+    expect(await faultsOf(TRAFFIC)).toContainEqual(
+      expect.objectContaining(fault("NotReady", "traffic-target-webhook")),
+    );
   });
 
   test("a check that the user may not make is an error, and the wrong namespace is refused", async () => {

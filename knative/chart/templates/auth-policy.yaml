@@ -124,6 +124,9 @@ spec:
             {{- if not (index $.Values.components `no-crds`) }}
             - "--create-crds"
             {{- end }}
+            {{- if and (index $.Values.components `auth-policy-v1`) (not (index $.Values.components `no-crds`)) }}
+            - "--crd-version=kuadrant.io/v1"
+            {{- end }}
           env:
             - {"name":"MESHWRIGHT_NAMESPACE","value":"{{ $.Values.namespace }}"}
             {{- include `meshwright.settings` $ | nindent 12 }}
