@@ -18,7 +18,7 @@ function concerns({ affects }, { to, url, workload }) {
   if (to) return affects.some((name) => name.startsWith(start) || name.startsWith("any other workload"));
   const host = new URL(url).hostname.replace(/\.$/, "");
   return affects
-    .map((name) => name.replace(/^some like (.*):\d+$/, "$1"))
+    .map((name) => name.replace(/^some like (.*):\d+$/, "$1").toLowerCase())
     .some((name) => name === "any host" || name === host || (name[0] === "*" && host.endsWith(name.slice(1))));
 }
 
