@@ -74,14 +74,17 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
   const list = section.replace(entries);
   const listWrites = list.write ? [list.write] : [];
 
+  // New filters would ask for entries that are not there, and so end the limits that the stored ones still enforce.
+  const isListStuck = list.findings.length > 0 || listWrites.some((write) => refusalOf(write));
+
   const writes: Write[] = [...listWrites];
-  const keep = [...stored.untouched];
+  const keep = isListStuck ? [...existing] : [...stored.untouched];
   const writesByRoute = new Map<RouteNode, Write[]>();
   const podsFilters = groupBy(
     existing.filter((filter) => readRouteKey(filter) === undefined),
     readPodsKey,
   );
-  for (const { pods, routeFilters } of limited) {
+  for (const { pods, routeFilters } of isListStuck ? [] : limited) {
     const own = routeFilters.filter(({ route }) => !isLeftAlone(route.key));
     const current = podsFilters.get(formatPodsKey(pods)) ?? [];
     // Without a Limitador, limits that were in force go on refusing requests, and new ones wait for it.
@@ -90,7 +93,7 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
     if (!address?.ok) keep.push(...current);
     writes.push(...podsWrites);
     for (const { object, route } of own) {
-      const write = ensure(object, { after: listWrites.filter((each) => !refusalOf(each)), subject: route.object });
+      const write = ensure(object, { after: listWrites, subject: route.object });
       writes.push(write);
       for (const each of [...listWrites, ...podsWrites, write]) append(writesByRoute, route, each);
     }
@@ -105,7 +108,7 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
     findLimits,
     cut,
     writesByRoute,
-    isListStuck: list.findings.length > 0,
+    isListStuck,
     context,
     settings,
   });

@@ -1,3 +1,4 @@
+import { isOperatorObject } from "../../shared/mesh/kuadrant/operator.ts";
 import { type KubeObject, qualifiedName, withoutContent } from "../../shared/cluster/object.ts";
 import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import { AFFECTED_EDITS } from "../../shared/mesh/kuadrant/affected.ts";
@@ -26,7 +27,7 @@ export function limitReconciler(settings: LimitSettings) {
         ...ownedEnvoyFilters(readFilterSource),
         // An object under one of our names always matters: it may have lost our label, or be freeing the name.
         ignores: ({ name, object }) => object !== undefined && !readPodsKey(object) && !name.startsWith(NAME_PREFIX),
-        trim: (filter) => (readPodsKey(filter) ? filter : withoutContent(filter)),
+        trim: (filter) => (readPodsKey(filter) || isOperatorObject(filter) ? filter : withoutContent(filter)),
       },
     ],
     edits: [{ kind: RateLimitPolicy, status: "only" }, { kind: Limitador }, ...AFFECTED_EDITS],

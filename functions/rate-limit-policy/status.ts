@@ -22,7 +22,7 @@ interface Inputs extends Pick<PlannedEntries, "cut"> {
   findLimits: FindLimits;
   /** The writes that put each route's limits in force. */
   writesByRoute: ReadonlyMap<RouteNode, readonly Write[]>;
-  /** The Limitador's list needs a write that cannot be made. */
+  /** The Limitador's list needs a write that is refused, or that cannot be made. */
   isListStuck: boolean;
   context: PlanContext;
   settings: LimitSettings;

@@ -3,8 +3,10 @@ import { adopt } from "../../cli/operate/adopt.ts";
 import { locateFunctions } from "../../cli/operate/installation.ts";
 import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { rateLimitPolicy } from "../../functions/rate-limit-policy/function.ts";
+import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
+import { AuthPolicy, RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { auth, gateway, ISTIO_CLASS, keyRules, LIMITADOR, limit, perHour, route, World } from "./objects.ts";
 
 const edge = gateway();
@@ -101,4 +103,10 @@ test.each([
   expect(await adoptAll(world)).toEqual({ deleted: [], refusal: expect.stringContaining(text) });
   expect((await adoptAll(world, true)).deleted).toHaveLength(4);
   expect((await world.list(EnvoyFilter)).filter(({ metadata }) => metadata.name.startsWith("kuadrant"))).toEqual([]);
+});
+
+test("even by force, nothing is deleted on a cluster whose policies have a version that we do not read", async () => {
+  const world = new World({ cluster: new MemoryCluster({ unserved: [AuthPolicy, RateLimitPolicy] }) });
+  await world.apply(ISTIO_CLASS, edge, cart, ...OPERATOR_OBJECTS);
+  expect(await adoptAll(world, true)).toEqual({ deleted: [], refusal: expect.stringContaining("not kuadrant.io/v1") });
 });

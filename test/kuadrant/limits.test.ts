@@ -3,6 +3,7 @@ import { allFunctions } from "../../cli/functions.ts";
 import { route as routeFunction } from "../../functions/route/function.ts";
 import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { loadObjects } from "../../shared/analysis/load.ts";
+import { ApiError } from "../../shared/cluster/errors.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { isWrite } from "../support/intercept.ts";
 import { gateway, ISTIO_CLASS, LIMITADOR, limit, perHour, route, World, when } from "./objects.ts";
@@ -130,4 +131,14 @@ test("diff lists a limit that is raised or lost, and not one that is renamed", a
   expect(await compare({ renamed: perHour(5) })).toEqual([]);
   expect(await compare({ all: perHour(50) })).toContain("widened");
   expect(await compare({ all: perHour(5, { when: when("request.method == 'POST'") }) })).toContain("widened");
+});
+
+test("while the Limitador refuses an edit, the limits from before it go on counting", async () => {
+  const world = await worldWith(limit("own", cart, { limits: { before: perHour(5) } }));
+  world.interceptor = (call, proceed) =>
+    isWrite(call) && call.kind.kind === "Limitador" ? Promise.reject(new ApiError(422, "Invalid", "no")) : proceed();
+  const edited = limit("own", cart, { limits: { after: perHour(5) } });
+  await world.add(edited);
+  expect(await world.outcome("a.test/")).toBe("allow before");
+  expect((await world.conditions(edited)).Enforced).toEndWith("to sync: [Limitador]");
 });

@@ -23,14 +23,16 @@ import type { GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
 import { GATEWAY_READS, GATEWAY_WATCHES, readGatewayObjects } from "../../../shared/mesh/routing/read-objects.ts";
 import { buildRouteTables, type RouteEntry } from "../../../shared/mesh/routing/route-table.ts";
 import { topologyOf } from "../../../shared/mesh/routing/topology.ts";
-import { invalid, type Plan, remove, type Write } from "../../../shared/reconcile/plan.ts";
+import { invalid, type Plan, remove, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler, type PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { summarize } from "../../../shared/runtime/parse.ts";
 import { listDeniedVirtualServices, VIRTUAL_SERVICE_KINDS } from "../doctor.ts";
 import { formatGuardKey, readGuardKey } from "../labels.ts";
 import type { AuthSettings } from "../settings.ts";
+import { isV1 } from "./read.ts";
 
+const OPERATOR_CONFIG_LABEL = "kuadrant.io/auth";
 const MODULE_PREFIX = "kuadrant-";
 const CLUSTER_PREFIXES = ["kuadrant-auth-", "kuadrant-ratelimiting-"];
 
@@ -46,19 +48,32 @@ interface OperatorGateway {
   unlimited: string[];
 }
 
-/** The gateways that still have objects of the operator. */
-async function listOperatorGateways(reader: Reader, settings: AuthSettings): Promise<OperatorGateway[]> {
+/**
+ * The gateways that the operator may still serve. Returns `undefined` if that cannot be told, since a Gateway, a route or
+ * a whole kind of policy cannot be read.
+ */
+async function listOperatorGateways(reader: Reader, settings: AuthSettings): Promise<OperatorGateway[] | undefined> {
+  const [authPolicies, limitPolicies] = await Promise.all(
+    [AuthPolicy, RateLimitPolicy].map((kind) => ifServed(reader.list(kind))),
+  );
+  if (!authPolicies?.every(isV1) || !limitPolicies) return undefined;
   const listLive = async (kind: typeof AuthPolicy) =>
     ((await ifServed(reader.list(kind))) ?? []).filter((each) => !isTerminating(each));
   const [filters, plugins] = await Promise.all([listLive(EnvoyFilter), listLive(WasmPlugin)]);
   const operatorObjects = [...filters, ...plugins].filter(isOperatorObject);
-  if (operatorObjects.length === 0) return [];
+  const hasConfigs = await ifServed(reader.exists(AuthConfig, { labelSelector: OPERATOR_CONFIG_LABEL }));
+  if (operatorObjects.length === 0 && !hasConfigs) return [];
 
   const topology = topologyOf(await readGatewayObjects(reader, settings, { isInUse: true }), { offline: false });
+  if (topology.unreadable.size > 0) return undefined;
   const index = (objects: readonly KubeObject[]) =>
-    new PolicyIndex(objects.map((object) => ({ object, ...placePolicy(object, topology) })));
-  const auth = index(await listLive(AuthPolicy));
-  const limits = index(await listLive(RateLimitPolicy));
+    new PolicyIndex(
+      objects
+        .filter((object) => !isTerminating(object))
+        .map((object) => ({ object, ...placePolicy(object, topology) })),
+    );
+  const auth = index(authPolicies);
+  const limits = index(limitPolicies);
   const unenforced = index(await listUnenforcedPolicies(reader));
   const guards = await listDeniedVirtualServices(reader);
   const limited = new Set(
@@ -71,14 +86,16 @@ async function listOperatorGateways(reader: Reader, settings: AuthSettings): Pro
         ({ metadata }) => qualifiedName(metadata) === `${gateway.namespace}/${prefix}${gateway.object.metadata.name}`,
       );
     const [modules, clusters] = [findObjects(MODULE_PREFIX), CLUSTER_PREFIXES.flatMap(findObjects)];
-    if (modules.length + clusters.length === 0) return [];
 
     const paths = gateway.attachments.flatMap(listPaths);
     const listOn = (policies: PolicyIndex<Attached>) =>
       unique(paths.flatMap((path) => policies.along(path).map(({ object }) => object)));
     const policies = [...listOn(auth), ...listOn(limits)];
+    // On a gateway that is not Istio's, the operator has objects of other kinds, which use its AuthConfigs too.
+    const unreachable = policies.length > 0 ? explainUnreachable(gateway, settings) : undefined;
+    if (modules.length + clusters.length === 0 && !unreachable) return [];
     const losses = [
-      ...[explainUnreachable(gateway, settings) ?? []].flat(),
+      ...(unreachable ? [unreachable] : []),
       ...listOn(unenforced).map((policy) => `${describeObject(policy)} would no longer be enforced`),
       ...policies
         .filter(({ metadata }) => !settings.manages(metadata.namespace))
@@ -132,7 +149,7 @@ function listOpenedRules(gateway: GatewayNode, policies: PolicyIndex<Attached>):
 
 /** For `doctor`, which can tell this before anything is installed. */
 export async function checkAdoption(reader: Reader, settings: AuthSettings): Promise<Fault[]> {
-  return (await listOperatorGateways(reader, settings))
+  return ((await listOperatorGateways(reader, settings)) ?? [])
     .filter(({ losses }) => losses.length > 0)
     .map(({ gateway, losses }) =>
       risky(
@@ -171,12 +188,23 @@ export function operatorRemover(settings: AuthSettings, { force }: { force: bool
       { kind: WasmPlugin, sourceOf, optional: true },
       {
         kind: AuthConfig,
-        sourceOf: (config) => (config.metadata.labels?.["kuadrant.io/auth"] ? "operator" : undefined),
+        sourceOf: (config) => (config.metadata.labels?.[OPERATOR_CONFIG_LABEL] ? "operator" : undefined),
       },
     ],
     observe: (reader) => listOperatorGateways(reader, settings),
-    plan: (gateways, context) => planRemoval(gateways, context, { force, delayMs: settings.pushMs }),
+    plan: (gateways, context) =>
+      gateways ? planRemoval(gateways, context, { force, delayMs: settings.pushMs }) : keepAll(context),
   });
+}
+
+function keepAll({ existing }: PlanContext): Plan {
+  const message =
+    "Kuadrant's objects are kept, since a Gateway or a route cannot be read, or its policies are not kuadrant.io/v1.";
+  return {
+    writes: [],
+    keep: existing,
+    findings: existing.slice(0, 1).map((object) => warning(object, "NotAdopted", message)),
+  };
 }
 
 function planRemoval(
