@@ -30,7 +30,7 @@ export function authReconciler(settings: AuthSettings) {
       ...GATEWAY_WATCHES,
       {
         kind: ReferenceGrant,
-        optional: true,
+        optional: "resource",
         scopes: ({ namespace }) => (namespace === settings.sharedNamespace ? [{}] : []),
       },
     ],

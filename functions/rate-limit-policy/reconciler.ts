@@ -1,8 +1,8 @@
-import { isOperatorObject } from "../../shared/mesh/kuadrant/operator.ts";
 import { type KubeObject, qualifiedName, withoutContent } from "../../shared/cluster/object.ts";
 import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import { AFFECTED_EDITS } from "../../shared/mesh/kuadrant/affected.ts";
 import { AuthPolicy, RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { isOperatorObject } from "../../shared/mesh/kuadrant/operator.ts";
 import { readSources } from "../../shared/mesh/kuadrant/sources.ts";
 import { listTargets } from "../../shared/mesh/kuadrant/targets.ts";
 import { watchLimitador } from "../../shared/mesh/limitador/instance.ts";
@@ -20,7 +20,8 @@ export function limitReconciler(settings: LimitSettings) {
     // One Limitador holds the limits of every gateway, and a gateway serves the routes of many namespaces.
     scope: "cluster",
     watches: [{ kind: RateLimitPolicy, optional: true }, watchLimitador(settings.limitador, [{}]), ...GATEWAY_WATCHES],
-    reads: [...GATEWAY_READS, AuthPolicy],
+    reads: GATEWAY_READS,
+    readsIfServed: [AuthPolicy],
     inputs: [{ kind: RateLimitPolicy, mark: (policy) => qualifiedName(policy.metadata), targets: listTargets }],
     owns: [
       {

@@ -174,9 +174,6 @@ components:
   auth-policy-xlistenersets:
     apiVersions: []
     settings: {}
-  auth-policy-referencegrants:
-    apiVersions: []
-    settings: {}
   smi-v1alpha1:
     apiVersions:
       - access.smi-spec.io/v1alpha1

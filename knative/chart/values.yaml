@@ -37,8 +37,6 @@ components:
   rate-limit-policy-xlistenersets: false
   # Watches xlistenersets.gateway.networking.x-k8s.io for auth-policy.
   auth-policy-xlistenersets: false
-  # Watches referencegrants.gateway.networking.k8s.io for auth-policy.
-  auth-policy-referencegrants: false
   # Watches SMI's v1alpha1 targets and routes.
   smi-v1alpha1: false
   # Watches SMI's v1alpha2 targets and v1alpha3 routes.

@@ -43,7 +43,7 @@ export function functionRights(meshFunction: MeshFunction, namespace: string): R
 }
 
 function reconcilerRights(
-  { name, watches, reads = [], owns = [], edits = [] }: Reconciler,
+  { name, watches, reads = [], readsIfServed = [], owns = [], edits = [] }: Reconciler,
   namespace: string,
 ): Right[] {
   const inputs =
@@ -53,7 +53,7 @@ function reconcilerRights(
         )
       : [];
   return [
-    ...[...watches.map(({ kind }) => kind), ...reads].map((kind) => right(kind, READ)),
+    ...[...watches.map(({ kind }) => kind), ...reads, ...readsIfServed].map((kind) => right(kind, READ)),
     ...owns.map(({ kind, within }) =>
       right(kind, [...READ, "create", "update", "delete"], { namespace: within?.namespace }),
     ),

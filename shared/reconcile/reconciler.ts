@@ -163,6 +163,8 @@ export interface Reconciler<Observed = unknown, Request = unknown, Answer = unkn
   watches: readonly Watch[];
   /** Kinds that `observe` reads although no event announces them. Reading an undeclared kind is an error. */
   reads?: readonly Kind[];
+  /** The same, for kinds that it works without, and reads through `ifServed`. */
+  readsIfServed?: readonly Kind[];
   /** Kinds that `observe` reads only when `offline` is set. The generated role has no rights on them. */
   readsOffline?: readonly Kind[];
   inputs?: readonly InputKind[];
@@ -198,6 +200,8 @@ export function findTrim({ watches, owns = [] }: Reconciler, kind: Kind): (objec
 }
 
 /** Every kind that the reconciler reads. */
-export function listKinds({ watches, reads = [], owns = [] }: Reconciler): Kind[] {
-  return [...new Set([...watches.map(({ kind }) => kind), ...reads, ...owns.map(({ kind }) => kind)])];
+export function listKinds({ watches, reads = [], readsIfServed = [], owns = [] }: Reconciler): Kind[] {
+  return [
+    ...new Set([...watches.map(({ kind }) => kind), ...reads, ...readsIfServed, ...owns.map(({ kind }) => kind)]),
+  ];
 }

@@ -155,7 +155,7 @@ liveSuite("doctor", { only: "project" }, (live) => {
       fault("MissingCrd", "pingsources"),
       fault("NotInstalled"),
     ]);
-    expect((await sectionsOf([AUTH]))[1]).toMatchObject({ lacks: ["authpolicies.kuadrant.io (v1beta2)"] });
+    expect((await sectionsOf([AUTH]))[1]).toMatchObject({ lacks: ["authpolicies.kuadrant.io (v1beta2, v1)"] });
     expect(await faultsOf(AUTH, { named: true })).toContainEqual(
       expect.objectContaining(fault("MissingCrd", "authpolicies.kuadrant.io", "knative/crds")),
     );

@@ -31,7 +31,12 @@ const isNeeded = ({ optional }: { optional?: unknown }) => !optional;
 
 export function checkApis({ meshFunction: { reconcilers = [], webhook }, reader }: CheckContext): Promise<Fault[]> {
   const required = reconcilers.flatMap((reconciler) =>
-    listKinds({ ...reconciler, watches: reconciler.watches.filter(isNeeded), owns: reconciler.owns?.filter(isNeeded) }),
+    listKinds({
+      ...reconciler,
+      readsIfServed: [],
+      watches: reconciler.watches.filter(isNeeded),
+      owns: reconciler.owns?.filter(isNeeded),
+    }),
   );
   return missingApis(reader, [...required, ...(webhook?.policyKinds ?? [])]);
 }

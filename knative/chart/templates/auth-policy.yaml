@@ -178,8 +178,8 @@ rules:
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways"],"verbs":["get","list","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["grpcroutes"],"verbs":["get","list","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["listenersets"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["gateway.networking.x-k8s.io"],"resources":["xlistenersets"],"verbs":["get","list","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["referencegrants"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["gateway.networking.x-k8s.io"],"resources":["xlistenersets"],"verbs":["get","list","watch"]}
 ---
 apiVersion: "rbac.authorization.k8s.io/v1"
 kind: "ClusterRoleBinding"
@@ -285,7 +285,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://auth-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `referencegrants.gateway.networking.k8s.io`) }}\",\"Resource\":\"referencegrants\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -331,55 +331,6 @@ spec:
   namespaceSelector: {}
   resources:
     - {"apiVersion":"gateway.networking.x-k8s.io/{{ include `meshwright.version` (list $ `xlistenersets.gateway.networking.x-k8s.io`) }}","kind":"XListenerSet"}
-  sink:
-    ref:
-      {{- if not (index $.Values.components `broker`) }}
-      apiVersion: "serving.knative.dev/v1"
-      {{- end }}
-      {{- if not (index $.Values.components `broker`) }}
-      kind: "Service"
-      {{- end }}
-      {{- if not (index $.Values.components `broker`) }}
-      name: "auth-policy"
-      {{- end }}
-      {{- if index $.Values.components `broker` }}
-      apiVersion: "eventing.knative.dev/v1"
-      {{- end }}
-      {{- if index $.Values.components `broker` }}
-      kind: "Broker"
-      {{- end }}
-      {{- if index $.Values.components `broker` }}
-      name: "meshwright"
-      {{- end }}
-    {{- if not (index $.Values.components `broker`) }}
-    audience: "meshwright.io/{{ $.Values.namespace }}"
-    {{- end }}
-  {{- if index $.Values.components `broker` }}
-  ceOverrides:
-    extensions:
-      function: "auth-policy"
-  {{- end }}
-{{- end }}
-{{- end }}
-{{- if not (index $.Values.components `direct-adapters`) }}
-{{- if include `meshwright.watches` (list $ `auth-policy-referencegrants` `referencegrants.gateway.networking.k8s.io` `authpolicies.kuadrant.io`) }}
----
-apiVersion: "sources.knative.dev/v1"
-kind: "ApiServerSource"
-metadata:
-  name: "auth-policy-referencegrants"
-  namespace: "{{ $.Values.namespace }}"
-  labels:
-    app.kubernetes.io/part-of: "meshwright"
-    meshwright.io/function: "auth-policy"
-  annotations:
-    features.knative.dev/apiserversource-skip-permissions-check: "true"
-spec:
-  serviceAccountName: "auth-policy-sources"
-  mode: "Resource"
-  namespaceSelector: {}
-  resources:
-    - {"apiVersion":"gateway.networking.k8s.io/{{ include `meshwright.version` (list $ `referencegrants.gateway.networking.k8s.io`) }}","kind":"ReferenceGrant"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -537,7 +488,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://auth-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}\",\"Resource\":\"authpolicies\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"httproutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"security.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authorizationpolicies.security.istio.io`) }}\",\"Resource\":\"authorizationpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}\",\"Resource\":\"envoyfilters\"}},{\"gvr\":{\"Group\":\"authorino.kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authconfigs.authorino.kuadrant.io`) }}\",\"Resource\":\"authconfigs\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}\",\"Resource\":\"authpolicies\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"httproutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `referencegrants.gateway.networking.k8s.io`) }}\",\"Resource\":\"referencegrants\"}},{\"gvr\":{\"Group\":\"security.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authorizationpolicies.security.istio.io`) }}\",\"Resource\":\"authorizationpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}\",\"Resource\":\"envoyfilters\"}},{\"gvr\":{\"Group\":\"authorino.kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authconfigs.authorino.kuadrant.io`) }}\",\"Resource\":\"authconfigs\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -618,71 +569,6 @@ spec:
               path: "/health"
               port: 8080
           resources: {{ include `meshwright.resources` (list $ `auth-policy-adapter-xlistenersets` `{"requests":{"cpu":"10m","memory":"64Mi"},"limits":{"memory":"512Mi"}}`) }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            capabilities:
-              drop:
-                - "ALL"
-            readOnlyRootFilesystem: true
-            runAsNonRoot: true
-            seccompProfile:
-              type: "RuntimeDefault"
-{{- end }}
-{{- end }}
-{{- if index $.Values.components `direct-adapters` }}
-{{- if include `meshwright.watches` (list $ `auth-policy-referencegrants` `referencegrants.gateway.networking.k8s.io` `authpolicies.kuadrant.io`) }}
----
-apiVersion: "apps/v1"
-kind: "Deployment"
-metadata:
-  name: "auth-policy-adapter-referencegrants"
-  namespace: "{{ $.Values.namespace }}"
-  labels:
-    app.kubernetes.io/part-of: "meshwright"
-    meshwright.io/function: "auth-policy"
-    meshwright.io/duty: "watch"
-spec:
-  replicas: 1
-  selector:
-    matchLabels:
-      app.kubernetes.io/part-of: "meshwright"
-      meshwright.io/function: "auth-policy"
-      meshwright.io/duty: "watch"
-      app.kubernetes.io/name: "auth-policy-adapter-referencegrants"
-  template:
-    metadata:
-      labels:
-        app.kubernetes.io/part-of: "meshwright"
-        meshwright.io/function: "auth-policy"
-        meshwright.io/duty: "watch"
-        app.kubernetes.io/name: "auth-policy-adapter-referencegrants"
-    spec:
-      serviceAccountName: "auth-policy-sources"
-      enableServiceLinks: false
-      containers:
-        - name: "receive-adapter"
-          image: "{{ $.Values.adapterImage }}"
-          env:
-            - {"name":"NAME","value":"auth-policy-adapter-referencegrants"}
-            - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
-            - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
-            - {"name":"K_SINK","value":"http://auth-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `referencegrants.gateway.networking.k8s.io`) }}\",\"Resource\":\"referencegrants\"}}]}"}
-            {{- if index $.Values.components `verified-senders` }}
-            - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
-            {{- end }}
-            {{- if index $.Values.components `verified-senders` }}
-            - {"name":"K_OIDC_SERVICE_ACCOUNT","value":"auth-policy-adapter"}
-            {{- end }}
-          readinessProbe:
-            httpGet:
-              path: "/readiness"
-              port: 8080
-          livenessProbe:
-            httpGet:
-              path: "/health"
-              port: 8080
-          resources: {{ include `meshwright.resources` (list $ `auth-policy-adapter-referencegrants` `{"requests":{"cpu":"10m","memory":"64Mi"},"limits":{"memory":"512Mi"}}`) }}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

@@ -381,17 +381,17 @@ rules:
       - list
       - watch
   - apiGroups:
-      - gateway.networking.x-k8s.io
+      - gateway.networking.k8s.io
     resources:
-      - xlistenersets
+      - referencegrants
     verbs:
       - get
       - list
       - watch
   - apiGroups:
-      - gateway.networking.k8s.io
+      - gateway.networking.x-k8s.io
     resources:
-      - referencegrants
+      - xlistenersets
     verbs:
       - get
       - list
@@ -485,7 +485,7 @@ spec:
             - name: K_SINK
               value: http://auth-policy.meshwright.svc
             - name: K_SOURCE_CONFIG
-              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}}]}'
+              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1beta1","Resource":"referencegrants"}}]}'
           readinessProbe:
             httpGet:
               path: /readiness

@@ -1667,6 +1667,14 @@ rules:
       - list
       - watch
   - apiGroups:
+      - gateway.networking.k8s.io
+    resources:
+      - referencegrants
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - security.istio.io
     resources:
       - authorizationpolicies
@@ -1694,14 +1702,6 @@ rules:
       - gateway.networking.x-k8s.io
     resources:
       - xlistenersets
-    verbs:
-      - get
-      - list
-      - watch
-  - apiGroups:
-      - gateway.networking.k8s.io
-    resources:
-      - referencegrants
     verbs:
       - get
       - list
@@ -1763,7 +1763,7 @@ spec:
             - name: K_SINK
               value: http://auth-policy.meshwright.svc
             - name: K_SOURCE_CONFIG
-              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"kuadrant.io","Version":"v1beta2","Resource":"authpolicies"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"httproutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}},{"gvr":{"Group":"security.istio.io","Version":"v1","Resource":"authorizationpolicies"}},{"gvr":{"Group":"networking.istio.io","Version":"v1alpha3","Resource":"envoyfilters"}},{"gvr":{"Group":"authorino.kuadrant.io","Version":"v1beta3","Resource":"authconfigs"}}]}'
+              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"kuadrant.io","Version":"v1beta2","Resource":"authpolicies"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"httproutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1beta1","Resource":"referencegrants"}},{"gvr":{"Group":"security.istio.io","Version":"v1","Resource":"authorizationpolicies"}},{"gvr":{"Group":"networking.istio.io","Version":"v1alpha3","Resource":"envoyfilters"}},{"gvr":{"Group":"authorino.kuadrant.io","Version":"v1beta3","Resource":"authconfigs"}}]}'
           readinessProbe:
             httpGet:
               path: /readiness

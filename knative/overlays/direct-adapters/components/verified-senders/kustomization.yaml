@@ -283,22 +283,6 @@ patches:
       group: apps
       version: v1
       kind: Deployment
-      name: auth-policy-adapter-referencegrants
-    patch: |
-      - op: add
-        path: /spec/template/spec/containers/0/env/-
-        value:
-          name: K_AUDIENCE
-          value: meshwright.io/meshwright
-      - op: add
-        path: /spec/template/spec/containers/0/env/-
-        value:
-          name: K_OIDC_SERVICE_ACCOUNT
-          value: auth-policy-adapter
-  - target:
-      group: apps
-      version: v1
-      kind: Deployment
       name: traffic-target-adapter-servicerolebindings
     patch: |
       - op: add
