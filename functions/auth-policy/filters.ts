@@ -2,10 +2,11 @@
  * Keeps other people's objects from costing a pass over the cluster, or taking memory. An event shows only the new state
  * of an object, so when an edit makes one harmless, it is the next sweep that notices.
  */
-import { isOperatorObject } from "../../shared/mesh/kuadrant/operator.ts";
+
 import { type KubeObject, withoutContent } from "../../shared/cluster/object.ts";
 import { hostsOf } from "../../shared/mesh/authorino/auth-config.ts";
 import { KEY_PREFIX } from "../../shared/mesh/authorino/route-keys.ts";
+import { isOperatorObject } from "../../shared/mesh/kuadrant/operator.ts";
 import { ANY_HOST } from "../../shared/mesh/routing/hostnames.ts";
 import { isJsonObject } from "../../shared/patch/json.ts";
 import type { Filters } from "../../shared/reconcile/reconciler.ts";
@@ -24,7 +25,10 @@ function buildFilters(namePrefixes: readonly string[], isRead: (object: KubeObje
 /** Someone else's CUSTOM policy may give a gateway a second provider, and the filters of Kuadrant's operator make us wait. */
 export const istioFilters = buildFilters(
   [GUARD_NAME_PREFIX],
-  (object) => readIstioSource(object) !== undefined || isOperatorObject(object) || (isJsonObject(object.spec) && object.spec.action === "CUSTOM"),
+  (object) =>
+    readIstioSource(object) !== undefined ||
+    isOperatorObject(object) ||
+    (isJsonObject(object.spec) && object.spec.action === "CUSTOM"),
 );
 
 /** Someone else's AuthConfig may answer for one of our lookup keys. */

@@ -46,7 +46,7 @@ describe("a caller whose identity is not a Kubernetes account's", () => {
 test("an AuthConfig for every host is compared with a request that has one", async () => {
   const asking = askingAt("kuadrant-authorization");
   const config = (when) =>
-    make.object("authorino.kuadrant.io/v1beta2", "AuthConfig", "all", { hosts: ["*"], when, authentication: make.JWT });
+    make.object("authorino.kuadrant.io/v1beta3", "AuthConfig", "all", { hosts: ["*"], when, authentication: make.JWT });
   const spared = [{ selector: "request.method", operator: "neq", value: "GET" }];
   expect(await changes([API, asking, config(undefined)], [API, asking, config(spared)])).toContain(
     "+ anyone may now GET any path on shop/api, with no authentication",
