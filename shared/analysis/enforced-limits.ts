@@ -7,8 +7,8 @@
 import type { KubeObject } from "../cluster/object.ts";
 import { EnvoyFilter } from "../desired/envoy-filter.ts";
 import { RateLimitPolicy as GatewayRateLimitPolicy } from "../mesh/kuadrant/kinds.ts";
-import { ourEntries, policyOf } from "../mesh/limitador/entries.ts";
-import { Limitador, RateLimitPolicy } from "../mesh/limitador/kinds.ts";
+import { policyOf } from "../mesh/limitador/entries.ts";
+import { RateLimitPolicy } from "../mesh/limitador/kinds.ts";
 import { GATE_KEY, STAGES } from "../mesh/limitador/stages.ts";
 import { all, any, not, type Predicate } from "../mesh/predicate/predicate.ts";
 import { buildRouteTables } from "../mesh/routing/route-table.ts";
@@ -17,7 +17,7 @@ import { groupBy } from "../runtime/collections.ts";
 import { findRouteLimits } from "./gateway-limits.ts";
 import { listProxies } from "./gateway-proxies.ts";
 import { isOnHost } from "./hops/gateway.ts";
-import { filterSpec, limitadorSpec, readExpression } from "./hops/rate-limits.ts";
+import { filterSpec, listLimitEntries, readExpression } from "./hops/rate-limits.ts";
 import type { Model } from "./model.ts";
 
 export interface EnforcedLimit {
@@ -42,9 +42,7 @@ export function listEnforcedLimits(model: Model): EnforcedLimit[] {
 
 /** The limits of OpenShift's Routes. Each filter sends descriptors with a policy's name, which its entries ask for. */
 function readRouteLimits(model: Model): EnforcedLimit[] {
-  const entries = model
-    .ofKind(Limitador)
-    .flatMap(({ spec }) => ourEntries(limitadorSpec.safeParse(spec).data?.limits ?? []));
+  const entries = listLimitEntries(model);
   if (entries.length === 0) return [];
   const entriesByGate = groupBy(entries, (entry) => `${entry.namespace} ${policyOf(entry)}`);
 

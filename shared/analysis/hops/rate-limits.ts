@@ -10,7 +10,8 @@ import { STAGES, type Stage } from "../../mesh/limitador/stages.ts";
 import { type Facts, headerField } from "../../mesh/predicate/fields.ts";
 import { every, isUnknown, type Truth, type Unknown, unknown } from "../../mesh/predicate/truth.ts";
 import { compileRe2 } from "../../mesh/re2.ts";
-import type { Layer, Model } from "../model.ts";
+import { groupBy } from "../../runtime/collections.ts";
+import { type Layer, type Model, perModel } from "../model.ts";
 import type { Workload } from "../workloads.ts";
 import { always, type TraceStep } from "./hop.ts";
 
@@ -33,7 +34,7 @@ export const filterSpec = z.object({
   workloadSelector: z.object({ labels: z.record(z.string(), z.string()) }),
   configPatches: z.tuple([z.object({ patch: z.object({ value: z.object({ rate_limits: rateLimitList }) }) })]),
 });
-export const limitadorSpec = z.object({ limits: z.array(z.unknown()) });
+const limitadorSpec = z.object({ limits: z.array(z.unknown()) });
 
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
 const EXPRESSION = new RegExp(String.raw`^descriptors\[0\]\[(${QUOTED})\](?: ([=!]=) (${QUOTED}))?$`);
@@ -48,15 +49,24 @@ export function rateLimitLayer(domain: Stage["domain"]): Layer {
   };
 }
 
+/** The filters that send descriptors, by namespace, in the order in which Istio applies them. */
+const indexFilters = perModel((model) => {
+  const filters = [...model.ofKind(EnvoyFilter)].sort(byAge).flatMap(({ metadata, spec }) => {
+    const { data } = filterSpec.safeParse(spec);
+    return data ? { ...data, namespace: metadata.namespace } : [];
+  });
+  filters.sort((a, b) => a.priority - b.priority);
+  return groupBy(filters, ({ namespace }) => namespace);
+});
+
+export const listLimitEntries = perModel((model) =>
+  model.ofKind(Limitador).flatMap(({ spec }) => ourEntries(limitadorSpec.safeParse(spec).data?.limits ?? [])),
+);
+
 function traceLimits(model: Model, workload: Workload, domain: Stage["domain"], facts: Facts): TraceStep[] {
   const stageNumber = STAGES.find((stage) => stage.domain === domain)?.number;
-  const rateLimits = model
-    .ofKind(EnvoyFilter)
-    .filter(({ metadata }) => metadata.namespace === workload.namespace)
-    .sort(byAge)
-    .flatMap(({ spec }) => filterSpec.safeParse(spec).data ?? [])
+  const rateLimits = (indexFilters(model).get(workload.namespace) ?? [])
     .filter(({ workloadSelector }) => hasLabels(workload, workloadSelector.labels))
-    .sort((a, b) => a.priority - b.priority)
     .flatMap(({ configPatches: [{ patch }] }) => patch.value.rate_limits)
     .filter(({ stage }) => stage === stageNumber);
   // The limits read only the first descriptor.
@@ -66,10 +76,9 @@ function traceLimits(model: Model, workload: Workload, domain: Stage["domain"], 
   const details = [...descriptor].map(
     ([name, value]) => `${name} = ${isUnknown(value) ? `<${value.unknown}>` : value}`,
   );
-  const limits = model
-    .ofKind(Limitador)
-    .flatMap(({ spec }) => ourEntries(limitadorSpec.safeParse(spec).data?.limits ?? []))
-    .flatMap((entry) => (entry.namespace === domain ? traceLimit(model, entry, descriptor) : []));
+  const limits = listLimitEntries(model).flatMap((entry) =>
+    entry.namespace === domain ? traceLimit(model, entry, descriptor) : [],
+  );
   return [
     { stage: "descriptors", text: domain, details },
     ...(limits.length > 0 ? limits : [{ stage: "limit", text: "none counts it" }]),
