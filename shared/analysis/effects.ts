@@ -6,8 +6,8 @@
  *     restricted              the method is not GET, or the path is /admin
  *     check … provider sso    the path is /admin
  *
- * The code calls the case that a request takes its way. A label names no object, so renaming or reordering policies changes no formula. Two configurations treat a request
- * alike wherever all their formulas agree.
+ * The code calls the case that a request takes its way. A label names no object, so renaming or reordering policies
+ * changes no formula. Two configurations treat a request alike wherever all their formulas agree.
  */
 import type { KubeObject } from "../cluster/object.ts";
 import { type FactChanges, mergeChanges } from "../mesh/predicate/fields.ts";

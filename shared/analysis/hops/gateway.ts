@@ -141,12 +141,11 @@ function followRoute(
     const { hops: checkHops, lookupKey } = checkRoute(model, proxy.workload, virtualHost, entry);
     const envoyRoute = { virtualHost: virtualHost.envoyName, name: entry.envoyName };
     const routed = { hosts: isOnHost(virtualHost.hostname), lookupKey, envoyRoute };
-    const port = proxy.port?.toString() ?? unknown("the port is not known");
     const next = [
-      changing({ port, ...NO_METADATA, ...enterGateway(model, proxy.workload) }),
+      arrivalHops(model)(proxy),
       ...checkHops,
       ...hopsAtPod(model, { workload: proxy.workload, gateway: routed }),
-      ...(forwarding.backends.length > 0 ? [changing(NO_METADATA)] : []),
+      ...(forwarding.backends.length > 0 ? [DROP_METADATA] : []),
       ...beyondGatewayHops(model, proxy.workload, forwarding, stopAtGateway),
     ];
     return { when: true, next };
@@ -175,6 +174,18 @@ export const NO_METADATA: FactChanges = {
   [`metadata ${CUSTOM_RULE_CONDITION}`]: null,
   [`metadata ${TCP_CONDITION}`]: null,
 };
+
+const DROP_METADATA = changing(NO_METADATA);
+
+/** All routes of a proxy share this hop, so that what follows from it is worked out once. */
+const arrivalHops = perModel((model) => {
+  const hops = new Map<GatewayProxy, Hop>();
+  return (proxy: GatewayProxy) =>
+    cached(hops, proxy, () => {
+      const port = proxy.port?.toString() ?? unknown("the port is not known");
+      return changing({ port, ...NO_METADATA, ...enterGateway(model, proxy.workload) });
+    });
+});
 
 function patchHop(model: Model, { filter, routeName }: RoutePatch, { admits, tags, lookupKey }: RouteCheck): Hop {
   // A filter may hold the patches of rules with different policies, and then only the key tells whose this one is.
