@@ -12,6 +12,7 @@ import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 import { describeOrigin, InputError } from "../../shared/offline/input-error.ts";
 import { DEFINED_TWICE } from "../../shared/offline/manifests/inventory.ts";
 import type { FilesInput } from "../../shared/offline/manifests/read.ts";
+import { UNSUPPORTED_VERSION } from "../../shared/offline/manifests/unsupported.ts";
 import { CONFIG_FILE } from "../../shared/offline/repository/sources.ts";
 import { findUnreadChanges } from "../../shared/offline/repository/unread-changes.ts";
 import { groupBy, unique } from "../../shared/runtime/collections.ts";
@@ -24,6 +25,12 @@ import type { Base } from "./base.ts";
 
 /** The code of a line about something that was not read. Such a line fails a review whatever `--fail-on` says. */
 export const NOT_READ = "not-read";
+
+/** The errors that leave it unknown what the base let in, by reason. */
+const UNKNOWN_BASE = {
+  [DEFINED_TWICE]: "the base defines objects twice, so it is not known which was in force",
+  [UNSUPPORTED_VERSION]: "the base has objects whose apiVersion is not supported, so it is not known what they did",
+};
 
 export interface Review {
   objects: (ChangedObject & InEnvironment)[];
@@ -91,12 +98,13 @@ export async function reviewAgainstBase(
 
 function compare({ before, after, diagnostics, earlierDiagnostics = [] }: LoadedChange, { name }: Environment): Review {
   const { objects, access } = compareModels(before, after);
-  const isAmbiguous = ({ severity, reason }: Diagnostic) => severity === "error" && reason === DEFINED_TWICE;
-  // The new files have an error of their own if they are still ambiguous.
-  const ambiguous = diagnostics.some(isAmbiguous) ? [] : earlierDiagnostics.filter(isAmbiguous);
-  const places = unique(ambiguous.flatMap(({ origin }) => (origin ? describeOrigin(origin) : [])));
-  const reason = "the base defines objects twice, so it is not known which was in force";
-  const lines = places.length > 0 ? [{ ...writeNotRead(places, reason, []), ...ambiguous[0]?.origin }] : [];
+  const lines = Object.entries(UNKNOWN_BASE).flatMap(([fault, words]) => {
+    const isFault = ({ severity, reason }: Diagnostic) => severity === "error" && reason === fault;
+    // The new files have an error of their own if they still have the fault.
+    const found = diagnostics.some(isFault) ? [] : earlierDiagnostics.filter(isFault);
+    const places = unique(found.flatMap(({ origin }) => (origin ? describeOrigin(origin) : [])));
+    return places.length > 0 ? [{ ...writeNotRead(places, words, []), ...found[0]?.origin }] : [];
+  });
   return {
     objects: objects.map((object) => ({ ...object, environment: name })),
     access: [...access, ...lines].map((line) => placeIn(name, line)),

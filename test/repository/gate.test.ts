@@ -115,6 +115,16 @@ describe("with environments", () => {
       lines: [expect.stringContaining("the base defines objects twice")],
     });
   });
+
+  test("deleting a policy whose apiVersion is not supported is not passed", async () => {
+    const policy = yaml(object("kuadrant.io/v1beta3", "AuthPolicy", "ledger", {}));
+    const cwd = repository({ "app.yaml": LEDGER, "p.yaml": policy });
+    edit(cwd, { "p.yaml": null });
+    expect(await review(cwd, "-f", ".")).toMatchObject({
+      code: 1,
+      lines: [expect.stringContaining("whose apiVersion is not supported")],
+    });
+  });
 });
 
 describeWithTools("what is not read", () => {

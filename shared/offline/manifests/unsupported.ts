@@ -9,6 +9,8 @@ import { unique } from "../../runtime/collections.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import type { Manifest } from "./documents.ts";
 
+export const UNSUPPORTED_VERSION = "UnsupportedVersion";
+
 /** The analysis reads these, whether or not a function declares them. */
 const MESH_KINDS = [...Object.values(istio), NetworkPolicy, ReferenceGrant];
 
@@ -23,7 +25,7 @@ export function findUnsupportedVersion({ object, origin }: Manifest, known: read
     severity: "error",
     origin,
     subject: describeObject(object),
-    reason: "UnsupportedVersion",
+    reason: UNSUPPORTED_VERSION,
     message: `apiVersion ${object.apiVersion} is not supported, so the object is left out; use ${supported.join(" or ")}`,
   };
 }
