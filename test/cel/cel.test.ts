@@ -74,3 +74,26 @@ test("a list of predicates is cut where it would outgrow Envoy's parser, and the
     [32, 33, 34, 35, 36, 37, 38, 39].map((at) => `spec.when[${at}].predicate`),
   );
 });
+
+test.each([
+  ["request.method == 'post'", 'write "POST"'],
+  ["'Post' == request.method", 'write "POST"'],
+  ["connection.mtls && request.method in ['PUT', 'delete']", 'write "DELETE"'],
+  ["request.url_path.startsWith('admin')", 'write "/admin"'],
+  ["!(request.path != 'admin')", 'write "/admin"'],
+])("%s has a test that no request passes, and so counts as true", (predicate, remedy) => {
+  const { expression, problems } = compileWhen([{ predicate }], "spec.when", FOR_LIMITS);
+  expect(printCel(expression)).toBe("true");
+  expect(problems).toEqual([{ reason: "UnsupportedExpression", problem: expect.stringContaining(remedy) }]);
+});
+
+test.each([
+  "request.method in ['get', 'GET']",
+  "request.path == '*' || request.path.startsWith('')",
+  "request.path.endsWith('admin')",
+  "request.url_path.split('/')[1] == 'admin'",
+  "'post'.startsWith(request.method)",
+  "request.headers['X-Plan'] == 'free'",
+])("%s is not taken for such a test", (predicate) => {
+  expect(compileWhen([{ predicate }], "spec.when", FOR_LIMITS).problems).toEqual([]);
+});

@@ -200,3 +200,17 @@ test("an apiVersion that we do not support is named, for any kind, and its objec
   expect(diagnostics[0].message).toContain("kuadrant.io/v1beta3 is not supported");
   expect(model.ofKind(AuthConfig)).toEqual([]);
 });
+
+test("a when that no request passes switches off neither a policy nor a rule", async () => {
+  const policy = auth("own", cart, { when: when("request.method == 'post'"), ...keyRules("staff") });
+  const world = await worldWith(policy);
+  expect(await world.outcome("a.test/", { method: "POST" })).toBe("external staff");
+  expect((await world.conditions(policy)).Enforced).toContain('methods are in capitals; write "POST"');
+
+  for (const slip of ["request.method == 'post'", "request.headers['X-Role'] == 'a'", "'X-Role' in request.headers"]) {
+    const authorization = { admins: { when: when(slip), patternMatching: { patterns: when("false") } } };
+    await world.add(auth("own", cart, keyRules("staff", { authorization })));
+    expect(await world.outcome("a.test/", { method: "POST" }), slip).toBe("deny");
+    expect((await world.conditions(policy)).Enforced, slip).toStartWith("False InvalidCelExpression");
+  }
+});

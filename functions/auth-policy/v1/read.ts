@@ -4,6 +4,7 @@ import { type KubeObject, parseVersion } from "../../../shared/cluster/object.ts
 import { listSecretUses, type SecretUses } from "../../../shared/mesh/authorino/secrets.ts";
 import { BEFORE_AUTH, compileWhen, listAttributes } from "../../../shared/mesh/cel/compile.ts";
 import type { Expression } from "../../../shared/mesh/cel/expression.ts";
+import { findSlip } from "../../../shared/mesh/cel/slips.ts";
 import { parseCel } from "../../../shared/mesh/cel/text.ts";
 import { type Mergeable, WHEN } from "../../../shared/mesh/kuadrant/effective-policy.ts";
 import { createSpecReader } from "../../../shared/mesh/kuadrant/read-spec.ts";
@@ -162,7 +163,9 @@ function checkPredicate({ text, field }: { text: string; field: string }): Probl
     findSelectorProblem(path.join("."), { beforeAuth: false }),
   );
   const problem = problems.find((each) => each !== undefined);
-  return problem ? asInvalidCel(field, `it ${problem}`) : [];
+  if (problem) return asInvalidCel(field, `it ${problem}`);
+  const slip = findSlip(parsed.value, "authorino");
+  return slip ? asInvalidCel(field, slip) : [];
 }
 
 /** These hold the user's own data, in which a key named `expression` means nothing. */

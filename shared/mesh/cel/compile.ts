@@ -4,6 +4,7 @@ import { cached } from "../../runtime/collections.ts";
 import { ROOTS } from "./attributes.ts";
 import { call, conjunction, type Expression, fitsWithin, listOperands, name, readFieldPath } from "./expression.ts";
 import { type Dialect, Lowering, Unsupported } from "./lower.ts";
+import { findSlip } from "./slips.ts";
 import { parseCel, printCel } from "./text.ts";
 
 /** An AuthPolicy's `when` skips the rules only if it is false, so a missing value has them run. */
@@ -85,6 +86,13 @@ function tooLarge(): Compiled {
   return { ok: false, reason: "UnsupportedExpression", problem: "it is too long or too deeply nested for the gateway" };
 }
 
+/** Envoy would load a test that no request passes, but the policy would then cover fewer requests than was meant. */
+function compileWithoutSlips(text: string, dialect: Dialect): Compiled {
+  const result = compilePredicate(text, dialect);
+  const problem = result.ok ? findSlip(result.expression, "gateway") : undefined;
+  return problem ? { ok: false, reason: "UnsupportedExpression", problem } : result;
+}
+
 export interface CompiledWhen {
   /** The conjunction of the predicates. One that has a problem counts as true, so that the policy covers more. */
   expression: Expression;
@@ -102,7 +110,7 @@ export function compileWhen(list: readonly { predicate: string }[], field: strin
   let room = MAX_CHARACTERS;
   for (const [index, { predicate }] of list.entries()) {
     const place = `${field}[${index}].predicate`;
-    let result = compilePredicate(predicate, dialect);
+    let result = compileWithoutSlips(predicate, dialect);
     if (result.ok) room -= printCel(result.expression).length;
     if (result.ok && (room < 0 || kept.length === MAX_PREDICATES)) result = tooLarge();
     if (!result.ok) {
