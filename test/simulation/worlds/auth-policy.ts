@@ -144,7 +144,9 @@ const REQUEST = /^([^/]+)(\S+) to HTTPRoute /;
  * one, whose policy has since become stricter.
  */
 function isInWindow(request: string, earlier, inputs): boolean {
-  const isGuarded = ofKind(earlier, "AuthorizationPolicy", "infra").some(({ spec }) => spec.action === "DENY");
+  const isGuarded = ofKind(earlier, "AuthorizationPolicy", "infra").some(
+    ({ spec }) => spec.action === "DENY" && spec.targetRefs?.some(({ name }) => name === "edge"),
+  );
   if (!isGuarded) return true;
   const [, host, path] = REQUEST.exec(request);
   const http = { method: "GET", host, path, port: 80 };
