@@ -160,10 +160,9 @@ export class Safety {
   /** A write is conditional on its own object alone, and not on the others that its pass relied on. */
   #interferenceWith(pass: Actor): Window | undefined {
     if (pass === "hand edit") return pass;
-    const handEdits = this.#changers.slice(this.#changersAtRest).filter((actor) => actor === "hand edit").length;
-    if (pass === "garbage collector") return handEdits > 0 ? "hand edit" : undefined;
-    // One hand edit can deny what another has opened, and the repair of the first then shows the second.
-    if (handEdits > 1) return "hand edit";
+    if (pass === "garbage collector") {
+      return this.#changers.slice(this.#changersAtRest).includes("hand edit") ? "hand edit" : undefined;
+    }
     const statesOf = ({ reads }: Pass) => [...reads.values()];
     for (const other of this.#changers.slice(pass.since)) {
       if (other === "hand edit") return other;
