@@ -3,6 +3,7 @@ import { byAge, compareText } from "../../shared/cluster/object.ts";
 import { countBytes, fitInto } from "../../shared/mesh/limitador/budget.ts";
 import { emitGatewayEntry, readEntryDomain } from "../../shared/mesh/limitador/gateway-entries.ts";
 import type { ListSection } from "../../shared/mesh/limitador/list.ts";
+import type { RouteNode } from "../../shared/mesh/routing/nodes.ts";
 import { isJsonObject } from "../../shared/patch/json.ts";
 import { groupBy } from "../../shared/runtime/collections.ts";
 import type { EffectiveLimit } from "./effective-limits.ts";
@@ -10,8 +11,8 @@ import type { RoutePatch } from "./filters.ts";
 
 export interface PlannedEntries {
   entries: unknown[];
-  /** The limits that do not wholly fit in the list, for each domain. */
-  cut: ReadonlyMap<string, readonly { limit: EffectiveLimit }[]>;
+  /** The limits that do not wholly fit in the list, for each route. */
+  cut: ReadonlyMap<RouteNode, readonly { limit: EffectiveLimit }[]>;
 }
 
 export interface KeptDomains {
@@ -45,7 +46,7 @@ export function planEntries(
       const entries = rates.map((rate) =>
         emitGatewayEntry({ domain, id, name, counters: [...counters.keys()], ...rate }),
       );
-      return { namespace: route.namespace, domain, limit, entries };
+      return { namespace: route.namespace, route, limit, entries };
     });
   const room = section.room - countBytes(untouched);
   const counts = fitInto(room, claims);
@@ -64,7 +65,7 @@ export function planEntries(
     entries: entries.sort((a, b) => compareText(a.key, b.key)).map(({ entry }) => entry),
     cut: groupBy(
       claims.filter((claim) => counts.get(claim) !== claim.entries.length),
-      ({ domain }) => domain,
+      ({ route }) => route,
     ),
   };
 }

@@ -54,7 +54,7 @@ export function planRouteFilters(topology: Topology, findLimits: FindLimits, set
   const limited: LimitedPods[] = [];
   const gateways = [...topology.gateways.values()].filter((gateway) => mayBeIstio(gateway, settings));
   for (const peers of groupBy(gateways, (gateway) => gateway.peers).values()) {
-    const patches = peers.slice(0, 1).flatMap((gateway) => buildPatches(gateway, findLimits, findings));
+    const patches = peers.slice(0, 1).flatMap((gateway) => buildPatches(gateway, topology, findLimits, findings));
     const served = peers.flatMap((gateway) =>
       gateway.pods.filter((pods) => mayConfigure(gateway, pods, settings)).map((pods) => ({ gateway, pods })),
     );
@@ -68,7 +68,12 @@ export function planRouteFilters(topology: Topology, findLimits: FindLimits, set
 }
 
 /** A patch reaches every route of its name in the virtual host. Rules that share a name therefore count together. */
-function buildPatches(gateway: GatewayNode, findLimits: FindLimits, findings: Finding[]): RoutePatch[] {
+function buildPatches(
+  gateway: GatewayNode,
+  topology: Topology,
+  findLimits: FindLimits,
+  findings: Finding[],
+): RoutePatch[] {
   // A rule that a catch-all hides gets its patch too, so that it does not depend on another tenant's route.
   const placed = buildRouteTables(gateway).flatMap(({ virtualHosts }) =>
     virtualHosts.flatMap((host) =>
@@ -89,8 +94,22 @@ function buildPatches(gateway: GatewayNode, findLimits: FindLimits, findings: Fi
       }
       const gateways = unique(namesakes.map((each) => each.gateway));
       const isAfterAuth = limits.some(({ readsAuth }) => readsAuth);
-      return { route, gateways, virtualHost, routeName, domain: route.key, isAfterAuth, limits };
+      return { route, gateways, virtualHost, routeName, domain: nameDomain(route, topology), isAfterAuth, limits };
     });
+}
+
+/**
+ * Limitador keeps the counts of each domain apart. Kuadrant's domain is the route's `namespace/name`, which a GRPCRoute
+ * keeps unless an HTTPRoute has it too.
+ */
+function nameDomain(route: RouteNode, { routes }: Topology): string {
+  const isTaken = route.object.kind === "GRPCRoute" && routes.has(route.key);
+  return isTaken ? `${route.key}/grpc` : route.key;
+}
+
+/** The `namespace/name` of the route whose limits count in a domain. */
+export function readDomainRoute(domain: string): string {
+  return domain.split("/", 2).join("/");
 }
 
 /** A rule that Istio has named holds its name, and otherwise the rule of the oldest route does. */

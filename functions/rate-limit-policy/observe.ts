@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../shared/cluster/object.ts";
-import { ifServed, type Reader } from "../../shared/cluster/reader.ts";
+import { confirmUninstalled, ifServed, type Reader } from "../../shared/cluster/reader.ts";
 import { AuthPolicy, RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { awaitsAdoption } from "../../shared/mesh/kuadrant/operator.ts";
 import { findLimitador } from "../../shared/mesh/limitador/instance.ts";
@@ -28,6 +28,8 @@ export async function observe(reader: Reader, context: ObserveContext, settings:
   const hasLeftovers = context.existing.length > 0 || readListSection(limitador, "gateways").stored.length > 0;
   const isIdle = isOperatorInCharge || (!served && !hasLeftovers);
   if (isIdle) return { ...NO_GATEWAY_OBJECTS, policies, authPolicies: [], limitador: undefined, isOperatorInCharge };
+
+  if (!served && !settings.isWithdrawing) await confirmUninstalled(reader, RateLimitPolicy);
 
   const isInUse = policies.length > 0;
   const [gatewayObjects, authPolicies] = await Promise.all([

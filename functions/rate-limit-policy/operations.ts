@@ -18,7 +18,7 @@ export function limitOperations(settings: LimitSettings): Operations {
     requireLimitador(reader, settings.limitador, await listPolicies(reader), "these are not in force");
 
   // The usual reconciler, on a cluster that seems to have no policy, takes out our entries and conditions.
-  const usual = limitReconciler(settings);
+  const usual = limitReconciler({ ...settings, isWithdrawing: true });
   const withdrawal = defineReconciler({
     ...usual,
     observe: async (reader, context) => ({ ...(await usual.observe(reader, context)), policies: [] }),

@@ -25,7 +25,14 @@ import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
 import { append, groupBy } from "../../shared/runtime/collections.ts";
 import { indexEffectiveLimits } from "./effective-limits.ts";
 import { planEntries } from "./entries.ts";
-import { buildPodsFilter, formatPodsKey, type LimitedPods, planRouteFilters, readPodsKey } from "./filters.ts";
+import {
+  buildPodsFilter,
+  formatPodsKey,
+  type LimitedPods,
+  planRouteFilters,
+  readDomainRoute,
+  readPodsKey,
+} from "./filters.ts";
 import type { Observed } from "./observe.ts";
 import { readPolicy } from "./policy.ts";
 import type { LimitSettings } from "./settings.ts";
@@ -68,8 +75,8 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
   const section = readListSection(observed.limitador, "gateways");
   const patches = limited.flatMap(({ routeFilters }) => routeFilters.flatMap((filter) => filter.patches));
   const { entries, cut } = planEntries(patches, section, {
-    isLeftAlone,
-    isChanging: (domain) => stored.changing.has(domain),
+    isLeftAlone: (domain) => isLeftAlone(readDomainRoute(domain)),
+    isChanging: (domain) => stored.changing.has(readDomainRoute(domain)),
   });
   const list = section.replace(entries);
   const listWrites = list.write ? [list.write] : [];
@@ -121,7 +128,7 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
   };
 }
 
-/** The `namespace/name` of the route that a filter is for, which is also the domain of its limits. */
+/** The `namespace/name` of the route that a filter is for. */
 export function readRouteKey({ metadata }: KubeObject): string | undefined {
   return metadata.annotations?.[ROUTE_ANNOTATION]?.split(" ")[1];
 }

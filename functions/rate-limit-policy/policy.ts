@@ -1,15 +1,20 @@
 /** Reads a RateLimitPolicy into its parts. A mistake in one expression makes its limit count more, and spares the others. */
-import { compareText, type KubeObject } from "../../shared/cluster/object.ts";
+import { compareText, describeObject, type KubeObject } from "../../shared/cluster/object.ts";
 import { type CompiledWhen, compileCounter, compileWhen, FOR_LIMITS } from "../../shared/mesh/cel/compile.ts";
 import { conjunction, type Expression } from "../../shared/mesh/cel/expression.ts";
 import { type CountedLimit, emitActions } from "../../shared/mesh/istio/limit-patches.ts";
 import { type Mergeable, WHEN } from "../../shared/mesh/kuadrant/effective-policy.ts";
-import { type LimitSpec, rateLimitSpecSchema, readRates } from "../../shared/mesh/kuadrant/rate-limit-policy.ts";
-import { createSpecReader } from "../../shared/mesh/kuadrant/read-spec.ts";
+import {
+  type LimitSpec,
+  rateLimitSpecSchema,
+  readRates,
+  validRemainderSchema,
+} from "../../shared/mesh/kuadrant/rate-limit-policy.ts";
+import { createSpecReader, withoutNulls } from "../../shared/mesh/kuadrant/read-spec.ts";
 import { findBody } from "../../shared/mesh/kuadrant/schema.ts";
 import type { TargetReference } from "../../shared/mesh/kuadrant/sources.ts";
 import type { Problem } from "../../shared/mesh/kuadrant/status.ts";
-import { type Placement, placePolicy } from "../../shared/mesh/kuadrant/targets.ts";
+import { findTarget, type Placement, placePolicy } from "../../shared/mesh/kuadrant/targets.ts";
 import { buildLimitId, type Rate } from "../../shared/mesh/limitador/gateway-entries.ts";
 import { textProblem } from "../../shared/mesh/limitador/text.ts";
 import type { Topology } from "../../shared/mesh/routing/nodes.ts";
@@ -35,9 +40,12 @@ export interface Part extends Pick<CompiledWhen, "authFields"> {
 
 export interface LimitPolicy extends Mergeable, Placement {
   object: KubeObject;
-  /** A policy that the API server would refuse has none, and displaces no other. */
   parts: ReadonlyMap<string, Part>;
   warnings: Finding[];
+  /** A mistake keeps it from counting what its author meant, so it displaces no other policy's limits. */
+  isFlawed: boolean;
+  /** The section in `target` is one that it was in force on, and that has since been renamed or removed. */
+  hasLostSection: boolean;
 }
 
 const readSpec = createSpecReader(rateLimitSpecSchema);
@@ -48,8 +56,9 @@ export function readPolicy(
   last: TargetReference | undefined,
   offline: boolean,
 ): LimitPolicy {
-  const { spec, problems, ignoredFields } = readSpec(object, { offline });
-  const placement = placePolicy(object, topology, last);
+  const { spec: whole, problems, ignoredFields } = readSpec(object, { offline });
+  const spec = whole ?? validRemainderSchema.safeParse(withoutNulls(object.spec)).data;
+  const placement = placeLimits(object, topology, last);
   const rejection =
     problems.length > 0 ? ({ reason: "Invalid", message: summarize(problems) } as const) : placement.rejection;
   const parts = new Map<string, Part>();
@@ -61,6 +70,7 @@ export function readPolicy(
     rejection,
     parts,
     warnings,
+    isFlawed: problems.length > 0 || placement.hasLostSection,
     isOverride: spec?.overrides !== undefined,
     strategy: block?.strategy ?? "atomic",
   };
@@ -90,14 +100,24 @@ export function readPolicy(
     if (limit) {
       const actions = emitActions([{ ...limit, when: conjunction([top.expression, limit.when]) }]);
       room -= JSON.stringify(actions).length + limit.rates.length * BYTES_PER_RATE;
-      if (limit.rates.length === 0)
-        warnings.push(warning(object, "NoRates", `${place} has no rates, so it limits nothing.`));
     }
     const problem = `${place} is not in force, since a policy's limits may take ${MAX_POLICY_BYTES / 1024} KiB in a gateway's configuration`;
     const tooLarge: Part = { when: conjunction([]), authFields: [], problems: [{ reason: "TooManyLimits", problem }] };
     parts.set(`limits.${name}`, part && room >= 0 ? part : tooLarge);
+    if (!limit?.rates.length || room < 0) policy.isFlawed = true;
   }
   return policy;
+}
+
+/** A policy stays on the object whose section it has lost, since a rename must not end its limits. */
+function placeLimits(object: KubeObject, topology: Topology, last: TargetReference | undefined) {
+  const placement = placePolicy(object, topology, last);
+  const { target, rejection } = placement;
+  const former = !target && last ? findTarget(last, object.metadata.namespace ?? "", topology) : undefined;
+  if (!rejection || !(former?.route || former?.gateway)) return { ...placement, hasLostSection: false };
+  const sections = `each ${former.route ? "rule" : "listener"} of ${describeObject(former.object)}`;
+  const message = `${rejection.message}. Until that is corrected, its limits count on ${sections} that has no policy of its own`;
+  return { ...placement, target: former, rejection: { ...rejection, message }, hasLostSection: true };
 }
 
 function readLimit(policy: KubeObject, name: string, spec: LimitSpec, field: string): Part {
@@ -107,6 +127,8 @@ function readLimit(policy: KubeObject, name: string, spec: LimitSpec, field: str
     problems: whenProblems,
   } = compileWhen(spec.when ?? [], `${field}.when`, FOR_LIMITS);
   const problems: Problem[] = [...whenProblems];
+  const rates = readRates(spec);
+  if (rates.length === 0) problems.push({ reason: "Invalid", problem: `${field} has no rates, so it limits nothing` });
   const counters = new Map<string, Expression>();
   for (const [index, { expression }] of (spec.counters ?? []).entries()) {
     const place = `${field}.counters[${index}].expression`;
@@ -125,5 +147,5 @@ function readLimit(policy: KubeObject, name: string, spec: LimitSpec, field: str
   // Limitador's file holds the name as it is, and one character that YAML forbids would fail the whole file.
   const shownName = name.replace(/[\p{C}\u2028\u2029]/gu, "_").slice(0, 253);
   const id = buildLimitId(policy.metadata, name);
-  return { when, authFields, problems, limit: { name: shownName, id, when, counters, rates: readRates(spec) } };
+  return { when, authFields, problems, limit: { name: shownName, id, when, counters, rates } };
 }

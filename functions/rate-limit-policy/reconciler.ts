@@ -1,3 +1,4 @@
+import { CustomResourceDefinition } from "../../shared/cluster/core-kinds.ts";
 import { type KubeObject, qualifiedName, withoutContent } from "../../shared/cluster/object.ts";
 import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import { AFFECTED_EDITS } from "../../shared/mesh/kuadrant/affected.ts";
@@ -20,7 +21,7 @@ export function limitReconciler(settings: LimitSettings) {
     // One Limitador holds the limits of every gateway, and a gateway serves the routes of many namespaces.
     scope: "cluster",
     watches: [{ kind: RateLimitPolicy, optional: true }, watchLimitador(settings.limitador, [{}]), ...GATEWAY_WATCHES],
-    reads: GATEWAY_READS,
+    reads: [...GATEWAY_READS, CustomResourceDefinition],
     readsIfServed: [AuthPolicy],
     inputs: [{ kind: RateLimitPolicy, mark: (policy) => qualifiedName(policy.metadata), targets: listTargets }],
     owns: [

@@ -16,6 +16,8 @@ export function limitSettings(env: Env, core: CoreSettings) {
     failsClosed: values.RATELIMIT_SERVICE_FAILURE_MODE === "deny",
     /** Only `sync --adopt` sets this. The limits are written although Kuadrant's operator still has filters. */
     isAdopting: false,
+    /** Only `uninstall` sets this. The limits are taken out although their policies may still exist. */
+    isWithdrawing: false,
   };
 }
 

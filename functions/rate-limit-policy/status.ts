@@ -76,18 +76,18 @@ function createPathDescriber({ observed, topology, findLimits, cut, writesByRout
   const isReady = context.offline || conditions.some(({ type, status }) => type === "Ready" && status === "True");
 
   return (path: Path): PathOutcome<LimitPolicy> => {
-    const { policies, effective } = findLimits(path);
+    const { policies, effective, parts } = findLimits(path);
     const problems: PathOutcome<LimitPolicy>["problems"][number][] = [];
     const hasAuth = authPolicies.along(path).length > 0;
-    for (const [id, policy] of effective.holders) {
-      const { problems: own = [], authFields = [] } = policy.parts.get(id) ?? {};
+    for (const { policy, part } of parts) {
+      const { problems: own, authFields } = part;
       problems.push(...own.map((problem) => ({ ...problem, policy })));
       for (const field of hasAuth ? [] : authFields) {
         const problem = `${field}: it reads auth, but no AuthPolicy covers ${describeObject(path.route.object)}`;
         problems.push({ policy, reason: "InvalidCelExpression", problem });
       }
     }
-    for (const { limit } of cut.get(path.route.key) ?? []) {
+    for (const { limit } of cut.get(path.route) ?? []) {
       const problem = `${LIST_IS_FULL} and ${path.route.namespace} has used its share, so ${limit.name} is not in force on ${describeObject(path.route.object)}`;
       problems.push({ policy: limit.policy, reason: "TooManyLimits", problem });
     }

@@ -1,8 +1,9 @@
 /** Read-only access for decisions: whole lists, bound to one request's abort signal. */
 import { parse } from "../runtime/parse.ts";
 import type { Cluster, ListOptions, Page, Selection } from "./cluster.ts";
+import { CustomResourceDefinition } from "./core-kinds.ts";
 import { AnswerTooLongError, KindNotServedError } from "./errors.ts";
-import type { Kind } from "./kind.ts";
+import { type Kind, resourceName } from "./kind.ts";
 import { describeObject, type KubeObject, type ObjectName } from "./object.ts";
 
 const PAGE_SIZE = 1000;
@@ -110,4 +111,12 @@ export async function ifServed<T>(read: Promise<T>): Promise<T | undefined> {
     if (error instanceof KindNotServedError) return undefined;
     throw error;
   }
+}
+
+/**
+ * Rejects unless the CRD of a kind that is not served is gone. The API server also stops serving a kind whose CRD has
+ * only other versions, and its objects then still exist, so what was generated from them must stay.
+ */
+export async function confirmUninstalled(reader: Reader, kind: Kind): Promise<void> {
+  if (await reader.get(CustomResourceDefinition, { name: resourceName(kind) })) throw new KindNotServedError(kind);
 }

@@ -4,7 +4,10 @@ import { route as routeFunction } from "../../functions/route/function.ts";
 import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { loadObjects } from "../../shared/analysis/load.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
+import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
+import { pingEvent } from "../../shared/events/knative.ts";
+import { RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { isWrite } from "../support/intercept.ts";
 import { gateway, ISTIO_CLASS, LIMITADOR, limit, perHour, route, World, when } from "./objects.ts";
 
@@ -141,4 +144,98 @@ test("while the Limitador refuses an edit, the limits from before it go on count
   await world.add(edited);
   expect(await world.outcome("a.test/")).toBe("allow before");
   expect((await world.conditions(edited)).Enforced).toEndWith("to sync: [Limitador]");
+});
+
+test("limits go with the RateLimitPolicy CRD, but not while it only serves other versions", async () => {
+  const settled = await worldWith(limit("own", cart, { limits: { all: perHour(5) } }));
+  const cluster = new MemoryCluster({ unserved: [RateLimitPolicy] });
+  cluster.load(settled.cluster.objects().filter(({ kind }) => kind !== "RateLimitPolicy"));
+  const crd = {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: "ratelimitpolicies.kuadrant.io" },
+  };
+  const world = new World({ cluster });
+  const count = async () => [(await world.list(EnvoyFilter)).length, (await entries(world))?.length ?? 0];
+  await world.apply(crd);
+  await world.send(pingEvent());
+  expect(await count()).toEqual([2, 1]);
+
+  await world.delete(crd);
+  world.logs.length = 0;
+  await world.ping();
+  await world.ping();
+  expect(await count()).toEqual([0, 0]);
+});
+
+test("a limit above 2^53 is valid", async () => {
+  const policy = limit("own", cart, { limits: { few: perHour(5), many: perHour(2 ** 63) } });
+  const world = await worldWith(policy);
+  expect((await entries(world)).map(({ max_value }) => max_value)).toEqual([5, Number.MAX_SAFE_INTEGER]);
+  expect((await world.conditions(policy)).Enforced).toStartWith("True");
+});
+
+const byDefault = limit("top", edge, { limits: { all: perHour(9) } });
+
+test.each([
+  ["rate", { limits: { mine: { rates: [{ limit: 1, window: "1d" }, ...perHour(5).rates] } } }],
+  ["limit", { limits: { mine: perHour(5), other: "none" } }],
+  ["predicate", { when: [{}], limits: { mine: perHour(5, { when: when(""), counters: [{}] }) } }],
+  ["strategy", { defaults: { strategy: "both", limits: { mine: perHour(5) } } }],
+  ["block", { overrides: {}, limits: { mine: perHour(5) } }],
+])("a policy with an invalid %s keeps its valid limits, beside the gateway's", async (_, body) => {
+  const policy = limit("own", cart, body);
+  const world = await worldWith(byDefault, policy);
+  expect(await world.outcome("a.test/")).toBe("allow all mine");
+  expect((await world.conditions(policy)).Accepted).toStartWith("False Invalid");
+});
+
+test.each([
+  [{ limits: { typo: {} } }, "allow all"],
+  [{ limits: { all: { rates: [] } } }, "allow all"],
+  [{ when: when("request.method == 'POST'"), limits: { typo: {} } }, "allow all"],
+  [{ limits: { typo: {}, mine: perHour(5) } }, "allow all mine"],
+])("a limit with no rates replaces no default, and is reported: %j", async (body, outcome) => {
+  const policy = limit("own", cart, body);
+  const world = await worldWith(byDefault, policy);
+  expect(await world.outcome("a.test/")).toBe(outcome);
+  expect((await world.conditions(policy)).Enforced).toMatch(/^False Invalid: spec.limits.\w+ has no rates/);
+  expect((await world.conditions(byDefault)).Enforced).toEndWith("successfully enforced");
+});
+
+test("an override with no rates leaves a route's limits in force", async () => {
+  const top = limit("top", edge, { overrides: { limits: { mine: {} } } });
+  const world = await worldWith(top, limit("own", cart, { limits: { mine: perHour(5) } }));
+  expect(await world.outcome("a.test/")).toBe("allow mine");
+});
+
+test("a renamed rule keeps its limit until the policy follows it", async () => {
+  const onRule = (section: string) => limit("own", cart, { limits: { pays: perHour(5) } }, section);
+  const world = await worldWith(onRule("pay"), limit("rest", cart, { limits: { rest: perHour(7) } }, "rule-2"));
+  const outcomes = async () => [await world.outcome("a.test/pay"), await world.outcome("a.test/")];
+  await world.add(route("cart/cart", ["a.test"], [["/pay", "checkout"], ["/"]]));
+  await world.expectQuiet();
+  expect(await outcomes()).toEqual(["allow pays", "allow rest"]);
+  expect((await world.conditions(onRule("pay"))).Accepted).toMatch(/^False TargetNotFound.*count on each rule/);
+  await world.add(onRule("checkout"));
+  expect(await outcomes()).toEqual(["allow pays", "allow rest"]);
+  expect((await world.conditions(onRule("checkout"))).Enforced).toStartWith("True");
+});
+
+test("a renamed listener keeps its limit", async () => {
+  const world = await worldWith(limit("top", edge, { limits: { all: perHour(9) } }, "l0"));
+  await world.add({ ...edge, spec: { ...edge.spec, listeners: [{ ...edge.spec.listeners[0], name: "web" }] } });
+  expect(await world.outcome("a.test/")).toBe("allow all");
+});
+
+test("an HTTPRoute and a GRPCRoute of one name count apart", async () => {
+  const rules = [{ backendRefs: [{ name: "api", port: 80 }] }];
+  const grpc = { ...cart, kind: "GRPCRoute", spec: { ...cart.spec, hostnames: ["b.test"], rules } };
+  const world = await worldWith(byDefault, grpc);
+  const domains = async () => (await entries(world)).map(({ namespace }) => namespace).sort();
+  const call = () => world.outcome("b.test/a.B/C", { method: "POST" });
+  expect(await domains()).toEqual(["cart/cart", "cart/cart/grpc"]);
+  expect([await world.outcome("a.test/"), await call()]).toEqual(["allow all", "allow all"]);
+  await world.remove(cart);
+  expect([await domains(), await call()]).toEqual([["cart/cart"], "allow all"]);
 });

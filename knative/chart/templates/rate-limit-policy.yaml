@@ -31,6 +31,7 @@ rules:
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gatewayclasses"],"verbs":["get","list"]}
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["get","list"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["get","list"]}
   - {"apiGroups":["kuadrant.io"],"resources":["authpolicies"],"verbs":["get","list"]}
   - {"apiGroups":["networking.istio.io"],"resources":["envoyfilters"],"verbs":["get","list","create","update","delete"]}
   - {"apiGroups":["kuadrant.io"],"resources":["ratelimitpolicies/status"],"verbs":["patch"]}

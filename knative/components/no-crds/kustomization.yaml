@@ -10,7 +10,7 @@ patches:
       name: meshwright-rate-limit-policy
     patch: |
       - op: remove
-        path: /rules/18
+        path: /rules/19
   - target:
       group: serving.knative.dev
       version: v1

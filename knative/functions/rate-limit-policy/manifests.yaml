@@ -87,6 +87,13 @@ rules:
       - get
       - list
   - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - list
+  - apiGroups:
       - kuadrant.io
     resources:
       - authpolicies

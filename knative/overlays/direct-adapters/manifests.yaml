@@ -889,6 +889,13 @@ rules:
       - get
       - list
   - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - list
+  - apiGroups:
       - kuadrant.io
     resources:
       - authpolicies
