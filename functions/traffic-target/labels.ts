@@ -12,6 +12,9 @@ export const TARGET_ANNOTATION = "access.smi-spec.io/traffic-target";
 /** On a policy that only closes, this annotation holds the account that it selects, or `*` for its whole namespace. */
 export const CLOSES_ANNOTATION = "access.smi-spec.io/closes";
 
+/** On the default-deny policy, this annotation lists the accounts that must stay closed when default deny ends. */
+export const ACCOUNTS_ANNOTATION = "access.smi-spec.io/accounts";
+
 /** On a policy that closes one account, this label repeats the account, so that a label selector can find the policy. */
 export const CLOSED_ACCOUNT_LABEL = "access.smi-spec.io/closed-account";
 

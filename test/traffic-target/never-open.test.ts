@@ -91,8 +91,7 @@ describe("from any state to any other", () => {
       await (await enter(shop, to)).ping();
 
       expect(opened).toEqual([]);
-      // Default deny needs no closing policies, so after it only the account that a moving target leaves is remembered.
-      const remembered = Object.entries(from.targets).filter(([name]) => !from.defaultDeny || name in to.targets);
+      const remembered = Object.entries(from.targets);
       const isTargeted = (name) => Object.values(to.targets).some(({ destination }) => destination === name);
       const stayClosed = remembered.map(([, { destination }]) => destination).filter((name) => !isTargeted(name));
       const allowed = allowedNow(fresh).filter((pair) => !stayClosed.some((name) => pair.endsWith(`>${name}`)));

@@ -71,6 +71,36 @@ export function slips(newShop: () => Shop): void {
       expect([await shop.closedAccounts(), await shop.policies()]).toEqual([[], []]);
     });
 
+    test.each(["deleted", "deleted with the label", "moved"])(
+      "stays closed after default deny, if its target began under it and was %s",
+      async (fate) => {
+        const shop = newShop();
+        await shop.given(shop.defaultDeny(), shop.pod(), shop.pod("other"), shop.group());
+        await shop.given(shop.target());
+        expect(await shop.closedAccounts()).toEqual([]);
+
+        // The garbage collector takes the target's policy before the function hears of the deletion.
+        if (fate === "moved") await shop.apply(shop.target("api", { destination: account("cart") }));
+        else await shop.delete(shop.policy(), shop.target());
+        if (fate !== "deleted with the label") await shop.settle();
+        await shop.given(shop.defaultDeny(false));
+        await shop.ping();
+        const other = { ...STRANGER, destination: `${shop.namespace}/other` };
+        expect([await shop.reaches(STRANGER), await shop.reaches(other)]).toEqual([false, true]);
+        expect(await eventsFor(shop, "AccountClosed")).toHaveLength(1);
+      },
+    );
+
+    test("can be released under default deny, by deleting its closing policy", async () => {
+      const shop = newShop();
+      await shop.given(shop.defaultDeny(), shop.pod(), shop.group(), shop.target());
+      await shop.without(shop.target());
+      expect(await shop.closedAccounts()).toEqual(["api"]);
+      await shop.without(shop.policy("smi.closed-api"));
+      await shop.given(shop.defaultDeny(false));
+      expect(await shop.reaches(STRANGER)).toBe(true);
+    });
+
     test("is still closed after default deny has come and gone", async () => {
       const shop = await grantedShop();
       await shop.given(shop.defaultDeny());

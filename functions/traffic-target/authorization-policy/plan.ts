@@ -23,7 +23,7 @@ import { handOver, updateInPlace } from "./handover.ts";
 import {
   type Coverage,
   closed,
-  closingPolicy,
+  defaultDenyPolicy,
   metadataFor,
   PolicyIndex,
   readCoverage,
@@ -71,9 +71,10 @@ export function planPolicies(observed: Observed, context: PlanContext, settings:
   // Files may leave out an account that a cluster has, so offline no account counts as gone.
   const isInUse = (account: Coverage) => offline || accounts.has(account);
   const state = { namespace: namespaceName, defaultDeny, destinations, existing, isInUse };
-  const wanted = interleave(planClosedAccounts(state, findings), targetPolicies);
+  const closedAccounts = planClosedAccounts(state, findings);
+  const wanted = interleave(closedAccounts.writes, targetPolicies);
   if (defaultDeny || stillNeedsDefaultDeny(wanted, labels, existing)) {
-    wanted.unshift(ensure(closingPolicy(namespaceName, WHOLE_NAMESPACE), { subject: namespace }));
+    wanted.unshift(ensure(defaultDenyPolicy(namespaceName, closedAccounts.recorded), { subject: namespace }));
   }
 
   if (namespace && isTerminating(namespace)) {

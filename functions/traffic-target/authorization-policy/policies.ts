@@ -7,7 +7,13 @@ import { isSwitchedOff } from "../../../shared/desired/istio.ts";
 import { ACCOUNT_LABEL, accountLabel } from "../../../shared/desired/smi.ts";
 import { isJsonObject } from "../../../shared/patch/json.ts";
 import { dnsSubdomain } from "../../../shared/runtime/dns-names.ts";
-import { CLOSED_ACCOUNT_LABEL, CLOSES_ANNOTATION, generatedFor, TARGET_ANNOTATION } from "../labels.ts";
+import {
+  ACCOUNTS_ANNOTATION,
+  CLOSED_ACCOUNT_LABEL,
+  CLOSES_ANNOTATION,
+  generatedFor,
+  TARGET_ANNOTATION,
+} from "../labels.ts";
 
 /** Which Pods a policy protects: a value of the account label, or `WHOLE_NAMESPACE`. */
 export type Coverage = string;
@@ -34,12 +40,20 @@ export function targetPolicy(target: KubeObject, account: string, rules: readonl
   return authorizationPolicy(metadataFor(target), { selector, action: "ALLOW", rules });
 }
 
+/** Closes the whole namespace, and records the accounts that must stay closed after it. */
+export function defaultDenyPolicy(namespace: string, recorded: readonly Coverage[]): KubeObject {
+  const record = recorded.length > 0 ? { [ACCOUNTS_ANNOTATION]: recorded.join(",") } : undefined;
+  const annotations = { [CLOSES_ANNOTATION]: WHOLE_NAMESPACE, ...record };
+  return authorizationPolicy({ name: "smi.default-deny", namespace, annotations }, { action: "ALLOW" });
+}
+
+export function readRecordedAccounts({ metadata }: KubeObject): Coverage[] {
+  return metadata.annotations?.[ACCOUNTS_ANNOTATION]?.split(",") ?? [];
+}
+
 /** A policy of no target, which only closes. The dot keeps its name apart from those of targets' policies. */
 export function closingPolicy(namespace: string, coverage: Coverage): KubeObject {
   const annotations = { [CLOSES_ANNOTATION]: coverage };
-  if (coverage === WHOLE_NAMESPACE) {
-    return authorizationPolicy({ name: "smi.default-deny", namespace, annotations }, { action: "ALLOW" });
-  }
   // The label of a very long account holds a `_`, which no name may.
   const name = `smi.closed-${dnsSubdomain.safeParse(coverage).success ? coverage : shortHash(coverage)}`;
   const metadata = { name, namespace, labels: { [CLOSED_ACCOUNT_LABEL]: coverage }, annotations };
@@ -69,7 +83,8 @@ export function hasRules({ spec }: KubeObject): boolean {
 export function ownMetadata({
   metadata: { name, namespace, annotations = {}, ownerReferences },
 }: KubeObject): ObjectMeta {
-  const marks = Object.entries(annotations).filter(([key]) => key === TARGET_ANNOTATION || key === CLOSES_ANNOTATION);
+  const ownKeys = [TARGET_ANNOTATION, CLOSES_ANNOTATION, ACCOUNTS_ANNOTATION];
+  const marks = Object.entries(annotations).filter(([key]) => ownKeys.includes(key));
   return { name, namespace, annotations: Object.fromEntries(marks), ownerReferences };
 }
 

@@ -1,16 +1,21 @@
 import { Namespace, Pod, ServiceAccount } from "../../../shared/cluster/core-kinds.ts";
 import { ownedAuthorizationPolicies } from "../../../shared/desired/authorization-policy.ts";
 import { defineReconciler } from "../../../shared/reconcile/reconciler.ts";
-import { hasDefaultDeny } from "../labels.ts";
+import { ACCOUNTS_ANNOTATION, hasDefaultDeny } from "../labels.ts";
 import { targetInput } from "../smi/inputs.ts";
 import { observeSmi, smiWatches } from "../smi/observe.ts";
 import { observeAccounts, WORKLOAD_KINDS } from "./accounts.ts";
 import { isAboutOthersPolicy, isIrrelevantPodEvent, needsPodLabels, trimOthersPolicy, trimPod } from "./filters.ts";
 import { narrowToPod, narrowToTarget } from "./narrow.ts";
 import { type Observed, type PolicySettings, planPolicies } from "./plan.ts";
-import { readClosedCoverage, readSource, WHOLE_NAMESPACE } from "./policies.ts";
+import { readClosedCoverage, readRecordedAccounts, readSource, WHOLE_NAMESPACE } from "./policies.ts";
 
 export function policyReconciler(settings: PolicySettings) {
+  const policies = ownedAuthorizationPolicies(readSource);
+  const reserved = {
+    ...policies.reserved,
+    annotations: [...(policies.reserved?.annotations ?? []), ACCOUNTS_ANNOTATION],
+  };
   return defineReconciler<Observed>({
     name: "traffic-target",
     scope: "namespace",
@@ -25,7 +30,7 @@ export function policyReconciler(settings: PolicySettings) {
       { ...targetInput, mark: (target) => `TrafficTarget/${target.metadata.name}` },
       { kind: Namespace, mark: () => `closes/${WHOLE_NAMESPACE}` },
     ],
-    owns: [{ ...ownedAuthorizationPolicies(readSource), ignores: isAboutOthersPolicy, trim: trimOthersPolicy }],
+    owns: [{ ...policies, reserved, ignores: isAboutOthersPolicy, trim: trimOthersPolicy }],
     edits: [{ kind: Pod }],
 
     async observe(reader, context) {
@@ -34,7 +39,9 @@ export function policyReconciler(settings: PolicySettings) {
         observeSmi(reader, scope),
         reader.get(Namespace, { name: scope.namespace ?? "" }),
       ]);
-      const selectsByAccount = existing.some((policy) => readClosedCoverage(policy) !== WHOLE_NAMESPACE);
+      const selectsByAccount = existing.some(
+        (policy) => readClosedCoverage(policy) !== WHOLE_NAMESPACE || readRecordedAccounts(policy).length > 0,
+      );
       if (smi.targets.length === 0 && !selectsByAccount) return { ...smi, namespace, pods: [], accounts: new Set() };
       const pods = await reader.list(Pod, scope);
       return { ...smi, namespace, pods, accounts: await observeAccounts(reader, pods, context) };

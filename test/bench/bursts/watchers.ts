@@ -57,17 +57,20 @@ abstract class Watcher {
 /** Every object that was written, and when. */
 export class Mirror extends Watcher {
   readonly #seen = new Map<string, { object: KubeObject; lastAt: number }>();
+  readonly #created = new Set<string>();
 
   find(object) {
     return this.#seen.get(objectKey(object));
   }
 
+  /** Counts the new objects. One that was only updated, such as a default-deny policy, was there before. */
   count(kinds: Set<string>): number {
-    return [...this.#seen.values()].filter(({ object }) => kinds.has(object.kind)).length;
+    return [...this.#seen].filter(([key, { object }]) => this.#created.has(key) && kinds.has(object.kind)).length;
   }
 
   protected take(object: KubeObject, type: string): void {
     const now = performance.now();
+    if (type === "ADDED") this.#created.add(objectKey(object));
     if (type === "DELETED") this.#seen.delete(objectKey(object));
     else this.#seen.set(objectKey(object), { object, lastAt: now });
   }
