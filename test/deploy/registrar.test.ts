@@ -1,5 +1,5 @@
 /** The registrar's rarer paths, on a cluster in memory. */
-import { afterEach, expect, test } from "bun:test";
+import { afterEach, expect, spyOn, test } from "bun:test";
 import { X509Certificate } from "node:crypto";
 import { trafficTarget } from "../../functions/traffic-target/function.ts";
 import { CONFIGURATION_KINDS } from "../../shared/admission/configuration.ts";
@@ -22,9 +22,14 @@ let stop: AbortController;
 afterEach(() => stop.abort());
 
 /** With one ready replica that reports the first credentials. */
-async function register({ knativeDomain = undefined, caBundle = undefined, more = [] } = {}) {
+async function register({
+  knativeDomain = undefined,
+  caBundle = undefined,
+  more = [],
+  log = createLogger("silent"),
+} = {}) {
   const cluster = new MemoryCluster();
-  const { runtime, functions } = createApp([trafficTarget], { cluster, env: {}, log: createLogger("silent") });
+  const { runtime, functions } = createApp([trafficTarget], { cluster, env: {}, log });
   const objects = installObjects(functions[0], { caBundle });
   const { labels } = workload(objects, "traffic-target-webhook").spec.template.metadata;
   const status = { conditions: [{ type: "Ready", status: "True" }] };
@@ -46,7 +51,7 @@ async function register({ knativeDomain = undefined, caBundle = undefined, more 
   const state = await readCurrentState();
   const report = JSON.stringify({ revision: computeRevision(state), exposed: [] });
   await cluster.patch(ConfigMap, named("replicas"), { data: { [named("1").name]: report, gone: report } });
-  return { cluster, state, clientConfig: await readClientConfig(), readClientConfig, readCurrentState };
+  return { cluster, runtime, state, clientConfig: await readClientConfig(), readClientConfig, readCurrentState };
 }
 
 test("a Knative Service is registered by its URL, with the secret and the given authority alone", async () => {
@@ -78,4 +83,18 @@ test("an edit of the entries is undone, a damaged Secret is filled anew, and a r
   expect(secret).not.toBe(state.current.secret);
   await eventually(async () => expect((await readClientConfig()).service.path).toContain(secret));
   expect(Object.keys((await cluster.get(ConfigMap, named("replicas"))).data)).toEqual([named("1").name]);
+});
+
+test("a deleted configuration fails each pass, and the credentials are still kept up", async () => {
+  const problems = [];
+  const log = { ...createLogger("silent"), error: (_, { problem }) => problems.push(problem) };
+  const { cluster, runtime, state, readCurrentState } = await register({ log });
+  await cluster.delete(CONFIGURATION_KINDS.mutate, CONFIGURATION);
+  const missing = `the MutatingWebhookConfiguration ${CONFIGURATION.name} is missing; apply the install again`;
+  await eventually(async () => expect(problems).toEqual([missing]));
+
+  const recordSuccess = spyOn(runtime.metrics.lastRegistration, "set");
+  await cluster.patch(Secret, named("credentials"), { data: { "credentials.json": btoa("{") } });
+  expect((await readCurrentState()).current.secret).not.toBe(state.current.secret);
+  expect(recordSuccess).not.toHaveBeenCalled();
 });

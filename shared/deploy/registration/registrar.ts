@@ -114,6 +114,18 @@ export class Registrar {
 
   async #pass(): Promise<void> {
     const observed = await this.#observe();
+    await this.#maintain(observed);
+    // This comes last, so that a missing configuration stops neither the upkeep of the other nor a rotation.
+    const missing = observed.configurations.find(({ own }) => !own);
+    if (missing) {
+      const { kind } = CONFIGURATION_KINDS[missing.phase];
+      throw new Error(
+        `the ${kind} ${installNames(this.#options.name).configuration} is missing; apply the install again`,
+      );
+    }
+  }
+
+  async #maintain(observed: Observed): Promise<void> {
     const { now, replicas, supplied } = observed;
     const host = serviceHost(this.#install);
     const state = readState(observed.secret);
