@@ -3,13 +3,17 @@ import { fitName } from "../../shared/cluster/generated-names.ts";
 import { findNearMiss, readSwitch } from "../../shared/cluster/near-miss.ts";
 import type { KubeObject, ObjectMeta } from "../../shared/cluster/object.ts";
 import { hasFinalizer } from "../../shared/reconcile/finalizer-remover.ts";
-import { type Finding, invalid } from "../../shared/reconcile/plan.ts";
+import { type Finding, invalid, warning } from "../../shared/reconcile/plan.ts";
 
 export const MANAGED_LABEL = "kuadrant.io/managed";
 export const PROVIDER_ANNOTATION = "kuadrant.io/auth-provider";
 export const POLICY_ANNOTATION = "kuadrant.io/ratelimitpolicy";
 export const FINALIZER = "kuadrant.io/route";
 const SOURCE_ANNOTATION = "kuadrant.io/route";
+
+const NOTHING_REQUESTED =
+  `This Route has the label ${MANAGED_LABEL}, but neither ${PROVIDER_ANNOTATION} nor ${POLICY_ANNOTATION}, ` +
+  'so it is not protected. Add one of these annotations, or set the label to "false".';
 
 /** What a Route's label and annotations ask for. A Route that is not managed asks for nothing. */
 export interface Intent {
@@ -30,15 +34,16 @@ export function readIntent(route: KubeObject, hasOutputs = false): Intent {
 
   const provider = metadata.annotations?.[PROVIDER_ANNOTATION];
   const policy = metadata.annotations?.[POLICY_ANNOTATION];
+  const wasManaged = hasOutputs || hasFinalizer(route, FINALIZER);
+  const optedIn = label.state !== "absent" || wasManaged;
   const nearMisses = [PROVIDER_ANNOTATION, POLICY_ANNOTATION].flatMap(
-    (key) => findNearMiss(metadata, "annotations", key) ?? [],
+    (key) => findNearMiss(metadata, "annotations", key, { optedIn }) ?? [],
   );
   const findings: Finding[] = [];
 
   if (label.state === "absent") {
     const isAnnotated = provider !== undefined || policy !== undefined || nearMisses.length > 0;
     if (!isAnnotated) return { managed: false, findings };
-    const wasManaged = hasOutputs || hasFinalizer(route, FINALIZER);
     findings.push(invalid(route, "LabelMissing", explainMissingLabel(wasManaged)));
     if (!wasManaged) return { managed: false, findings };
   }
@@ -47,7 +52,9 @@ export function readIntent(route: KubeObject, hasOutputs = false): Intent {
   if (label.state === "unclear") findings.push(invalid(route, "InvalidLabel", `${label.problem}. ${denied}`));
   for (const { problem } of nearMisses) findings.push(invalid(route, "InvalidAnnotation", `${problem}. ${denied}`));
   const unclear = label.state === "unclear" || nearMisses.length > 0;
-  return { managed: true, provider, policy, unclear, findings };
+  const intent = { managed: true, provider, policy, unclear, findings };
+  if (!asksForProtection(intent)) findings.push(warning(route, "NothingRequested", NOTHING_REQUESTED));
+  return intent;
 }
 
 function explainMissingLabel(wasManaged: boolean): string {

@@ -17,6 +17,8 @@ export interface NearMiss {
   problem: string;
 }
 
+const MIN_PART_LENGTH = 4;
+
 const NOUNS = { labels: "label", annotations: "annotation" } as const;
 type Field = keyof typeof NOUNS;
 
@@ -36,30 +38,54 @@ export function readSwitch(metadata: ObjectMeta, label: string): Switch {
   return { state: "unclear", problem: `The label ${label} must be "true" or "false", and is "${value}"` };
 }
 
-/** Where `key` is missing from `field`, finds a key that was meant to be it: misspelt, or put in the other field. */
-export function findNearMiss(metadata: ObjectMeta, field: Field, key: string): NearMiss | undefined {
+/**
+ * Where `key` is missing from `field`, finds a key that was meant to be it: misspelt, or put in the other field.
+ * `optedIn` says that the object is known to be meant for us, which makes a looser likeness enough.
+ */
+export function findNearMiss(
+  metadata: ObjectMeta,
+  field: Field,
+  key: string,
+  { optedIn = false } = {},
+): NearMiss | undefined {
   if (metadata[field]?.[key] !== undefined) return undefined;
   for (const place of ["labels", "annotations"] as const) {
     for (const [written, value] of Object.entries(metadata[place] ?? {})) {
-      if (!resembles(written, key)) continue;
+      if (!resembles(written, key, optedIn)) continue;
       return { value, problem: `The ${NOUNS[place]} ${written} looks like a mistake for the ${NOUNS[field]} ${key}` };
     }
   }
   return undefined;
 }
 
-/** Both the prefix and the name must be close, because other projects use names such as `managed` too. */
-function resembles(written: string, key: string): boolean {
-  const [writtenPrefix = "", writtenName = ""] = written.split("/");
+/** Other projects use names such as `managed` too, so a key under another prefix is never taken for ours. */
+function resembles(written: string, key: string, optedIn: boolean): boolean {
   const [prefix = "", name = ""] = key.split("/");
   const project = prefix.split(".").at(-2) ?? prefix;
-  const hasOurPrefix = writtenPrefix.split(".").some((part) => isClose(part, project));
-  return hasOurPrefix && isClose(writtenName, name);
+  const isLikeName = (text: string) => isClose(text, name) || (optedIn && isRewording(text, name));
+  const [writtenPrefix = "", writtenName] = written.split("/");
+  if (writtenName !== undefined) {
+    return writtenPrefix.split(".").some((part) => isClose(part, project)) && isLikeName(writtenName);
+  }
+  // The slash was mistyped, or the prefix was left out.
+  const letters = simplify(written);
+  const start = [prefix, project].map(simplify).find((each) => letters.startsWith(each));
+  return start ? isLikeName(letters.slice(start.length)) : optedIn && isClose(written, name);
+}
+
+/** For `auth-provider`, this finds a part such as `provider`, and a longer form such as `authorization-provider`. */
+function isRewording(written: string, name: string): boolean {
+  const letters = simplify(written);
+  const isPart = letters.length >= MIN_PART_LENGTH && simplify(name).includes(letters);
+  return isPart || name.split("-").every((word) => letters.includes(simplify(word)));
+}
+
+function simplify(text: string): string {
+  return text.toLowerCase().replace(/[^a-z0-9]/g, "");
 }
 
 /** Case and punctuation do not count. A short word may have one typo, and a long one two. */
 function isClose(written: string, word: string): boolean {
-  const simplify = (text: string) => text.toLowerCase().replace(/[^a-z0-9]/g, "");
   const letters = simplify(word);
   return isWithinTypos(simplify(written), letters, letters.length < 10 ? 1 : 2);
 }

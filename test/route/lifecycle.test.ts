@@ -191,13 +191,15 @@ describe("ownership", () => {
 });
 
 describe("cost", () => {
-  test("a Service or EndpointSlice event costs one small read where no Route is managed", async () => {
+  test("where no Route is managed, an EndpointSlice event costs one small read, and a Service event four", async () => {
     const mesh = await meshWith([aRoute("open", { managed: null, provider: null })]);
-    for (const object of [aService(), aSlice("web-1", "web", [])]) {
-      mesh.calls.length = 0;
-      await change(mesh, object);
-      expect(mesh.calls).toMatchObject([{ verb: "list", kind: Route, args: [{ namespace: "shop", limit: 1 }] }]);
-    }
+    const first = (kind) => ({ verb: "list", kind, args: [{ namespace: "shop", limit: 1 }] });
+    mesh.calls.length = 0;
+    await change(mesh, aSlice("web-1", "web", []));
+    expect(mesh.calls).toMatchObject([first(Route)]);
+    mesh.calls.length = 0;
+    await change(mesh, aService());
+    expect(mesh.calls).toMatchObject([first(Route), first(Route), first(AuthorizationPolicy), { verb: "get" }]);
   });
 
   test("an EndpointSlice event costs two small reads unless its Service has a named target port", async () => {

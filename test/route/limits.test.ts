@@ -156,6 +156,7 @@ test("limits that Limitador takes for one become the first, with the smallest ma
 test.each([
   ["a limit on a key that no action sets", { limits: [aLimit({ variables: ["user"] })] }, "LimitNeverApplies"],
   ["a limit at a stage with no action", { limits: [aLimit({ namespace: "postauth" })] }, "LimitNeverApplies"],
+  ["a policy without limits", { limits: undefined }, "NoLimits"],
   ["spec.routes", { routes: [{ name: "get" }] }, "RoutesIgnored"],
 ])("%s is reported as having no effect", async (_, spec, reason) => {
   expect(await reasonsOf(await counted(aPolicy("basic", spec)))).toEqual([`RateLimitPolicy basic: ${reason}`]);

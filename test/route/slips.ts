@@ -10,12 +10,15 @@ import {
   aService,
   change,
   filtersOf,
+  fixed,
   limitNamesOf,
+  limitsOf,
   MANAGED,
   outputNamesOf,
   POLICY,
   PROVIDER,
   policiesOf,
+  preauth,
   reasonsOf,
   remove,
   SHARED,
@@ -64,6 +67,13 @@ export function slips(newMesh: () => Harness): void {
       ["InvalidAnnotation", { annotations: { [PROVIDER]: null, "kuadrant.io/authprovider": "authorino" } }],
       ["InvalidAnnotation", { annotations: { [PROVIDER]: null, "kaudrant.io/auth-providor": "authorino" } }],
       ["InvalidAnnotation", { annotations: { [PROVIDER]: null }, labels: { [PROVIDER]: "authorino" } }],
+      ...[
+        "auth-provider",
+        "kuadrant.io.auth-provider",
+        "kuadrant.io/authorization-provider",
+        "kuadrant.io/provider",
+      ].map((key) => ["InvalidAnnotation", { annotations: { [PROVIDER]: null, [key]: "authorino" } }]),
+      ["InvalidAnnotation", { annotations: { [POLICY]: null, "kuadrant.io/ratelimit": "basic" } }],
       ["InvalidAnnotation", { annotations: { [POLICY]: null, "apim.kuadrant.io/rate-limit-policy": "basic" } }],
     ])("%s closes the Route and keeps its limits: %j", async (reason, metadata) => {
       const shop = await protectedShop();
@@ -78,10 +88,34 @@ export function slips(newMesh: () => Harness): void {
 
     test("other projects' keys are no near miss", async () => {
       const shop = await protectedShop();
-      const annotations = { "kuadrant.io/authpolicy": "a/b", "example.com/auth-provider": "sso", managed: "true" };
+      const annotations = {
+        "kuadrant.io/authpolicy": "a/b",
+        "example.com/auth-provider": "sso",
+        managed: "true",
+        "auth-provider": "sso",
+      };
       await change(shop.mesh, shop.route({ managed: null, provider: null, policy: null, annotations }, "other"));
       expect([await shop.outputs(), await shop.reasons()]).toEqual([PROTECTED, []]);
     });
+
+    test("a managed Route that asks for nothing is reported, and others' keys do not close it", async () => {
+      const shop = await protectedShop();
+      const annotations = { "kuadrant.io/authpolicy": "a/b", "example.com/auth-provider": "sso", provider: "aws" };
+      await change(shop.mesh, shop.route({ provider: null, policy: null, annotations }));
+      expect([await shop.outputs(), await shop.reasons()]).toEqual([[], ["Route app: NothingRequested"]]);
+    });
+
+    test.each([{ policy: null }, { provider: null }])(
+      "a Route that lost its label follows a new Service (%j)",
+      async (options) => {
+        const shop = await protectedShop();
+        await change(shop.mesh, shop.route({ ...options, managed: null, to: "next" }));
+        await change(shop.mesh, aService("next", { namespace: shop.namespace }));
+        const policy = (await policiesOf(shop.mesh, shop.namespace)).app;
+        const filter = (await shop.filters())["route-app"];
+        expect(policy?.spec.selector.matchLabels ?? filter.spec.workloadSelector.labels).toEqual({ app: "next" });
+      },
+    );
 
     test("a Route that loses its label stays protected until the label says false", async () => {
       const shop = await protectedShop();
@@ -117,6 +151,43 @@ export function slips(newMesh: () => Harness): void {
       await shop.edit({ annotations: { [POLICY]: null } });
       await mesh.ping();
       expect([await shop.outputs(), await limitNamesOf(mesh)]).toEqual([["app"], deleted ? [] : limits]);
+    });
+  });
+
+  describe("a working limit outlasts a slip", () => {
+    test("in the policy's name, on the Route's new host and backends", async () => {
+      const shop = await protectedShop();
+      const moved = { host: "new.example.com", alternates: ["next"] };
+      const specs = async () => Object.entries(await shop.filters()).map(([name, { spec }]) => [name, spec]);
+      await change(
+        shop.mesh,
+        aService("next", { namespace: shop.namespace }),
+        shop.route({ ...moved, policy: "basci" }),
+      );
+      await shop.mesh.expectQuiet();
+      const duringSlip = await specs();
+      await change(shop.mesh, shop.route(moved));
+      expect(duringSlip).toHaveLength(3);
+      expect(duringSlip).toEqual(await specs());
+    });
+
+    test.each([
+      ["a variable", { limits: [aLimit({ variables: ["remote_adress"] })] }, "RateLimitPolicy basic: InvalidLimit"],
+      ["a condition", { limits: [aLimit({ conditions: ["plan == a"] })] }, "RateLimitPolicy basic: InvalidLimit"],
+      ["a stage", { limits: [aLimit({ namespace: "postauth" })] }, "RateLimitPolicy basic: InvalidLimit"],
+      ["the field limits", { limits: undefined }, "RateLimitPolicy basic: NoLimits"],
+      ["an action", { rateLimits: preauth(fixed("plan", "a")) }, "Route app: ActionMissing"],
+    ])("in %s, until the list of limits is emptied", async (_, spec, reason) => {
+      const shop = await protectedShop();
+      const { mesh, policy } = shop;
+      const before = [await shop.filters(), await limitsOf(mesh)];
+      await change(mesh, { ...policy, spec: { ...policy.spec, ...spec } });
+      await mesh.expectQuiet();
+      expect([await shop.filters(), await limitsOf(mesh)]).toEqual(before);
+      expect(await shop.reasons()).toContain(reason);
+
+      await change(mesh, { ...policy, spec: { ...policy.spec, limits: [] } });
+      expect(await limitsOf(mesh)).toEqual([]);
     });
   });
 

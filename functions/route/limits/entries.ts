@@ -2,13 +2,12 @@
 
 import { compareText, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { type Entry, OUR_PREFIX, policyOf } from "../../../shared/mesh/limitador/entries.ts";
-import { GATE_KEY } from "../../../shared/mesh/limitador/stages.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import { summarize } from "../../../shared/runtime/parse.ts";
-import { descriptorKey, type PolicyActions, usableActions } from "../policy/actions.ts";
-import { readPolicy } from "../policy/schema.ts";
-import { type Translated, translateLimit } from "./translate.ts";
+import { usableActions } from "../policy/actions.ts";
+import { type Limit, readPolicy } from "../policy/schema.ts";
+import { canApply, explainIfIdle, translateLimit } from "./translate.ts";
 
 export interface PolicyEntries {
   policy: KubeObject;
@@ -34,21 +33,31 @@ export function buildEntries(policy: KubeObject, previous: readonly Entry[]): Po
   }
 
   const actions = usableActions(spec.value);
+  const { limits } = spec.value;
+  // The API server drops a misspelt field unseen, so only an empty list takes the limits away.
+  if (!limits && previous.length > 0) {
+    const message = "spec.limits is missing, so the limits stay as they were. To remove them, set it to [].";
+    return { policy, entries: [...previous], findings: [invalid(policy, "NoLimits", message)] };
+  }
+
+  const translations = (limits ?? []).map((limit) => translateLimit(policy, limit));
+  const stated = new Set(translations.flatMap((translated) => (translated.ok ? identify(translated.value.limit) : [])));
   const previousByName = new Map(previous.map((entry) => [entry.name, entry]));
   const candidates: Candidate[] = [];
   const broken: string[] = [];
   const idle: string[] = [];
-  for (const [index, limit] of (spec.value.limits ?? []).entries()) {
+  for (const [index, translated] of translations.entries()) {
     const name = `${OUR_PREFIX}${qualifiedName(policy.metadata)}/${index + 1}`;
-    const translated = translateLimit(policy, limit);
-    if (translated.ok) {
+    const earlier = previousByName.get(name);
+    const problem = translated.ok ? explainIfIdle(translated.value, actions.stages) : translated.problem;
+    // A limit that never applies is as bad as an invalid one where it would take the place of one that works.
+    const losesLimit = problem && earlier && canApply(earlier, actions.stages) && !stated.has(identify(earlier));
+    if (translated.ok && !losesLimit) {
       candidates.push({ entry: { name, ...translated.value.limit }, current: true });
-      const problem = explainIfIdle(translated.value, actions);
       if (problem) idle.push(`spec.limits[${index}]: ${problem}`);
     } else {
-      const entry = previousByName.get(name);
-      if (entry) candidates.push({ entry, current: false });
-      broken.push(`spec.limits[${index}]: ${translated.problem}`);
+      if (earlier) candidates.push({ entry: earlier, current: false });
+      broken.push(`spec.limits[${index}]: ${problem}`);
     }
   }
 
@@ -59,19 +68,14 @@ export function buildEntries(policy: KubeObject, previous: readonly Entry[]): Po
   report(invalid, "InvalidLimit", broken, "Such a limit is skipped; one that was in force at its position stays.");
   report(warning, "InvalidAction", actions.problems, "Such an action is left out.");
   report(warning, "LimitNeverApplies", idle, "Add the action to spec.rateLimits, or correct the limit.");
+  if (!limits && actions.stages.length > 0) {
+    findings.push(warning(policy, "NoLimits", "spec.limits is missing, so this policy limits no request."));
+  }
   if (spec.value.routes?.length) {
     const message = "spec.routes has no effect on an OpenShift Route. Move its actions to spec.rateLimits.";
     findings.push(warning(policy, "RoutesIgnored", message));
   }
   return { policy, entries: distinct(candidates), findings };
-}
-
-function explainIfIdle({ limit, keys }: Translated, { stages }: PolicyActions): string | undefined {
-  const actions = stages.find(({ stage }) => stage.domain === limit.namespace)?.actions;
-  if (!actions) return `no action runs at the ${limit.namespace} stage`;
-  const missing = keys.find((key) => key !== GATE_KEY && !actions.some((action) => descriptorKey(action) === key));
-  if (missing === undefined) return undefined;
-  return `no action of the ${limit.namespace} stage sets the key ${JSON.stringify(missing)}`;
 }
 
 interface Candidate {
@@ -82,14 +86,16 @@ interface Candidate {
 
 /** Limitador takes limits that differ only in `max_value` for one, so the first stands for all, with the strictest. */
 function distinct(candidates: readonly Candidate[]): Entry[] {
-  const identity = ({ entry }: Candidate) =>
-    JSON.stringify([entry.namespace, entry.seconds, asSet(entry.conditions), asSet(entry.variables)]);
-  return [...groupBy(candidates, identity).values()].flatMap((alike) => {
+  return [...groupBy(candidates, ({ entry }) => identify(entry)).values()].flatMap((alike) => {
     const current = alike.filter((candidate) => candidate.current);
     const entries = (current.length > 0 ? current : alike).map(({ entry }) => entry);
     const strictest = entries.reduce((least, { max_value }) => Math.min(least, max_value), Number.POSITIVE_INFINITY);
     return entries.slice(0, 1).map((first) => ({ ...first, max_value: strictest }));
   });
+}
+
+function identify({ namespace, seconds, conditions, variables }: Limit): string {
+  return JSON.stringify([namespace, seconds, asSet(conditions), asSet(variables)]);
 }
 
 function asSet(texts: readonly string[]): string[] {

@@ -10,6 +10,7 @@ import { quoteCel } from "../../../shared/mesh/cel/text.ts";
 import { GATE_KEY, STAGES } from "../../../shared/mesh/limitador/stages.ts";
 import { textProblem } from "../../../shared/mesh/limitador/text.ts";
 import type { Parsed } from "../../../shared/runtime/parse.ts";
+import { descriptorKey, type StageActions } from "../policy/actions.ts";
 import type { Limit } from "../policy/schema.ts";
 
 /** A hundred years. Limitador panics when a window's end overflows its clock. */
@@ -49,6 +50,26 @@ export function translateLimit(policy: KubeObject, limit: Limit): Parsed<Transla
     ok: true,
     value: { limit: { ...limit, conditions, variables: limit.variables.map(descriptorValue) }, keys },
   };
+}
+
+/** Says why no request that these actions describe can meet the limit, if none can. */
+export function explainIfIdle({ limit, keys }: Translated, stages: readonly StageActions[]): string | undefined {
+  const available = listKeys(limit, stages);
+  if (!available) return `no action runs at the ${limit.namespace} stage`;
+  const missing = keys.find((key) => !available.includes(key));
+  if (missing === undefined) return undefined;
+  return `no action of the ${limit.namespace} stage sets the key ${JSON.stringify(missing)}`;
+}
+
+/** Whether these actions set every key that a limit names, once it is translated. */
+export function canApply(limit: Limit, stages: readonly StageActions[]): boolean {
+  const values = listKeys(limit, stages)?.map(descriptorValue) ?? [];
+  return [...limit.conditions, ...limit.variables].every((text) => values.some((value) => text.startsWith(value)));
+}
+
+function listKeys({ namespace }: Limit, stages: readonly StageActions[]): string[] | undefined {
+  const actions = stages.find(({ stage }) => stage.domain === namespace)?.actions;
+  return actions && [GATE_KEY, ...actions.map(descriptorKey)];
 }
 
 function readComparison(condition: string): Comparison | undefined {

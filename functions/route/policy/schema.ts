@@ -32,7 +32,9 @@ const actionKinds = {
     .optional(),
 };
 
-const action = z.object(actionKinds).meta({ oneOf: Object.keys(actionKinds).map((kind) => ({ required: [kind] })) });
+export const action = z
+  .object(actionKinds)
+  .meta({ oneOf: Object.keys(actionKinds).map((kind) => ({ required: [kind] })) });
 
 const rateLimits = z.array(
   z.object({

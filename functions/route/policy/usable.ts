@@ -1,12 +1,18 @@
 /** Whether a RateLimitPolicy can describe a Route's requests, and how it does. */
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
+import { explainIfIdle, type Translated, translateLimit } from "../limits/translate.ts";
 import { type StageActions, usableActions } from "./actions.ts";
 import { readPolicy } from "./schema.ts";
 
-export interface UsablePolicy {
+export interface Descriptors {
   /** The policy's `namespace/name`. */
   policy: string;
   stages: readonly StageActions[];
+}
+
+export interface UsablePolicy extends Descriptors {
+  /** Its limits that name a key or a stage which its actions lack. */
+  idleLimits: Translated[];
   /** One of its limits depends on the client's address. */
   countsByAddress: boolean;
 }
@@ -30,5 +36,9 @@ export function usePolicy(
     ({ variables, conditions }) =>
       variables.includes(ADDRESS_KEY) || conditions.some((condition) => condition.trim().startsWith(ADDRESS_KEY)),
   );
-  return { ok: true, value: { policy: qualifiedName(policy.metadata), stages, countsByAddress } };
+  const idleLimits = (spec.value.limits ?? []).flatMap((limit) => {
+    const translated = translateLimit(policy, limit);
+    return translated.ok && explainIfIdle(translated.value, stages) ? translated.value : [];
+  });
+  return { ok: true, value: { policy: qualifiedName(policy.metadata), stages, idleLimits, countsByAddress } };
 }

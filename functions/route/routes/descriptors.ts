@@ -1,12 +1,15 @@
 /** The EnvoyFilter that describes a Route's requests to Limitador, on one backend. */
+import * as z from "zod";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { envoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { authorityRegex, pathAndBelowRegex } from "../../../shared/desired/request-forms.ts";
-import { GATE_KEY } from "../../../shared/mesh/limitador/stages.ts";
+import { GATE_KEY, STAGES } from "../../../shared/mesh/limitador/stages.ts";
 import type { JsonObject } from "../../../shared/patch/json.ts";
 import { outputMetadata } from "../labels.ts";
-import type { Action } from "../policy/schema.ts";
-import type { UsablePolicy } from "../policy/usable.ts";
+import { usableActions } from "../policy/actions.ts";
+import { type Action, action } from "../policy/schema.ts";
+import type { Descriptors } from "../policy/usable.ts";
+import { readDescribedPolicy } from "./coverage.ts";
 import type { RequestMatch } from "./request-match.ts";
 
 export const DESCRIPTORS_PREFIX = "route-";
@@ -18,7 +21,7 @@ export function descriptorsFilter(
   route: KubeObject,
   name: string,
   match: RequestMatch,
-  descriptors: UsablePolicy,
+  descriptors: Descriptors,
 ): KubeObject {
   // Limitador keeps the last value of a key, so with the gate last no action can pose as another policy.
   const rateLimits = descriptors.stages.map(({ stage, actions }) => ({
@@ -37,6 +40,27 @@ export function descriptorsFilter(
       },
     ],
   });
+}
+
+const storedLimits = z.array(z.object({ stage: z.number(), actions: z.array(action) }));
+const storedSpec = z.object({
+  configPatches: z.tuple([z.object({ patch: z.object({ value: z.object({ rate_limits: storedLimits }) }) })]),
+});
+
+/** Reads back what a filter was built from. Returns `undefined` if someone has edited it out of recognition. */
+export function readDescriptors(filter: KubeObject): Descriptors | undefined {
+  const policy = readDescribedPolicy(filter);
+  const stored = storedSpec.safeParse(filter.spec).data?.configPatches[0].patch.value.rate_limits ?? [];
+  const rateLimits = STAGES.flatMap(({ name, number }) =>
+    stored
+      .filter(({ stage }) => stage === number)
+      .map(({ actions }) => ({ stage: name, actions: actions.slice(0, -1) })),
+  );
+  // Each stage is checked alone, because an action of both stages is stored twice and counts once.
+  const checked = rateLimits.map((item) => usableActions({ rateLimits: [item] }));
+  const stages = checked.flatMap((item) => item.stages);
+  const isIntact = stages.length > 0 && checked.every(({ problems }) => problems.length === 0);
+  return policy && isIntact ? { policy, stages } : undefined;
 }
 
 /**

@@ -4,16 +4,30 @@ import { Service } from "../../../shared/cluster/core-kinds.ts";
 import { typeMeta } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, type ObjectMeta, withoutContent } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
+import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
+import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { readService, SERVICE_NAME_LABEL } from "../../../shared/mesh/routing/service.ts";
 import type { Owned, Scope } from "../../../shared/reconcile/reconciler.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { MANAGED_LABEL } from "../labels.ts";
 import { DESCRIPTORS_PREFIX } from "./descriptors.ts";
+import { SHARED_FILTER_NAME } from "./shared-filter.ts";
 
-/** No selector finds a Route whose label is misspelt or lost, so a change to its Service waits for the next sweep. */
 export async function hasLabelledRoute(reader: Reader, { namespace }: Scope): Promise<boolean> {
   return (await ifServed(reader.exists(Route, { namespace, labelSelector: MANAGED_LABEL }))) ?? false;
+}
+
+/**
+ * No selector finds a Route whose label is misspelt or lost, nor its objects, whose mark is an annotation. So an
+ * unlabelled Route counts where the namespace has any AuthorizationPolicy, or our shared filter. That takes up to three
+ * more reads, so only Services ask. For such a Route, the busier EndpointSlices and Limitador wait for the next sweep.
+ */
+export async function mayHaveManagedRoute(reader: Reader, { namespace }: Scope): Promise<boolean> {
+  if (await hasLabelledRoute(reader, { namespace })) return true;
+  if (!(await ifServed(reader.exists(Route, { namespace })))) return false;
+  if (await ifServed(reader.exists(AuthorizationPolicy, { namespace }))) return true;
+  return (await ifServed(reader.get(EnvoyFilter, { namespace, name: SHARED_FILTER_NAME }))) !== undefined;
 }
 
 /** An EndpointSlice changes with each of its Pods, but it is read only for a Service whose target port is a name. */

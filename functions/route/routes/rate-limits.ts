@@ -1,13 +1,15 @@
 /**
  * Decides which Routes get descriptors. Only removing a Route's annotation takes its limits away. While its policy or
- * the Limitador is missing or broken, the filters that the Route has stay as they are.
+ * the Limitador is missing or broken, the Route keeps the actions that its filters have, and they follow its hosts,
+ * path and backends.
  */
 import { type KubeObject, type ObjectName, qualifiedName } from "../../../shared/cluster/object.ts";
 import { type Address, readAddress } from "../../../shared/mesh/limitador/instance.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
 import { cached } from "../../../shared/runtime/collections.ts";
-import { type UsablePolicy, usePolicy } from "../policy/usable.ts";
-import { DESCRIPTORS_PREFIX, descriptorsFilter } from "./descriptors.ts";
+import { explainIfIdle } from "../limits/translate.ts";
+import { type Descriptors, type UsablePolicy, usePolicy } from "../policy/usable.ts";
+import { DESCRIPTORS_PREFIX, descriptorsFilter, readDescriptors } from "./descriptors.ts";
 import type { RateLimitInputs } from "./observe.ts";
 import type { Existing, Outcome } from "./outputs.ts";
 import type { ResolvedRoute } from "./resolve.ts";
@@ -37,30 +39,56 @@ export function planRateLimits(
   const limitador = inputs && readLimitador(inputs, limitadorName);
   const policies = new Map<string, Input<UsablePolicy>>();
 
+  function describeRequests(resolved: ResolvedRoute, descriptors: Descriptors | undefined): void {
+    const { route, backends = [] } = resolved;
+    const kept = descriptors ? existing.unresolved(resolved, DESCRIPTORS_PREFIX) : existing.of(route);
+    outcome.kept.push(...kept.map((object) => ({ route, object })));
+    if (!descriptors) return;
+    for (const { name, match } of backends) {
+      if (match) outcome.wanted.push({ route, object: descriptorsFilter(route, name, match, descriptors) });
+    }
+  }
+
+  /** The filter of `spec.to` comes first, since one that was kept for a missing backend may be older. */
+  function findPrevious(route: KubeObject): Descriptors | undefined {
+    const filters = new Set([
+      ...existing.named(route, DESCRIPTORS_PREFIX + route.metadata.name),
+      ...existing.of(route),
+    ]);
+    return [...filters].map(readDescriptors).find((descriptors) => descriptors !== undefined);
+  }
+
   for (const resolved of routes) {
-    const { route, intent, backends = [] } = resolved;
-    const keep = (objects: readonly KubeObject[]) => outcome.kept.push(...objects.map((object) => ({ route, object })));
+    const { route, intent } = resolved;
     const policyName = intent.policy;
     if (policyName === undefined || !inputs || !limitador) {
-      if (intent.unclear) keep(existing.of(route));
+      if (intent.unclear) describeRequests(resolved, findPrevious(route));
       continue;
     }
 
-    const policy = cached(policies, policyName, () => findPolicy(inputs, policyName));
+    const found = cached(policies, policyName, () => findPolicy(inputs, policyName));
+    const hasIdleLimits = found.ok && found.value.idleLimits.length > 0;
+    const policy = hasIdleLimits ? checkActionsStay(found.value, findPrevious(route)) : found;
     if (!policy.ok || !limitador.ok) {
       const faults = [policy, limitador].filter((input) => !input.ok);
       outcome.findings.push(...faults.map((fault) => describeFault(route, fault, offline)));
-      keep(existing.of(route));
+      describeRequests(resolved, findPrevious(route));
       continue;
     }
 
-    keep(existing.unresolved(resolved, DESCRIPTORS_PREFIX));
-    for (const { name, match } of backends) {
-      if (match) outcome.wanted.push({ route, object: descriptorsFilter(route, name, match, policy.value) });
-    }
+    describeRequests(resolved, policy.value);
     if (policy.value.countsByAddress) outcome.findings.push(...checkForwardedHeaders(route));
   }
   return { ...outcome, address: limitador?.ok ? limitador.value : undefined };
+}
+
+/** A slip in an action would switch off a limit that works with the actions which the Route has. */
+function checkActionsStay(policy: UsablePolicy, previous: Descriptors | undefined): Input<UsablePolicy> {
+  const isSamePolicy = previous?.policy === policy.policy;
+  const lost = isSamePolicy && policy.idleLimits.find((limit) => !explainIfIdle(limit, previous.stages));
+  if (!lost) return { ok: true, value: policy };
+  const problem = `A limit of RateLimitPolicy ${policy.policy} would stop applying, because ${explainIfIdle(lost, policy.stages)}`;
+  return { ok: false, reason: "ActionMissing", problem };
 }
 
 function describeFault(route: KubeObject, { reason, problem }: Fault, offline: boolean): Finding {

@@ -9,7 +9,13 @@ import { Route } from "../../../shared/mesh/routing/openshift-route.ts";
 import { defineReconciler, type LocalReference } from "../../../shared/reconcile/reconciler.ts";
 import { readIntent, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
-import { hasLabelledRoute, mayChangePorts, skipOthersObjects, withoutEndpoints } from "./filters.ts";
+import {
+  hasLabelledRoute,
+  mayChangePorts,
+  mayHaveManagedRoute,
+  skipOthersObjects,
+  withoutEndpoints,
+} from "./filters.ts";
 import { observeNamespace } from "./observe.ts";
 import { planNamespace } from "./plan.ts";
 import { SHARED_FILTER_NAME } from "./shared-filter.ts";
@@ -24,7 +30,7 @@ export function routesReconciler(settings: RouteSettings) {
     watches: [
       // Unlabelled Routes seed sweeps too: one that has lost its label may still hold the finalizer.
       { kind: Route, seeds: true },
-      { kind: Service, matters: hasLabelledRoute },
+      { kind: Service, matters: mayHaveManagedRoute },
       { kind: EndpointSlice, matters: mayChangePorts, trim: withoutEndpoints },
       { kind: RateLimitPolicy, optional: true },
       { ...watchLimitador(settings.limitador, "all"), matters: hasLabelledRoute },
