@@ -3,13 +3,13 @@ import { fitName, sha256, shortHash } from "../../shared/cluster/generated-names
 import { isKind, typeMeta } from "../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import { controllerReference } from "../../shared/cluster/ownership.ts";
-import { AuthConfig, hostsOf, readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { AuthConfig, hostsOf, readinessOf, withoutServerDefaults } from "../../shared/mesh/authorino/auth-config.ts";
 import { KEY_PREFIX } from "../../shared/mesh/authorino/route-keys.ts";
-import { SOURCES_ANNOTATION } from "../../shared/mesh/kuadrant/sources.ts";
+import { SOURCES_ANNOTATION, type TargetReference } from "../../shared/mesh/kuadrant/sources.ts";
 import { type Target, toSource } from "../../shared/mesh/kuadrant/targets.ts";
 import { ANY_HOST } from "../../shared/mesh/routing/hostnames.ts";
 import { canonicalJson } from "../../shared/patch/canonical-json.ts";
-import { cloneJson, type JsonObject } from "../../shared/patch/json.ts";
+import { cloneJson, equalJson, type JsonObject } from "../../shared/patch/json.ts";
 import { ensure } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
 import { append } from "../../shared/runtime/collections.ts";
@@ -18,6 +18,7 @@ import { buildPolicyLabels } from "./labels.ts";
 import type { Policy } from "./policy/read.ts";
 import type { AuthRule } from "./policy/rules-schema.ts";
 import { compact, mapRules } from "./policy/sections.ts";
+import { findRejection, noteRejection } from "./rejection.ts";
 import { NEVER, tightCondition } from "./selectors/tight-condition.ts";
 import { wideCondition } from "./selectors/wide-condition.ts";
 import { type ConfigSpec, DENY_RULE_NAME, keepHostnames } from "./takeover.ts";
@@ -26,7 +27,7 @@ import type { ResolvedPolicy } from "./targets.ts";
 export interface PlannedConfig {
   /** The name under which Authorino finds it. Route patches hand this to Authorino in place of `Host`. */
   key: string;
-  /** Absent if the API server has refused every form of it. */
+  /** Absent if the stored one is to stay as it is, as when the API server has refused every form of it. */
   wanted: KubeObject | undefined;
   stored: KubeObject | undefined;
   /** The API server's reason for refusing the policy's rules. */
@@ -46,7 +47,7 @@ interface Inputs {
 }
 
 /** An invalid policy gets this, so that its requests are denied even before its routes' patches are. */
-const DENYING_SPEC: ConfigSpec = {
+export const DENYING_SPEC: ConfigSpec = {
   authorization: { [DENY_RULE_NAME]: { patternMatching: { patterns: [NEVER] }, priority: 0, metrics: false } },
 };
 
@@ -55,17 +56,24 @@ export function planConfigs(policies: readonly ResolvedPolicy[], inputs: Inputs)
   const { generated, findBlocker, context } = inputs;
   const planned = new Map<ResolvedPolicy, PlannedConfig>();
   for (const resolved of policies) {
-    const { policy, target, servedBy } = resolved;
-    if (!target || servedBy === "another controller") continue;
-    const key = buildLookupKey(policy, target);
+    const { policy, target, awaited, servedBy } = resolved;
+    const reference = target?.reference ?? awaited;
+    if (!reference || servedBy === "another controller") continue;
+    const key = buildLookupKey(policy, reference);
     const own = generated.configs.get(policy.labelKey) ?? [];
     const [stored] = own;
+    if (!target) {
+      // The stored one is the only record of the target that the policy waits for.
+      planned.set(resolved, { key, wanted: undefined, stored, isLoaded: false });
+      continue;
+    }
 
     const build = (rules: ConfigSpec) => {
       const version = formatVersion(key, rules);
       const spec = { hosts: [key, version], ...rules };
       const isShared = stored && inputs.servesHostnames;
-      return { version, object: buildObject(policy, target, isShared ? keepHostnames(spec, stored, key) : spec) };
+      const object = buildObject(policy, target, isShared ? keepHostnames(spec, stored, key) : spec);
+      return { version, object: noteRejection(object, stored) };
     };
     const preferred = build(resolved.isInvalid ? DENYING_SPEC : translateRules(resolved));
     const refusal = context.refusalOf(ensure(preferred.object))?.message;
@@ -76,7 +84,7 @@ export function planConfigs(policies: readonly ResolvedPolicy[], inputs: Inputs)
       wanted: context.refusalOf(ensure(fallback)) ? undefined : fallback,
       stored,
       refusal,
-      blocker: findBlocker(key, own),
+      blocker: findBlocker(key, own, fallback),
       isLoaded: readinessOf(stored).linked.has(preferred.version),
     });
   }
@@ -87,7 +95,7 @@ export function planConfigs(policies: readonly ResolvedPolicy[], inputs: Inputs)
  * The UID keeps other tenants from guessing the key and listing it first. A policy in a file has none that lasts. With
  * the target in the key, a route that the policy has left is not judged by rules that were meant for the next one.
  */
-function buildLookupKey({ key, object: { metadata } }: Policy, { reference }: Target): string {
+function buildLookupKey({ key, object: { metadata } }: Policy, reference: TargetReference): string {
   const salt = metadata.creationTimestamp ? metadata.uid : "";
   return KEY_PREFIX + sha256([key, salt, reference.kind, reference.name].join("/")).slice(0, 32);
 }
@@ -98,15 +106,30 @@ export function formatVersion(key: string, rules: JsonObject): string {
 }
 
 /** Says why no request may be sent under a key for now. `own` are the stored AuthConfigs that were made for that key. */
-export type FindBlocker = (key: string, own: readonly KubeObject[]) => string | undefined;
+export type FindBlocker = (key: string, own: readonly KubeObject[], wanted: KubeObject) => string | undefined;
 
 export function indexBlockers(foreign: readonly KubeObject[], context: PlanContext): FindBlocker {
   const configsByHost = new Map<string, KubeObject[]>();
   for (const config of [...foreign, ...context.existing].filter((object) => isKind(object, AuthConfig))) {
     for (const host of hostsOf(config)) append(configsByHost, host, config);
   }
-  return (key, own) =>
+  return (key, own, wanted) =>
+    explainFailedWrite(wanted, own[0], context) ??
     explainBlocker(key, own[0], (host) => configsByHost.get(host)?.find((config) => !own.includes(config)), context);
+}
+
+export function hasSameRules(a: KubeObject, b: KubeObject): boolean {
+  return equalJson(withoutServerDefaults(a).spec, withoutServerDefaults(b).spec);
+}
+
+/** A write that is reported as failed may have been stored all the same, or may change only metadata. */
+function explainFailedWrite(
+  wanted: KubeObject,
+  stored: KubeObject | undefined,
+  context: PlanContext,
+): string | undefined {
+  if (!context.keepsFailing(ensure(wanted)) || (stored && hasSameRules(stored, wanted))) return undefined;
+  return `The write to AuthConfig ${qualifiedName(wanted.metadata)} keeps failing, so the policy's requests are denied`;
 }
 
 function explainBlocker(
@@ -115,10 +138,10 @@ function explainBlocker(
   findRival: (host: string) => KubeObject | undefined,
   { offline, dryRun }: PlanContext,
 ): string | undefined {
-  const { isRejected, explanation, linked } = readinessOf(stored);
-  if (stored && isRejected) {
+  const rejection = findRejection(stored);
+  if (stored && rejection !== undefined) {
     // Authorino keeps the last version that it could load, and that may be the weaker one.
-    return `Authorino rejects AuthConfig ${qualifiedName(stored.metadata)} (${explanation})`;
+    return `Authorino rejects AuthConfig ${qualifiedName(stored.metadata)} (${rejection})`;
   }
   const squatter = findRival(key);
   if (squatter) return `AuthConfig ${qualifiedName(squatter.metadata)} lists this policy's lookup key, so delete it`;
@@ -126,7 +149,7 @@ function explainBlocker(
   // A key that Authorino does not have falls to the AuthConfig for any host:
   // https://github.com/Kuadrant/authorino/blob/v0.27.0/pkg/index/index.go
   const catchAll = findRival(ANY_HOST);
-  if (!catchAll || linked.has(key) || offline || dryRun) return undefined;
+  if (!catchAll || readinessOf(stored).linked.has(key) || offline || dryRun) return undefined;
   const rival = qualifiedName(catchAll.metadata);
   return `Authorino has not loaded this policy's lookup key, and AuthConfig ${rival} would answer for it`;
 }

@@ -33,6 +33,7 @@ import { describeTopology } from "./status.ts";
 import { type ResolvedPolicy, resolvePolicies } from "./targets.ts";
 import { isV1, readV1Policy, type V1Policy } from "./v1/read.ts";
 import { planV1Statuses } from "./v1/status.ts";
+import { planTargetRecords } from "./v1/target-records.ts";
 import { type OrderedWrites, orderWrites } from "./writes.ts";
 
 export function plan(observed: Observed, context: PlanContext, settings: AuthSettings): Plan {
@@ -93,7 +94,7 @@ export function plan(observed: Observed, context: PlanContext, settings: AuthSet
   );
   const ordered = orderWrites({
     configs,
-    mergedConfigs: effective.mergedConfigs,
+    mergedConfigs: [...effective.mergedConfigs, ...planTargetRecords(ownV1, effective.mergedConfigs)],
     gateways,
     generated,
     retiring,
@@ -137,20 +138,25 @@ export function plan(observed: Observed, context: PlanContext, settings: AuthSet
 
 /** A policy that keeps its last target points both at that and at what it names. */
 function findReach(v1beta2: readonly ResolvedPolicy[], v1: readonly V1Policy[]): PolicyReach {
-  const placed = v1beta2.map(({ policy: { object, namespace, targetRef }, target }) => {
+  const placed = v1beta2.map(({ policy: { object, namespace, targetRef }, target, awaited }) => {
     const isLocal = targetRef.ok && (targetRef.value.namespace ?? namespace) === namespace;
-    return { object, target, named: isLocal ? targetRef.value : undefined };
+    return { object, target, kept: awaited, named: isLocal ? targetRef.value : undefined };
   });
   const gateways = new Set<string>();
   const routeNamespaces = new Set<string>();
-  for (const { object, target, named } of [...placed, ...v1]) {
+  const parents = new Set<string>();
+  for (const { object, target, kept, named } of [...placed, ...v1]) {
     const { namespace = "" } = object.metadata;
-    for (const { kind, name } of [named ?? [], target?.reference ?? []].flat()) {
+    for (const { kind, name } of [named ?? [], target?.reference ?? kept ?? []].flat()) {
       if (kind === "Gateway") gateways.add(`${namespace}/${name}`);
       else routeNamespaces.add(namespace);
     }
+    for (const parent of target?.route?.spec.parentRefs ?? []) {
+      const isLocalGateway = parent.kind === "Gateway" && (parent.namespace ?? namespace) === namespace;
+      if (isLocalGateway) parents.add(`${namespace}/${parent.name}`);
+    }
   }
-  return { gateways, routeNamespaces };
+  return { gateways, routeNamespaces, parents };
 }
 
 /** Whether a deleted policy still has objects that decide requests. */

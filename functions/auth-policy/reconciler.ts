@@ -13,6 +13,7 @@ import { labelKey, readConfigSource, readIstioSource } from "./labels.ts";
 import { narrowToPolicy } from "./narrow.ts";
 import { type Observed, observe } from "./observe.ts";
 import { plan } from "./plan.ts";
+import { REJECTED_ANNOTATION } from "./rejection.ts";
 import type { AuthSettings } from "./settings.ts";
 import { RETIRED_ANNOTATION } from "./takeover.ts";
 
@@ -50,7 +51,7 @@ export function authReconciler(settings: AuthSettings) {
         kind: AuthConfig,
         sourceOf: readConfigSource,
         normalize: withoutServerDefaults,
-        reserved: { annotations: [RETIRED_ANNOTATION] },
+        reserved: { annotations: [RETIRED_ANNOTATION, REJECTED_ANNOTATION] },
         ...configFilters,
       },
     ],

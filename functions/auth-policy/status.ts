@@ -11,6 +11,9 @@ import { unique } from "../../shared/runtime/collections.ts";
 import { summarize } from "../../shared/runtime/parse.ts";
 import type { PlannedConfig } from "./auth-config.ts";
 import { listUnusableAddresses } from "./gateway/guards.ts";
+import { warnOfEmptySelectors } from "./policy/checks.ts";
+import { listRules } from "./policy/sections.ts";
+import { findRejection } from "./rejection.ts";
 import type { AuthSettings } from "./settings.ts";
 import { listGateways, listIncompleteSelections, type ResolvedPolicy, rejectAsInvalid } from "./targets.ts";
 
@@ -44,8 +47,8 @@ interface Context {
 
 export function describePolicy(state: PolicyState, context: Context): { conditions: Condition[]; findings: Finding[] } {
   const { resolved, config } = state;
-  const { object, ignoredFields } = resolved.policy;
-  const findings: Finding[] = [];
+  const { object, ignoredFields, body, field } = resolved.policy;
+  const findings = warnOfEmptySelectors(object, listRules(body?.rules, field));
   if (ignoredFields.length > 0) {
     const message = `These fields are not supported, and are left out of the AuthConfig: ${summarize(ignoredFields)}.`;
     findings.push(warning(object, "UnknownField", message));
@@ -105,7 +108,7 @@ function findWhyNotEnforced(state: PolicyState, context: Context): NotEnforced |
     const message = `These selectors pick no rule of the route: ${summarize(idle)}. Until they are corrected or removed, the rules that their list leaves out are denied.`;
     return { reason: "Invalid", message };
   }
-  if (config?.blocker && readinessOf(config.stored).isRejected) {
+  if (config?.blocker && findRejection(config.stored) !== undefined) {
     return {
       reason: "Invalid",
       message: `${config.blocker}. Until that is corrected, the policy's requests are denied.`,

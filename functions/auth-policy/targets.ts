@@ -1,7 +1,8 @@
 /** Gives each target to its oldest v1beta2 policy, and works out which of the target's rules that policy covers. */
 
 import { byAge, describeObject, isTerminating, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { findTarget, type Rejection, type Target } from "../../shared/mesh/kuadrant/targets.ts";
+import type { TargetReference } from "../../shared/mesh/kuadrant/sources.ts";
+import { findTarget, isSameTarget, type Rejection, type Target } from "../../shared/mesh/kuadrant/targets.ts";
 import type { GatewayNode, Topology } from "../../shared/mesh/routing/nodes.ts";
 import { summarize } from "../../shared/runtime/parse.ts";
 import type { Generated } from "./generated.ts";
@@ -20,8 +21,10 @@ export interface ResolvedPolicy {
    * function, or a controller whose own AuthorizationPolicies protect the target.
    */
   servedBy: "us" | "another install" | "another controller";
-  /** The object that it holds. That is the one it had, if `spec.targetRef` has been edited to name nothing. */
+  /** The object that it holds. That is the one it had, if `spec.targetRef` has been edited to name none that it can have. */
   target?: Target;
+  /** The target that it would keep, if that did not happen to be missing. It takes it up again when it comes back. */
+  awaited?: TargetReference;
   /** Why it is not accepted. A policy that keeps the target it had is rejected, and still in force. */
   rejection?: Rejection;
   /** It has a mistake, so every request to its target is denied. */
@@ -49,24 +52,26 @@ export function resolvePolicies(objects: readonly KubeObject[], context: Context
     if (!servedBy) return [];
     const unplaced = { policy, servedBy, isInvalid: false, ruleSelections: new Map() };
 
-    const named = findNamedTarget(policy, context.topology);
-    const target = "object" in named ? named : findLastTarget(policy, context);
-    const missing = "object" in named ? undefined : named;
-    const holder = target && holders.get(target.object);
-    if (!target || (missing && holder)) return { ...unplaced, rejection: missing };
-    const title = describeObject(target.object);
-    if (holder) {
-      const message = `${title} belongs to the older AuthPolicy ${holder.key}. Merge the two, or delete one.`;
-      return { ...unplaced, rejection: { reason: "Conflicted", message } };
+    // A rejected edit removes no protection, so a policy that cannot have what it names stays where it was.
+    const named = claimNamedTarget(policy, context.topology, holders);
+    const denied = "object" in named ? undefined : named;
+    const last = denied && findLastReference(policy, context);
+    const target = "object" in named ? named : last && findTarget(last, policy.namespace, context.topology);
+    if (!target) {
+      const isStillNamed =
+        denied?.reason === "TargetNotFound" && policy.targetRef.ok && isSameTarget(policy.targetRef.value, last);
+      return { ...unplaced, rejection: denied, awaited: isStillNamed ? undefined : last };
     }
+    if (holders.has(target.object)) return { ...unplaced, rejection: denied };
+    const title = describeObject(target.object);
     holders.set(target.object, policy);
 
     const { problems, ...selections } = checkAgainstTarget(policy, target, context.topology);
     const isInvalid = problems.length > 0;
-    const rejection = missing
+    const rejection = denied
       ? {
-          ...missing,
-          message: `${missing.message} Until then the policy ${isInvalid ? "denies" : "keeps protecting"} ${title}.`,
+          ...denied,
+          message: `${denied.message} Until then the policy ${isInvalid ? "denies" : "keeps protecting"} ${title}.`,
         }
       : isInvalid
         ? rejectAsInvalid(summarize(problems))
@@ -86,20 +91,31 @@ function findServer(policy: Policy, { settings, generated }: Context): ResolvedP
   return generated.lastTargets.has(policy.key) ? "another install" : undefined;
 }
 
-function findNamedTarget({ targetRef, namespace }: Policy, topology: Topology): Target | Rejection {
+function claimNamedTarget(
+  { targetRef, namespace }: Policy,
+  topology: Topology,
+  holders: ReadonlyMap<KubeObject, Policy>,
+): Target | Rejection {
   if (!targetRef.ok) return { reason: "Invalid", message: `${targetRef.problem}. Correct spec.targetRef.` };
   const { kind, name, namespace: stated = namespace } = targetRef.value;
   if (stated !== namespace) {
     const message = `spec.targetRef.namespace is ${stated}, but a policy reaches only its own. Correct it.`;
     return { reason: "Invalid", message };
   }
-  const message = `${kind} ${namespace}/${name} does not exist. Create it, or correct spec.targetRef.`;
-  return findTarget({ kind, name }, namespace, topology) ?? { reason: "TargetNotFound", message };
+  const title = `${kind} ${namespace}/${name}`;
+  const target = findTarget({ kind, name }, namespace, topology);
+  if (!target)
+    return { reason: "TargetNotFound", message: `${title} does not exist. Create it, or correct spec.targetRef.` };
+  const holder = holders.get(target.object);
+  if (!holder) return target;
+  return {
+    reason: "Conflicted",
+    message: `${title} belongs to the older AuthPolicy ${holder.key}. Merge the two, or delete one.`,
+  };
 }
 
-function findLastTarget(policy: Policy, { topology, generated }: Context): Target | undefined {
-  const reference = generated.lastTargets.get(policy.key) ?? findHostBasedTarget(policy, generated, topology);
-  return reference && findTarget(reference, policy.namespace, topology);
+function findLastReference(policy: Policy, { topology, generated }: Context): TargetReference | undefined {
+  return generated.lastTargets.get(policy.key) ?? findHostBasedTarget(policy, generated, topology);
 }
 
 function checkAgainstTarget(policy: Policy, { object, route }: Target, topology: Topology) {

@@ -7,14 +7,14 @@
 
 import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
-import { hostsOf, withoutServerDefaults } from "../../shared/mesh/authorino/auth-config.ts";
+import { hostsOf } from "../../shared/mesh/authorino/auth-config.ts";
 import { listLookupKeys } from "../../shared/mesh/istio/route-patches.ts";
 import { readSources } from "../../shared/mesh/kuadrant/sources.ts";
 import { equalJson, isJsonObject } from "../../shared/patch/json.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
 import { append, groupBy } from "../../shared/runtime/collections.ts";
-import type { PlannedConfig } from "./auth-config.ts";
+import { hasSameRules, type PlannedConfig } from "./auth-config.ts";
 import type { DesiredGateways } from "./gateway/desired.ts";
 import type { GuardObjects, RouteFilter } from "./gateway/objects.ts";
 import type { Generated } from "./generated.ts";
@@ -139,7 +139,7 @@ class WritePlanner {
     const { context, settings } = this.#inputs;
     const subject = policy.object;
     const finalizer = this.#add(addFinalizer(subject, FINALIZER));
-    this.#result.configWrites.set(policy.labelKey, [finalizer]);
+    this.#result.configWrites.set(policy.labelKey, context.keepsFailing(finalizer) ? [] : [finalizer]);
     if (!wanted) {
       if (stored) this.#result.keep.push(stored);
       return;
@@ -148,14 +148,16 @@ class WritePlanner {
     // The gateways may go on asking by `Host` for a moment after the host-based objects have gone.
     const dropsHostnames = isHostBased(stored) && !isHostBased(wanted);
     const delayMs = dropsHostnames ? settings.pushMs : undefined;
-    const write = this.#add(ensure(wanted, { after: this.#unrefused([finalizer]), delayMs, subject }));
-    append(this.#result.configWrites, policy.labelKey, write);
-    this.#configs.set(policy.labelKey, write);
-
-    const changesRules = stored && !equalJson(withoutServerDefaults(stored).spec, withoutServerDefaults(wanted).spec);
-    if (changesRules && hostsOf(stored).includes(key)) this.#rewrites.set(policy.labelKey, write);
+    const write = this.#add(ensure(wanted, { delayMs, subject }));
     const isLive = !context.offline && !context.dryRun;
     if (isLive && isHostBased(wanted) && awaitsAuthorino(stored, key)) this.#waiting.add(policy.labelKey);
+    // Its routes are being closed, and neither that nor the status that says so may wait for it.
+    if (context.keepsFailing(write)) return;
+
+    append(this.#result.configWrites, policy.labelKey, write);
+    this.#configs.set(policy.labelKey, write);
+    const changesRules = stored && !hasSameRules(stored, wanted);
+    if (changesRules && hostsOf(stored).includes(key)) this.#rewrites.set(policy.labelKey, write);
   }
 
   #planMergedConfig({ key, wanted, stored }: PlannedConfig): void {
@@ -164,10 +166,10 @@ class WritePlanner {
       return;
     }
     const write = this.#add(ensure(wanted));
+    if (this.#inputs.context.keepsFailing(write)) return;
     this.#configs.set(key, write);
     for (const source of readSources(wanted)) append(this.#result.mergedWrites, labelKey(source), write);
-    if (stored && !equalJson(withoutServerDefaults(stored).spec, withoutServerDefaults(wanted).spec))
-      this.#rewrites.set(key, write);
+    if (stored && !hasSameRules(stored, wanted)) this.#rewrites.set(key, write);
   }
 
   /** One that goes while the gateways still ask for it would have working requests refused, so it waits for istiod. */
@@ -177,12 +179,16 @@ class WritePlanner {
     const unwanted = [...generated.mergedConfigs].filter(([key]) => !planned.has(key));
     const stillAsked = new Set(unwanted.length > 0 ? this.#result.keep.flatMap(listLookupKeys) : []);
     for (const [key, stored] of unwanted) {
-      const after = this.#unrefused(this.#result.filterWrites.get(key) ?? []);
+      const filters = this.#unrefused(this.#result.filterWrites.get(key) ?? []);
       for (const config of stored) {
-        const namespaces = readSources(config).map(({ namespace }) => namespace);
+        const sources = readSources(config);
+        // It may be the last record of a policy's target, so another of that policy's AuthConfigs is written first.
+        const records = sources.flatMap((source) => this.#result.mergedWrites.get(labelKey(source))?.[0] ?? []);
+        const after = [...filters, ...this.#unrefused(records)];
+        const namespaces = sources.map(({ namespace }) => namespace);
         const isOfAnotherInstall = namespaces.length > 0 && !namespaces.some(settings.manages);
         if (stillAsked.has(key) || isOfAnotherInstall) this.#result.keep.push(config);
-        else this.#add(remove(config, { after, delayMs: after.length > 0 ? settings.pushMs : undefined }));
+        else this.#add(remove(config, { after, delayMs: filters.length > 0 ? settings.pushMs : undefined }));
       }
     }
   }

@@ -127,6 +127,11 @@ export interface PlanContext<Answer = never> extends Pick<ObserveContext, "scope
    * in its place reports the refusal itself; the engine reports those that stay in the plan.
    */
   refusalOf(write: Write): Refusal | undefined;
+  /**
+   * Whether this very write has failed so often in the run that it is not sent again, as with a webhook that is down. A
+   * plan should leave it in, so that the engine reports it and the next run tries again, and should not wait for it to close.
+   */
+  keepsFailing(write: Write): boolean;
   /** The results of the calls that earlier plans of this run asked for. */
   calls: ReadonlyMap<string, CallResult<Answer>>;
 }

@@ -54,6 +54,10 @@ export class RetryTracker {
     return failure?.type === "refused" ? failure.refusal : undefined;
   }
 
+  keepsFailing(write: Write): boolean {
+    return this.#failures.size > 0 && this.findFailure(write)?.type === "failed";
+  }
+
   /** `version` is that of the object which the write was conditional on. */
   record(write: Write, outcome: Outcome, version: string | undefined): void {
     const id = fingerprint(write);

@@ -174,7 +174,8 @@ class Run {
     const { scope, sweep, runtime } = this.#context;
     const { offline, dryRun } = runtime;
     const refusalOf = this.#retries.refusalOf.bind(this.#retries);
-    return { scope, existing, now: this.#now, sweep, offline, dryRun, refusalOf, calls: this.#calls };
+    const keepsFailing = this.#retries.keepsFailing.bind(this.#retries);
+    return { scope, existing, now: this.#now, sweep, offline, dryRun, refusalOf, keepsFailing, calls: this.#calls };
   }
 
   /** The plan was made from reads that followed the earlier writes, so those count as checked from here on. */

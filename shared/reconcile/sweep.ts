@@ -159,7 +159,12 @@ export class Sweeper {
         this.#yieldedAt = clock.now();
       }
       const context = { scope, existing, now: clock.now(), sweep: true, offline, dryRun };
-      const plan = reconciler.plan(observed, { ...context, refusalOf: () => undefined, calls: new Map() });
+      const plan = reconciler.plan(observed, {
+        ...context,
+        refusalOf: () => undefined,
+        keepsFailing: () => false,
+        calls: new Map(),
+      });
       const steps = buildSteps(reconciler, scope, plan, stored);
       if (plan.calls?.size || listDueSteps(steps).length > 0) return undefined;
       this.#runner.recordSize(

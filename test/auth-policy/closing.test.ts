@@ -4,8 +4,9 @@ import { ApiError } from "../../shared/cluster/errors.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { isWrite } from "../support/intercept.ts";
 import { dataPlane } from "./data-plane.ts";
-import { API_KEY, gateway, policy, prefix, route } from "./objects.ts";
+import { API_KEY, gateway, gatewayClass, policy, prefix, route } from "./objects.ts";
 import { World, worldWith } from "./world.ts";
 
 const catalog = route("catalog", ["a.com"], [prefix("/p")]);
@@ -53,6 +54,15 @@ test.each([
     { patterns: { writes: [is("request.method", "post")] }, when: [{ any: [{ patternRef: "writes" }] }] },
     "spec.patterns.writes[0].value",
   ],
+  ["a misspelt part of a peer", { when: [is("context.source.adress", "x")] }, "names context.source.adress"],
+  ["a leading dot", { when: [is(".request.method", "POST")] }, "has a stray dot"],
+  ["a trailing dot", { when: [is("request.method.", "POST")] }, "has a stray dot"],
+  ["a field of a text", { when: [is("request.host.name", "a.com")] }, "names request.host.name"],
+  ["a selector in braces", { when: [is("{request.method}", "POST")] }, "whose braces build an object"],
+  ["all headers for one", { when: [is("request.headers", "x")] }, "which is an object"],
+  ["Envoy's address for an IP", guarding(is("context.source.address", "10.0.0.1")), "which is an object"],
+  ["a path without its slash", { when: [is("request.url_path", "admin")] }, "paths start with a slash"],
+  ["a regex for such a path", { when: [is("request.path", "^admin/", "matches")] }, "paths start with a slash"],
   ["a slip in what it forbids", checking([is("request.methd", "TRACE", "neq")]), "names request.methd"],
   ["a selector that picks nothing", { routeSelectors: [{ matches: [prefix("/typo")] }] }, "picks no rule"],
   ["a selector for a stranger's host", { routeSelectors: [{ hostnames: ["b.org"] }] }, "no hostname of HTTPRoute"],
@@ -71,6 +81,16 @@ test.each([
   ["a modifier", guarding(is('request.headers.x-team.@extract:{"sep":"."}|@case:lower', "a"))],
   ["a claim", guarding(is("auth.identity.realm_access.roles", "a", "incl"))],
   ["a query", guarding(is('context.metadata_context.filter_metadata.envoy\\.lb.#(a=="b")', "a"))],
+  ["a peer's address", { when: [is("context.source.address.Address.SocketAddress.address", "10.0.0.1")] }],
+  ["a field of a built object", { when: [is("{request.method,request.host}.method", "POST")] }],
+  ["a search of all headers", { when: [is("request.headers", "x-team", "matches")] }],
+  ["the names of all headers", { when: [is("request.headers.@keys", "x-team", "incl")] }],
+  ["a test for an absent object", { when: [is("source.labels", "")] }],
+  [
+    "a search of the path",
+    { when: [is("request.url_path", "admin", "matches"), is("request.path", "^a?/", "matches")] },
+  ],
+  ["the path of OPTIONS *", { when: [is("request.path", "*")] }],
   ["a method of WebDAV", { when: [is("request.method", "PROPFIND")] }],
   ["a regex for methods", { when: [is("request.method", "(?i)^(get|put)$", "matches")] }],
   ["a requirement that no request meets", checking([is("request.method", "NEVER")])],
@@ -168,6 +188,78 @@ test.each([
   expect(await world.names()).toEqual([]);
 });
 
+test("a policy that is edited to name an older policy's route keeps protecting its own", async () => {
+  const writers = policy("writers", blog);
+  const world = await worldWith(catalog, blog, writers, members);
+  await world.add(policy("members", blog));
+  expect(await world.outcomes("a.com/p", "b.org/")).toEqual(["books/members", "books/writers"]);
+  expect((await world.conditions(members)).Accepted).toMatch(
+    /^False Conflicted.*keeps protecting HTTPRoute books\/catalog/,
+  );
+  await world.expectQuiet();
+  await world.remove(writers);
+  expect(await world.outcomes("a.com/p", "b.org/")).toEqual(["open", "books/members"]);
+});
+
+test.each([
+  ["route", catalog, { name: "typo" }],
+  ["route", catalog, { namespace: "films" }],
+  ["Gateway", gateway(), { name: "typo" }],
+])("a mistyped policy protects its last %s when that is deleted and made again", async (_, target, changes) => {
+  const original = policy("members", target);
+  const world = await worldWith(catalog, original);
+  await world.add(aimedAt(original, changes));
+  await world.remove(target);
+  await world.expectQuiet();
+  await world.apply(target);
+  expect(await world.outcome("a.com/p")).toBe("denied");
+  await world.settle();
+  expect(await world.outcome("a.com/p")).toBe("books/members");
+  await world.remove(target);
+  await world.remove(members);
+  expect(await world.names()).toEqual([]);
+});
+
+test("a route and its policy guard a Gateway of their namespace before it exists, and none of another", async () => {
+  const early = route("catalog", ["a.com"], [prefix("/p")], [{ gateway: "edge" }, { gateway: "infra/theirs" }]);
+  const world = new World();
+  await world.add(gatewayClass(), members, early);
+  expect(await world.names()).toEqual(["ap-books-members", "guard-edge", "guard-edge-deny"]);
+  await world.apply(gateway());
+  expect(await world.outcome("a.com/p")).toBe("denied");
+  await world.settle();
+  expect(await world.outcome("a.com/p")).toBe("books/members");
+});
+
+test.each([
+  ["AuthConfig", "denied", /^False.*ap-books-members keeps failing/],
+  ["AuthPolicy", "books/members", /^False.*Authorino has not reported/],
+])("while writes to an %s fail, a new policy's route is not open", async (kind, outcome, enforced) => {
+  const world = await worldWith(catalog, blog, policy("writers", blog));
+  const usual = world.interceptor;
+  world.interceptor = (call, proceed) =>
+    isWrite(call) && call.kind.kind === kind && !call.args[2]?.subresource
+      ? Promise.reject(new ApiError(500, "InternalError", "down"))
+      : proceed();
+  await world.apply(members);
+  for (const _sweep of [1, 2]) {
+    await world.send(pingEvent());
+    expect(await world.outcomes("a.com/p", "b.org/")).toEqual([outcome, "books/writers"]);
+    expect((await world.conditions(members)).Enforced).toMatch(enforced);
+  }
+  expect(await world.findings()).toContainEqual(expect.objectContaining({ reason: "WriteFailed" }));
+  world.interceptor = usual;
+  world.logs.length = 0;
+  await world.ping();
+  expect(await world.outcome("a.com/p")).toBe("books/members");
+});
+
+test("an empty selector of Secrets is reported", async () => {
+  const rules = { authentication: { keys: { apiKey: { selector: {} } }, others: API_KEY } };
+  const world = await worldWith(catalog, policy("members", catalog, { rules }));
+  expect((await world.findings()).map(({ reason }) => reason)).toEqual(["EmptySelector"]);
+});
+
 test("while Authorino rejects an AuthConfig, its paths are denied", async () => {
   const world = await worldWith(catalog, blog, members, policy("writers", blog));
   await world.report(members, "False", "Invalid");
@@ -175,7 +267,12 @@ test("while Authorino rejects an AuthConfig, its paths are denied", async () => 
   expect((await world.conditions(members)).Enforced).toMatch(
     /^False Invalid: Authorino rejects AuthConfig books\/ap-books-members/,
   );
+  await world.report(members, "False", "Reconciling");
+  expect(await world.outcome("a.com/p")).toBe("denied");
   await world.report(members);
+  expect(await world.outcome("a.com/p")).toBe("books/members");
+  // Once it has been loaded, another round of Authorino's is no cause to close.
+  await world.report(members, "False", "Reconciling");
   expect(await world.outcome("a.com/p")).toBe("books/members");
 });
 

@@ -109,6 +109,13 @@ test("in files, a field that the API server would drop makes the policy invalid"
   expect(said).toContain("spec.rules.authentification is not a field");
 });
 
+test("in files, a block that stands beside spec makes the policy invalid", async () => {
+  const slipped = { ...members, authorization: { none: { opa: { rego: "allow = false" } } } };
+  const { objects, said } = await simulated([allowing(ALL), catalog, slipped]);
+  expect(dataPlane(objects).outcome({ host: "a.com", path: "/" })).toBe("denied");
+  expect(said).toContain("authorization is not a field");
+});
+
 const CASES = join(import.meta.dir, "../fixtures/gateways");
 test.each(readdirSync(CASES))(
   "the command is right about %s",

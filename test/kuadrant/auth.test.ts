@@ -3,6 +3,7 @@ import { allFunctions } from "../../cli/functions.ts";
 import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { loadObjects } from "../../shared/analysis/load.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
+import { pingEvent } from "../../shared/events/knative.ts";
 import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
 import { isWrite } from "../support/intercept.ts";
 import { auth, gateway, ISTIO_CLASS, keyRules, route, World, when } from "./objects.ts";
@@ -21,7 +22,11 @@ const load = async (...objects) => loadObjects(await allFunctions(), [edge, cart
 async function report(world: World, reason = "Reconciled") {
   for (const config of await world.list(AuthConfig)) {
     const conditions = [{ type: "Ready", status: reason === "Reconciled" ? "True" : "False", reason }];
-    await world.patch(config, { status: { conditions, summary: { hostsReady: config.spec.hosts } } }, "status");
+    await world.patch(
+      config,
+      { status: { conditions, summary: { hostsReady: reason === "Reconciling" ? [] : config.spec.hosts } } },
+      "status",
+    );
   }
   await world.settle();
 }
@@ -213,4 +218,47 @@ test("a when that no request passes switches off neither a policy nor a rule", a
     expect(await world.outcome("a.test/", { method: "POST" }), slip).toBe("deny");
     expect((await world.conditions(policy)).Enforced, slip).toStartWith("False InvalidCelExpression");
   }
+});
+
+test("a rejected AuthConfig stays closed while Authorino tries it again", async () => {
+  const world = await worldWith(auth("own", cart, keyRules("staff")));
+  await report(world, "Invalid");
+  await report(world, "Reconciling");
+  expect(await world.outcome("a.test/")).toBe("deny");
+  await report(world);
+  expect(await world.outcome("a.test/")).toBe("external staff");
+});
+
+test("while the write of its AuthConfig fails, a new policy's route is closed", async () => {
+  const world = await worldWith();
+  const own = auth("own", cart, keyRules("staff"));
+  world.interceptor = (call, proceed) =>
+    isWrite(call) && call.kind.kind === "AuthConfig"
+      ? Promise.reject(new ApiError(500, "InternalError", "down"))
+      : proceed();
+  await world.apply(own);
+  await world.send(pingEvent());
+  expect(await world.outcome("a.test/")).toBe("deny");
+  expect((await world.conditions(own)).Enforced).toMatch(/^False.*keeps failing/);
+});
+
+test("a mistyped policy protects its last route when that is deleted and made again", async () => {
+  const own = auth("own", cart, keyRules("staff"));
+  const world = await worldWith(own);
+  await world.add(auth("own", route("cart/typo", []), keyRules("staff")));
+  await world.remove(cart);
+  await world.expectQuiet();
+  await world.add(cart);
+  expect(await world.outcome("a.test/")).toBe("external staff");
+  expect(await world.list(AuthConfig)).toHaveLength(1);
+  await world.remove(cart);
+  await world.remove(own);
+  expect(await world.list(AuthConfig)).toEqual([]);
+});
+
+test("an empty selector of Secrets is reported", async () => {
+  const world = await worldWith(
+    auth("own", cart, { rules: { authentication: { keys: { apiKey: { selector: {} } } } } }),
+  );
+  expect(await world.findings()).toContainEqual(expect.objectContaining({ reason: "EmptySelector" }));
 });

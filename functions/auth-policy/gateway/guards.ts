@@ -2,6 +2,7 @@
 import { mayBeIstio, mayConfigure } from "../../../shared/mesh/istio/gateway-filter.ts";
 import { speaksHttp } from "../../../shared/mesh/routing/attachment.ts";
 import { deployedPods, servicesInAddresses, sharePods } from "../../../shared/mesh/routing/gateway-pods.ts";
+import { GATEWAY_GROUP } from "../../../shared/mesh/routing/kinds.ts";
 import type { GatewayNode, GatewayPods, Topology } from "../../../shared/mesh/routing/nodes.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { formatGuardKey } from "../labels.ts";
@@ -19,6 +20,11 @@ export interface PolicyReach {
   gateways: ReadonlySet<string>;
   /** The namespaces in which a policy targets a route. */
   routeNamespaces: ReadonlySet<string>;
+  /**
+   * The `namespace/name` of each Gateway that a targeted route names in its own namespace. One elsewhere is left out: until
+   * it exists, nothing says that it will admit the route, and any tenant could have another's new Gateway start closed.
+   */
+  parents: ReadonlySet<string>;
 }
 
 export interface Guard {
@@ -63,11 +69,13 @@ export function findGuards(reach: PolicyReach, topology: Topology, settings: Aut
     }
   }
 
-  for (const key of reach.gateways) {
+  // An unreadable Gateway is not missing, and keeps the guard that it has.
+  const parents = [...reach.parents].filter((key) => !topology.unreadable.has(`${GATEWAY_GROUP}/Gateway/${key}`));
+  for (const key of [...reach.gateways, ...parents]) {
     const [namespace = "", name = ""] = key.split("/");
     if (topology.gateways.has(key) || key !== `${namespace}/${name}` || !DEPLOYABLE_NAME.test(name)) continue;
     const pods = deployedPods(namespace, name);
-    guards.set(formatGuardKey(pods), { pods, gateways: [], opensVirtualServices: false });
+    guards.set(formatGuardKey(pods), { pods, gateways: [], opensVirtualServices: !reach.gateways.has(key) });
   }
   return guards;
 }

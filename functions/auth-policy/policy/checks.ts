@@ -1,10 +1,12 @@
 /** The mistakes that the CRD lets through, and that Authorino would answer by allowing requests. */
 import * as z from "zod";
+import type { KubeObject } from "../../../shared/cluster/object.ts";
 import { type Comparison, OPERATORS } from "../../../shared/mesh/authorino/patterns.ts";
 import { isRe2 } from "../../../shared/mesh/re2.ts";
 import { isJsonObject, member } from "../../../shared/patch/json.ts";
+import { type Finding, warning } from "../../../shared/reconcile/plan.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
-import { findMethodProblem, findSelectorProblem } from "./attributes.ts";
+import { findSelectorProblem, findValueProblem } from "./attributes.ts";
 import type { PolicyBody } from "./schema.ts";
 import { listRules, type NamedRule } from "./sections.ts";
 
@@ -121,6 +123,19 @@ function checkComparison({ selector, operator, value }: Comparison, field: strin
 
   const selectorProblem = findSelectorProblem(selector, { beforeAuth: use === "policy when" });
   if (selectorProblem) return [`${field}.selector ${selectorProblem}`];
-  const methodProblem = findMethodProblem(selector, operator, value);
-  return methodProblem ? [`${field}.value ${methodProblem}`] : [];
+  const valueProblem = findValueProblem({ selector, operator, value });
+  return valueProblem ? [`${field}.value ${valueProblem}`] : [];
+}
+
+/** The API server drops a misspelt `matchLabels`, and leaves a selector that picks everything. Some mean that, so it is valid. */
+export function warnOfEmptySelectors(policy: KubeObject, rules: readonly NamedRule[]): Finding[] {
+  return rules.flatMap(({ rule, field }) =>
+    ["apiKey", "x509"].flatMap((method) => {
+      const settings = rule[method];
+      if (!isJsonObject(settings) || !isJsonObject(settings.selector)) return [];
+      if (Object.values(settings.selector).some((terms) => Object.keys(terms ?? {}).length > 0)) return [];
+      const message = `${field}.${method}.selector is empty, so every Secret that Authorino watches there is a credential for it. Give it matchLabels, or check their spelling.`;
+      return warning(policy, "EmptySelector", message);
+    }),
+  );
 }

@@ -24,6 +24,7 @@ import { type FindBlocker, formatVersion, type PlannedConfig } from "../auth-con
 import type { Generated } from "../generated.ts";
 import { CONFIG_LABEL } from "../labels.ts";
 import { checkConditions } from "../policy/checks.ts";
+import { findRejection, noteRejection } from "../rejection.ts";
 import type { AuthSettings } from "../settings.ts";
 import { formatPatternId, type V1Policy } from "./read.ts";
 import { chooseNamespace, type HeldPart } from "./secrets.ts";
@@ -69,7 +70,7 @@ export function planMergedPolicy(effective: Effective<V1Policy>, inputs: MergeIn
   const failure = config.refusal ? `The API server refused the AuthConfig: ${config.refusal}` : config.blocker;
   if (failure) {
     // Neither says which rule is at fault. The lowest policy is the one that the others' paths do not share.
-    const isMistake = config.refusal !== undefined || readinessOf(config.stored).isRejected;
+    const isMistake = config.refusal !== undefined || findRejection(config.stored) !== undefined;
     const blamed = isMistake ? contributors.slice(-1) : [];
     const problem = `${failure}. Until that is corrected, the policy's requests are denied`;
     problems.push(...blamed.map((policy) => ({ policy, reason: "Invalid" as const, problem })));
@@ -116,20 +117,10 @@ function planConfig(
     const own = parts.filter((held) => held.policy === policy).map(({ id }) => id);
     return policy.target ? { ...toSource(policy.object, policy.target.reference), parts: own.sort() } : [];
   });
-  // It has no owner, since its policies may be in other namespaces.
-  const wanted = cloneJson({
-    ...typeMeta(AuthConfig),
-    metadata: {
-      name: `meshwright-${hash}`,
-      namespace,
-      labels: { [CONFIG_LABEL]: hash },
-      annotations: { [SOURCES_ANNOTATION]: JSON.stringify(sources) },
-    },
-    spec: { hosts: [key, version], ...rules },
-  });
-
   const own = generated.mergedConfigs.get(key)?.filter(({ metadata }) => metadata.namespace === namespace) ?? [];
   const [stored] = own;
+  const spec = { hosts: [key, version], ...rules };
+  const wanted = noteRejection(buildMergedConfig({ hash, namespace, sources, spec }), stored);
   const refusal = context.refusalOf(ensure(wanted))?.message;
   const { linked } = readinessOf(stored);
   return {
@@ -137,9 +128,29 @@ function planConfig(
     wanted: refusal === undefined ? wanted : undefined,
     stored,
     refusal,
-    blocker: findBlocker(key, own),
+    blocker: findBlocker(key, own, wanted),
     isLoaded: linked.has(key) && linked.has(version),
   };
+}
+
+/** It has no owner, since its policies may be in other namespaces. */
+export function buildMergedConfig(fields: {
+  hash: string;
+  namespace: string;
+  sources: readonly Source[];
+  spec: JsonObject;
+}): KubeObject {
+  const { hash, namespace, sources, spec } = fields;
+  return cloneJson({
+    ...typeMeta(AuthConfig),
+    metadata: {
+      name: `meshwright-${hash}`,
+      namespace,
+      labels: { [CONFIG_LABEL]: hash },
+      annotations: { [SOURCES_ANNOTATION]: JSON.stringify(sources) },
+    },
+    spec,
+  });
 }
 
 function placeAt(parent: JsonObject, [step = "", ...rest]: readonly string[], value: unknown): void {

@@ -17,7 +17,7 @@ import { isJsonObject } from "../../../shared/patch/json.ts";
 import { type Finding, warning } from "../../../shared/reconcile/plan.ts";
 import { summarize } from "../../../shared/runtime/parse.ts";
 import { findSelectorProblem } from "../policy/attributes.ts";
-import { checkConditions, checkRule, type PatternReference } from "../policy/checks.ts";
+import { checkConditions, checkRule, type PatternReference, warnOfEmptySelectors } from "../policy/checks.ts";
 import { V1_RULES } from "../policy/rules-schema.ts";
 import { listRules, type NamedRule } from "../policy/sections.ts";
 import { DENIAL_RESPONSES, specSchema, type V1Spec } from "./schema.ts";
@@ -75,7 +75,10 @@ export function readV1Policy(
   const mistakes = [...parts.values()].flatMap((part) => part.problems).filter(({ reason }) => reason === "Invalid");
   const message = `${summarize(mistakes.map(({ problem }) => problem))}. Until that is corrected, the requests that it would decide are denied.`;
 
-  const warnings: Finding[] = [];
+  const found = spec && findBody(spec);
+  const warnings: Finding[] = found
+    ? warnOfEmptySelectors(object, listRules(found.body.rules, found.field, V1_RULES.sections))
+    : [];
   if (ignoredFields.length > 0) {
     warnings.push(
       warning(

@@ -12,6 +12,8 @@ export interface ReadSpec<Spec> {
   ignoredFields: string[];
 }
 
+const TOP_LEVEL_FIELDS = ["apiVersion", "kind", "metadata", "spec", "status"];
+
 export function createSpecReader<Schema extends z.ZodType>(schema: Schema) {
   const whole = z.object({ spec: schema as z.ZodType<z.output<Schema>> });
   return (object: KubeObject, { offline }: { offline: boolean }): ReadSpec<z.output<Schema>> => {
@@ -23,7 +25,9 @@ export function createSpecReader<Schema extends z.ZodType>(schema: Schema) {
     const reserved = dropped.filter((field) => field.endsWith(".__proto__"));
     const unknown = dropped.filter((field) => !reserved.includes(field));
     // In a file, a misspelt `authentication` can still be caught before the API server drops it and the check with it.
-    const misspelt = offline ? unknown : [];
+    // So can a block that has lost its indentation, and stands beside `spec`.
+    const besideSpec = Object.keys(object).filter((field) => !TOP_LEVEL_FIELDS.includes(field));
+    const misspelt = offline ? [...besideSpec, ...unknown] : [];
     const kind = `${/^[AEIOU]/.test(object.kind) ? "an" : "a"} ${object.kind}`;
     const problems = [
       ...reserved.map((field) => `${field} needs another name`),

@@ -35,6 +35,8 @@ export interface Placement {
   named?: TargetReference;
   /** Where the policy is in force. That is where it was, if `spec.targetRef` has been edited to name nothing. */
   target?: Target;
+  /** The target that it had and no longer names, while what it names is missing. This one may be missing too. */
+  kept?: TargetReference;
   /** The object that it names, if that exists and lacks the section. */
   lacksSection?: Target;
   rejection?: Rejection;
@@ -96,7 +98,11 @@ export function placePolicy(policy: KubeObject, topology: Topology, last?: Targe
         message: `${policy.kind} target ${formatSection(reference.value)} was not found${stays}`,
       }
     : { reason: "Invalid", message: `${reference.problem}${stays}` };
-  return { named, target, lacksSection: found, rejection };
+  return { named, target, kept: isSameTarget(named, last) ? undefined : last, lacksSection: found, rejection };
+}
+
+export function isSameTarget(a: TargetReference | undefined, b: TargetReference | undefined): boolean {
+  return a?.kind === b?.kind && a?.name === b?.name && a?.sectionName === b?.sectionName;
 }
 
 function formatSection({ name, sectionName }: TargetReference): string {

@@ -20,10 +20,6 @@ export interface PlacedMatch {
 /** Gateway API leaves the rank of a regular expression open. Istio tries those last. */
 const PATH_TYPES = ["RegularExpression", "PathPrefix", "Exact"];
 
-export function matchesOf(route: RouteNode): PlacedMatch[] {
-  return route.spec.rules.flatMap(({ matches }) => matches).map((match, position) => ({ match, route, position }));
-}
-
 /** A prefix matches whole segments, so its final slash means nothing. The root's is the empty string. */
 export function trimPrefix(prefix: string): string {
   return prefix.replace(/\/$/, "");

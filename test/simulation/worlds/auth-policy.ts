@@ -162,12 +162,14 @@ function isInWindow(request: string, earlier, inputs): boolean {
   );
 }
 
-/** A policy whose target is missing keeps the one that it had, which may be any in its namespace. */
+/** A policy whose target is missing or is another's keeps the one that it had, which may be any in its namespace. */
 function listVariants(inputs) {
   const listTargets = ({ metadata, spec }) => ofKind(inputs, spec.targetRef.kind, metadata.namespace);
-  const dangling = ofKind(inputs, "AuthPolicy").filter(
-    (each) => isHere(each) && !listTargets(each).some(({ metadata }) => metadata.name === each.spec.targetRef.name),
-  );
+  const policies = ofKind(inputs, "AuthPolicy").filter(isHere);
+  const isMissing = (each) => !listTargets(each).some(({ metadata }) => metadata.name === each.spec.targetRef.name);
+  const nameTarget = ({ metadata, spec }) => `${metadata.namespace}/${spec.targetRef.name}`;
+  const isContested = (each) => policies.some((other) => other !== each && nameTarget(other) === nameTarget(each));
+  const dangling = policies.filter((each) => isMissing(each) || isContested(each));
   let variants = [inputs];
   for (const each of dangling) {
     const aimed = listTargets(each).map(({ metadata: { name } }) => ({
