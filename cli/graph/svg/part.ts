@@ -1,6 +1,6 @@
 /**
- * One connected part of a picture. Before each column of cards is a lane, which arrows cross on the level and where
- * their labels stand. They bend only between a column and the next lane, so none runs through a card or a label.
+ * One connected part of a picture. Before each column of cards is a gutter, which arrows cross horizontally and where
+ * their labels stand. They bend only between a column and the next gutter, so none runs through a card or a label.
  */
 import { append, groupBy } from "../../../shared/runtime/collections.ts";
 import type { Arrow, Card, Graph } from "../graph.ts";
@@ -22,7 +22,7 @@ export interface Part extends Size {
 }
 
 interface Column {
-  lane: number;
+  gutter: number;
   left: number;
   right: number;
 }
@@ -58,16 +58,16 @@ export function layOutPart(
     groupBy(cards, ({ id }) => places.get(id)?.column),
     arrivals,
   );
-  const columnAt = (place?: Place) => columns[place?.column ?? 0] ?? { lane: 0, left: 0, right: 0 };
+  const columnAt = (place?: Place) => columns[place?.column ?? 0] ?? { gutter: 0, left: 0, right: 0 };
 
   const courseOf = (arrival: Arrival): Course => {
     const points = arrival.track.flatMap((place, index): Point[] => {
-      const { lane, left, right } = columnAt(place);
+      const { gutter, left, right } = columnAt(place);
       const level = (y: number, ...xs: number[]) => xs.map((x) => ({ x, y }));
       // A head must not hide among the tails that leave the middle of the card.
       if (index === 0) return level(place.y + (arrival.backward ? LABEL_HEIGHT : 0), right);
-      if (index < arrival.track.length - 1) return level(place.y, lane, right);
-      return level(place.y + (ports.get(arrival) ?? 0), lane, left);
+      if (index < arrival.track.length - 1) return level(place.y, gutter, right);
+      return level(place.y + (ports.get(arrival) ?? 0), gutter, left);
     });
     return { points: arrival.backward ? points.toReversed() : points, port: points.at(-1) ?? { x: 0, y: 0 } };
   };
@@ -95,10 +95,10 @@ function placeColumns(members: ReadonlyMap<number | undefined, Card[]>, arrivals
   for (let index = 0; index < members.size; index++) {
     // The further arrows climb, the more room they get to do it in.
     const bend = Math.min(24 + Math.max(0, ...(climbs.get(index) ?? [])) / 4, 190);
-    const lane = index === 0 ? 0 : Math.round((columns.at(-1)?.right ?? 0) + bend);
-    const left = lane + Math.max(0, ...(ending.get(index) ?? []).map(({ arrow }) => laneFor(arrow)));
+    const gutter = index === 0 ? 0 : Math.round((columns.at(-1)?.right ?? 0) + bend);
+    const left = gutter + Math.max(0, ...(ending.get(index) ?? []).map(({ arrow }) => laneFor(arrow)));
     columns.push({
-      lane,
+      gutter,
       left,
       right: left + Math.max(...(members.get(index) ?? []).map((card) => measureCard(card).width)),
     });
