@@ -17,6 +17,16 @@ export interface FileOptions {
   ungated?: boolean;
 }
 
+/** The options that make another command read the same files, apart from `--env`, which each line of a report has. */
+export function listInputArguments({ file = [], exclude = [], module = [], namespace }: FileOptions): string[] {
+  return [
+    ...file.flatMap((path) => ["-f", path]),
+    ...exclude.flatMap((pattern) => ["--exclude", pattern]),
+    ...module.flatMap((path) => ["--module", path]),
+    ...(namespace === "default" ? [] : ["-n", namespace]),
+  ];
+}
+
 export const functionsArgument = () =>
   new Argument("[function...]", `${FUNCTION_NAMES.join(", ")} (default: all, or those of --module)`);
 

@@ -95,7 +95,7 @@ test("the manual's reconciler passes its test, and renders", () => {
 });
 
 test("the manual's webhook passes its test", () => {
-  expect(node("--test", "--test-reporter=tap", "team.check.mjs")).toContain("# pass 1");
+  expect(node("--test", "--test-reporter=tap", "team.check.mjs")).toContain("# pass 2");
 });
 
 test("the manual's reconciler and webhook become manifests", () => {

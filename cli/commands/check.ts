@@ -1,12 +1,12 @@
 import { check as findFaults } from "../../shared/analysis/check/check.ts";
-import { loadCluster, loadInput } from "../../shared/analysis/load.ts";
-import { connectCluster } from "../../shared/cluster/live/connect.ts";
+import { loadInput } from "../../shared/analysis/load.ts";
 import { CONFIG_FILE } from "../../shared/offline/repository/sources.ts";
 import { findRoot, readConfig } from "../config.ts";
 import { listEnvironments, readEnvironment } from "../environments.ts";
 import { ExitCode, UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
-import type { FileOptions, ObjectFormat } from "../options.ts";
+import { loadCurrentCluster } from "../load-model.ts";
+import { type FileOptions, listInputArguments, type ObjectFormat } from "../options.ts";
 import { formatData } from "../print/data.ts";
 import { type CheckReport, formatCheck } from "../print/findings.ts";
 import { formatSarif, saveSarif } from "../print/sarif.ts";
@@ -37,7 +37,7 @@ export async function check(options: CheckOptions): Promise<void> {
     const statements = readStatements(config, name);
     const loaded = await (environment
       ? loadInput(factories, await readEnvironment(environment), environment)
-      : loadCluster(factories, connectCluster()));
+      : loadCurrentCluster(factories));
     diagnostics.push(loaded.diagnostics);
     const proofs = statements.map((statement) => ({ name: statement.name, ...judgeStatement(loaded, statement) }));
     const findings = [...proofs.flatMap(({ finding }) => finding ?? []), ...findFaults(loaded.model)];
@@ -60,7 +60,11 @@ export async function check(options: CheckOptions): Promise<void> {
   const { output } = options;
   conclude(allDiagnostics);
   printResult(
-    output === "sarif" ? await toSarif() : output ? formatData(report, output) : formatCheck(report, painter()),
+    output === "sarif"
+      ? await toSarif()
+      : output
+        ? formatData(report, output)
+        : formatCheck(report, listInputArguments(options), painter()),
   );
   if (options.sarif !== undefined) await saveSarif(options.sarif, await toSarif());
   const isFailing = report.findings.some(

@@ -3,7 +3,7 @@ import { type Config, findRoot, readConfig } from "../config.ts";
 import { listEnvironments } from "../environments.ts";
 import { ExitCode, UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
-import type { FileOptions, ObjectFormat } from "../options.ts";
+import { type FileOptions, listInputArguments, type ObjectFormat } from "../options.ts";
 import { formatData } from "../print/data.ts";
 import { formatMarkdown } from "../print/markdown.ts";
 import { formatReport } from "../print/report.ts";
@@ -36,10 +36,11 @@ export async function diff(options: DiffOptions): Promise<void> {
       .map((line) => ({ ...line, message: line.summary, severity: isFailing(line) ? "error" : "warning" }) as const);
     return formatSarif(results, diagnostics);
   };
+  const report = { objects, access, inputArguments: listInputArguments(options) };
   conclude(diagnostics);
   if (output === "sarif") printResult(await toSarif());
-  else if (output === "markdown") printResult(formatMarkdown({ objects, access }, diagnostics));
-  else printResult(output ? formatData({ objects, access }, output) : formatReport({ objects, access }, painter()));
+  else if (output === "markdown") printResult(formatMarkdown(report, diagnostics));
+  else printResult(output ? formatData({ objects, access }, output) : formatReport(report, painter()));
   if (options.sarif !== undefined) await saveSarif(options.sarif, await toSarif());
   if (failOn && access.some((line) => isFailing(line) && !line.accepted)) process.exitCode = ExitCode.failed;
 }

@@ -11,12 +11,19 @@ export interface CheckReport {
   statements: ({ name: string; status: Proof["status"] } & InEnvironment)[];
 }
 
-export function formatCheck({ findings, statements }: CheckReport, paint: Paint): string {
+export function formatCheck(
+  { findings, statements }: CheckReport,
+  inputArguments: readonly string[],
+  paint: Paint,
+): string {
   const open = findings.filter(({ accepted }) => !accepted);
   const lines = open.flatMap((finding) => {
     const { file, line, severity, subject, message, code, fingerprint, example } = finding;
     const place = file === undefined ? "" : printable(`${file}:${line}: `);
-    const details = [...(example ? [formatExplainCommand(example, finding)] : []), `${code} ${fingerprint}`];
+    const details = [
+      ...(example ? [formatExplainCommand(example, finding, inputArguments)] : []),
+      `${code} ${fingerprint}`,
+    ];
     return [
       `${place}${paint(severity === "error" ? "red" : "yellow", severity)}: ${printable(withEnvironment(finding, `${subject}: ${message}`))}`,
       ...details.map((detail) => `    ${paint("dim", detail)}`),

@@ -32,7 +32,12 @@ export function formatMarkdown(report: Report, diagnostics: readonly Diagnostic[
     `### ${chooseHeadline(report, errors.length > 0)}`,
     tally(report),
     ...section("Errors", errors),
-    ...SECTIONS.flatMap(({ name, title }) => section(title, listSection(report, name).map(formatItem))),
+    ...SECTIONS.flatMap(({ name, title }) =>
+      section(
+        title,
+        listSection(report, name).map((line) => formatItem(line, report)),
+      ),
+    ),
     // No line can close the fence, since each begins with its mark.
     ...(objects.length > 0
       ? ["<details><summary>Objects</summary>", `\`\`\`diff\n${cutToFit(objects)}\n\`\`\``, "</details>"]
@@ -62,11 +67,11 @@ function cutToFit(items: readonly string[]): string {
   return [...shown, ...(rest > 0 ? [`- and ${rest} more, which the other formats list`] : [])].join("\n");
 }
 
-function formatItem(line: Line): string {
+function formatItem(line: Line, { inputArguments }: Report): string {
   const { summary, example, direction, accepted } = line;
   const parts = [
     `**${code(withEnvironment(line, summary))}**`,
-    example && `${formatVerdicts(example)}: ${code(formatExplainCommand(example.request, line))}`,
+    example && `${formatVerdicts(example)}: ${code(formatExplainCommand(example.request, line, inputArguments))}`,
     direction !== "narrowed" && `${code(line.code)}, fingerprint ${code(line.fingerprint)}`,
     accepted && `Accepted: ${code(accepted)}`,
   ];

@@ -8,7 +8,10 @@ import type { Review } from "../review/review.ts";
 import { plural } from "../terminal.ts";
 import { type Paint, printable, type Style, shellWords } from "./style.ts";
 
-export type Report = Pick<Review, "objects" | "access">;
+export interface Report extends Pick<Review, "objects" | "access"> {
+  /** The options with which `explain` reads the new files. */
+  inputArguments?: readonly string[];
+}
 export type Line = Report["access"][number];
 
 export const SECTIONS: readonly { name: Direction | "accepted"; title: string; mark: string; style: Style }[] = [
@@ -36,17 +39,17 @@ export function formatBlocks(report: Report, paint: Paint): string[] {
       title,
       lines: listSection(report, name).flatMap((line) => [
         `  ${paint(style, `${mark} ${withEnvironment(line, line.summary)}`)}`,
-        ...listDetails(line).map((detail) => `      ${paint("dim", detail)}`),
+        ...listDetails(line, report).map((detail) => `      ${paint("dim", detail)}`),
       ]),
     })),
   ];
   return blocks.flatMap(({ title, lines }) => (lines.length > 0 ? [paint("bold", title), ...lines].join("\n") : []));
 }
 
-function listDetails(line: Line): string[] {
+function listDetails(line: Line, { inputArguments }: Report): string[] {
   const { example, direction, code, fingerprint, accepted } = line;
   return [
-    ...(example ? [`${formatVerdicts(example)}: ${formatExplainCommand(example.request, line)}`] : []),
+    ...(example ? [`${formatVerdicts(example)}: ${formatExplainCommand(example.request, line, inputArguments)}`] : []),
     ...(direction === "narrowed" ? [] : [`${code} ${fingerprint}${accepted ? `: ${accepted}` : ""}`]),
   ];
 }
@@ -70,8 +73,13 @@ export function formatVerdicts({ before, after }: Example): string {
   return `${before} → ${after}`;
 }
 
-export function formatExplainCommand(request: Example["request"], { environment }: InEnvironment = {}): string {
-  return `explain ${shellWords([...(environment === undefined ? [] : ["--env", environment]), ...listArguments(request)])}`;
+export function formatExplainCommand(
+  request: Example["request"],
+  { environment }: InEnvironment,
+  inputArguments: readonly string[] = [],
+): string {
+  const environmentArguments = environment === undefined ? [] : ["--env", environment];
+  return `explain ${shellWords([...environmentArguments, ...inputArguments, ...listArguments(request)])}`;
 }
 
 export function tally(report: Report): string {

@@ -42,9 +42,15 @@ test.concurrent("a printed example can be pasted into a shell, whatever it holds
   const odd = { ...to({ paths: ["/it's/$(x)"] }), when: [{ key: "request.headers[x-a]", values: ['a "b" `c`'] }] };
   const cwd = folderOf([deployment("api"), policy("p", {})], [deployment("api"), policy("p", { rules: [odd] })]);
   const [, command] = /deny → allow: (.*)/.exec((await diff(cwd, [])).stdout);
-  const pasted = new Child(["sh", "-c", `"$@" ${command} -f new.yaml -o json`, "sh", ...commandLine()], { cwd });
+  const pasted = new Child(["sh", "-c", `"$@" ${command} -o json`, "sh", ...commandLine()], { cwd });
   await pasted.exited;
   expect(JSON.parse(pasted.stdout).verdict).toBe("allow");
+});
+
+test.concurrent("with neither files nor a cluster, the error names both ways", async () => {
+  const { code, stderr } = await meshwright(["check"]);
+  expect(code).toBe(2);
+  expect(stderr).toMatch(/set KUBECONFIG.*-f or --env/);
 });
 
 const hostile = "`` </details> <img src=x> @team [a](b)\n```\n# \u001b[31m";
