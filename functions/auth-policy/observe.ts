@@ -1,8 +1,5 @@
-import { CustomResourceDefinition } from "../../shared/cluster/core-kinds.ts";
-import { KindNotServedError } from "../../shared/cluster/errors.ts";
-import { resourceName } from "../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../shared/cluster/object.ts";
-import { ifServed, type Reader } from "../../shared/cluster/reader.ts";
+import { confirmUninstalled, ifServed, type Reader } from "../../shared/cluster/reader.ts";
 import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { ReferenceGrant } from "../../shared/mesh/routing/kinds.ts";
 import { readGatewayObjects } from "../../shared/mesh/routing/read-objects.ts";
@@ -28,15 +25,9 @@ export async function observe(reader: Reader, context: ObserveContext, settings:
   return { ...gatewayObjects, policies, grants: grants ?? [], foreign: context.foreign };
 }
 
-/**
- * Taking the policies for gone opens every route. So it is not enough that the API server does not serve them, which it
- * also does not if their CRD has only other versions. The CRD itself must be gone.
- */
+/** Taking the policies for gone opens every route, so it is not enough that the API server does not serve them. */
 async function listPolicies(reader: Reader): Promise<KubeObject[]> {
   const policies = await ifServed(reader.list(AuthPolicy));
-  if (policies) return policies;
-  if (await reader.get(CustomResourceDefinition, { name: resourceName(AuthPolicy) })) {
-    throw new KindNotServedError(AuthPolicy);
-  }
-  return [];
+  if (!policies) await confirmUninstalled(reader, AuthPolicy);
+  return policies ?? [];
 }
