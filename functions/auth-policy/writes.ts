@@ -8,12 +8,12 @@
 import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { type KubeObject, objectKey } from "../../shared/cluster/object.ts";
 import { hostsOf } from "../../shared/mesh/authorino/auth-config.ts";
-import { listLookupKeys } from "../../shared/mesh/istio/route-patches.ts";
+import { listLookupKeys, listReplacedKeys } from "../../shared/mesh/istio/route-patches.ts";
 import { readSources } from "../../shared/mesh/kuadrant/sources.ts";
 import { equalJson, isJsonObject } from "../../shared/patch/json.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
-import { append, groupBy } from "../../shared/runtime/collections.ts";
+import { append, groupBy, unique } from "../../shared/runtime/collections.ts";
 import { hasSameRules, type PlannedConfig } from "./auth-config.ts";
 import type { DesiredGateways } from "./gateway/desired.ts";
 import type { GuardObjects, RouteFilter } from "./gateway/objects.ts";
@@ -65,12 +65,6 @@ function listNamedByStored(filter: KubeObject): string[] {
   return [...readSources(filter).map(labelKey), ...listLookupKeys(filter)];
 }
 
-/** What the stored filter names, and the wanted one does not. */
-function listPoliciesLeft(wanted: RouteFilter, current: KubeObject | undefined): string[] {
-  const named = listNamed(wanted);
-  return (current ? listNamedByStored(current) : []).filter((key) => !named.includes(key));
-}
-
 export function orderWrites(inputs: WriteInputs): OrderedWrites {
   return new WritePlanner(inputs).plan();
 }
@@ -91,6 +85,8 @@ class WritePlanner {
   readonly #configs = new Map<string, Write>();
   /** For each policy whose rules are changing under the same key, the write that changes them. */
   readonly #rewrites = new Map<string, Write>();
+  /** The same policies, by their lookup keys. */
+  readonly #rewrittenByKey = new Map<string, string>();
   /** The policies whose patches are held back, in a takeover. */
   readonly #waiting = new Set<string>();
   /** By namespace: the writes that create DENY policies, and whether a takeover holds any back. */
@@ -157,7 +153,12 @@ class WritePlanner {
     append(this.#result.configWrites, policy.labelKey, write);
     this.#configs.set(policy.labelKey, write);
     const changesRules = stored && !hasSameRules(stored, wanted);
-    if (changesRules && hostsOf(stored).includes(key)) this.#rewrites.set(policy.labelKey, write);
+    if (changesRules && hostsOf(stored).includes(key)) this.#recordRewrite(policy.labelKey, key, write);
+  }
+
+  #recordRewrite(name: string, lookupKey: string, write: Write): void {
+    this.#rewrites.set(name, write);
+    this.#rewrittenByKey.set(lookupKey, name);
   }
 
   #planMergedConfig({ key, wanted, stored }: PlannedConfig): void {
@@ -169,7 +170,7 @@ class WritePlanner {
     if (this.#inputs.context.keepsFailing(write)) return;
     this.#configs.set(key, write);
     for (const source of readSources(wanted)) append(this.#result.mergedWrites, labelKey(source), write);
-    if (stored && !hasSameRules(stored, wanted)) this.#rewrites.set(key, write);
+    if (stored && !hasSameRules(stored, wanted)) this.#recordRewrite(key, key, write);
   }
 
   /** One that goes while the gateways still ask for it would have working requests refused, so it waits for istiod. */
@@ -268,7 +269,7 @@ class WritePlanner {
    */
   #planFilter(filter: RouteFilter, current: KubeObject | undefined, takeover: Write[] | undefined): Write | undefined {
     const named = listNamed(filter);
-    const left = listPoliciesLeft(filter, current);
+    const left = this.#listLeft(filter, filter.object, current);
     const isRewritten = (key: string) => this.#rewrites.has(key);
     if (left.some(isRewritten) && named.some(isRewritten)) return this.#closeFilter(filter, current);
 
@@ -282,10 +283,22 @@ class WritePlanner {
 
   /** A filter that cannot be brought up to date may be open where it should not be. If need be, it is deleted. */
   #closeFilter(filter: RouteFilter, current: KubeObject | undefined): Write | undefined {
-    const write = ensure(filter.buildClosed(), { subject: filter.route.object });
+    const closed = filter.buildClosed();
+    const write = ensure(closed, { subject: filter.route.object });
     if (this.#inputs.context.refusalOf(write)) return current && this.#removeFilter(current);
-    this.#recordLeaving(listPoliciesLeft(filter, current), this.#add(write));
+    this.#recordLeaving(this.#listLeft(filter, closed, current), this.#add(write));
     return write;
+  }
+
+  /** The policies that the stored filter names and the next does not, and the rewritten ones that lose a rule of the route. */
+  #listLeft(filter: RouteFilter, next: KubeObject, current: KubeObject | undefined): string[] {
+    if (!current) return [];
+    const named = listNamed(filter);
+    const replacedKeys = named.some((name) => this.#rewrites.has(name)) ? listReplacedKeys(current, next) : [];
+    return unique([
+      ...listNamedByStored(current).filter((name) => !named.includes(name)),
+      ...replacedKeys.flatMap((key) => this.#rewrittenByKey.get(key) ?? []),
+    ]);
   }
 
   #removeFilter(current: KubeObject): Write {

@@ -188,6 +188,22 @@ test.each([
   expect(await world.names()).toEqual([]);
 });
 
+test("an edit that weakens a policy and takes a rule from it never judges that rule by the weaker policy", async () => {
+  const shop = route("shop", ["c.com"], [prefix("/news"), prefix("/orders")]);
+  const world = await worldWith(shop, policy("default", gateway()), policy("shop", shop));
+  const before = world.writes.length;
+  const rules = { authentication: { anyone: { anonymous: {} } } };
+  await world.add(policy("shop", shop, { rules, routeSelectors: [{ matches: [prefix("/news")] }] }));
+
+  const kinds = world.writes.slice(before).map(({ kind }) => kind.kind);
+  const generated = kinds.filter((kind) => kind === "EnvoyFilter" || kind === "AuthConfig");
+  expect(generated.slice(0, 2)).toEqual(["EnvoyFilter", "AuthConfig"]);
+  const [news, orders] = await world.outcomes("c.com/news", "c.com/orders");
+  expect(news).toBe("books/shop");
+  expect(orders).not.toBe("books/shop");
+  await world.expectQuiet();
+});
+
 test("a policy that is edited to name an older policy's route keeps protecting its own", async () => {
   const writers = policy("writers", blog);
   const world = await worldWith(catalog, blog, writers, members);

@@ -90,6 +90,18 @@ export function listLookupKeys({ spec }: KubeObject): string[] {
   });
 }
 
+/** The keys that `earlier` gives to routes which `later` patches with another key, or with none. */
+export function listReplacedKeys(earlier: KubeObject, later: KubeObject): string[] {
+  const indexKeys = (filter: KubeObject) =>
+    new Map(
+      readRoutePatches(filter).map((patch) => [`${patch.virtualHost} ${patch.routeName}`, patch.check([]).lookupKey]),
+    );
+  const laterKeys = indexKeys(later);
+  return [...indexKeys(earlier)].flatMap(([route, key]) =>
+    key !== undefined && laterKeys.has(route) && laterKeys.get(route) !== key ? key : [],
+  );
+}
+
 const checkInsertion = z.object({
   match: z.object({ proxy: proxyMatch }),
   patch: z.object({
