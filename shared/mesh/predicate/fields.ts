@@ -117,7 +117,7 @@ export function headerField(name: string): Field {
 export function findChange(changes: FactChanges, field: Field): Fact | Derived | undefined {
   const own = changes[field];
   if (own !== undefined) return own;
-  const kind = NAMED_KINDS.find((each) => field.startsWith(`${each} `));
+  const kind = field.includes(" ") ? NAMED_KINDS.find((each) => field.startsWith(`${each} `)) : undefined;
   const general = kind && changes[kind];
   return isUnknown(general) ? unknown(`${general.unknown} ${splitField(field).name}`) : general;
 }

@@ -79,6 +79,13 @@ export interface PredicateIndex<Item> {
 
 const INDEXED_FIELDS: readonly Field[] = ["host", "path", "sent path", "source"];
 
+/** The prefixes that the item at a position has in one field. */
+interface Filing {
+  position: number;
+  field: Field;
+  prefixes: readonly string[];
+}
+
 /** Up to this many items, a look at each is cheaper than an index. */
 const FEW_ITEMS = 8;
 
@@ -93,21 +100,34 @@ export function indexPredicates<Item>(
     };
   }
 
-  const filings = chooseFields(items.map(predicateOf));
+  const options = items.map((item, position) =>
+    INDEXED_FIELDS.map((field) => ({ position, field, prefixes: listPrefixes(predicateOf(item), field) })),
+  );
+  const filings = chooseFields(options);
   const lookups = INDEXED_FIELDS.flatMap((field) => {
     const filed = filings.filter((filing) => filing.field === field);
     return filed.length > 0 ? { field, filed, near: indexByPrefix(filed, ({ prefixes }) => prefixes) } : [];
   });
-  const find = (prefixesFor: (field: Field) => readonly string[]) => {
+  const find = (prefixesFor: (field: Field) => readonly string[], fits = (_filing: Filing) => true) => {
     const found = lookups.flatMap(({ field, filed, near }) => {
       const prefixes = prefixesFor(field);
       return prefixes.includes("") ? filed : prefixes.flatMap(near);
     });
-    const positions = [...new Set(found.map(({ position }) => position))].sort((a, b) => a - b);
+    const positions = [...new Set(found.filter(fits).map(({ position }) => position))].sort((a, b) => a - b);
     return positions.map((position) => items[position]).filter((item) => item !== undefined);
   };
   return {
-    forRequest: (facts) => find((field) => [requestKey(field, facts(field))]),
+    forRequest(facts) {
+      const keys = new Map<Field, string>();
+      const keyOf = (field: Field) => cached(keys, field, () => requestKey(field, facts(field)));
+      const fitsField = ({ field, prefixes }: Filing) =>
+        prefixes === NO_PREFIX || prefixes.some((prefix) => mayOverlap(prefix, keyOf(field)));
+      // Many items may share a caller and differ only in their paths, so the other fields are compared too.
+      return find(
+        (field) => [keyOf(field)],
+        ({ position }) => options[position]?.every(fitsField) ?? true,
+      );
+    },
     overlapping: (predicate) => find((field) => listPrefixes(predicate, field)),
   };
 }
@@ -127,10 +147,7 @@ function requestKey(field: Field, fact: Fact): string {
 }
 
 /** Each predicate is filed under the field in which it shares its prefixes with the fewest others. */
-function chooseFields(predicates: readonly Predicate[]) {
-  const options = predicates.map((predicate, position) =>
-    INDEXED_FIELDS.map((field) => ({ position, field, prefixes: listPrefixes(predicate, field) })),
-  );
+function chooseFields(options: readonly Filing[][]): Filing[] {
   const uses = new Map<string, { count: number }>();
   for (const prefix of options.flat().flatMap(({ prefixes }) => prefixes))
     cached(uses, prefix, () => ({ count: 0 })).count++;

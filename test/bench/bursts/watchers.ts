@@ -57,20 +57,19 @@ abstract class Watcher {
 /** Every object that was written, and when. */
 export class Mirror extends Watcher {
   readonly #seen = new Map<string, { object: KubeObject; lastAt: number }>();
-  readonly #created = new Set<string>();
 
   find(object) {
     return this.#seen.get(objectKey(object));
   }
 
-  /** Counts the new objects. One that was only updated, such as a default-deny policy, was there before. */
+  /** The default-deny policy is left out. It is no input's output, and is only updated to list a new account. */
   count(kinds: Set<string>): number {
-    return [...this.#seen].filter(([key, { object }]) => this.#created.has(key) && kinds.has(object.kind)).length;
+    const isOutput = ({ kind, metadata }: KubeObject) => kinds.has(kind) && metadata.name !== "smi.default-deny";
+    return [...this.#seen.values()].filter(({ object }) => isOutput(object)).length;
   }
 
   protected take(object: KubeObject, type: string): void {
     const now = performance.now();
-    if (type === "ADDED") this.#created.add(objectKey(object));
     if (type === "DELETED") this.#seen.delete(objectKey(object));
     else this.#seen.set(objectKey(object), { object, lastAt: now });
   }
