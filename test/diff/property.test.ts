@@ -18,7 +18,12 @@ function concerns({ affects }, { to, url, workload }) {
   if (to) return affects.some((name) => name.startsWith(start) || name.startsWith("any other workload"));
   const host = new URL(url).hostname.replace(/\.$/, "");
   return affects
-    .map((name) => name.replace(/^some like (.*):\d+$/, "$1").toLowerCase())
+    .map((name) =>
+      name
+        .replace(/^some like (.*):\d+$/, "$1")
+        .replace(/:\*$/, "")
+        .toLowerCase(),
+    )
     .some((name) => name === "any host" || name === host || (name[0] === "*" && host.endsWith(name.slice(1))));
 }
 
@@ -79,7 +84,11 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
         expect(earlier.possible, about).toEqual(expect.arrayContaining(truthBefore));
         expect(later.possible, about).toEqual(expect.arrayContaining(truthAfter));
         seen.decided += Number(was !== "unknown");
-        if (!query.workload && changesOwner(query.to, before, after)) continue;
+        // A deleted workload gets no requests. A query that names one which never existed is about the account.
+        const [existed, exists] = [before, after].map(
+          ({ workloads }) => workloads.named("shop", query.workload).length > 0,
+        );
+        if (!exists && (existed || changesOwner(query.to, before, after))) continue;
         // This does not rest on the hops: whatever the oracle lets further than before must fail the review.
         const furthest = (verdicts) => Math.max(...verdicts.map((verdict) => OPENNESS[verdict]));
         if (furthest(truthAfter) > furthest(truthBefore) && !isOddAtRouter(query)) {
@@ -99,6 +108,8 @@ describe.each(["mesh", "edge"])("between two random %s configurations", (kind) =
           seen.moves++;
         }
         if (was === is || was === "allow" || is === "deny") continue;
+        // However the unknown facts turn out, the request gets no further than it did.
+        if (was === "external" && !later.possible.includes("allow")) continue;
         // Pods of one account that disagree are compared one by one, so ask about each of them instead.
         if (!query.workload && [earlier, later].some(({ summary }) => summary().includes("--workload"))) continue;
         // Another spelling of a path that was as open already.

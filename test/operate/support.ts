@@ -1,4 +1,4 @@
-/** The four functions on a real API server, as the commands see them. */
+/** The built-in functions on a real API server, as the commands see them. */
 import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { overridePolicy } from "../../functions/override-policy/function.ts";
 import { route } from "../../functions/route/function.ts";
