@@ -9,6 +9,7 @@
  * A limit needs both its entries and its filter. So entries are added before the filters that ask for them, and taken out
  * in a later pass, once no filter does.
  */
+import * as z from "zod";
 import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { describeObject, isTerminating, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import { planAffected } from "../../shared/mesh/kuadrant/affected.ts";
@@ -19,6 +20,7 @@ import { readAddress } from "../../shared/mesh/limitador/instance.ts";
 import { readListSection } from "../../shared/mesh/limitador/list.ts";
 import type { RouteNode, Topology } from "../../shared/mesh/routing/nodes.ts";
 import { topologyOf } from "../../shared/mesh/routing/topology.ts";
+import { canonicalJson } from "../../shared/patch/canonical-json.ts";
 import { equalJson } from "../../shared/patch/json.ts";
 import { ensure, invalid, note, type Plan, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
@@ -99,11 +101,13 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
     const podsWrites = address?.ok ? [ensure(buildPodsFilter(pods, address.value, settings))] : [];
     if (!address?.ok) keep.push(...current);
     writes.push(...podsWrites);
-    for (const { object, route } of own) {
+    const routeWrites = own.map(({ object, route }) => {
       const write = ensure(object, { after: listWrites, subject: route.object });
-      writes.push(write);
       for (const each of [...listWrites, ...podsWrites, write]) append(writesByRoute, route, each);
-    }
+      return write;
+    });
+    orderHandovers(routeWrites, stored.replaced, refusalOf);
+    writes.push(...routeWrites);
   }
   const written = new Set(writes.map(({ object }) => readPodsKey(object)));
   const neededPods = new Set(stored.untouched.map(readPodsKey).filter((key) => !written.has(key)));
@@ -163,11 +167,50 @@ function matchStored(
   );
   const untouched: KubeObject[] = [];
   const changing = new Set<string>();
+  const replaced = new Map<KubeObject, KubeObject>();
   for (const filter of existing) {
     const domain = readRouteKey(filter);
     if (domain === undefined) continue;
-    if (isLeftAlone(domain)) untouched.push(filter);
-    else if (!equalJson(wanted.get(qualifiedName(filter.metadata))?.spec, filter.spec)) changing.add(domain);
+    const next = wanted.get(qualifiedName(filter.metadata));
+    if (isLeftAlone(domain)) {
+      untouched.push(filter);
+    } else if (!equalJson(next?.spec, filter.spec)) {
+      changing.add(domain);
+      if (next) replaced.set(next, filter);
+    }
   }
-  return { untouched, changing };
+  return { untouched, changing, replaced };
+}
+
+const patchList = z.object({ configPatches: z.array(z.object({ match: z.unknown() })) });
+
+function listPatchedRoutes(filter: KubeObject | undefined): string[] {
+  return patchList.safeParse(filter?.spec).data?.configPatches.map(({ match }) => canonicalJson(match)) ?? [];
+}
+
+/**
+ * Rules that share a name share one patch, which can therefore pass from one route's filter to another's. The filter that
+ * gives it up goes second, so that the rule is never without its limits. `replaced` has the stored version of each changing filter.
+ */
+function orderHandovers(
+  writes: readonly Write[],
+  replaced: ReadonlyMap<KubeObject, KubeObject>,
+  refusalOf: PlanContext["refusalOf"],
+): void {
+  const listGivenUp = ({ object }: Write) => {
+    const earlier = replaced.get(object);
+    const kept = earlier ? listPatchedRoutes(object) : [];
+    return listPatchedRoutes(earlier).filter((route) => !kept.includes(route));
+  };
+  const givers = new Set(writes.filter((write) => listGivenUp(write).length > 0));
+  if (givers.size === 0) return;
+  // No giver waits for another, because two of them could wait for each other.
+  const takers = writes.filter((write) => !givers.has(write) && !refusalOf(write));
+  const takerByRoute = new Map(
+    takers.flatMap((write) => listPatchedRoutes(write.object).map((route) => [route, write])),
+  );
+  for (const write of givers) {
+    const handedTo = listGivenUp(write).flatMap((route) => takerByRoute.get(route) ?? []);
+    write.after = [...(write.after ?? []), ...handedTo];
+  }
 }

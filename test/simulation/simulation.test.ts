@@ -16,6 +16,11 @@ for (const [name, world] of Object.entries(WORLDS)) {
   }, 180_000);
 }
 
+test("a rule's limits stay while its patch passes to the filter of a new route with that rule's name", async () => {
+  const { failure, passed } = await search(WORLDS["rate-limit-policy"], 2307, 1);
+  expect([failure?.story, passed]).toEqual([undefined, 1]);
+});
+
 test("a seed replays to the letter", async () => {
   const story = async () => (await play(WORLDS.together, historyOf(WORLDS.together, 7))).trace.map((line) => line());
   expect(await story()).toEqual(await story());
