@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { route as routeFunction } from "../../functions/route/function.ts";
 import { trafficTarget } from "../../functions/traffic-target/function.ts";
 import { loadObjects } from "../../shared/analysis/load.ts";
-import { grant, namespace, object, route, service } from "./support.ts";
+import { ask, deployment, grant, modelOfObjects, namespace, object, route, service } from "./support.ts";
 
 const AMBIENT = { "istio.io/dataplane-mode": "ambient" };
 const [target] = grant("db", "db", ["web"], []);
@@ -23,4 +23,13 @@ test.each([
   const { diagnostics } = await loadObjects([trafficTarget, routeFunction], [namespace("shop", labels), ...OBJECTS]);
   const found = diagnostics.filter(({ reason }) => reason === "NotEnforcedInAmbient");
   expect(found.map(({ severity, subject }) => `${severity} ${subject}`).sort()).toEqual(expected);
+});
+
+test.each([
+  [AMBIENT, "deny"],
+  [{ ...AMBIENT, "istio-injection": "enabled" }, "external"],
+])("in a Namespace with %j, a Route with a provider gets %s", async (labels, verdict) => {
+  const guarded = route("guarded", { host: "a.example" }, "authz");
+  const model = await modelOfObjects([namespace("shop", labels), deployment("api"), service("api"), guarded]);
+  expect(ask(model, { url: "http://a.example/", method: "GET" }).verdict).toBe(verdict);
 });

@@ -26,7 +26,7 @@ const storedClaim = z.object({ selector: labelSelector, provider: z.object({ nam
 export function planAuthorization(
   routes: readonly ResolvedRoute[],
   existing: Existing,
-  refusalOf: FindRefusal,
+  { refusalOf, isAmbient }: { refusalOf: FindRefusal; isAmbient: boolean },
 ): Outcome {
   const outcome: Outcome = { wanted: [], kept: [], findings: [] };
   const claims = new ProviderClaims();
@@ -34,8 +34,8 @@ export function planAuthorization(
     const { route, intent, backends = [] } = resolved;
 
     for (const backend of backends) {
-      const provider = backend.closed ? undefined : intent.provider;
-      if (!backend.match || (provider === undefined && !backend.closed)) continue;
+      const provider = backend.closed || isAmbient ? undefined : intent.provider;
+      if (!backend.match || (intent.provider === undefined && !backend.closed)) continue;
       const target = { route, backend, match: backend.match };
       const obstacle = provider === undefined ? undefined : obstacleTo(provider, target, claims);
       const preferred = policyFor(target, obstacle ? undefined : provider);

@@ -17,7 +17,7 @@ import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import { FINALIZER, readRouteName } from "../labels.ts";
 import type { RouteSettings } from "../settings.ts";
-import { checkAmbientMode } from "./ambient.ts";
+import { checkAmbientMode, isInAmbientMode } from "./ambient.ts";
 import { planAuthorization } from "./authorization.ts";
 import { filterCoverage, policyCoverage } from "./coverage.ts";
 import { handOver } from "./handover.ts";
@@ -37,7 +37,10 @@ export function planNamespace(observed: Observed, context: PlanContext, settings
   const finalizers = managed.map(({ object }) => addFinalizer(object, FINALIZER));
 
   const policies = new Existing(existing.filter((object) => isKind(object, AuthorizationPolicy)));
-  const authorization = planAuthorization(resolved, policies, (object) => refusalOf(ensure(object)));
+  const authorization = planAuthorization(resolved, policies, {
+    refusalOf: (object) => refusalOf(ensure(object)),
+    isAmbient: isInAmbientMode(observed),
+  });
   const policyWrites = handOver(authorization, { existing: policies, readCoverage: policyCoverage, refusalOf });
 
   const allFilters = existing.filter((object) => isKind(object, EnvoyFilter));
