@@ -1,10 +1,12 @@
 /** Objects of a kind that we know, which we nevertheless cannot read or do not enforce. */
 import { formatApiVersion, isKind, type Kind } from "../../cluster/kind.ts";
 import { describeObject, parseVersion } from "../../cluster/object.ts";
+import { AuthorizationPolicy } from "../../desired/authorization-policy.ts";
+import { AuthConfig } from "../../mesh/authorino/auth-config.ts";
 import * as istio from "../../mesh/istio/kinds.ts";
 import { UNENFORCED_KINDS } from "../../mesh/kuadrant/kinds.ts";
 import { NetworkPolicy } from "../../mesh/network/kinds.ts";
-import { ReferenceGrant } from "../../mesh/routing/kinds.ts";
+import { GRPCRoute, ReferenceGrant } from "../../mesh/routing/kinds.ts";
 import { unique } from "../../runtime/collections.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import type { Manifest } from "./documents.ts";
@@ -14,12 +16,21 @@ export const UNSUPPORTED_VERSION = "UnsupportedVersion";
 /** The analysis reads these, whether or not a function declares them. */
 const MESH_KINDS = [...Object.values(istio), NetworkPolicy, ReferenceGrant];
 
+/** The functions never ask a cluster for these versions. Many files still use them, and the fields that we read are the same. */
+const EARLIER_VERSIONS: readonly Kind[] = [
+  { ...AuthorizationPolicy, versions: ["v1beta1"] },
+  { ...AuthConfig, versions: ["v1beta2"] },
+  { ...GRPCRoute, versions: ["v1alpha2"] },
+  { ...ReferenceGrant, versions: ["v1alpha2"] },
+];
+
 /** Another version may give the same fields another meaning, so the object must be left out and not read as a known one. */
 export function findUnsupportedVersion({ object, origin }: Manifest, known: readonly Kind[]): Diagnostic | undefined {
   const kinds = [...known, ...MESH_KINDS].filter((kind) => isKind(object, kind));
   const version = parseVersion(object.apiVersion);
-  if (kinds.length === 0 || kinds.some(({ versions }) => versions.includes(version) || versions.includes("*")))
-    return undefined;
+  const hasVersion = (kind: Kind) =>
+    isKind(object, kind) && kind.versions.some((each) => [version, "*"].includes(each));
+  if (kinds.length === 0 || kinds.some(hasVersion) || EARLIER_VERSIONS.some(hasVersion)) return undefined;
   const supported = unique(kinds.flatMap((kind) => kind.versions.map((each) => formatApiVersion(kind, each))));
   return {
     severity: "error",
