@@ -91,5 +91,5 @@ function knativeService(
   };
 }
 
-/** Patient, since planning a large cluster holds the thread for seconds. */
+/** The probe waits a long time, because planning a large cluster holds the thread for seconds. */
 const LIVENESS = { httpGet: { path: "/healthz" }, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6 };

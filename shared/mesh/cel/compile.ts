@@ -70,8 +70,9 @@ function compile(text: string, lower: (source: Expression) => Expression): Compi
   if (!source.ok) return { ok: false, reason: "InvalidCelExpression", problem: source.problem };
   if (!fitsWithin(source.value, { ...LIMITS, depth: 128 })) return tooLarge();
   const roots = listAttributes(source.value).map(([root = ""]) => root);
-  const stranger = roots.find((root) => !ROOTS.includes(root));
-  if (stranger) return { ok: false, reason: "InvalidCelExpression", problem: `undeclared reference to '${stranger}'` };
+  const undeclaredRoot = roots.find((root) => !ROOTS.includes(root));
+  if (undeclaredRoot)
+    return { ok: false, reason: "InvalidCelExpression", problem: `undeclared reference to '${undeclaredRoot}'` };
   try {
     const expression = lower(source.value);
     if (!fitsWithin(expression, LIMITS) || printCel(expression).length > MAX_CHARACTERS) return tooLarge();
