@@ -155,13 +155,13 @@ describe("with a kubeconfig", () => {
 });
 
 describe("finding the cluster", () => {
-  test("KUBECONFIG comes before the pod, and the pod before the home folder", async () => {
+  test("KUBECONFIG comes before the home folder, and that before the pod", async () => {
     const serviceAccountFolder = folderWith({ "ca.crt": "", token: "" });
     const serverFor = async (env) => (await checkClusterConfig({ env, serviceAccountFolder })).server;
     const home = { HOME: folderWith({ ".kube/config": kubeconfig({ server: "https://home.example" }) }) };
-    const pod = { ...home, KUBERNETES_SERVICE_HOST: "pod.example" };
-    const named = { ...pod, ...envWith(kubeconfig({ server: "https://user:secret@named.example/" })) };
-    const servers = await Promise.all([home, pod, named].map(serverFor));
+    const pod = { HOME: folderWith({}), KUBERNETES_SERVICE_HOST: "pod.example" };
+    const named = { ...pod, ...home, ...envWith(kubeconfig({ server: "https://user:secret@named.example/" })) };
+    const servers = await Promise.all([{ ...pod, ...home }, pod, named].map(serverFor));
     expect(servers).toEqual(["https://home.example", "https://pod.example", "https://named.example"]);
   });
 

@@ -81,6 +81,41 @@ describe.skipIf(missingPrograms(["kubectl"]).length > 0 && !process.env.CI)("as 
     expect(await compare(envWith(config))).toEqual({ ok: true });
   });
 
+  test.each([
+    ["a trailing ---", "user: {token: secret}\n---\n"],
+    ["a repeated key", "user: {token: secret}\npreferences: {}\npreferences: {}\n"],
+    ["a merge key", "user: {<<: {token: secret}}\n"],
+  ])("reads a file with %s", async (_, ending) => {
+    const mock = await serveTls();
+    const env = envWith(`current-context: main
+contexts: [{name: main, context: {cluster: main, user: main}}]
+clusters: [{name: main, cluster: ${JSON.stringify(trusting(mock.url))}}]
+users:
+- name: main
+  ${ending}`);
+    const observe = () => ({ sent: mock.requests.pop()?.headers.authorization });
+    expect(await compare(env, observe)).toEqual({ ok: true, sent: "Bearer secret" });
+  });
+
+  test("prefers ~/.kube/config to the cluster of the pod that it runs in", async () => {
+    const [named, hosting] = [await serveTls(), await serveTls()];
+    const HOME = folderWith({ ".kube/config": JSON.stringify(kubeconfig(trusting(named.url), user)) });
+    const env = { HOME, KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: String(hosting.port) };
+    expect(await compare(env)).toEqual({ ok: true });
+    expect(hosting.requests).toEqual([]);
+  });
+
+  test("asks a proxy for an IPv6 address in brackets, and still checks the certificate's name", async () => {
+    const mock = await serveTls();
+    const proxy = await serveProxy(mock);
+    const address = `[::1]:${mock.port}`;
+    const cluster = { ...trusting(`https://${address}`), "proxy-url": proxy.url };
+    const observe = () => ({ asked: new Set(proxy.observe().tunnels) });
+    expect(await compare(envWith(kubeconfig(cluster, user)), observe)).toEqual({ ok: true, asked: new Set([address]) });
+    const misnamed = { ...cluster, "tls-server-name": "other.example" };
+    expect(await compare(envWith(kubeconfig(misnamed, user)))).toEqual({ ok: false });
+  });
+
   test("impersonates a user with groups, a uid and extras", async () => {
     const mock = await serveTls();
     const extras = { "example.com/team (eu)": ["a", "b"] };
@@ -100,7 +135,11 @@ echo "$KUBERNETES_EXEC_INFO" > "$(dirname "$0")/info"
 echo "Sign in as $WHO at $1" >&2
 cat "$(dirname "$0")/credential"
 `;
-    const plugin = { ...EXEC, command: "./bin/plugin", args: ["the portal"], env: [{ name: "WHO", value: "jane" }] };
+    const variables = [
+      { name: "WHO", value: "jane" },
+      { name: "EMPTY", value: null },
+    ];
+    const plugin = { ...EXEC, command: "./bin/plugin", args: ["the portal"], env: variables };
     const files = { "bin/plugin": script, "bin/credential": credential, "ca.crt": authority.ca };
     const env = envWith(kubeconfig(cluster, { exec: { ...plugin, ...exec } }), files);
     chmodSync(join(dirname(env.KUBECONFIG), "bin/plugin"), 0o755);

@@ -1,7 +1,7 @@
 /** Kubeconfig files, merged as kubectl merges them. Only the entries of the current context have to be valid. */
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { parseDocument } from "yaml";
+import { parseAllDocuments } from "yaml";
 import * as z from "zod";
 import { messageOf } from "../../runtime/logger.ts";
 import { parse } from "../../runtime/parse.ts";
@@ -32,7 +32,7 @@ const execSchema = z.object({
   apiVersion: text,
   command: z.string(),
   args: texts,
-  env: unset(z.array(z.object({ name: z.string(), value: z.string() }))),
+  env: unset(z.array(z.object({ name: z.string(), value: text.transform((value) => value ?? "") }))),
   installHint: text,
   interactiveMode: unset(z.enum(["Never", "IfAvailable", "Always"])),
   provideClusterInfo: unset(z.boolean()),
@@ -88,11 +88,12 @@ export async function readCurrentContext(paths: readonly string[]) {
 
 async function readConfigFile(path: string) {
   try {
-    const document = parseDocument(await readFile(path, "utf8"));
+    // Go's parser reads the first document alone, follows `<<`, and takes the last of a repeated key.
+    const [document] = parseAllDocuments(await readFile(path, "utf8"), { merge: true, uniqueKeys: false });
     // The parser's own message quotes the lines around the error, keys and tokens included, so only the position is shown.
-    const [error] = document.errors;
+    const error = document?.errors[0];
     if (error) throw new Error(`not valid YAML at line ${error.linePos?.[0].line}`);
-    const content = parse(fileSchema, document.toJS({ maxAliasCount: 1000 }) ?? {});
+    const content = parse(fileSchema, document?.toJS({ maxAliasCount: 1000 }) ?? {});
     if (!content.ok) throw new Error(content.problem);
     return { path, content: content.value };
   } catch (error) {

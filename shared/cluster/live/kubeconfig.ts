@@ -1,9 +1,9 @@
 /** The connection of a kubeconfig's current context. The library supplies certificates, `auth-provider`s and proxies. */
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import type { RequestOptions } from "node:https";
+import type { Agent, RequestOptions } from "node:https";
 import { resolve } from "node:path";
-import { rootCertificates } from "node:tls";
+import { checkServerIdentity, rootCertificates } from "node:tls";
 import { KubeConfig } from "@kubernetes/client-node";
 import { messageOf } from "../../runtime/logger.ts";
 import type { Env } from "../../runtime/settings.ts";
@@ -43,9 +43,7 @@ export async function readKubeconfig(paths: string[], env: Env): Promise<Connect
     if (token) headers.Authorization = `Bearer ${token}`;
     const ca = options.ca ?? (await readSystemAuthorities(env));
     // The library's agent keeps no connection open, so it is used only where it has to reach a proxy.
-    const agent = proxy ? options.agent : undefined;
-    // An agent's own options win over a request's, even where they are undefined.
-    if (typeof agent === "object" && "options" in agent) Object.assign(agent.options as object, { ca }, keyPair);
+    const agent = proxy ? fitProxyAgent(options.agent as Agent, server, { ca, ...keyPair }) : undefined;
     return { ...options, ...keyPair, ca, headers, agent };
   }
 
@@ -57,6 +55,23 @@ export async function readKubeconfig(paths: string[], env: Env): Promise<Connect
         throw new ClusterConfigError(`cannot get the credentials for ${source}: ${messageOf(error)}`);
       }),
   };
+}
+
+function fitProxyAgent(agent: Agent, server: URL, tls: RequestOptions): Agent {
+  // An agent's own options win over a request's, even where they are undefined.
+  Object.assign(agent.options, tls);
+  // The agent writes its CONNECT line from `host`, where an IPv6 address needs the brackets that a certificate lacks.
+  const connect = agent.createConnection.bind(agent);
+  agent.createConnection = (options: RequestOptions, onConnected) => {
+    const name = options.servername || options.host || "";
+    const bracketed: RequestOptions = {
+      ...options,
+      host: server.hostname,
+      checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate),
+    };
+    return connect(bracketed, onConnected);
+  };
+  return agent;
 }
 
 function buildConfig(server: URL, cluster: ClusterEntry, user: UserEntry, proxyUrl: string | undefined): KubeConfig {

@@ -1,4 +1,4 @@
-/** Finds the cluster: `KUBECONFIG`, else the pod's service account, else `~/.kube/config`. There is no default. */
+/** Finds the cluster as kubectl does: `KUBECONFIG`, else `~/.kube/config`, else the pod's account. There is no default. */
 
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
@@ -23,12 +23,12 @@ export async function locate(options: LocateOptions): Promise<Connection> {
     if (files.length === 0) throw new ClusterConfigError(`KUBECONFIG names no file that exists: ${env.KUBECONFIG}`);
     return fromKubeconfig(files, env);
   }
-  if (env.KUBERNETES_SERVICE_HOST) {
-    return inPod(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT || "443", serviceAccountFolder);
-  }
   const home = env.HOME || env.USERPROFILE;
   const file = home && join(home, ".kube", "config");
   if (file && existsSync(file)) return fromKubeconfig([file], env);
+  if (env.KUBERNETES_SERVICE_HOST) {
+    return inPod(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT || "443", serviceAccountFolder);
+  }
   throw new ClusterConfigError("no cluster is configured: set KUBECONFIG, create ~/.kube/config, or run in a pod");
 }
 
