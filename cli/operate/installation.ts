@@ -1,7 +1,7 @@
 /** The functions as a cluster runs them: each built with the settings of its Knative Service. */
 import * as z from "zod";
 import { createApp } from "../../shared/app/app.ts";
-import type { FunctionFactory, MeshFunction } from "../../shared/app/function.ts";
+import { type FunctionFactory, listMissingInputs, type MeshFunction } from "../../shared/app/function.ts";
 import type { Operations } from "../../shared/app/operations.ts";
 import type { Cluster } from "../../shared/cluster/cluster.ts";
 import { hasStatus } from "../../shared/cluster/errors.ts";
@@ -69,6 +69,18 @@ export const owningFunction = ({ metadata }: KubeObject): string | undefined => 
 export const isFromChart = (object: KubeObject | undefined) =>
   object?.metadata.annotations?.["meta.helm.sh/release-name"] !== undefined;
 
+/** Argo CD and Flux mark what they apply with these, and create it again when it is deleted. */
+const GITOPS_MARKS = [
+  "argocd.argoproj.io/tracking-id",
+  "kustomize.toolkit.fluxcd.io/name",
+  "helm.toolkit.fluxcd.io/name",
+];
+
+export function findGitOpsMark(object: KubeObject | undefined): string | undefined {
+  const marks = { ...object?.metadata.labels, ...object?.metadata.annotations };
+  return GITOPS_MARKS.find((key) => key in marks);
+}
+
 /** The install's objects of a kind. A cluster that lacks the kind has none. */
 export async function listInstalled(reader: Reader, kind: Kind, namespace: string): Promise<KubeObject[]> {
   const labelled = (await ifServed(reader.list(kind, { namespace, labelSelector: INSTALL_SELECTOR }))) ?? [];
@@ -80,20 +92,13 @@ function isKnativesOwn({ metadata }: KubeObject): boolean {
   return metadata.ownerReferences?.some(({ apiVersion }) => apiVersion.includes(".knative.dev/")) ?? false;
 }
 
-/** The kinds that the function exists for, and that the cluster does not serve. */
-export async function missingInputs(reader: Reader, { meshFunction }: Deployed): Promise<Kind[]> {
-  const watches = meshFunction.reconcilers?.[0]?.watches ?? [];
-  const inputs = watches.filter(({ seeds, optional }) => seeds && !optional).map(({ kind }) => kind);
-  const answers = await Promise.all(inputs.map((kind) => ifServed(reader.exists(kind))));
-  return inputs.filter((_, index) => answers[index] === undefined);
-}
-
 export async function hasInputs(reader: Reader, deployed: Deployed): Promise<boolean> {
-  return (await missingInputs(reader, deployed)).length === 0;
+  return (await listMissingInputs(reader, deployed.meshFunction)).length === 0;
 }
 
 /** Whether the cluster holds any policy that the function is meant to enforce. */
-export async function hasPolicies(reader: Reader, { meshFunction }: Deployed): Promise<boolean> {
+export async function hasPolicies(reader: Reader, { meshFunction, operations }: Deployed): Promise<boolean> {
+  if (operations.hasPolicies) return operations.hasPolicies(reader);
   const { reconcilers = [], webhook } = meshFunction;
   const declared = reconcilers.flatMap(({ watches, inputs = [] }) => [
     ...watches.filter(({ seeds }) => seeds),

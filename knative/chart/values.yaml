@@ -29,7 +29,7 @@ settings: {}
 resources: {}
 
 # The chart finds out by itself which versions and optional kinds the cluster serves. The components that start with
-# "Watches" are for rendering it without a cluster, and for choosing a CRD that the cluster does not have yet.
+# "Watches" are for rendering it without a cluster, and for choosing between versions.
 components:
   # Watches limitadors.limitador.kuadrant.io for rate-limit-policy.
   rate-limit-policy-limitadors: false

@@ -1,5 +1,7 @@
 import type { Webhook } from "../admission/webhook.ts";
+import type { Kind } from "../cluster/kind.ts";
 import type { KubeObject } from "../cluster/object.ts";
+import { ifServed, type Reader } from "../cluster/reader.ts";
 import type { Runtime } from "../cluster/runtime.ts";
 import type { Reconciler } from "../reconcile/reconciler.ts";
 import type { Env } from "../runtime/settings.ts";
@@ -25,3 +27,11 @@ export interface MeshFunction {
 
 /** Builds a function, checking its own settings in `env`. It does no I/O. */
 export type FunctionFactory = (runtime: Runtime, env: Env) => MeshFunction;
+
+/** The kinds that the function exists for, and that the cluster does not serve. */
+export async function listMissingInputs(reader: Reader, { reconcilers }: MeshFunction): Promise<Kind[]> {
+  const watches = reconcilers?.[0]?.watches ?? [];
+  const inputs = watches.filter(({ seeds, optional }) => seeds && !optional).map(({ kind }) => kind);
+  const answers = await Promise.all(inputs.map((kind) => ifServed(reader.exists(kind))));
+  return inputs.filter((_, index) => answers[index] === undefined);
+}

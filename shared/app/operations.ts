@@ -40,6 +40,8 @@ export interface Removal {
 export interface Operations {
   /** For `doctor`, by name. */
   checks?: Readonly<Record<string, Check>>;
+  /** For `doctor`, where only some objects of the function's input kinds ask anything of it. */
+  hasPolicies?(reader: Reader): Promise<boolean>;
   /** For `sync --dry-run`, which runs them on the cluster as its writes would leave it. */
   dryRunChecks?: readonly Check[];
   predecessor?: Predecessor;

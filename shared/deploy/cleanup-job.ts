@@ -8,7 +8,7 @@ import { serverContainer } from "./container.ts";
 import { Job, KnativeService } from "./kinds.ts";
 import { type FunctionInstall, installLabels, installMetadata, installNames } from "./names.ts";
 import type { InstallOptions } from "./options.ts";
-import { right } from "./rights.ts";
+import { editRights, right } from "./rights.ts";
 
 /** This is within the five minutes that Helm waits by default. */
 const DEADLINE_SECONDS = 240;
@@ -23,8 +23,12 @@ export async function cleanupObjects(
   if (finalizers.length === 0) return [];
   const { cleanup } = installNames(install.name);
   const seeds = meshFunction.reconcilers?.[0]?.watches.filter((watch) => watch.seeds) ?? [];
+  const edits = meshFunction.reconcilers?.flatMap((reconciler) => reconciler.edits ?? []) ?? [];
   const rights = [
-    ...finalizers.map(({ kind }) => right(kind, ["get", "list", "patch"])),
+    ...finalizers.flatMap(({ kind }) => [
+      right(kind, ["get", "list"]),
+      ...editRights({ kind, rights: edits.find((edited) => edited.kind === kind)?.rights }),
+    ]),
     // With these lists, the command finds out whether a Go operator runs that has finalizers of the same names.
     ...[KnativeService, Deployment, ...seeds.map(({ kind }) => kind)].map((kind) => right(kind, ["list"])),
   ];

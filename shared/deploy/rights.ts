@@ -2,7 +2,7 @@
 import type { MeshFunction } from "../app/function.ts";
 import { Event, Lease } from "../cluster/core-kinds.ts";
 import type { Kind } from "../cluster/kind.ts";
-import type { Reconciler } from "../reconcile/reconciler.ts";
+import type { Edited, Reconciler } from "../reconcile/reconciler.ts";
 import { sweepLeaseName } from "../reconcile/sweep-state.ts";
 import type { SourceGroup } from "./source-groups.ts";
 
@@ -57,17 +57,21 @@ function reconcilerRights(
     ...owns.map(({ kind, within }) =>
       right(kind, [...READ, "create", "update", "delete"], { namespace: within?.namespace }),
     ),
-    ...edits.flatMap(({ kind, status, rights = {} }) => [
-      ...(status === "only" ? [] : [right(kind, ["patch"])]),
-      ...Object.entries(rights).map(([subresource, verbs]) => right(kind, verbs, { subresource })),
-      ...(status ? [right(kind, ["patch"], { subresource: "status" })] : []),
-    ]),
+    ...edits.flatMap(editRights),
     // OpenShift asks this of whoever sets `blockOwnerDeletion`. It adds nothing to the right to patch the owner.
     ...inputs.map(({ kind }) => right(kind, ["update"], { subresource: "finalizers" })),
     right(Event, ["list", "create"]),
     // RBAC cannot limit a create to one name.
     right(Lease, ["create"], { namespace }),
     right(Lease, ["get", "update"], { namespace, name: sweepLeaseName(name) }),
+  ];
+}
+
+export function editRights({ kind, status, rights = {} }: Edited): Right[] {
+  return [
+    ...(status === "only" ? [] : [right(kind, ["patch"])]),
+    ...Object.entries(rights).map(([subresource, verbs]) => right(kind, verbs, { subresource })),
+    ...(status ? [right(kind, ["patch"], { subresource: "status" })] : []),
   ];
 }
 

@@ -140,6 +140,16 @@ describeWithTools("the chart", () => {
     expect(ofKind(await render({}, "--namespace=meshwright"), "Namespace")).toEqual([]);
   });
 
+  test("lets the Job that cleans up change a Route with an external certificate, and takes its resources", async () => {
+    const objects = await render({ resources: { "route-cleanup": { limits: { memory: "3Gi" } } } });
+    const [role, job] = ["ClusterRole", "Job"].map((kind) =>
+      ofKind(objects, kind).find(({ metadata }) => metadata.name.endsWith("route-cleanup")),
+    );
+    const rule = { apiGroups: ["route.openshift.io"], resources: ["routes/custom-host"], verbs: ["create"] };
+    expect(role.rules).toContainEqual(rule);
+    expect(containerOf(job).resources.limits).toEqual({ memory: "3Gi" });
+  });
+
   test("takes pull Secrets and resources", async () => {
     const imagePullSecrets = [{ name: "registry" }];
     const objects = await render({ imagePullSecrets, resources: { route: { limits: { memory: "3Gi" } } } });
@@ -163,6 +173,12 @@ describeWithTools("the chart", () => {
       expect.arrayContaining([limits[1], "apim.kuadrant.io/v1alpha1/RateLimitPolicy"]),
     );
     expect(listWatched(await renderInstall(choosing(["no-crds"]), ...serving()))).toEqual([]);
+  });
+
+  test("does not wait for a CRD of ours where an older one has its name", async () => {
+    const watchedWith = async (...kinds) => listWatched(await renderInstall({}, ...serving(...kinds)));
+    expect(await watchedWith()).toContain("kuadrant.io/v1/RateLimitPolicy");
+    expect(await watchedWith("kuadrant.io/v1beta2/RateLimitPolicy")).not.toContain("kuadrant.io/v1/RateLimitPolicy");
   });
 
   test("gives a new cluster AuthPolicy v1, and keeps to v1beta2 where that is served", async () => {

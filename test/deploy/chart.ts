@@ -56,7 +56,7 @@ export async function chartFiles(): Promise<Map<string, string>> {
   const files = new Map([
     ["Chart.yaml", `# ${NOTE}\n${printYaml(chart)}`],
     ["values.yaml", printValues()],
-    ["values.schema.json", `${JSON.stringify(buildSchema(), null, 2)}\n`],
+    ["values.schema.json", `${JSON.stringify(await buildSchema(), null, 2)}\n`],
     ["declarations.yaml", `# ${NOTE}\n${printYaml(await listDeclarations())}`],
     ["templates/shared.yaml", template(printShared())],
   ]);
@@ -78,8 +78,7 @@ async function printFunction(name: string): Promise<string[]> {
     const groups = groupSources(meshFunction, options);
     return objects.map((object) => fitToCluster(withValues(object), groups, meshFunction));
   });
-  const { meshFunction, options } = installFunction(name, [PLACEHOLDERS]);
-  const cleanup = await cleanupObjects(meshFunction, { name, namespace: NAMESPACE }, options);
+  const cleanup = await buildCleanup(name);
   return wrap(`index $.Values.functions \`${name}\``, [
     ...mergeVariants(
       switches.map(({ id }) => isOn(id)),
@@ -87,6 +86,11 @@ async function printFunction(name: string): Promise<string[]> {
     ),
     ...mergeVariants([], [cleanup.map((object) => ({ object: withValues(object) }))]),
   ]);
+}
+
+function buildCleanup(name: string) {
+  const { meshFunction, options } = installFunction(name, [PLACEHOLDERS]);
+  return cleanupObjects(meshFunction, { name, namespace: NAMESPACE }, options);
 }
 
 /** Puts the expressions for the chart's values into an object. */
@@ -225,23 +229,25 @@ settings: {}
 resources: {}
 
 # The chart finds out by itself which versions and optional kinds the cluster serves. The components that start with
-# "Watches" are for rendering it without a cluster, and for choosing a CRD that the cluster does not have yet.
+# "Watches" are for rendering it without a cluster, and for choosing between versions.
 components:
 ${components.join("\n")}
 `;
 }
 
-function buildSchema() {
+async function buildSchema() {
   const closed = (properties) => ({ type: "object", additionalProperties: false, properties });
   const switches = (names) => closed(Object.fromEntries(names.map((name) => [name, { type: "boolean" }])));
   const reference = { type: "string", pattern: "^[\\w.:/@-]*$" };
   const amounts = { type: "object", additionalProperties: { type: ["string", "number"] } };
-  const workloads = [
+  const installs = [
     [],
     [DIRECT_ADAPTERS],
     ...Object.values(ALL_COMPONENTS).flatMap((each) => [[each], [DIRECT_ADAPTERS, each]]),
-  ]
-    .flatMap((components) => installWith(components).objects)
+  ].map((components) => installWith(components).objects);
+  const cleanups = await Promise.all(FUNCTION_NAMES.map(buildCleanup));
+  const workloads = [...installs, ...cleanups]
+    .flat()
     .filter(({ spec }) => spec?.template)
     .map(({ metadata }) => metadata.name);
   return {

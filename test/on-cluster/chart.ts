@@ -71,7 +71,8 @@ test("one command installs every function and its CRDs, on a cluster that need n
   console.log(`Ready after ${(Date.now() - start) / 1000} s, with ${(await listRunningPods()).length} pods.`);
 
   const after = new Map((await reader.list(CustomResourceDefinition)).map((crd) => [crd.metadata.name, crd]));
-  const own = await Promise.all(FUNCTION_NAMES.map((name) => buildFunction(name).crds?.() ?? []));
+  const working = FUNCTION_NAMES.filter((name) => name !== "route" || after.has("routes.route.openshift.io"));
+  const own = await Promise.all(working.map((name) => buildFunction(name).crds?.() ?? []));
   expect([...after.keys()]).toEqual(expect.arrayContaining(own.flat().map(({ metadata }) => metadata.name)));
   for (const { metadata, spec } of before) expect(after.get(metadata.name).spec).toEqual(spec);
   await within(30, () => meshwright("doctor"));
@@ -79,6 +80,8 @@ test("one command installs every function and its CRDs, on a cluster that need n
 
 test("an upgrade adds the sources for CRDs that have come since", async () => {
   await additions.addCrds("openshift");
+  // `route` creates its own CRD as it starts, and only beside OpenShift's.
+  await kubectl("-n", NAMESPACE, "delete", "pod", "-l", "serving.knative.dev/service=route", "--wait=false");
   await helm("upgrade", ...CHART);
   await untilReady();
   await prepareLoad();
@@ -101,7 +104,9 @@ test.each(generating)("the example of %s takes effect, ends and comes back throu
   // Some keys are digests of a policy's uid, which is new each time that the policy is created.
   const readOutputs = async () => {
     const stored = (await Promise.all(owned.map((kind) => reader.list(kind)))).flat().filter(isOutput);
-    return stored.map(({ kind, spec }) => JSON.stringify({ kind, spec }).replace(/[0-9a-f]{8,}/g, "HASH")).sort();
+    // What closes an account when its last TrafficTarget goes stays afterwards, beside any new grant.
+    const following = stored.filter(({ metadata, spec }) => !metadata.name.startsWith("smi.closed-") || spec.rules);
+    return following.map(({ kind, spec }) => JSON.stringify({ kind, spec }).replace(/[0-9a-f]{8,}/g, "HASH")).sort();
   };
 
   await applyExample(objects);

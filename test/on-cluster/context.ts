@@ -26,7 +26,9 @@ export const NAMESPACE = "meshwright";
 const KUBECONFIG = join(folderWith(), "config");
 const view = ["config", "view", "--minify", "--flatten", `--context=${context}`];
 writeFileSync(KUBECONFIG, execFileSync(findProgram("kubectl"), view), { mode: 0o600 });
-const env = { ...process.env, KUBECONFIG, PATH: PATH_WITH_TOOLS };
+// Helm would prefer variables such as HELM_KUBEAPISERVER to it.
+const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("HELM_KUBE"));
+const env = { ...Object.fromEntries(inherited), KUBECONFIG, PATH: PATH_WITH_TOOLS };
 
 export const cluster = connectCluster({ env });
 export const reader = createReader(cluster);

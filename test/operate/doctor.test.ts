@@ -1,16 +1,19 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import { certificateFaults } from "../../cli/operate/doctor/certificate.ts";
 import { examine } from "../../cli/operate/doctor/doctor.ts";
-import { locateFunctions } from "../../cli/operate/installation.ts";
+import { hasPolicies, locateFunctions } from "../../cli/operate/installation.ts";
+import { rateLimitPolicy } from "../../functions/rate-limit-policy/index.ts";
 import { webhookConfigurations } from "../../shared/admission/configuration.ts";
 import { CustomResourceDefinition, Lease } from "../../shared/cluster/core-kinds.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
+import { createReader } from "../../shared/cluster/reader.ts";
 import { writeState } from "../../shared/deploy/registration/credentials.ts";
 import * as gateways from "../auth-policy/objects.ts";
 import { build, buildWith, ofKind } from "../deploy/support.ts";
 import { add, condition, cop, current, cvp, op } from "../override-policy/support.ts";
 import { aLimitador, aRoute, aService } from "../route/objects.ts";
 import { crdsOf, installCrds } from "../support/api-server/crds.ts";
+import { standInCrd } from "../support/api-server/stand-ins.ts";
 import { eventually, meshwright } from "../support/cli.ts";
 import { Harness } from "../support/harness.ts";
 import { liveSuite } from "../support/live.ts";
@@ -460,6 +463,24 @@ liveSuite("doctor", { only: "project" }, (live) => {
     await admin.patch(part("Deployment", "traffic-target-webhook"), { status: { availableReplicas: 0 } }, "status");
     expect(await faultsOf(TRAFFIC)).toContainEqual(
       expect.objectContaining(fault("NotReady", "traffic-target-webhook")),
+    );
+  });
+
+  test("a Route that asks for no protection is no policy", async () => {
+    const mesh = new Harness([ROUTE]);
+    const [deployed] = await locateFunctions([ROUTE], { cluster: mesh.cluster, env: {} });
+    const console = aRoute("console");
+    await mesh.apply({ ...console, metadata: { ...console.metadata, labels: {}, annotations: {} } });
+    expect(await hasPolicies(createReader(mesh.cluster), deployed)).toBe(false);
+    await mesh.apply(aRoute("shop"));
+    expect(await hasPolicies(createReader(mesh.cluster), deployed)).toBe(true);
+  });
+
+  test("an optional CRD in a version that nothing reads is a warning", async () => {
+    const old = { group: "kuadrant.io", kind: "RateLimitPolicy", plural: "ratelimitpolicies", versions: ["v1beta2"] };
+    await installCrds(live.cluster, [standInCrd(old)]);
+    expect(await faultsOf(rateLimitPolicy, { named: true })).toContainEqual(
+      expect.objectContaining(fault("MissingVersion", "ratelimitpolicies.kuadrant.io serves v1beta2", "", "warning")),
     );
   });
 

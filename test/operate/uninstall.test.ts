@@ -5,6 +5,7 @@ import { carryOut } from "../../cli/operate/uninstall/carry-out.ts";
 import { planUninstall } from "../../cli/operate/uninstall/plan.ts";
 import { authPolicy } from "../../functions/auth-policy/function.ts";
 import { POLICY_UID_LABEL } from "../../functions/override-policy/tokens/stored.ts";
+import { route } from "../../functions/route/function.ts";
 import { Pod, Secret } from "../../shared/cluster/core-kinds.ts";
 import { ApiError } from "../../shared/cluster/errors.ts";
 import { createReader } from "../../shared/cluster/reader.ts";
@@ -63,6 +64,20 @@ test("after a trial, the generated objects that go are those of its policies, wh
     ownFilter,
     expect.stringMatching(/^EnvoyFilter infra\/guard-edge-shop-/),
   ]);
+});
+
+test("a function that Argo CD would create again is not uninstalled, and one that Helm would gets a warning", async () => {
+  async function planWith(annotations) {
+    const mesh = new Harness([route]);
+    const service = workload(await buildWith("", []), "route");
+    await mesh.apply({ ...service, metadata: { ...service.metadata, annotations } });
+    const functions = await locateFunctions([route], { cluster: mesh.cluster, env: {} });
+    const options = { namespace: "meshwright", everything: false, deleteGenerated: false };
+    return planUninstall(createReader(mesh.cluster), functions, options);
+  }
+  await expect(planWith({ "argocd.argoproj.io/tracking-id": "mesh" })).rejects.toThrow("would create it again");
+  expect((await planWith({ "meta.helm.sh/release-name": "mesh" })).uninstallWarnings.join()).toContain("helm upgrade");
+  expect((await planWith({})).uninstallWarnings).toEqual([]);
 });
 
 liveSuite("uninstall", { crds: [...MESH_CRDS, "knative"], only: "project" }, (live) => {

@@ -1,6 +1,6 @@
 /** CRDs that are missing, or that serve no version which we understand. */
 import * as z from "zod";
-import { broken, type Fault } from "../../../shared/app/fault.ts";
+import { broken, type Fault, risky } from "../../../shared/app/fault.ts";
 import { CustomResourceDefinition } from "../../../shared/cluster/core-kinds.ts";
 import { type Kind, resourceName } from "../../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../../shared/cluster/object.ts";
@@ -29,7 +29,10 @@ const PROVIDERS = new Map([
 
 const isNeeded = ({ optional }: { optional?: unknown }) => !optional;
 
-export function checkApis({ meshFunction: { reconcilers = [], webhook }, reader }: CheckContext): Promise<Fault[]> {
+export async function checkApis({
+  meshFunction: { reconcilers = [], webhook },
+  reader,
+}: CheckContext): Promise<Fault[]> {
   const required = reconcilers.flatMap((reconciler) =>
     listKinds({
       ...reconciler,
@@ -38,7 +41,15 @@ export function checkApis({ meshFunction: { reconcilers = [], webhook }, reader 
       owns: reconciler.owns?.filter(isNeeded),
     }),
   );
-  return missingApis(reader, [...required, ...(webhook?.policyKinds ?? [])]);
+  const optional = reconcilers
+    .flatMap(({ watches }) => watches.filter((watch) => !isNeeded(watch)))
+    .map(({ kind }) => kind);
+  // An optional CRD may be absent. One that is there in another version may hold objects that nothing reads.
+  const outdated = (await missingApis(reader, optional)).filter(({ reason }) => reason === "MissingVersion");
+  return [
+    ...(await missingApis(reader, [...required, ...(webhook?.policyKinds ?? [])])),
+    ...outdated.map(({ reason, problem, remedy }) => risky(reason, problem, remedy)),
+  ];
 }
 
 export async function missingApis(reader: Reader, kinds: readonly Kind[]): Promise<Fault[]> {

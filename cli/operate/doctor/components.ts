@@ -10,7 +10,7 @@ import { ApiServerSource } from "../../../shared/deploy/kinds.ts";
 import { groupSources } from "../../../shared/deploy/source-groups.ts";
 import { listWatches } from "../../../shared/reconcile/reconciler.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
-import { isFromChart, readVariables } from "../installation.ts";
+import { findGitOpsMark, isFromChart, readVariables } from "../installation.ts";
 import type { CheckContext } from "./check-context.ts";
 
 interface ServedKind {
@@ -116,7 +116,8 @@ function describeRemedy({ name, service }: CheckContext, { components, apiVersio
   if (isFromChart(service)) return "Upgrade the Helm release. The chart fits its sources to the CRDs that it finds.";
   if (components.length > 0) {
     const folders = components.map((component) => `knative/components/${component}`);
-    return `Apply the install again, with ${folders.join(" and ")} for ${name}.`;
+    const ifChart = findGitOpsMark(service) ? " If your GitOps tool renders the chart, a hard refresh is enough." : "";
+    return `Apply the install again, with ${folders.join(" and ")} for ${name}.${ifChart}`;
   }
   const flags = apiVersions.map((api) => ` --api-version ${api}`).join("");
   return `Apply the install again without components for APIs that the cluster lacks, or: meshwright manifests ${name}${flags}`;

@@ -1,6 +1,7 @@
 /** Examines a cluster. It stores nothing there, and a check that cannot be made is a fault, never a pass. */
 
 import { broken, type Fault, risky } from "../../../shared/app/fault.ts";
+import { listMissingInputs } from "../../../shared/app/function.ts";
 import type { Cluster } from "../../../shared/cluster/cluster.ts";
 import { hasStatus } from "../../../shared/cluster/errors.ts";
 import { resourceName } from "../../../shared/cluster/kind.ts";
@@ -8,14 +9,7 @@ import { createReader, type Reader } from "../../../shared/cluster/reader.ts";
 import { ApiServerSource, Broker, KnativeService, PingSource } from "../../../shared/deploy/kinds.ts";
 import { installNames } from "../../../shared/deploy/names.ts";
 import { messageOf } from "../../../shared/runtime/logger.ts";
-import {
-  type Deployed,
-  hasInputs,
-  hasPolicies,
-  listInstalled,
-  missingInputs,
-  owningFunction,
-} from "../installation.ts";
+import { type Deployed, hasInputs, hasPolicies, listInstalled, owningFunction } from "../installation.ts";
 import { runningPredecessors } from "../predecessor.ts";
 import { checkApis, missingApis } from "./apis.ts";
 import { type CheckContext, rememberingReader, servedVersions } from "./check-context.ts";
@@ -89,7 +83,7 @@ async function examineKnative(reader: Reader, namespace: string, functions: read
 async function examineFunction(context: CheckContext, { named = false, isPartial = false }): Promise<Section> {
   const { name, service, reader, operations } = context;
   // If these reads fail, so do the checks that make them again, and those say why.
-  const missing = service || named ? [] : await missingInputs(reader, context).catch(() => []);
+  const missing = service || named ? [] : await listMissingInputs(reader, context.meshFunction).catch(() => []);
   if (missing.length > 0) {
     const lacks = missing.map((kind) => `${resourceName(kind)} (${kind.versions.join(", ")})`);
     return { name, installed: false, lacks, components: [], passed: [], faults: [] };

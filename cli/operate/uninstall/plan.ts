@@ -2,7 +2,7 @@
 import { CONFIGURATION_KINDS } from "../../../shared/admission/configuration.ts";
 import { ConfigMap, Deployment, Lease, Secret, Service } from "../../../shared/cluster/core-kinds.ts";
 import { defineKind, type Kind } from "../../../shared/cluster/kind.ts";
-import type { KubeObject } from "../../../shared/cluster/object.ts";
+import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { createReader, ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import * as kinds from "../../../shared/deploy/kinds.ts";
 import { Snapshot } from "../../../shared/offline/snapshot.ts";
@@ -11,7 +11,7 @@ import type { Reconciler } from "../../../shared/reconcile/reconciler.ts";
 import { sweepLeaseName } from "../../../shared/reconcile/sweep-state.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { isManaged } from "../../../shared/runtime/settings.ts";
-import { type Deployed, listInstalled, owningFunction } from "../installation.ts";
+import { type Deployed, findGitOpsMark, isFromChart, listInstalled, owningFunction } from "../installation.ts";
 import { runningPredecessors } from "../predecessor.ts";
 import { runOnce } from "../run-once.ts";
 import { generatedRemovers } from "./generated.ts";
@@ -26,6 +26,8 @@ const RUNNING = [
   ...[Service, kinds.PodDisruptionBudget, kinds.NetworkPolicy, kinds.Certificate, kinds.Issuer, Secret, ConfigMap],
   ...[kinds.ClusterRoleBinding, kinds.RoleBinding, kinds.ClusterRole, kinds.Role, kinds.ServiceAccount],
 ];
+
+const COMES_BACK_WITH_HELM = "The next helm upgrade installs it again, unless its values have functions.NAME: false.";
 
 export interface Part {
   kind: Kind;
@@ -79,6 +81,12 @@ export async function planUninstall(
   const leaving = everything || others.length === 0 ? [...known, ...others, undefined] : known;
   const isLeaving = ({ object }: Part) => leaving.includes(owningFunction(object));
 
+  const services = running
+    .filter((part) => part.kind === kinds.KnativeService && isLeaving(part))
+    .map(({ object }) => object);
+  for (const service of services) refuseIfManaged(service);
+  const helmWarnings = services.some(isFromChart) ? [COMES_BACK_WITH_HELM] : [];
+
   const tasks = await Promise.all(functions.map((deployed) => planTasks(deployed, deleteGenerated)));
   const unknown = (everything ? others : []).map(
     (name) =>
@@ -90,8 +98,18 @@ export async function planUninstall(
     running: [...running.filter(isLeaving), ...(await findLeases(reader, functions, namespace))],
     finalizers: tasks.map(({ finalizers }) => finalizers),
     generated: tasks.map(({ generated }) => generated),
-    uninstallWarnings: [...tasks.flatMap(({ uninstallWarnings }) => uninstallWarnings), ...unknown],
+    uninstallWarnings: [...tasks.flatMap(({ uninstallWarnings }) => uninstallWarnings), ...unknown, ...helmWarnings],
   };
+}
+
+/** The function would run again while the user takes it for stopped, and would prune what is meant to protect meanwhile. */
+function refuseIfManaged(service: KubeObject): void {
+  const mark = findGitOpsMark(service);
+  if (!mark) return;
+  throw new Error(
+    `${describeObject(service)} is marked ${mark}, so a GitOps tool would create it again. Take the function out of ` +
+      "your repository first. If no tool manages it any more, remove that mark.",
+  );
 }
 
 async function findLeases(reader: Reader, functions: readonly Deployed[], namespace: string): Promise<Part[]> {

@@ -31,6 +31,7 @@ export function routeOperations(settings: RouteSettings): Operations {
     },
     finalizers: [{ kind: Route, finalizer: FINALIZER }],
     withdrawal: limitsWithdrawal(settings),
+    hasPolicies: async (reader) => (await protectedRoutes(reader)).length > 0,
     checks: {
       async provider(reader) {
         const users = groupBy(await protectedRoutes(reader), (route) => readIntent(route).provider ?? "");

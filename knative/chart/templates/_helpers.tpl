@@ -85,6 +85,8 @@ Without a cluster, as under `helm template`, even Knative's API is missing. The 
 {{- $version := include "meshwright.version" (list $root $resource) }}
 {{- $isServed := $apis.Has (printf "%s/%s/%s" $kind.group $version $kind.kind | trimPrefix "/") }}
 {{- $isCreated := and $kind.createdBy (index $root.Values.functions $kind.createdBy) (not (index $root.Values.components "no-crds")) }}
+{{- /* A CRD of that name in another version keeps ours from being created. */}}
+{{- range $apis }}{{ if eq (regexReplaceAll "/.*/" . "/") (printf "%s/%s" $kind.group $kind.kind) }}{{ $isCreated = false }}{{ end }}{{ end }}
 {{- if not (or $isServed $isCreated) }}{{ $isWanted = false }}{{ end }}
 {{- end }}
 {{- end }}

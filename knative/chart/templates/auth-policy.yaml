@@ -609,7 +609,8 @@ metadata:
     helm.sh/hook-weight: "-1"
     helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"
 rules:
-  - {"apiGroups":["kuadrant.io"],"resources":["authpolicies"],"verbs":["get","list","patch"]}
+  - {"apiGroups":["kuadrant.io"],"resources":["authpolicies"],"verbs":["get","list"]}
+  - {"apiGroups":["kuadrant.io"],"resources":["authpolicies"],"verbs":["patch"]}
   - {"apiGroups":["serving.knative.dev"],"resources":["services"],"verbs":["list"]}
   - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["list"]}
   - {"apiGroups":["kuadrant.io"],"resources":["authpolicies"],"verbs":["list"]}

@@ -639,7 +639,9 @@ metadata:
     helm.sh/hook-weight: "-1"
     helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"
 rules:
-  - {"apiGroups":["route.openshift.io"],"resources":["routes"],"verbs":["get","list","patch"]}
+  - {"apiGroups":["route.openshift.io"],"resources":["routes"],"verbs":["get","list"]}
+  - {"apiGroups":["route.openshift.io"],"resources":["routes"],"verbs":["patch"]}
+  - {"apiGroups":["route.openshift.io"],"resources":["routes/custom-host"],"verbs":["create"]}
   - {"apiGroups":["serving.knative.dev"],"resources":["services"],"verbs":["list"]}
   - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["list"]}
   - {"apiGroups":["route.openshift.io"],"resources":["routes"],"verbs":["list"]}
