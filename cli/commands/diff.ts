@@ -10,10 +10,10 @@ import { formatReport } from "../print/report.ts";
 import { formatSarif, saveSarif } from "../print/sarif.ts";
 import { painter } from "../print/style.ts";
 import { conclude } from "../report.ts";
-import { markAccepted } from "../review/accept.ts";
+import { markAccepted, nameUnusedEntries } from "../review/accept.ts";
 import { withBase } from "../review/base.ts";
 import { NOT_READ, type Review, reviewAgainstBase, reviewAgainstCluster } from "../review/review.ts";
-import { printResult } from "../terminal.ts";
+import { printResult, tell } from "../terminal.ts";
 
 export interface DiffOptions extends FileOptions {
   base?: string[];
@@ -38,6 +38,9 @@ export async function diff(options: DiffOptions): Promise<void> {
   };
   const report = { objects, access, inputArguments: listInputArguments(options) };
   conclude(diagnostics);
+  const acceptable = lines.filter(({ direction }) => direction !== "narrowed");
+  for (const entry of nameUnusedEntries(acceptable, config.accept))
+    tell(`${CONFIG_FILE}: note: no line of this report is accepted by ${entry}`);
   if (output === "sarif") printResult(await toSarif());
   else if (output === "markdown") printResult(formatMarkdown(report, diagnostics));
   else printResult(output ? formatData({ objects, access }, output) : formatReport(report, painter()));

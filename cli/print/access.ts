@@ -75,12 +75,13 @@ function describeCondition(field: Field, set: ValueSet): string {
   return set.absent ? `${values} or none` : values;
 }
 
-export function listCauses({ policies, routes, services, reason, credentials }: Access): string[] {
+export function listCauses({ policies, routes, services, reason, credentials, undeclaredPorts }: Access): string[] {
   const route = routes.join(" or ") + (services.length > 0 ? ` to Service ${services.join(" or ")}` : "");
   return [
     ...(routes.length > 0 ? [route] : []),
     ...policies.map(({ object, file, line }) => (file ? `${object}  ${file}:${line}` : object)),
     ...(credentials === "required" ? ["an authorizer asks for credentials"] : []),
     ...(reason ? [reason] : []),
+    ...(undeclaredPorts ? ["probably nothing listens there, since no container or Service declares such a port"] : []),
   ];
 }

@@ -34,6 +34,8 @@ export interface EffectOptions {
   onlyHttp: boolean;
   /** Adds the label `GRANTED`. A comparison leaves it out, because it is no change of access. */
   labelGrants?: boolean;
+  /** Labels where a request arrives, in place of what the layers at those pods do to it. */
+  stopsAtPods?: boolean;
   /** Gives the label of a route's requests. Without this, the label names the backends and not the route. */
   labelRoute?(route: KubeObject): string;
 }
@@ -119,6 +121,7 @@ export class EffectCompiler {
   /** The effects of a case's outcome, or of the hops that it leads to. */
   #next(way: Case | undefined, context: Context): LabelledFormulas {
     if (!way?.next) return NO_EFFECTS;
+    if (this.#options.stopsAtPods && way.identifyArrival) return holding([`arrives ${way.identifyArrival()}`]);
     return isOutcome(way.next) ? this.#outcome(way.next, context) : this.#series(way.next, 0, context);
   }
 

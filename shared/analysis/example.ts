@@ -1,9 +1,10 @@
-/** Turns the values that the solver has chosen for a caller into the fields of a query that sends such a request. */
+/** Turns the values that the solver has chosen into a query that sends such a request, and that `explain` can decide. */
 import { buildClaims } from "../mesh/istio/claims.ts";
 import { shortPrincipal } from "../mesh/istio/mesh.ts";
 import { decodeAddress } from "../mesh/predicate/addresses.ts";
 import { splitField } from "../mesh/predicate/fields.ts";
-import { type Client, type MeshQuery, OUTSIDE } from "./query.ts";
+import type { Decision } from "./hops/follow.ts";
+import { type Client, type MeshQuery, OUTSIDE, type Query } from "./query.ts";
 import type { Values } from "./solver/search.ts";
 
 export function toClientFields(values: Values): Client {
@@ -30,4 +31,27 @@ export function toCallerFields(values: Values, trustDomain = ""): Pick<MeshQuery
   // A query with no labels is about the account's own pods, so a pod that lacks all the tested labels gets another.
   const fromLabels = labels.length > 0 ? Object.fromEntries(labels) : { unrelated: "label" };
   return { from, ...(tested.length > 0 && source !== null && { fromLabels }), ...toClientFields(values) };
+}
+
+/** Gives a query a value for something that it leaves open. */
+type Completion = (query: Query) => Query;
+
+const addHost: Completion = (query) =>
+  "url" in query || !query.method ? query : { ...query, headers: { host: "other.example", ...query.headers } };
+const addAddress: Completion = (query) => ({ sourceIp: "198.51.100.1", ...query });
+
+/**
+ * The solver chooses no value for a field that cannot change the outcome, as under one rule for a host and another for
+ * every other host. `explain` does not reason across rules, and says `unknown` without that value. Any value will do
+ * then, so the example gets one if that settles more. Only the host and the caller's address have no default in a query.
+ */
+export function judgeCompleted<Result extends { decisions: readonly Decision[] }>(
+  judge: (complete: Completion) => Result,
+): Result {
+  const countDoubts = ({ decisions }: Result) => decisions.reduce((sum, { possible }) => sum + possible.length - 1, 0);
+  const plain = judge((query) => query);
+  if (countDoubts(plain) === 0) return plain;
+  const whole = judge((query) => addHost(addAddress(query)));
+  if (countDoubts(whole) === countDoubts(plain)) return plain;
+  return [addHost, addAddress].map(judge).find((each) => countDoubts(each) === countDoubts(whole)) ?? whole;
 }

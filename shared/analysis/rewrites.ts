@@ -85,8 +85,12 @@ export function editHeaders({ set, add, remove }: HeaderEdits): FactChanges {
   for (const [name, value] of Object.entries(add ?? {})) {
     const field = headerField(name);
     const [earlier, added] = [changes.get(field), readValue(name, value)];
-    // Envoy has matched a header's values as one text with commas, and in later versions one by one.
-    const append = (to: Fact) => (to === null ? added : unknown(`the route adds a second value to the header ${name}`));
+    const append = (to: Fact): Fact => {
+      if (to === null) return added;
+      const values = typeof to === "string" ? [to] : "values" in to ? to.values : undefined;
+      const doubt = unknown(`the route adds a second value to the header ${name}`);
+      return values && typeof added === "string" ? { ...doubt, values: [...values, added] } : doubt;
+    };
     const isFixed = earlier === null || typeof earlier === "string";
     changes.set(field, isFixed ? append(earlier) : { id: `add ${value}`, derive: (facts) => append(facts(field)) });
   }

@@ -21,6 +21,8 @@ export interface Forwarding {
   backends: readonly Backend[];
   /** What the proxy answers by itself, if it forwards nothing. */
   answer?: string;
+  /** What is taken for granted about the route, as a clause. */
+  assumption?: string;
 }
 
 interface Rewrite {
@@ -67,18 +69,27 @@ export function forwardByRule(model: Model, route: RouteNode, index: number, mat
     known: new Map<string, Forwarding>(),
   }));
   const own = rules[index]?.filters ?? [];
-  const urlRewrite = own.find((each) => each.urlRewrite)?.urlRewrite;
-  const path = urlRewrite?.path ? readPathModifier(urlRewrite.path, match?.path.value ?? "/") : undefined;
+  const ofBackends = (rules[index]?.backendRefs ?? []).map((reference) => reference.filters ?? []);
+  const matched = [own, ...ofBackends].flat().some(({ urlRewrite }) => urlRewrite) ? match?.path.value : undefined;
+  const redirects = ({ type }: (typeof own)[number]) => type === "RequestRedirect";
 
-  return cached(known, `${index} ${JSON.stringify(path)}`, () => {
-    if (own.some(({ type }) => type === "RequestRedirect")) return { backends: [], answer: "a redirect" };
-    const backends = (route.spec.rules[index]?.backendRefs ?? []).flatMap((reference, position) => {
+  return cached(known, `${index} ${matched}`, () => {
+    if (own.some(redirects)) return { backends: [], answer: "a redirect" };
+    const backends = (route.spec.rules[index]?.backendRefs ?? []).flatMap((reference, position): Backend | [] => {
       if (reference.weight === 0) return [];
-      const all = [...(rules[index]?.backendRefs?.[position]?.filters ?? []), ...own];
+      const backend = readReference(model, route, reference);
+      const all = [...(ofBackends[position] ?? []), ...own];
+      if (all.some(redirects)) return { ...backend, workloads: [], refusal: "the route answers with a redirect" };
+      const urlRewrite = all.find((each) => each.urlRewrite)?.urlRewrite;
+      const path = urlRewrite?.path ? readPathModifier(urlRewrite.path, matched ?? "/") : undefined;
       const rewrite = { path, host: urlRewrite?.hostname, headers: all.map((each) => each.requestHeaderModifier) };
-      return { ...readReference(model, route, reference), ...describeRewrite(model, rewrite) };
+      return { ...backend, ...describeRewrite(model, rewrite) };
     });
-    return { backends };
+    if (backends.length > 0) return { backends };
+    // Files that do not speak of a route's backends at all are taken to leave them to others, so its policies are judged.
+    return model.offline && rules.every(({ backendRefs }) => !backendRefs)
+      ? { backends, assumption: `${describeObject(route.object)} gets backends, without which it answers 500` }
+      : { backends, answer: "the status 500, since the rule has no backend" };
   });
 }
 

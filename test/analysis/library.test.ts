@@ -2,10 +2,8 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { trafficTarget } from "../../functions/traffic-target/index.ts";
-import { SEARCH_CODES } from "../../shared/analysis/diff/change.ts";
-import { UNKNOWN_CODES } from "../../shared/analysis/hops/hop.ts";
+import { UNJUDGED_CODES } from "../../shared/analysis/diff/change.ts";
 import { compare, explain, loadObjects, mayWiden } from "../../shared/analysis/index.ts";
-import { UNMODELLED_CODES } from "../../shared/analysis/unmodelled/checks.ts";
 import { deployment, grant, object } from "../explain/support.ts";
 import { ROOT } from "../support/cli.ts";
 
@@ -30,12 +28,12 @@ test("a query or an object that is not valid is refused with its cause", async (
 
 test("a line that cannot be judged has its check's code", async () => {
   const { access } = compare(await load(), await load(object("networking.istio.io/v1", "Sidecar", "default", {})));
-  expect(access).toMatchObject([{ direction: "unjudged", code: "unmodelled-kind", affects: ["Sidecar shop/default"] }]);
+  expect(access).toMatchObject([{ direction: "unjudged", code: "not-modelled", affects: ["Sidecar shop/default"] }]);
 });
 
 test("the manual lists every code, and no other", () => {
   const page = readFileSync(join(ROOT, "docs/explain.md"), "utf8");
   const section = page.slice(page.indexOf("### What cannot be judged"), page.indexOf("These everyday changes pass"));
   const listed = [...section.matchAll(/^\| `([a-z-]+)` \|/gm)].map(([, code]) => code);
-  expect(listed.sort()).toEqual([...new Set([...UNKNOWN_CODES, ...SEARCH_CODES, ...UNMODELLED_CODES])].sort());
+  expect(listed.sort()).toEqual(Object.keys(UNJUDGED_CODES).sort());
 });

@@ -8,6 +8,7 @@ const several = (random, most, draw) => Array.from({ length: random.below(most +
 
 const SIDECARS = { "istio-injection": "enabled" };
 const AMBIENT = { "istio.io/dataplane-mode": "ambient" };
+const GATEWAY_API = "gateway.networking.k8s.io/v1";
 const APPS = ["api", "web", "tool"];
 
 function networkPolicy(random: Random, name) {
@@ -48,7 +49,47 @@ function networkPolicy(random: Random, name) {
   });
 }
 
-/** Namespaces and pods in and out of the mesh, NetworkPolicies, and a waypoint that a Service may use. */
+function routeFilter(random: Random) {
+  return random.pick([
+    {
+      type: "URLRewrite",
+      urlRewrite: { path: { type: "ReplacePrefixMatch", replacePrefixMatch: random.pick(["/", "/b", "/v1/"]) } },
+    },
+    { type: "URLRewrite", urlRewrite: { hostname: "inner.test" } },
+    {
+      type: "RequestHeaderModifier",
+      requestHeaderModifier: random.pick([
+        { set: [{ name: "X-Team", value: "red" }] },
+        { add: [{ name: "X-Team", value: "blue" }] },
+        { remove: ["x-team"] },
+      ]),
+    },
+  ]);
+}
+
+/** What a caller's own sidecar or a waypoint does with a request for the Service `api`: its routes, subsets and TLS. */
+function drawMeshRouting(random: Random) {
+  const networking = (kind, spec) => make.object("networking.istio.io/v1", kind, "mesh", spec);
+  const toOtherService = (route) => ({ ...route, route: [{ destination: { host: "web", port: { number: 80 } } }] });
+  const http = [0, 1]
+    .slice(random.below(2))
+    .map(() => proxies.httpRoute(random, [80]))
+    .map((route) => (route.route && random.chance(0.2) ? toOtherService(route) : route));
+  const rules = random.some(["/", "/a", "/b"]).map((path) => ({
+    matches: [make.prefix(path)],
+    filters: several(random, 1, () => routeFilter(random)),
+    backendRefs: random.pick([[], ...["api", "api", "web"].map((name) => [{ name, port: 80 }])]),
+  }));
+  const parentRefs = [{ group: "", kind: "Service", namespace: "shop", name: "api" }];
+  const home = random.pick(["shop", "shop", "qa"]);
+  return [
+    maybe(random, 0.4, () => networking("VirtualService", { hosts: ["api"], http })),
+    maybe(random, 0.2, () => make.object(GATEWAY_API, "HTTPRoute", `${home}/mesh`, { parentRefs, rules })),
+    maybe(random, 0.5, () => proxies.destinationRule(random)),
+  ].filter(Boolean);
+}
+
+/** Namespaces and pods in and out of the mesh, NetworkPolicies, routes in the mesh, and a waypoint that a Service may use. */
 function drawCluster(random: Random) {
   const inMesh = () => ({
     ...random.pick([SIDECARS, SIDECARS, AMBIENT, AMBIENT, {}]),
@@ -63,12 +104,14 @@ function drawCluster(random: Random) {
     make.namespace("istio-system", SIDECARS),
     make.namespace("shop", { ...inMesh(), ...useWaypoint() }),
     make.namespace("qa", inMesh()),
-    make.deployment("api", "api", { app: "api", ...optOut() }),
+    make.deployment("api", "api", { app: "api", version: "v1", ...optOut() }),
     make.deployment("web"),
     make.deployment("job", "web", { app: "tool", ...optOut() }),
     make.deployment("qa/tool", "tool", { app: "tool", ...optOut() }),
     { ...service, metadata: { ...service.metadata, labels: useWaypoint() } },
+    make.service("web"),
     lasting.find(({ kind }) => kind === "Gateway"),
+    ...drawMeshRouting(random),
     ...atWaypoint
       .filter(() => random.chance(0.6))
       .map((each) => ({ ...each, metadata: { ...each.metadata, name: `w-${each.metadata.name}` } })),
@@ -95,40 +138,50 @@ function drawClusterQuery(random: Random) {
         port: random.pick([8080, 8080, 9090]),
       }),
     ],
-    [2, () => ({ to: "Service/shop/api", port: 80 })],
-    [1, () => ({ to: "shop/api", port: 8080, direct: true })],
+    [3, () => ({ to: "Service/shop/api", port: 80 })],
+    [2, () => ({ to: "shop/api", port: 8080, direct: true })],
     [1, () => ({ to: random.pick(["198.51.100.7", "198.51.100.200"]), port: 8080 })],
   );
   return { from, sourceIp, ...destination, ...(random.chance(0.85) && { method, path, headers }) };
 }
 
-/** Gateway API's routes with rewrites and ReferenceGrants, in front of the policies that `drawSidecarWorld` draws. */
+/** Gateway API's routes, ListenerSets and ReferenceGrants, in front of the policies that `drawSidecarWorld` draws. */
 function drawRoutes(random: Random) {
-  const filter = () =>
-    random.pick([
-      {
-        type: "URLRewrite",
-        urlRewrite: { path: { type: "ReplacePrefixMatch", replacePrefixMatch: random.pick(["/", "/b", "/v1/"]) } },
-      },
-      { type: "URLRewrite", urlRewrite: { hostname: "inner.test" } },
-      {
-        type: "RequestHeaderModifier",
-        requestHeaderModifier: random.pick([{ set: [{ name: "X-Team", value: "red" }] }, { remove: ["x-team"] }]),
-      },
-    ]);
+  const backendRefs = () =>
+    random.weighted(
+      [8, () => [{ namespace: "shop", name: "api", port: 80 }]],
+      [1, () => []],
+      [1, () => [{ group: "example.com", kind: "Bucket", name: "files" }]],
+    );
   const rules = random.some(["/a", "/b", "/c"]).map((path) => ({
     matches: [make.prefix(path)],
-    filters: several(random, 1, filter),
-    backendRefs: [{ namespace: "shop", name: "api", port: 80 }],
+    filters: several(random, 1, () => routeFilter(random)),
+    backendRefs: backendRefs(),
   }));
-  const route = make.httpRoute("lab/site", ["else.where"], [], { parent: "door" });
+  const parentRefs = [random.pick([{ name: "door" }, { name: "door" }, { kind: "ListenerSet", name: "more" }])];
+  const route = make.object(GATEWAY_API, "HTTPRoute", "lab/site", { parentRefs, hostnames: ["else.where"], rules });
+  const calls = make.object(GATEWAY_API, "GRPCRoute", "lab/calls", {
+    parentRefs: [{ name: "door" }],
+    hostnames: ["b.test"],
+    rules: [{ matches: [{ method: { service: random.pick(["a", "b"]), method: "x" } }], backendRefs: backendRefs() }],
+  });
+  const listenerSet = make.object(GATEWAY_API, "ListenerSet", "lab/more", {
+    parentRef: { name: "door" },
+    listeners: [
+      { name: "more", port: 80, protocol: "HTTP", hostname: random.pick(["else.where", "*.where", "no.where"]) },
+    ],
+  });
+  const gateway = make.gateway("lab/door");
+  const allowedListeners = { namespaces: { from: random.pick(["Same", "Same", "None"]) } };
   const grant = {
-    from: [{ group: "gateway.networking.k8s.io", kind: "HTTPRoute", namespace: "lab" }],
+    from: ["HTTPRoute", "GRPCRoute"].map((kind) => ({ group: "gateway.networking.k8s.io", kind, namespace: "lab" })),
     to: [{ group: "", kind: "Service", name: random.pick([undefined, "api", "api", "db"]) }],
   };
   return [
-    make.gateway("lab/door"),
-    { ...route, spec: { ...route.spec, rules } },
+    { ...gateway, spec: { ...gateway.spec, allowedListeners } },
+    listenerSet,
+    route,
+    calls,
     make.object("gateway.networking.k8s.io/v1beta1", "ReferenceGrant", "lab", grant),
   ];
 }

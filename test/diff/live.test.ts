@@ -9,6 +9,7 @@ import {
   object,
   policy,
   prefix,
+  service,
   stream,
 } from "../explain/support.ts";
 import { folderWith, meshwright } from "../support/cli.ts";
@@ -20,6 +21,7 @@ const site = (...paths) =>
     "site",
     ["a.example"],
     paths.map((path) => prefix(path)),
+    { backend: "site" },
   );
 const istio = {
   ...object("gateway.networking.k8s.io/v1", "GatewayClass", "istio", { controllerName: "istio.io/gateway-controller" }),
@@ -28,6 +30,7 @@ const istio = {
 const STORED = [
   namespace("shop"),
   deployment("api"),
+  service("site"),
   ...orders("GET"),
   istio,
   gateway(),

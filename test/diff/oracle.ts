@@ -285,7 +285,7 @@ function throughRoute(objects, gateway, virtualHost, { route, rule, index }, req
 
   const lookupKey = configs?.["envoy.filters.http.ext_authz"]?.check_settings.context_extensions.host;
   const atProxy = authorize(objects, proxy, { ...request, lookupKey, metadata: { [TAG]: firstPolicy(shadow_rules) } });
-  if (!backend) return [atProxy];
+  if (!backend) return [route.spec.rules.some(({ backendRefs }) => backendRefs) ? "deny" : atProxy];
   const { path, hostname } = rule.filters?.[0].urlRewrite ?? {};
   const rewritten = { ...request, path: path?.replaceFullPath ?? request.path, host: hostname ?? request.host };
   const principal = `cluster.local/ns/${namespace}/sa/${name}-istio`;

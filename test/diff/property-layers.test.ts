@@ -12,7 +12,7 @@ const SEEDS = Number(process.env.MESHWRIGHT_TEST_SEEDS ?? 40);
 const SAMPLES = 100;
 
 /** Whether the line is about the request's destination or host, or about an object whose effect no request shows. */
-function concerns({ affects, example }, query, model) {
+function concerns({ affects, example }, query, model, { backends }) {
   if (!example) return true;
   if (query.url) {
     const { hostname } = new URL(query.url);
@@ -20,7 +20,8 @@ function concerns({ affects, example }, query, model) {
       (name) => name === "any host" || name.includes(hostname) || (name[0] === "*" && hostname.endsWith(name.slice(1))),
     );
   }
-  const accounts = findWorkloads(model, query).map(({ namespace, account }) => `${namespace}/${account}`);
+  const pods = [...findWorkloads(model, query), ...backends.flatMap(({ workloads }) => workloads)];
+  const accounts = pods.map(({ namespace, account }) => `${namespace}/${account}`);
   const names =
     accounts.length > 0
       ? [...accounts, query.to.replace("Service/", "Service ")]
@@ -29,14 +30,6 @@ function concerns({ affects, example }, query, model) {
 }
 
 const rank = ({ possible }) => [...possible].map((outcome) => ["deny", "external", "allow"].indexOf(outcome));
-
-/** The search leaves out what a caller's own sidecar does: its routes, and its plaintext to a pod's address. */
-function wasCallersOwnDoing(model, fields, verdict): boolean {
-  if (fields.url) return false;
-  const usual = ask(model, { ...fields, direct: undefined });
-  if (usual.steps.some(({ stage }) => stage === "waypoint")) return false;
-  return fields.direct ? usual.verdict === verdict : usual.summary.startsWith("no route for Service");
-}
 
 test.each(Object.entries(KINDS_OF_WORLD))(
   "between two random %s configurations, diff reports each request that gains access",
@@ -57,13 +50,11 @@ test.each(Object.entries(KINDS_OF_WORLD))(
       }
 
       for (let sample = 0; sample < SAMPLES; sample++) {
-        const fields = drawQuery(random);
-        const query = parseQuery(fields).value;
+        const query = parseQuery(drawQuery(random)).value;
         const [earlier, later] = [before, after].map((model) => decide(model, query));
         const [was, is] = [earlier.verdict, later.verdict];
         if (was === is || is === "deny" || Math.max(...rank(later)) <= Math.min(...rank(earlier))) continue;
-        if (wasCallersOwnDoing(before, fields, is)) continue;
-        const told = access.filter((line) => line.direction !== "narrowed" && concerns(line, query, after));
+        const told = access.filter((line) => line.direction !== "narrowed" && concerns(line, query, after, later));
         if (told.length === 0) missed.push(`seed ${seed}: ${JSON.stringify(query)} goes from ${was} to ${is}`);
         if (was !== "deny" || is !== "allow") continue;
         seen.gains++;

@@ -157,6 +157,37 @@ describe("at a gateway", () => {
     ).toContain("/v1/admin/");
   });
 
+  test("a rule with no backend answers 500, unless the files give its route none at all", () => {
+    const route = httpRoute("api", ["a.test"], [prefix("/a"), prefix("/b")]);
+    const explainAt = (path, rules) =>
+      ask(modelAsItIs(inMesh(SIDECARS, gateway(), { ...route, spec: { ...route.spec, rules } })), {
+        url: `http://a.test${path}`,
+      });
+    const [bare, other] = route.spec.rules;
+    const to = (weight) => ({ ...other, backendRefs: [{ name: "api", port: 80, weight }] });
+    expect(explainAt("/a", [bare, to(1)]).verdict).toBe("deny");
+    expect(explainAt("/b", [to(0)]).verdict).toBe("deny");
+    expect(explainAt("/a", [bare, other])).toMatchObject({
+      verdict: "allow",
+      assumptions: [expect.stringContaining("HTTPRoute shop/api gets backends")],
+    });
+  });
+
+  test.each([
+    ["green", "allow"],
+    ["r*", "deny"],
+    ["blue", "unknown"],
+    ["red,blue", "unknown"],
+  ])("where a route appends blue to the header red, a DENY of %s gives %s", (value, verdict) => {
+    const filters = [
+      { type: "RequestHeaderModifier", requestHeaderModifier: { add: [{ name: "team", value: "blue" }] } },
+    ];
+    const route = httpRoute("api", ["a.test"], [prefix("/")], { backend: "api", filters });
+    const rules = [{ when: [{ key: "request.headers[team]", values: [value] }] }];
+    const objects = inMesh(SIDECARS, gateway(), route, policy("p", { ...selecting("api"), action: "DENY", rules }));
+    expect(ask(modelAsItIs(objects), { url: "http://a.test/", headers: { team: "red" } }).verdict).toBe(verdict);
+  });
+
   test.each([80, 8080])("Istio's default gateway serves a server on port %d at port 80", (number) => {
     const istio = (kind, spec) => object("networking.istio.io/v1", kind, "front", spec);
     const objects = inMesh(
@@ -180,4 +211,24 @@ test("an assumption is named only while the files leave it open", () => {
   const assume = (objects) => ask(modelAsItIs(objects), CALL).assumptions;
   expect(assume([...APPS, webOnly])).toEqual(["Deployment shop/api has a sidecar", "shop/web is in the mesh"]);
   expect(assume(inMesh(SIDECARS, webOnly))).toEqual([]);
+});
+
+test.each([
+  ["DENY", "/a", ["AuthorizationPolicy shop/trial is a dry run, and would refuse this request."]],
+  ["DENY", "/b", []],
+  ["ALLOW", "/a", []],
+  ["ALLOW", "/b", ["AuthorizationPolicy shop/trial is a dry run, and would not grant this request."]],
+])("a dry run of %s lets %s through, and says what it would refuse", (action, path, notes) => {
+  const trial = policy("trial", { action, rules: [to({ paths: ["/a"] })] });
+  trial.metadata.annotations = { "istio.io/dry-run": "true" };
+  expect(ask(modelAsItIs(inMesh(SIDECARS, trial)), { ...CALL, path })).toMatchObject({ verdict: "allow", notes });
+});
+
+test.each([
+  ["hosts", (list) => to({ [list]: ["a.test"] }), "notHosts"],
+  ["ipBlocks", (list) => from({ [list]: ["198.51.100.0/24"] }), "notIpBlocks"],
+])("a widening that holds for all %s is proved, although each rule names some", (list, rule, opposite) => {
+  const both = policy("api", { ...selecting("api"), rules: [rule(list), rule(opposite)] });
+  const closed = policy("closed", { action: "DENY", rules: [to({ methods: ["GET"], ports: ["8080"] })] });
+  expect(listDirections(inMesh(SIDECARS, both, closed), inMesh(SIDECARS, both))).toEqual(["widened"]);
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECK_CODES } from "../../shared/analysis/check/finding.ts";
-import { check, prove } from "../../shared/analysis/index.ts";
+import { check, prove, whoCan } from "../../shared/analysis/index.ts";
 import * as make from "../explain/support.ts";
 import { folderWith, meshwright, ROOT } from "../support/cli.ts";
 
@@ -182,4 +182,13 @@ test("the manual lists every code, and shows what the example prints", async () 
   const { code, stdout } = await meshwright(["check", "--env", "bank"], { cwd: join(ROOT, "docs/examples/check") });
   expect(code).toBe(1);
   expect(page).toContain(stdout);
+});
+
+test("who-can lists the ports that nothing declares last, and marks them", async () => {
+  const rules = [{ ...web, ...to({ ports: ["70"], methods: ["GET"] }) }, to({ ports: ["8080"], methods: ["PUT"] })];
+  const entries = whoCan(await make.modelOfObjects(api, onApi(rules)), { to: "shop/api" });
+  expect(entries.map(({ requests, undeclaredPorts }) => [requests.port.only, undeclaredPorts])).toEqual([
+    [["8080"], undefined],
+    [["70"], true],
+  ]);
 });

@@ -147,7 +147,7 @@ describeWithTools("what is not read", () => {
       "a HelmRelease's values",
       release({ values: { auth: true } }),
       release({ values: { auth: false } }),
-      ["unrendered-source"],
+      ["missing-object"],
     ],
     ["only its interval", release({ interval: "1m" }), release({ interval: "5m" }), []],
     ["Jsonnet", {}, { "policy.jsonnet": "{ kind: 'NetworkPolicy' }" }, ["not-read"]],
@@ -193,12 +193,14 @@ describeWithTools("what is not read", () => {
     const cwd = repository(release({ values: { auth: true } }), release({ values: { auth: false } }));
     expect((await review(cwd, "-f", ".", "--fail-on", "proven")).code).toBe(0);
     const accepting = (name) => ({
-      "meshwright.yaml": `accept: [{ code: unrendered-source, affects: [HelmRelease shop/${name}], reason: No policies. }]`,
+      "meshwright.yaml": `accept: [{ code: missing-object, affects: [HelmRelease shop/${name}], reason: No policies. }]`,
     });
     edit(cwd, accepting("other"));
-    expect((await review(cwd, "-f", ".")).code).toBe(1);
+    const unused = expect.stringContaining("no line of this report is accepted by missing-object (No policies.)");
+    const diff = () => run(cwd, ["diff", "--base", "HEAD", "-f", ".", "--fail-on", "widen"]);
+    expect(await diff()).toMatchObject({ code: 1, stderr: unused });
     edit(cwd, accepting("redis"));
-    expect((await review(cwd, "-f", ".")).code).toBe(0);
+    expect(await diff()).toMatchObject({ code: 0, stderr: "" });
   });
 });
 

@@ -1,10 +1,9 @@
 /** Looks for a request that is treated otherwise than expected. If the solver finds none, there is none. */
 import { CLOSED_TO_ANONYMOUS, DENIED, RESTRICTED } from "../effects.ts";
-import { decide } from "../explain.ts";
 import type { Decision } from "../hops/follow.ts";
 import type { Model } from "../model.ts";
 import type { Query } from "../query.ts";
-import type { Target } from "../reach/targets.ts";
+import { judgeExample, type Target } from "../reach/targets.ts";
 import { TooComplex } from "../solver/automaton.ts";
 import { and, type Formula, not, or } from "../solver/formula.ts";
 import { type LabelledFormulas, search } from "../solver/search.ts";
@@ -65,8 +64,7 @@ export function findBreach(
     search(
       { before: new Map(), after, onlyHttp: Boolean(target.ingress), isDone: () => best?.isCertain === true },
       ({ values }) => {
-        const example = target.toQuery(values);
-        const decision = decide(model, example);
+        const { example, decision } = judgeExample(model, target, values);
         const { verdict } = decision;
         const isCertain = isBreach(decision);
         // Whatever the example's verdict, the formula has not ruled out its region.

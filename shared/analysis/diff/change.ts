@@ -1,19 +1,58 @@
 /** What a comparison finds, before and after it is put into words. */
-import type { UnknownCode, Verdict } from "../hops/hop.ts";
+import type { Verdict } from "../hops/hop.ts";
 import type { Query } from "../query.ts";
 import type { Found } from "../solver/search.ts";
 import type { Subject } from "./subject.ts";
 
 export type Direction = "widened" | "unjudged" | "narrowed";
 
-/** docs/explain.md lists these, and users may depend on them. */
-export const SEARCH_CODES = [
-  "other-backend",
-  "other-authorizer-rules",
-  "credentials-dropped",
-  "not-searched",
-  "search-given-up",
-] as const;
+/**
+ * The codes of the lines that cannot be judged, each with the checks and unknown outcomes that have its cause. Only the
+ * codes reach a report. docs/explain.md lists them, and users may depend on them.
+ */
+export const UNJUDGED_CODES = {
+  "authentication-changed": [
+    "other-authorizer-rules",
+    "credentials-dropped",
+    "credentials-secret",
+    "own-auth-config",
+    "response-to-backend",
+    "token-keys",
+    "client-check",
+  ],
+  "other-backend": ["other-backend", "service-target", "request-mirror"],
+  "network-exposure": ["network-exposure", "new-ingress"],
+  "workload-identity": ["workload-identity", "new-caller", "namespace-labels", "unmodelled-workload"],
+  "missing-object": [
+    "missing-gateway",
+    "missing-service",
+    "missing-target",
+    "missing-pods",
+    "reference-grant",
+    "route-without-host",
+    "gateway-without-routes",
+    "unknown-gateway-class",
+    "unrendered-source",
+  ],
+  "not-modelled": [
+    "unmodelled-kind",
+    "mesh-config",
+    "listener-not-http",
+    "foreign-gateway",
+    "istio-revision",
+    "unreadable-object",
+  ],
+  "unknown-condition": ["unknown-condition", "several-ways"],
+  "not-searched": ["not-searched", "search-given-up"],
+} as const;
+
+/** What keeps a change from being judged. */
+export type Doubt = (typeof UNJUDGED_CODES)[keyof typeof UNJUDGED_CODES][number];
+
+export function findUnjudgedCode(doubt: Doubt): string {
+  const found = Object.entries(UNJUDGED_CODES).find(([, doubts]) => doubts.some((each) => each === doubt));
+  return found?.[0] ?? doubt;
+}
 
 /** The codes of the lines whose direction is known. docs/review.md lists them. */
 export const VERDICT_CODES = [
@@ -26,8 +65,6 @@ export const VERDICT_CODES = [
   "may-be-refused",
 ] as const;
 
-export type UnjudgedCode = UnknownCode | (typeof SEARCH_CODES)[number];
-
 /** How one request fares before and after. */
 export interface VerdictChange {
   direction: Direction;
@@ -36,7 +73,7 @@ export interface VerdictChange {
   /** Names the side on which an authorizer decides without asking for credentials, if only one side has an authorizer. */
   anonymous?: "before" | "after";
   /** Why the verdict on one side is `unknown`, or why the change cannot be judged. */
-  code?: UnjudgedCode;
+  doubt?: Doubt;
   reason?: string;
   /** For a change that cannot be judged, the labels of the effects that differ. They tell one such edit from another. */
   effects?: string[];

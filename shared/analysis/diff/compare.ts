@@ -3,11 +3,13 @@
  * one example of each kind on both sides. A table of checks adds the changes that no request can show.
  */
 import { DENIED } from "../effects.ts";
+import { judgeCompleted } from "../example.ts";
 import { decide } from "../explain.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import type { Model } from "../model.ts";
 import { TooComplex } from "../solver/automaton.ts";
-import { search } from "../solver/search.ts";
+import { type LabelledFormulas, type Region, search } from "../solver/search.ts";
+import { differs } from "../solver/split.ts";
 import { listUnmodelledChanges } from "../unmodelled/checks.ts";
 import type { AccessChange, Direction, Finding } from "./change.ts";
 import { listDestinationSubjects } from "./destinations.ts";
@@ -43,16 +45,17 @@ export function compareModels(before: Model, after: Model): Report {
       const summary = `requests to ${subject.name}: the search was given up, since ${error.message}`;
       // Nothing narrower is known of the change than all of its edits.
       const fingerprint = takeFingerprint("search-given-up", subject.name, changes.map(identifyEdit));
-      givenUp.push({ direction: "unjudged", code: "search-given-up", fingerprint, summary, affects: [subject.name] });
+      givenUp.push({ direction: "unjudged", code: "not-searched", fingerprint, summary, affects: [subject.name] });
       return [];
     }
   });
 
-  const searched = withOtherPorts(writeLines(dropRepeats(findings, unmodelled)), before, after);
+  const doubts = unmodelled.map(({ doubt }) => doubt);
+  const searched = withOtherPorts(writeLines(dropRepeats(findings, doubts)), before, after);
   const rank = ({ direction }: AccessChange) => DIRECTIONS.indexOf(direction);
   return {
     objects: [...objects.filter(({ source }) => !source), ...objects.filter(({ source }) => source)],
-    access: [...searched, ...compareLimits(before, after), ...givenUp, ...unmodelled]
+    access: [...searched, ...compareLimits(before, after), ...givenUp, ...unmodelled.map(({ line }) => line)]
       .map(createLocator(changes, before, after))
       .sort((a, b) => rank(a) - rank(b)),
   };
@@ -66,20 +69,47 @@ export function listSubjects(before: Model, after: Model): Subject[] {
   return [...listDestinationSubjects([before, after]), ...listIngressSubjects(before, after)];
 }
 
+/** Marks the labels of a subject's `usual` requests, which are searched beside its own. */
+const USUAL = "usual ";
+
 export function compareSubject(subject: Subject, before: Model, after: Model): Finding[] {
+  const { usual } = subject;
+  const withUsual = (side: "before" | "after"): LabelledFormulas =>
+    usual
+      ? new Map([...subject[side], ...[...usual[side]].map(([label, formula]) => [USUAL + label, formula] as const)])
+      : subject[side];
   const problem = {
-    before: subject.before,
-    after: subject.after,
+    before: withUsual("before"),
+    after: withUsual("after"),
     onlyHttp: !subject.destination,
     overridingLabel: DENIED,
   };
-  const found = search(problem, (region) => {
-    const request = subject.toQuery(region.values);
-    const earlierRequest = subject.toEarlierQuery?.(region.values);
-    const change = classifyChange(decide(before, earlierRequest ?? request), decide(after, request), region);
+
+  function judge({ toQuery, toEarlierQuery, destination, omitsNarrowings }: Subject, region: Region) {
+    const { request, earlierRequest, decisions } = judgeCompleted((complete) => {
+      const request = complete(toQuery(region.values));
+      const earlierRequest = toEarlierQuery && complete(toEarlierQuery(region.values));
+      const decisions = [decide(before, earlierRequest ?? request), decide(after, request)] as const;
+      return { request, earlierRequest, decisions };
+    });
+    const change = classifyChange(...decisions, region);
     // Nobody loses access to a workload that did not exist.
-    if (change?.direction === "narrowed" && subject.destination?.isNew) return undefined;
+    if (change?.direction === "narrowed" && (destination?.isNew || omitsNarrowings)) return undefined;
     return change && { ...change, request, earlierRequest, kind: JSON.stringify(change) };
-  });
+  }
+
+  /** Another way to a destination is news only where the usual way does not tell the same. */
+  function judgeBeside(other: Subject, { values, remaining }: Region) {
+    const own = remaining.filter(({ label }) => !label.startsWith(USUAL));
+    const change = own.some(differs) ? judge(subject, { values, remaining: own }) : undefined;
+    if (!change) return undefined;
+    const ofOther = remaining.flatMap((pair) =>
+      own.includes(pair) ? [] : { ...pair, label: pair.label.slice(USUAL.length) },
+    );
+    const told = ofOther.some(differs) ? judge(other, { values, remaining: ofOther }) : undefined;
+    return told?.direction === change.direction && told.after === change.after ? undefined : change;
+  }
+
+  const found = search(problem, (region) => (usual ? judgeBeside(usual, region) : judge(subject, region)));
   return found.map((each) => ({ ...each, subject }));
 }

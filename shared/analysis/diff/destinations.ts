@@ -21,7 +21,8 @@ import { type Destination, type MeshQuery, parseName } from "../query.ts";
 import type { Values } from "../solver/search.ts";
 import { changesAccount, type Predecessors, pairWorkloads } from "../workload-history.ts";
 import { accountOf, describePods, readPodTemplate, type Workload } from "../workloads.ts";
-import { listOtherDestinations, type NamedDestination } from "./other-destinations.ts";
+import { createAddressTest, listReroutedServices } from "./callers-side.ts";
+import { byPodAddress, listOtherDestinations, type NamedDestination } from "./other-destinations.ts";
 import { type DestinationFacts, type Subject, toHeaders, toPathAndQuery } from "./subject.ts";
 
 type Sides = readonly [before: Model, after: Model];
@@ -38,35 +39,43 @@ export function listDestinationSubjects(sides: Sides): Subject[] {
   ).sort();
   const pairs = pairWorkloads(...sides);
   const predecessors = new Map(pairs.map(({ earlier, later }) => [later, earlier]));
-  const pods = [
+  const pods: Candidate[] = [
     ...accounts.flatMap((account) => (isDeleted(sides, account) ? [] : splitAccount(sides, account, predecessors))),
     ...pairs.filter(changesAccount).map(({ earlier, later }) => followWorkload(later, earlier)),
     ...listUnseenPods(sides, new Set(accounts)),
   ];
-  const candidates: Candidate[] = [...pods, ...listOtherDestinations(sides, pods)];
+  const candidates: Candidate[] = [...pods, ...listOtherDestinations(sides, pods), ...listReroutedServices(...sides)];
+  const byName = new Map(candidates.map((each) => [each.name, each]));
   const [{ mesh: earlier }, { mesh: later }] = sides;
   const trustDomain = earlier.trustDomain === later.trustDomain ? later.trustDomain : undefined;
   const compiler = new EffectCompiler({ onlyHttp: false });
-  return [...new Map(candidates.map((each) => [each.name, each])).values()].flatMap(
-    ({ name, formerly, ...destination }) => {
-      const earlierDestination = { ...destination, ...formerly };
-      const before = compiler.compile(destinationHops(sides[0], earlierDestination));
-      const after = compiler.compile(destinationHops(sides[1], destination));
-      if (areSame(before, after)) return [];
-      const usualPort = findWorkloads(sides[1], destination)[0]?.ports[0]?.containerPort ?? 80;
-      const toQuery = (values: Values) => toMeshQuery(values, destination, usualPort, trustDomain);
-      const toEarlierQuery =
-        formerly && ((values: Values) => toMeshQuery(values, earlierDestination, usualPort, trustDomain));
-      return {
-        name,
-        before,
-        after,
-        toQuery,
-        toEarlierQuery,
-        destination: gatherFacts(sides, earlierDestination, destination),
-      };
-    },
-  );
+
+  function toSubject({ name, formerly, ...destination }: Candidate): Subject | undefined {
+    const earlierDestination = { ...destination, ...formerly };
+    const before = compiler.compile(destinationHops(sides[0], earlierDestination));
+    const after = compiler.compile(destinationHops(sides[1], destination));
+    if (areSame(before, after)) return undefined;
+    const usualPort = findWorkloads(sides[1], destination)[0]?.ports[0]?.containerPort ?? 80;
+    return {
+      name,
+      before,
+      after,
+      toQuery: (values) => toMeshQuery(values, destination, usualPort, trustDomain),
+      toEarlierQuery: formerly && ((values) => toMeshQuery(values, earlierDestination, usualPort, trustDomain)),
+      destination: gatherFacts(sides, earlierDestination, destination),
+    };
+  }
+  const subjects = new Map([...byName].map(([name, candidate]) => [name, toSubject(candidate)]));
+
+  const needsAddressSearch = createAddressTest(...sides);
+  const byAddress = [...new Map(pods.map((each) => [each.name, each])).values()].flatMap((pod) => {
+    const direct = byPodAddress(pod);
+    if (byName.has(direct.name) || !needsAddressSearch({ ...pod, ...pod.formerly }, pod)) return [];
+    const [subject, usual] = [toSubject(direct), subjects.get(pod.name)];
+    const isRepeat = subject && usual && areSame(subject.before, usual.before) && areSame(subject.after, usual.after);
+    return subject && !isRepeat ? { ...subject, usual, omitsNarrowings: true } : [];
+  });
+  return [...[...subjects.values()].filter((each) => each !== undefined), ...byAddress];
 }
 
 const listSelectors = perModel((model) => listLayers(model).flatMap((layer) => layer.selectors?.(model) ?? []));

@@ -58,7 +58,7 @@ export function compareLimits(before: Model, after: Model): AccessChange[] {
     if (!(error instanceof TooComplex)) throw error;
     const summary = `rate limits: the search was given up, since ${error.message}`;
     const fingerprint = takeFingerprint("search-given-up", limits[1].map(identify));
-    return [{ direction: "unjudged", code: "search-given-up", fingerprint, summary, affects: [] }];
+    return [{ direction: "unjudged", code: "not-searched", fingerprint, summary, affects: [] }];
   }
 }
 

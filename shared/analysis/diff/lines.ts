@@ -2,7 +2,7 @@
 import { compareText } from "../../cluster/object.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
 import { takeFingerprint } from "../fingerprint.ts";
-import type { AccessChange, Finding, UnjudgedCode, VERDICT_CODES } from "./change.ts";
+import { type AccessChange, type Finding, findUnjudgedCode, type VERDICT_CODES } from "./change.ts";
 import { bypassesRouter, findGateway, findOddSpelling, listHosts, withoutHost } from "./repeats.ts";
 import { describeMeshChange, describeUrlChange, list } from "./wording.ts";
 
@@ -35,7 +35,9 @@ function writeLine(
   const [first] = findings;
   if (!first) return [];
   const { direction, request, earlierRequest, before, after } = first.result;
-  const code = chooseCode(first);
+  const { doubt = "unknown-condition" } = first.result;
+  const isJudged = direction !== "unjudged";
+  const cause = isJudged ? chooseCode(first) : doubt;
   // The summary cuts long lists short, so the fingerprint is taken from the sets themselves.
   const requests = findings.map(({ subject, valueSets, result }) =>
     JSON.stringify([subject.name, [...valueSets].sort(), result.before, result.after, result.effects]),
@@ -43,8 +45,8 @@ function writeLine(
   return [
     {
       direction,
-      code,
-      fingerprint: takeFingerprint(code, unique(requests).sort()),
+      code: isJudged ? cause : findUnjudgedCode(doubt),
+      fingerprint: takeFingerprint(cause, unique(requests).sort()),
       summary: summarize(first),
       affects,
       example: { request, ...(earlierRequest && { earlierRequest }), before, after },
@@ -52,9 +54,8 @@ function writeLine(
   ];
 }
 
-function chooseCode(finding: Finding): UnjudgedCode | (typeof VERDICT_CODES)[number] {
-  const { direction, code = "unknown-condition", before, after } = finding.result;
-  if (direction === "unjudged") return code;
+function chooseCode(finding: Finding): (typeof VERDICT_CODES)[number] {
+  const { direction, before, after } = finding.result;
   if (isFromDefaultChange(finding)) return direction === "widened" ? "workload-opened" : "workload-closed";
   if (direction === "widened") return before === "deny" ? "access-granted" : "authentication-removed";
   if (after === "unknown") return "may-be-refused";

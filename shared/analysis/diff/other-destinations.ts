@@ -13,6 +13,10 @@ import { findServiceWaypoint } from "../waypoints.ts";
 
 export type NamedDestination = Destination & { name: string };
 
+export function byPodAddress<Pods extends NamedDestination>(pods: Pods): Pods {
+  return { ...pods, direct: true, name: `${pods.name} (by pod address)` };
+}
+
 export function listOtherDestinations(sides: readonly Model[], pods: readonly NamedDestination[]): NamedDestination[] {
   const policies = sides.flatMap(listIsolations);
   const onSomePod = (destination: Destination, test: Parameters<typeof isSomePod>[2]) =>
@@ -24,9 +28,7 @@ export function listOtherDestinations(sides: readonly Model[], pods: readonly Na
   );
 
   // A caller can pass a Service's waypoint by, by calling a pod's own address.
-  const direct = (hasWaypoints ? pods : [])
-    .filter((each) => onSomePod(each, isBehindWaypoint))
-    .map((each) => ({ ...each, direct: true, name: `${each.name} (by pod address)` }));
+  const direct = (hasWaypoints ? pods : []).filter((each) => onSomePod(each, isBehindWaypoint)).map(byPodAddress);
   const addresses = listAddresses(policies);
   const overOtherProtocols = listNamedProtocols(policies).flatMap((protocol) => {
     const namespaces = new Set(
@@ -57,10 +59,7 @@ function isSomePod(
   return findWorkloads(model, destination).some((pod) => test(model, pod));
 }
 
-/**
- * A waypoint's routes can take a request to pods that admit only the waypoint. A sidecar's cannot open anything, since
- * the caller could send the rewritten request itself.
- */
+/** A waypoint's routes can take a request to pods that admit only the waypoint. */
 function listWaypointServices(model: Model): NamedDestination[] {
   return model.ofKind(Service).flatMap((service) => {
     const name = qualifiedName(service.metadata);

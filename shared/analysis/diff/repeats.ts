@@ -6,7 +6,7 @@
 import { withoutPort } from "../../mesh/authorino/host-lookup.ts";
 import { parseUrl, type Query } from "../query.ts";
 import { isRawTcp, type ValueSets } from "../solver/value-sets.ts";
-import type { AccessChange, Finding } from "./change.ts";
+import type { Doubt, Finding } from "./change.ts";
 import { describeUrlChange } from "./wording.ts";
 
 /** A finding is dropped if it needs some statements, and other findings make them all. */
@@ -80,23 +80,17 @@ function stateUrlChange(finding: Finding): string[] {
 }
 
 /** A host that nothing known serves is `unknown` while some object may serve it. That object has a line of its own. */
-function besideUnfollowedObjects(unmodelled: readonly AccessChange[]): RepeatRule {
-  const codes = unmodelled.map(({ code }) => code);
+function besideUnfollowedObjects(doubts: readonly Doubt[]): RepeatRule {
   return {
-    makes: () => codes,
-    needs: ({ result: { before, after, code } }) =>
-      code && (before === "deny" || after === "deny" || before === after) ? [code] : [],
+    makes: () => [...doubts],
+    needs: ({ result: { before, after, doubt } }) =>
+      doubt && (before === "deny" || after === "deny" || before === after) ? [doubt] : [],
   };
 }
 
-export function dropRepeats(findings: readonly Finding[], unmodelled: readonly AccessChange[] = []): Finding[] {
-  const rules = [
-    oddSpellings,
-    rawTcpBesideRoute,
-    routePodsBesideUrl,
-    namedGateways,
-    besideUnfollowedObjects(unmodelled),
-  ];
+/** `doubts` are those of the lines about objects. */
+export function dropRepeats(findings: readonly Finding[], doubts: readonly Doubt[] = []): Finding[] {
+  const rules = [oddSpellings, rawTcpBesideRoute, routePodsBesideUrl, namedGateways, besideUnfollowedObjects(doubts)];
   return rules.reduce(
     (kept, { makes, needs }) => {
       const needed = kept.map(needs);

@@ -13,6 +13,10 @@ export interface Subject {
   after: LabelledFormulas;
   /** This is absent for requests from outside. */
   destination?: DestinationFacts;
+  /** The usual way to the same destination, if this is another way that mostly fares alike. */
+  usual?: Subject;
+  /** Nobody is meant to take this way, so it is no news when it closes. */
+  omitsNarrowings?: boolean;
   /** Makes a whole request of the values that the search has chosen. */
   toQuery(values: Values): Query;
   /** The same request on the old side, if the destination has been renamed. */

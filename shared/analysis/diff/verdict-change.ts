@@ -6,7 +6,7 @@ import type { Region } from "../solver/search.ts";
 import { differs } from "../solver/split.ts";
 import { listNewEndpoints } from "../workload-history.ts";
 import type { Backend } from "../workloads.ts";
-import type { Direction, UnjudgedCode, VerdictChange } from "./change.ts";
+import type { Direction, Doubt, VerdictChange } from "./change.ts";
 import { mayOpen } from "./tightening.ts";
 
 /** `unknown` may be anything from `deny` to `allow`. So only `allow` is surely no narrower than it, and `deny` no wider. */
@@ -16,12 +16,12 @@ export function classifyChange(earlier: Decision, later: Decision, { remaining }
   const anonymous = isAnonymous(earlier) ? "before" : isAnonymous(later) ? "after" : undefined;
   const uncertain = after === "unknown" ? later : earlier;
   const unknownCode = uncertain.uncertainties[0]?.code;
-  const change = (direction: Direction): VerdictChange => ({ direction, before, after, anonymous, code: unknownCode });
-  const unjudged = (code: UnjudgedCode | undefined, reason: string): VerdictChange => ({
+  const change = (direction: Direction): VerdictChange => ({ direction, before, after, anonymous, doubt: unknownCode });
+  const unjudged = (doubt: Doubt | undefined, reason: string): VerdictChange => ({
     direction: "unjudged",
     before,
     after,
-    code,
+    doubt,
     reason,
     effects: remaining.flatMap((pair) => (differs(pair) ? pair.label : [])).sort(),
   });

@@ -114,7 +114,7 @@ export function backendHop(model: Model, backend: Backend, caller: CallerMode): 
         always({ next: deny(`the subset ${subset} of Service ${service} has no pods, so the proxy answers 503`) }),
       ];
     const ports = groupBy(listEndpoints({ ...backend, workloads: chosen }), (each) => each.port);
-    const cases = [...ports.values()].map((endpoints) => toPort(model, backend, endpoints, caller, choice?.tls));
+    const cases = [...ports.values()].map((endpoints) => toPort(model, backend, endpoints, caller, choice));
     const lacksRule = subset !== undefined && !choice;
     return [...(lacksRule ? [withoutSubset(model, service, subset)] : []), anyOneOf("the port that gets it", cases)];
   };
@@ -139,11 +139,12 @@ function withLabels(model: Model, workload: Workload, labels: Workload["labels"]
 
 function toPort(
   model: Model,
-  { service, rewritten }: Backend,
+  { service, rewrite, rewritten }: Backend,
   endpoints: readonly Endpoint[],
   caller: CallerMode,
-  tls?: TlsMode,
+  choice?: RuleChoice,
 ): Case {
+  const tls = choice?.tls;
   const port = endpoints[0]?.port;
   const changes: FactChanges = {
     ...rewritten,
@@ -155,8 +156,12 @@ function toPort(
     endpoints.map(({ workload }) => workload),
     (workload) => arrive(workload).signature,
   );
+  const listPods = () =>
+    endpoints.map(({ workload: { object, labels } }) => (object ? describeObject(object) : labels));
   return {
     when: true,
+    // A comparison of the pods alone sends every request with the TLS mode of their Service, and never with a subset's.
+    identifyArrival: choice?.isSubsetTls ? undefined : () => JSON.stringify([service, listPods(), port, tls, rewrite]),
     steps: () => [{ stage: "backend", text: `Service ${service}${port ? `, pod port ${port}` : ""}` }],
     next: [changing(changes), toOneOf("the pod that gets it", alike.values(), (workload) => arrive(workload).hops)],
   };

@@ -12,13 +12,14 @@ export function recordRoute(route: KubeObject, { backends }: Forwarding): Hop {
 const isKnown = ({ workloads, refusal }: Backend) => workloads.length > 0 || refusal !== undefined;
 
 /** A backend whose pods are not known has no say, and gets a note. Without `hopsTo`, no backend has one. */
-export function forwardHops({ backends, answer }: Forwarding, hopsTo?: (backend: Backend) => readonly Hop[]): Hop[] {
+export function forwardHops(forwarding: Forwarding, hopsTo?: (backend: Backend) => readonly Hop[]): Hop[] {
+  const { backends, answer } = forwarding;
   if (answer) return [always({ next: deny(`the route answers with ${answer}, and forwards nothing`) })];
   const notes = () =>
     backends
       .filter((each) => !isKnown(each))
       .map(({ service }) => `The pods of Service ${service} are not known, so their own policies are left out.`);
-  const assumes = () => backends.flatMap(({ assumption }) => assumption ?? []);
+  const assumes = () => [forwarding, ...backends].flatMap(({ assumption }) => assumption ?? []);
   const toCase = (backend: Backend): Case => ({
     when: true,
     next: backend.refusal ? deny(backend.refusal) : isKnown(backend) ? hopsTo?.(backend) : undefined,

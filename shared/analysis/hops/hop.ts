@@ -38,6 +38,8 @@ export interface Case {
   readonly next?: Outcome | readonly Hop[];
   /** What the later hops of the same list see in place of the request's own fields. `next` still sees those. */
   readonly changes?: FactChanges;
+  /** Names the pods and the request that `next` judges, if a comparison of those pods alone covers all that it does. */
+  readonly identifyArrival?: () => string;
   /** The objects and rules that are responsible, as `explain` shows them. */
   readonly steps?: (facts: Facts) => TraceStep[];
   readonly notes?: (facts: Facts) => string[];
@@ -71,19 +73,15 @@ export interface Check {
   readonly when?: Predicate;
 }
 
-/** docs/explain.md lists these, and users may depend on them. */
-export const UNKNOWN_CODES = [
-  "unknown-condition",
-  "several-ways",
-  "client-check",
-  "foreign-gateway",
-  "missing-pods",
-  "missing-gateway",
-  "unmodelled-kind",
-  "unreadable-object",
-] as const;
-
-export type UnknownCode = (typeof UNKNOWN_CODES)[number];
+export type UnknownCode =
+  | "unknown-condition"
+  | "several-ways"
+  | "client-check"
+  | "foreign-gateway"
+  | "missing-pods"
+  | "missing-gateway"
+  | "unmodelled-kind"
+  | "unreadable-object";
 
 export interface TraceStep {
   /** A word or two, such as `route` or `auth config`. */

@@ -20,6 +20,7 @@ import type { Workload } from "../workloads.ts";
 import { assumptionLayer } from "./assumptions.ts";
 import { authorinoByHost, authorinoByKey } from "./authorino.ts";
 import { authorizationHops, type FindAuthorizer } from "./authorization.ts";
+import { dryRunLayer } from "./dry-runs.ts";
 import { gatewayLimitLayer } from "./gateway-limits.ts";
 import { allow, always, type Case, changing, deny, firstMatch, type Hop } from "./hop.ts";
 import { networkLayer } from "./network.ts";
@@ -219,6 +220,7 @@ const LAYERS: readonly Layer[] = [
   rateLimitLayer("preauth"),
   gatewayLimitLayer({ isAfterAuth: false }),
   authorization,
+  dryRunLayer,
   rateLimitLayer("postauth"),
   gatewayLimitLayer({ isAfterAuth: true }),
 ];

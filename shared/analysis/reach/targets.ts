@@ -8,12 +8,14 @@ import { all, match, type Predicate } from "../../mesh/predicate/predicate.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
 import { listSelectedAccounts, listUnseenPods, toMeshQuery } from "../diff/destinations.ts";
 import { describeIngress, type Ingress, listIngresses } from "../diff/ingress.ts";
-import { listOtherDestinations, type NamedDestination } from "../diff/other-destinations.ts";
+import { byPodAddress, listOtherDestinations, type NamedDestination } from "../diff/other-destinations.ts";
 import { toUrlQuery } from "../diff/subject.ts";
 import { EffectCompiler } from "../effects.ts";
-import { findCallers, listStrangerFacts } from "../explain.ts";
+import { judgeCompleted } from "../example.ts";
+import { decide, findCallers, listStrangerFacts } from "../explain.ts";
 import { countMostTrustedProxies } from "../gateway-proxies.ts";
 import { callerFacts } from "../hops/callers.ts";
+import type { Decision } from "../hops/follow.ts";
 import { ingressHops } from "../hops/ingress.ts";
 import { destinationHops, findWorkloads, groupAlike, isBehindWaypoint } from "../hops/pods.ts";
 import { type Model, perModel } from "../model.ts";
@@ -33,6 +35,8 @@ export interface Target {
   translate(predicate: Predicate): Formula;
   /** Makes a whole request of the values that the search has chosen. */
   toQuery(values: Values): Query;
+  /** The sender's address is known, and so is not the example's to choose. */
+  hasAddress?: boolean;
 }
 
 /** One known sender. Where there is none, the solver varies the sender too. */
@@ -98,7 +102,18 @@ export function targetDestination(
       ...toMeshQuery(values, destination, usualPort, model.mesh.trustDomain),
       ...(caller && { from: caller.from }),
     }),
+    hasAddress: caller?.facts["source ip"] !== undefined,
   };
+}
+
+/** Gives one request of those that the search has found, and what `explain` says of it. */
+export function judgeExample(model: Model, target: Target, values: Values): { example: Query; decision: Decision } {
+  const request = target.toQuery(values);
+  const { example, decisions } = judgeCompleted((complete) => {
+    const example = { ...complete(request), ...(target.hasAddress && { sourceIp: request.sourceIp }) };
+    return { example, decisions: [decide(model, example)] as const };
+  });
+  return { example, decision: decisions[0] };
 }
 
 export function targetIngress(model: Model, ingress: Ingress, assumed: FactChanges = {}): Target {
@@ -161,9 +176,7 @@ export function listWaysTo(model: Model, to: string): NamedDestination[] {
     return [
       destination,
       // A caller can pass a Service's waypoint by, by calling a pod's own address.
-      ...(workloads.some((each) => isBehindWaypoint(model, each))
-        ? [{ ...destination, direct: true, name: `${name} (by pod address)` }]
-        : []),
+      ...(workloads.some((each) => isBehindWaypoint(model, each)) ? [byPodAddress(destination)] : []),
       ...(["UDP", "SCTP"] as const)
         .filter((protocol) => protocols.includes(protocol))
         .map((protocol) => ({ ...destination, protocol, name: `${name} (over ${protocol})` })),

@@ -8,19 +8,20 @@ import type { Field } from "../../mesh/predicate/fields.ts";
 import type { Predicate } from "../../mesh/predicate/predicate.ts";
 import type { Origin } from "../../offline/input-error.ts";
 import { unique } from "../../runtime/collections.ts";
+import { listServicePorts } from "../backends.ts";
 import { findOddSpelling } from "../diff/repeats.ts";
 import { CLOSED_TO_ANONYMOUS, DENIED, GRANTED, isForwardLabel, RESTRICTED } from "../effects.ts";
-import { decide } from "../explain.ts";
 import type { Decision } from "../hops/follow.ts";
 import { findWorkloads } from "../hops/pods.ts";
 import { type Model, perModel } from "../model.ts";
-import { OUTSIDE, type Query } from "../query.ts";
+import { type Destination, OUTSIDE, type Query } from "../query.ts";
 import { TooComplex } from "../solver/automaton.ts";
 import { and, dependsOnRequest, type Formula, not, or } from "../solver/formula.ts";
 import { type LabelledFormulas, type Region, search } from "../solver/search.ts";
 import type { ValueSet, ValueSets } from "../solver/value-sets.ts";
 import {
   type Caller,
+  judgeExample,
   listAllDestinations,
   listCallers,
   listWaysIn,
@@ -58,6 +59,8 @@ export interface Access {
   services: string[];
   /** Why the verdict is `unknown`, or why no policy has a say. */
   reason?: string;
+  /** No container and no Service of the destination declares any of the entry's ports, so probably nothing listens there. */
+  undeclaredPorts?: true;
   /** `explain` lets this request through. It is absent where the search was given up. */
   example?: Query;
 }
@@ -69,9 +72,12 @@ export function whoCan(model: Model, { to, url, from }: ReachQuery = {}): Access
   }
   const callers: (Caller | undefined)[] = from === undefined ? [undefined] : listCallers(model, from);
   const destinations = to === undefined ? listAllDestinations(model) : listWaysTo(model, to);
-  const inCluster = destinations.flatMap((destination) =>
-    callers.flatMap((caller) => listAccess(model, targetDestination(model, destination, caller), caller?.from)),
-  );
+  const inCluster = destinations.flatMap((destination) => {
+    const entries = callers.flatMap((caller) =>
+      listAccess(model, targetDestination(model, destination, caller), caller?.from),
+    );
+    return markUndeclaredPorts(entries, listDeclaredPorts(model, destination));
+  });
   if (from !== undefined && from !== OUTSIDE) return inCluster;
 
   const fromOutside = listAccessFromOutside(model);
@@ -81,6 +87,35 @@ export function whoCan(model: Model, { to, url, from }: ReachQuery = {}): Access
     to === `Service/${service}` ||
     findWorkloads(model, { to: `Service/${service}` }).some(({ object }) => object && pods.has(object));
   return [...fromOutside.filter(({ services }) => services.some(leadsThere)), ...inCluster];
+}
+
+/** The result is empty where the pods' ports are not known, and for a Service, which refuses all ports but its own. */
+function listDeclaredPorts(model: Model, destination: Destination): number[] {
+  const { to, protocol = "TCP" } = destination;
+  const byPod = (to.startsWith("Service/") ? [] : findWorkloads(model, destination)).map((pod) => [
+    ...pod.ports.flatMap((port) => ((port.protocol ?? "TCP") === protocol ? port.containerPort : [])),
+    ...(protocol === "TCP" ? listServicePorts(model, pod).flatMap(({ podPort }) => podPort ?? []) : []),
+  ]);
+  return byPod.every(({ length }) => length > 0) ? byPod.flat() : [];
+}
+
+/** A program can listen on a port that nothing declares, so such entries are kept. They come last. */
+function markUndeclaredPorts(entries: readonly Access[], declared: readonly number[]): Access[] {
+  const mayInclude = (name: string, port: number) => {
+    const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(name) ?? [];
+    return first === undefined ? undefined : Number(first) <= port && port <= Number(last);
+  };
+  const coversDeclared = ({ requests: { port: ports } }: Access) =>
+    declared.some(
+      (port) =>
+        (ports?.only?.some((name) => mayInclude(name, port) ?? true) ?? true) &&
+        (ports?.only?.includes(String(port)) || !ports?.except.some((name) => mayInclude(name, port))),
+    );
+  const undeclared = declared.length > 0 ? entries.filter((entry) => !coversDeclared(entry)) : [];
+  return [
+    ...entries.filter((entry) => !undeclared.includes(entry)),
+    ...undeclared.map((entry) => ({ ...entry, undeclaredPorts: true as const })),
+  ];
 }
 
 /** Lists the requests that get in through a gateway or a router. */
@@ -112,8 +147,8 @@ function listAccess(model: Model, target: Target, from?: string, selection: Pred
   try {
     const found = listParts(target, target.translate(selection)).flatMap((after) =>
       search({ ...options, after }, (region) => {
-        const example = target.toQuery(region.values);
-        const outcome = describeOutcome(model, decide(model, example), region);
+        const { example, decision } = judgeExample(model, target, region.values);
+        const outcome = describeOutcome(model, decision, region);
         return outcome && { outcome, example, kind: JSON.stringify(outcome) };
       }),
     );

@@ -1,7 +1,7 @@
 /**
  * Some changes bear on access in ways that no request of the search can show: a new EnvoyFilter, say, or a Service
- * that becomes a LoadBalancer. Each kind is one check in these tables. Its code is listed in docs/explain.md, and must
- * not change, because users depend on it.
+ * that becomes a LoadBalancer. Each kind is one check in these tables. A check's name goes into its lines' fingerprints,
+ * which users store, so it must not change.
  */
 
 import * as z from "zod";
@@ -22,7 +22,7 @@ import { equalJson } from "../../patch/json.ts";
 import type { LocalReference } from "../../reconcile/reconciler.ts";
 import { groupBy } from "../../runtime/collections.ts";
 import { backendsOfRoute } from "../backends.ts";
-import type { AccessChange } from "../diff/change.ts";
+import { type AccessChange, type Doubt, findUnjudgedCode } from "../diff/change.ts";
 import { identifyEdit } from "../diff/objects.ts";
 import { list } from "../diff/wording.ts";
 import { takeFingerprint } from "../fingerprint.ts";
@@ -68,7 +68,7 @@ interface Versions {
 type ObjectCheck = (versions: Versions, comparison: Comparison) => string | undefined | false;
 
 /** Each changed object is reported by the first of these that finds something. */
-const OBJECT_CHECKS: Readonly<Record<string, ObjectCheck>> = {
+const OBJECT_CHECKS: Readonly<Partial<Record<Doubt, ObjectCheck>>> = {
   "unmodelled-kind": onEitherSide(
     (object, model) => isUnmodelled(model, object) && "this kind bears on access, and is not modelled in full",
   ),
@@ -115,7 +115,9 @@ const OBJECT_CHECKS: Readonly<Record<string, ObjectCheck>> = {
 };
 
 /** These look at both configurations as a whole, since the object at fault may itself be unchanged, or be renamed. */
-const CONFIGURATION_CHECKS: Readonly<Record<string, (comparison: Comparison) => { name: string; reason: string }[]>> = {
+const CONFIGURATION_CHECKS: Readonly<
+  Partial<Record<Doubt, (comparison: Comparison) => { name: string; reason: string }[]>>
+> = {
   "workload-identity": ({ workloadPairs, relabelling }) =>
     workloadPairs.flatMap((pair) => {
       const reason = relabelling.onWorkload(pair);
@@ -127,9 +129,13 @@ const CONFIGURATION_CHECKS: Readonly<Record<string, (comparison: Comparison) => 
   "new-ingress": ({ before, after }) => findNewIngress(before, after),
 };
 
-export const UNMODELLED_CODES = Object.keys({ ...OBJECT_CHECKS, ...CONFIGURATION_CHECKS });
+const listChecks = <Check>(table: Partial<Record<Doubt, Check>>) => Object.entries(table) as [Doubt, Check][];
 
-export function listUnmodelledChanges(changes: readonly ObjectChange[], before: Model, after: Model): AccessChange[] {
+export function listUnmodelledChanges(
+  changes: readonly ObjectChange[],
+  before: Model,
+  after: Model,
+): { doubt: Doubt; line: AccessChange }[] {
   if (changes.length === 0) return [];
   const workloadPairs = pairWorkloads(before, after);
   const comparison: Comparison = {
@@ -145,17 +151,18 @@ export function listUnmodelledChanges(changes: readonly ObjectChange[], before: 
   };
   const found = [
     ...withoutHarmless(changes).flatMap((change) => checkObject(change, comparison) ?? []),
-    ...Object.entries(CONFIGURATION_CHECKS).flatMap(([code, check]) =>
-      check(comparison).map((each) => ({ ...each, code })),
+    ...listChecks(CONFIGURATION_CHECKS).flatMap(([doubt, check]) =>
+      check(comparison).map((each) => ({ ...each, doubt })),
     ),
   ];
   const editByName = new Map(changes.map((change) => [describeObject(change.object), identifyEdit(change)]));
   return [...groupBy(found, ({ reason }) => reason)].map(([reason, alike]) => {
     const affects = alike.map(({ name }) => name);
-    const code = alike[0]?.code ?? "";
+    const doubt = alike[0]?.doubt ?? "unmodelled-kind";
     const edits = affects.map((name) => [name, editByName.get(name)]);
     const summary = `${list(affects)}: ${reason}`;
-    return { direction: "unjudged", code, fingerprint: takeFingerprint(code, edits), summary, affects };
+    const [code, fingerprint] = [findUnjudgedCode(doubt), takeFingerprint(doubt, edits)];
+    return { doubt, line: { direction: "unjudged", code, fingerprint, summary, affects } };
   });
 }
 
@@ -167,9 +174,9 @@ function checkObject(change: ObjectChange, comparison: Comparison) {
       : action === "deleted"
         ? { earlier: object }
         : { later: object };
-  for (const [code, check] of Object.entries(OBJECT_CHECKS)) {
+  for (const [doubt, check] of listChecks(OBJECT_CHECKS)) {
     const reason = check(versions, comparison);
-    if (reason) return { code, name: describeObject(object), reason };
+    if (reason) return { doubt, name: describeObject(object), reason };
   }
   return undefined;
 }

@@ -42,6 +42,8 @@ export interface RuleChoice {
   object: KubeObject;
   /** Without this, the proxy picks mutual TLS by itself. */
   tls?: TlsMode;
+  /** The subset has another TLS mode than its Service. */
+  isSubsetTls?: boolean;
   /** The labels of the subset's pods. This is absent if the rule lacks the subset. */
   labels?: Labels;
 }
@@ -107,5 +109,5 @@ function readRules(oldest: Rule, merged: readonly Rule[], { port, subset }: Serv
   const found = merged.flatMap(({ subsets }) => subsets ?? []).find(({ name }) => name === subset);
   const onPort = findForPort(found?.trafficPolicy);
   const tls = onPort ? onPort.tls?.mode : (found?.trafficPolicy?.tls?.mode ?? usual);
-  return { object, tls, labels: found && (found.labels ?? {}) };
+  return { object, tls, isSubsetTls: tls !== usual, labels: found && (found.labels ?? {}) };
 }

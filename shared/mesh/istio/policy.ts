@@ -33,13 +33,25 @@ export interface PlacedRule {
 const EVERY_REQUEST: Rule = { sources: [[]], operations: [[]], conditions: [], when: true };
 const TRUE_IN_GO = /^(?:1|t|T|true|True|TRUE)$/;
 
+const DRY_RUN = "istio.io/dry-run";
+const isDryRun = ({ metadata }: KubeObject) => TRUE_IN_GO.test(metadata.annotations?.[DRY_RUN] ?? "");
+
+/** Returns what an ALLOW or DENY policy that is a dry run would enforce without its annotation. */
+export function readDryRun(object: KubeObject, mesh: Mesh): Policy[] {
+  if (!isDryRun(object)) return [];
+  const enforced = { ...object, metadata: { ...object.metadata, annotations: {} } };
+  return readPolicy(enforced, mesh).flatMap((policy) =>
+    policy.action === "CUSTOM" || policy.unknownBecause ? [] : { ...policy, object },
+  );
+}
+
 /** Returns nothing for an object that only logs, and one policy for each action if its own action cannot be read. */
 export function readPolicy(object: KubeObject, mesh: Mesh, enforcer: Enforcer = "Envoy"): Policy[] {
   const spec = object.spec ?? {};
   const namespace = object.metadata.namespace ?? "default";
   const stated = actionSchema.safeParse(spec);
   const action = stated.data?.action ?? "ALLOW";
-  const dryRun = TRUE_IN_GO.test(object.metadata.annotations?.["istio.io/dry-run"] ?? "");
+  const dryRun = isDryRun(object);
   if (action === "AUDIT" || (dryRun && action !== "CUSTOM")) return [];
   // ztunnel cannot call an authorizer, so istiod does not send it the policy.
   if (enforcer === "ztunnel" && action === "CUSTOM") return [];

@@ -4,9 +4,9 @@ import { cached } from "../../runtime/collections.ts";
 import { compileRe2 } from "../re2.ts";
 import type { Facts } from "./fields.ts";
 import type { Pattern } from "./patterns.ts";
-import type { Any, Predicate } from "./predicate.ts";
+import type { Any, FieldCheck, FieldMatch, Predicate } from "./predicate.ts";
 import { indexPredicates, type PredicateIndex } from "./prefixes.ts";
-import { every, isUnknown, negate, some, type Truth, unknown } from "./truth.ts";
+import { every, negate, some, type Truth, unknown } from "./truth.ts";
 
 export function evaluate(predicate: Predicate, facts: Facts): Truth {
   if (typeof predicate === "boolean") return predicate;
@@ -22,10 +22,16 @@ export function evaluate(predicate: Predicate, facts: Facts): Truth {
     case "match":
     case "check": {
       const fact = facts(predicate.field);
-      if (fact === null || isUnknown(fact)) return fact ?? false;
-      return predicate.type === "match" ? matchesPattern(predicate.pattern, fact) : predicate.passes(fact);
+      if (typeof fact === "string") return testValue(predicate, fact);
+      if (fact === null || !("values" in fact)) return fact ?? false;
+      const asOneText = testValue(predicate, fact.values.join(","));
+      return asOneText === some(fact.values, (value) => testValue(predicate, value)) ? asOneText : fact;
     }
   }
+}
+
+function testValue(test: FieldMatch | FieldCheck, value: string): Truth {
+  return test.type === "match" ? matchesPattern(test.pattern, value) : test.passes(value);
 }
 
 /** Past this many alternatives, an index repays its cost. */

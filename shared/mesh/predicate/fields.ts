@@ -59,7 +59,15 @@ export type Field =
   | `metadata ${string}`;
 
 /** A field's value, `null` if the request has none, or the reason why it is not known. */
-export type Fact = string | null | Unknown;
+export type Fact = string | null | Unknown | RepeatedHeader;
+
+/**
+ * Envoy has matched a header's values as one text with commas, and in later versions one by one. So the outcome of a test
+ * is unknown where those two differ.
+ */
+export interface RepeatedHeader extends Unknown {
+  readonly values: readonly string[];
+}
 
 export type Facts = (field: Field) => Fact;
 

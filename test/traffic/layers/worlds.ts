@@ -134,7 +134,7 @@ function httpMatch(random: Random) {
   return { uri, ...more };
 }
 
-function httpRoute(random: Random, ports) {
+export function httpRoute(random: Random, ports) {
   const match = maybe(random, 0.7, () => several(random, 1, 2, () => httpMatch(random)));
   if (random.chance(0.08))
     return { match, ...random.pick([{ redirect: { uri: "/b" } }, { directResponse: { status: 200 } }]) };
@@ -177,7 +177,7 @@ function virtualServices(random: Random, ports) {
   }).flat();
 }
 
-function destinationRule(random: Random) {
+export function destinationRule(random: Random) {
   const tls = () => maybe(random, 0.6, () => ({ mode: random.pick(["DISABLE", "ISTIO_MUTUAL"]) }));
   const subsets = ["v1", "v2"].map((name) => ({
     name,
