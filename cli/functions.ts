@@ -1,19 +1,21 @@
 /** The functions that a command runs: the built-in ones, and a user's own. */
+
 import type { Webhook } from "../shared/admission/webhook.ts";
+import type { MeshApp } from "../shared/app/app.ts";
 import type { FunctionFactory, MeshFunction } from "../shared/app/function.ts";
 import { UsageError } from "./exit.ts";
 
 /** Each is imported only when it is asked for, so that a server with one function pays for one. */
-const BUILT_IN = new Map<string, () => Promise<FunctionFactory>>([
-  ["traffic-target", async () => (await import("../functions/traffic-target/index.ts")).trafficTarget],
+export const FUNCTION_MODULES = new Map<string, () => Promise<{ default: MeshApp }>>([
+  ["traffic-target", () => import("../functions/traffic-target/index.ts")],
   // An adoption writes the limits first, since that of `auth-policy` then takes Kuadrant's module out of the gateways.
-  ["rate-limit-policy", async () => (await import("../functions/rate-limit-policy/index.ts")).rateLimitPolicy],
-  ["auth-policy", async () => (await import("../functions/auth-policy/index.ts")).authPolicy],
-  ["route", async () => (await import("../functions/route/index.ts")).route],
-  ["override-policy", async () => (await import("../functions/override-policy/index.ts")).overridePolicy],
+  ["rate-limit-policy", () => import("../functions/rate-limit-policy/index.ts")],
+  ["auth-policy", () => import("../functions/auth-policy/index.ts")],
+  ["route", () => import("../functions/route/index.ts")],
+  ["override-policy", () => import("../functions/override-policy/index.ts")],
 ]);
 
-export const FUNCTION_NAMES = [...BUILT_IN.keys()];
+export const FUNCTION_NAMES = [...FUNCTION_MODULES.keys()];
 
 /** The built-in functions and those of the modules, as one cluster would run them side by side. */
 export function allFunctions(modules: readonly string[] = []): Promise<FunctionFactory[]> {
@@ -36,7 +38,7 @@ async function choose(modules: readonly string[], pick: (own: string[]) => reado
   const own = modules.length > 0 ? await (await import("./modules.ts")).importFunctions(modules) : undefined;
   const ownNames = [...(own?.keys() ?? [])];
   const load = async (name: string): Promise<FunctionFactory> => {
-    const factory = own?.get(name) ?? (await BUILT_IN.get(name)?.());
+    const factory = own?.get(name) ?? (await FUNCTION_MODULES.get(name)?.())?.default.factories[0];
     if (factory) return factory;
     const known = [...new Set([...FUNCTION_NAMES, ...ownNames])].join(", ");
     throw new UsageError(`no function is named "${name}"; choose from ${known}`);

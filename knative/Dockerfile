@@ -17,19 +17,17 @@ RUN npm ci --no-audit --no-fund --ignore-scripts && npm rebuild bun
 COPY cli cli
 COPY functions functions
 COPY shared shared
-# Bun does not transpile a bundle that was made for it, which shortens every start.
-RUN rm -rf dist && npm run bundle -- --target bun
+COPY --from=runtime /src/bun bun
+# Bytecode is the same for every processor.
+RUN npm run compile -- --compile-executable-path=./bun
 
 # Bun needs glibc and nothing else. It brings its own root certificates.
 FROM debian:bookworm-slim
 WORKDIR /app
-COPY --from=runtime /src/bun bin/bun
-# It tells the server where the CUE evaluator is, and lets a user's module import "meshwright".
-COPY --from=build /src/package.json package.json
-COPY --from=build /src/dist dist
+COPY --from=build /src/dist/bin bin
 # The root is read-only, so there is nowhere to keep a cache.
 ENV BUN_RUNTIME_TRANSPILER_CACHE_PATH=0
 USER 65532:65532
 EXPOSE 8080
-ENTRYPOINT ["/app/bin/bun", "--no-install", "--no-env-file", "/app/dist/cli/main.js"]
+ENTRYPOINT ["/app/bin/meshwright"]
 CMD ["serve"]

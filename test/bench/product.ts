@@ -1,5 +1,5 @@
-/** Meshwright as its image runs it: the bundle, under Bun, with a pod's credentials. */
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+/** Meshwright as it is shipped: the image's executable with a pod's credentials, and the package's bundle for commands. */
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { $ } from "bun";
@@ -25,24 +25,25 @@ export class Product {
   readonly tls = this.#certify();
 
   async build(): Promise<void> {
-    const dist = join(this.folder, "dist");
-    await $`npm run --silent bundle -- --target bun --outdir ${dist}`.cwd(ROOT).quiet();
-    cpSync(join(ROOT, "package.json"), join(this.folder, "package.json"));
+    for (const path of ["cli", "functions", "shared", "package.json", "tsconfig.json"]) {
+      cpSync(join(ROOT, path), join(this.folder, path), { recursive: true });
+    }
+    symlinkSync(join(ROOT, "node_modules"), join(this.folder, "node_modules"));
 
-    // The one change to the bundle. A kubeconfig would load a library that no pod loads.
-    const files = [...new Bun.Glob("**/*.js").scanSync({ cwd: dist, absolute: true })];
-    const readers = files.filter((file) => readFileSync(file, "utf8").includes(POD_CREDENTIALS));
-    if (readers.length === 0) throw new Error(`the bundle no longer names ${POD_CREDENTIALS}`);
-    for (const file of readers) writeFileSync(file, readFileSync(file, "utf8").replaceAll(POD_CREDENTIALS, "account"));
+    // The one change to the source. A kubeconfig would load a library that no pod loads.
+    const locator = join(this.folder, "shared/cluster/live/locate.ts");
+    const source = readFileSync(locator, "utf8");
+    if (!source.includes(POD_CREDENTIALS)) throw new Error(`${locator} no longer names ${POD_CREDENTIALS}`);
+    writeFileSync(locator, source.replace(POD_CREDENTIALS, "account"));
+    await $`npm run --silent bundle -- --target bun && npm run --silent compile`.cwd(this.folder).quiet();
   }
 
-  /** The image's entry point. */
   command(...args: string[]): string[] {
     return [process.execPath, "--no-install", "--no-env-file", join(this.folder, "dist/cli/main.js"), ...args];
   }
 
   serve(name: string, port: number, ...args: string[]): string[] {
-    return this.command("serve", name, "--host=127.0.0.1", `--port=${port}`, ...args);
+    return [join(this.folder, "dist/bin/meshwright"), "serve", name, "--host=127.0.0.1", `--port=${port}`, ...args];
   }
 
   /** The working folder and the variables of a pod in that cluster. */

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -18,14 +18,16 @@ const [buildStage, lastStage] = stages.slice(-2);
 const instructions = (stage: string, name: string) =>
   [...stage.matchAll(new RegExp(`^${name} (.*)$`, "gm"))].map(([, rest]) => rest);
 
+const copied = instructions(buildStage, "COPY")
+  .filter((line) => !line.startsWith("--from"))
+  .flatMap((line) => line.split(" ").slice(0, -1));
+
 const app = mkdtempSync(join(tmpdir(), "meshwright-image-"));
 const started: Child[] = [];
 
 beforeAll(() => {
   const source = folderWith();
-  for (const words of instructions(buildStage, "COPY").map((line) => line.split(" "))) {
-    for (const path of words.slice(0, -1)) cpSync(join(ROOT, path), join(source, path), { recursive: true });
-  }
+  for (const path of copied) cpSync(join(ROOT, path), join(source, path), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(source, "node_modules"));
   cpSync(join(ROOT, "node_modules/bun/bin/bun.exe"), join(source, "bun"));
   // Through that link, `npm ci` would empty the checkout's own packages.
@@ -68,7 +70,6 @@ async function serve(...args: string[]) {
 
 test("the build stage copies only what .dockerignore lets in", () => {
   const allowed = readFileSync(join(ROOT, ".dockerignore"), "utf8").match(/(?<=^!).*/gm);
-  const copied = instructions(buildStage, "COPY").flatMap((line) => line.split(" ").slice(0, -1));
   expect(copied.sort()).toEqual(allowed.sort());
 });
 
@@ -110,6 +111,25 @@ test(
   async () => {
     const server = await serve("serve", "team", "--module", "team.mts");
     expect((await ask(server, "/team/validate", reviewOf(pod()))).status.message).toContain("label the Pod");
+  },
+  CLI_TIMEOUT_MS,
+);
+
+test(
+  "such a module can import every path of the package, and packages that lie beside it",
+  async () => {
+    mkdirSync(join(app, "node_modules/greeting"), { recursive: true });
+    writeFileSync(join(app, "node_modules/greeting/package.json"), '{"exports": "./words.mjs"}');
+    writeFileSync(join(app, "node_modules/greeting/words.mjs"), 'export const name = "hello";');
+    const source = `
+      import { name } from "greeting";
+      import * as analysis from "meshwright/analysis";
+      import { route } from "meshwright/route";
+      if (Object.keys(analysis).length === 0) throw new Error("empty");
+      export default (...given) => ({ ...route(...given), name });`;
+    writeFileSync(join(app, "hello.mjs"), source);
+    const server = await serve("serve", "--module", "hello.mjs");
+    expect((await server.request("/hello", toHttp(pingEvent()))).status).toBe(204);
   },
   CLI_TIMEOUT_MS,
 );

@@ -1,6 +1,6 @@
 /** One evaluator process, as the server sees it. */
 import { type ChildProcess, fork } from "node:child_process";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Clock } from "../../../shared/runtime/clock.ts";
 import { MAX_ELAPSED_MS, MAX_EVALUATION_MS, MAX_HEAP_BYTES, MAX_REVIEW_MS } from "./limits.ts";
@@ -25,6 +25,7 @@ export interface Evaluator {
 }
 
 function workerPath(): string {
+  if (globalThis.Bun?.isStandaloneExecutable) return join(dirname(process.execPath), "cue-worker.js");
   const fromSource = import.meta.url.endsWith(".ts");
   return fileURLToPath(fromSource ? new URL("worker.ts", import.meta.url) : import.meta.resolve("#cue-worker"));
 }
@@ -54,7 +55,8 @@ export class ChildEvaluator implements Evaluator {
     this.#clock = clock;
     // Bun reads `.env` from the working directory, and a panic prints the values at hand.
     this.#process = fork(path, {
-      env: {},
+      // With this, the image's executable runs the file as Bun would.
+      env: { BUN_BE_BUN: "1" },
       execArgv: [],
       cwd: dirname(path),
       stdio: ["ignore", "ignore", "ignore", "ipc"],

@@ -38,13 +38,13 @@ export async function reviews(bench: Bench): Promise<Figure[]> {
   ]);
   return [
     cpu()(one, peers.pepr.name, ofPepr, 1 / 10),
-    cpu()(one, peers.opa.name, ofOpa, 1 / 3),
+    cpu()(one, peers.opa.name, ofOpa, 0.3),
     cpu()(one, "bare Hono", ofHono, 2),
     cpu(", beside 1,000 other policies")(crowded, "one policy", one, 1.25),
     p99(one, peers.pepr.name, ofPepr),
     p99(one, peers.opa.name, ofOpa),
     p99(one, "bare Hono", ofHono),
-    memory(one, peers.pepr.name, ofPepr, 1 / 3),
+    memory(one, peers.pepr.name, ofPepr, 0.33),
   ];
 }
 
