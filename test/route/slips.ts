@@ -177,6 +177,20 @@ export function slips(newMesh: () => Harness): void {
       ["a stage", { limits: [aLimit({ namespace: "postauth" })] }, "RateLimitPolicy basic: InvalidLimit"],
       ["the field limits", { limits: undefined }, "RateLimitPolicy basic: NoLimits"],
       ["an action", { rateLimits: preauth(fixed("plan", "a")) }, "Route app: ActionMissing"],
+      ...[
+        ["a variable", [aLimit({ variables: ["remote_adress"] })]],
+        ["a condition's syntax", [aLimit({ conditions: ["plan"] })]],
+        ["the field limits", undefined],
+      ].map(([what, limits]) => [
+        `both an action and ${what}`,
+        { rateLimits: preauth(fixed("plan", "a")), limits },
+        "Route app: ActionMissing",
+      ]),
+      [
+        "both a variable and the only action",
+        { rateLimits: [], limits: [aLimit({ variables: ["remote_adress"] })] },
+        "RateLimitPolicy basic: InvalidLimit",
+      ],
     ])("in %s, until the list of limits is emptied", async (_, spec, reason) => {
       const shop = await protectedShop();
       const { mesh, policy } = shop;
@@ -188,6 +202,16 @@ export function slips(newMesh: () => Harness): void {
 
       await change(mesh, { ...policy, spec: { ...policy.spec, limits: [] } });
       expect(await limitsOf(mesh)).toEqual([]);
+    });
+
+    test("in an action, while a limit that the same edit adds gets its own action", async () => {
+      const shop = await protectedShop();
+      const { mesh, policy } = shop;
+      const limits = [...policy.spec.limits, aLimit({ variables: ["plan"] })];
+      await change(mesh, { ...policy, spec: { rateLimits: preauth(fixed("plan", "a")), limits } });
+      await mesh.expectQuiet();
+      expect(JSON.stringify(await shop.filters())).toMatch(/"descriptor_key":"plan".*"remote_address"/);
+      expect(await shop.reasons()).toContain("Route app: ActionMissing");
     });
   });
 

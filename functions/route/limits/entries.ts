@@ -7,7 +7,7 @@ import { groupBy } from "../../../shared/runtime/collections.ts";
 import { summarize } from "../../../shared/runtime/parse.ts";
 import { usableActions } from "../policy/actions.ts";
 import { type Limit, readPolicy } from "../policy/schema.ts";
-import { canApply, explainIfIdle, translateLimit } from "./translate.ts";
+import { explainIfIdle, translateLimit } from "./translate.ts";
 
 export interface PolicyEntries {
   policy: KubeObject;
@@ -50,8 +50,9 @@ export function buildEntries(policy: KubeObject, previous: readonly Entry[]): Po
     const name = `${OUR_PREFIX}${qualifiedName(policy.metadata)}/${index + 1}`;
     const earlier = previousByName.get(name);
     const problem = translated.ok ? explainIfIdle(translated.value, actions.stages) : translated.problem;
-    // A limit that never applies is as bad as an invalid one where it would take the place of one that works.
-    const losesLimit = problem && earlier && canApply(earlier, actions.stages) && !stated.has(identify(earlier));
+    // A limit that never applies is as bad as an invalid one where it would take the place of another. The policy may
+    // have lost that one's action in the same edit, and its Routes then keep the action.
+    const losesLimit = problem && earlier && !stated.has(identify(earlier));
     if (translated.ok && !losesLimit) {
       candidates.push({ entry: { name, ...translated.value.limit }, current: true });
       if (problem) idle.push(`spec.limits[${index}]: ${problem}`);

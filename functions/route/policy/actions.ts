@@ -37,6 +37,16 @@ export function usableActions({ rateLimits = [] }: PolicySpec): PolicyActions {
   return { stages: stages.filter(({ actions }) => actions.length > 0), problems };
 }
 
+/** For each stage, the current actions and then those of the earlier ones that set other keys. */
+export function joinActions(current: readonly StageActions[], earlier: readonly StageActions[]): StageActions[] {
+  return STAGES.flatMap((stage) => {
+    const [own = [], old = []] = [current, earlier].map((all) => all.find((each) => each.stage === stage)?.actions);
+    const keys = own.map(descriptorKey);
+    const actions = [...own, ...old.filter((action) => !keys.includes(descriptorKey(action)))].slice(0, MAX_ACTIONS);
+    return actions.length > 0 ? { stage, actions } : [];
+  });
+}
+
 /** The key under which Limitador sees the action's value. */
 export function descriptorKey({ generic_key, metadata, request_headers }: Action): string {
   if (generic_key) return generic_key.descriptor_key || "generic_key";

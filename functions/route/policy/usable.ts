@@ -1,6 +1,6 @@
 /** Whether a RateLimitPolicy can describe a Route's requests, and how it does. */
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { explainIfIdle, type Translated, translateLimit } from "../limits/translate.ts";
+import { explainIfIdle, translateLimit } from "../limits/translate.ts";
 import { type StageActions, usableActions } from "./actions.ts";
 import { readPolicy } from "./schema.ts";
 
@@ -11,8 +11,9 @@ export interface Descriptors {
 }
 
 export interface UsablePolicy extends Descriptors {
-  /** Its limits that name a key or a stage which its actions lack. */
-  idleLimits: Translated[];
+  object: KubeObject;
+  /** Its list of limits is missing, or one of them is invalid or names a key or a stage which its actions lack. */
+  hasBrokenLimits: boolean;
   /** One of its limits depends on the client's address. */
   countsByAddress: boolean;
 }
@@ -36,9 +37,11 @@ export function usePolicy(
     ({ variables, conditions }) =>
       variables.includes(ADDRESS_KEY) || conditions.some((condition) => condition.trim().startsWith(ADDRESS_KEY)),
   );
-  const idleLimits = (spec.value.limits ?? []).flatMap((limit) => {
-    const translated = translateLimit(policy, limit);
-    return translated.ok && explainIfIdle(translated.value, stages) ? translated.value : [];
-  });
-  return { ok: true, value: { policy: qualifiedName(policy.metadata), stages, idleLimits, countsByAddress } };
+  const hasBrokenLimits =
+    spec.value.limits?.some((limit) => {
+      const translated = translateLimit(policy, limit);
+      return !translated.ok || explainIfIdle(translated.value, stages) !== undefined;
+    }) ?? true;
+  const name = qualifiedName(policy.metadata);
+  return { ok: true, value: { policy: name, object: policy, stages, hasBrokenLimits, countsByAddress } };
 }

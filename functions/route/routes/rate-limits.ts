@@ -3,11 +3,16 @@
  * the Limitador is missing or broken, the Route keeps the actions that its filters have, and they follow its hosts,
  * path and backends.
  */
+
 import { type KubeObject, type ObjectName, qualifiedName } from "../../../shared/cluster/object.ts";
+import { type Entry, ourEntries, policyOf } from "../../../shared/mesh/limitador/entries.ts";
 import { type Address, readAddress } from "../../../shared/mesh/limitador/instance.ts";
+import { readListSection } from "../../../shared/mesh/limitador/list.ts";
 import { type Finding, invalid, warning } from "../../../shared/reconcile/plan.ts";
-import { cached } from "../../../shared/runtime/collections.ts";
-import { explainIfIdle } from "../limits/translate.ts";
+import { cached, once } from "../../../shared/runtime/collections.ts";
+import { buildEntries } from "../limits/entries.ts";
+import { canApply } from "../limits/translate.ts";
+import { joinActions } from "../policy/actions.ts";
 import { type Descriptors, type UsablePolicy, usePolicy } from "../policy/usable.ts";
 import { DESCRIPTORS_PREFIX, descriptorsFilter, readDescriptors } from "./descriptors.ts";
 import type { RateLimitInputs } from "./observe.ts";
@@ -38,6 +43,9 @@ export function planRateLimits(
   const outcome: Outcome = { wanted: [], kept: [], findings: [] };
   const limitador = inputs && readLimitador(inputs, limitadorName);
   const policies = new Map<string, Input<UsablePolicy>>();
+  const listStoredEntries = once(() =>
+    ourEntries(readListSection(inputs?.limitador.object, "OpenShift routes").stored),
+  );
 
   function describeRequests(resolved: ResolvedRoute, descriptors: Descriptors | undefined): void {
     const { route, backends = [] } = resolved;
@@ -66,9 +74,7 @@ export function planRateLimits(
       continue;
     }
 
-    const found = cached(policies, policyName, () => findPolicy(inputs, policyName));
-    const hasIdleLimits = found.ok && found.value.idleLimits.length > 0;
-    const policy = hasIdleLimits ? checkActionsStay(found.value, findPrevious(route)) : found;
+    const policy = cached(policies, policyName, () => findPolicy(inputs, policyName));
     if (!policy.ok || !limitador.ok) {
       const faults = [policy, limitador].filter((input) => !input.ok);
       outcome.findings.push(...faults.map((fault) => describeFault(route, fault, offline)));
@@ -76,19 +82,35 @@ export function planRateLimits(
       continue;
     }
 
-    describeRequests(resolved, policy.value);
+    const kept = policy.value.hasBrokenLimits
+      ? keepNeededActions(policy.value, findPrevious(route), listStoredEntries)
+      : undefined;
+    if (kept) outcome.findings.push(invalid(route, "ActionMissing", kept.message));
+    describeRequests(resolved, kept?.descriptors ?? policy.value);
     if (policy.value.countsByAddress) outcome.findings.push(...checkForwardedHeaders(route));
   }
   return { ...outcome, address: limitador?.ok ? limitador.value : undefined };
 }
 
-/** A slip in an action would switch off a limit that works with the actions which the Route has. */
-function checkActionsStay(policy: UsablePolicy, previous: Descriptors | undefined): Input<UsablePolicy> {
-  const isSamePolicy = previous?.policy === policy.policy;
-  const lost = isSamePolicy && policy.idleLimits.find((limit) => !explainIfIdle(limit, previous.stages));
-  if (!lost) return { ok: true, value: policy };
-  const problem = `A limit of RateLimitPolicy ${policy.policy} would stop applying, because ${explainIfIdle(lost, policy.stages)}`;
-  return { ok: false, reason: "ActionMissing", problem };
+/**
+ * A slip in an action would switch off a limit that works with the actions which the Route has. That limit may be one
+ * that the Limitador keeps from before, because the same edit broke it too.
+ */
+function keepNeededActions(
+  policy: UsablePolicy,
+  previous: Descriptors | undefined,
+  listStored: () => readonly Entry[],
+) {
+  if (previous?.policy !== policy.policy) return undefined;
+  const stored = listStored().filter((entry) => policyOf(entry) === policy.policy);
+  const { entries } = buildEntries(policy.object, stored);
+  const findNeeding = (one: Descriptors, other: Descriptors) =>
+    entries.find((entry) => canApply(entry, one.stages) && !canApply(entry, other.stages));
+  const lost = findNeeding(previous, policy);
+  if (!lost) return undefined;
+  const stages = findNeeding(policy, previous) ? joinActions(policy.stages, previous.stages) : previous.stages;
+  const message = `RateLimitPolicy ${policy.policy} has lost an action that the limit ${lost.name} needs, so this Route keeps its earlier actions. Add the action to spec.rateLimits, or correct the limit.`;
+  return { descriptors: { policy: policy.policy, stages }, message };
 }
 
 function describeFault(route: KubeObject, { reason, problem }: Fault, offline: boolean): Finding {
