@@ -7,7 +7,7 @@
  *     v1/                   the parts of each v1 policy, and the AuthConfig of those that are in force together
  *     effective-policy.ts   whether a route rule is open, closed or protected by a key
  *     gateway/              the guards and the route patches that enforce that
- *     writes.ts             the order in which it is safe to write them
+ *     writes/               the order in which it is safe to write them
  */
 
 import { isTerminating, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
@@ -34,7 +34,8 @@ import { type ResolvedPolicy, resolvePolicies } from "./targets.ts";
 import { isV1, readV1Policy, type V1Policy } from "./v1/read.ts";
 import { planV1Statuses } from "./v1/status.ts";
 import { planTargetRecords } from "./v1/target-records.ts";
-import { type OrderedWrites, orderWrites } from "./writes.ts";
+import { orderWrites } from "./writes/order.ts";
+import type { OrderedWrites } from "./writes/write-list.ts";
 
 export function plan(observed: Observed, context: PlanContext, settings: AuthSettings): Plan {
   const { offline } = context;

@@ -19,7 +19,7 @@ import type { AuthSettings } from "./settings.ts";
 import { describePolicy, type PolicyState } from "./status.ts";
 import { listGateways, type ResolvedPolicy } from "./targets.ts";
 import type { Enforcement } from "./v1/status.ts";
-import type { OrderedWrites } from "./writes.ts";
+import type { OrderedWrites } from "./writes/write-list.ts";
 
 interface ReportInputs {
   policies: readonly ResolvedPolicy[];

@@ -59,15 +59,54 @@ test("Enforced waits for Authorino, and targets name their policies until those 
   expect(await world.list(AuthConfig)).toEqual([]);
 });
 
-test("a route's when does not switch off a merged override, which is warned of the way in that the route adds", async () => {
-  const world = await worldWith(
-    auth("top", edge, { overrides: merged(keyRules("staff")) }),
-    auth("own", cart, { when: when("false"), ...keyRules("guests") }),
-  );
-  expect(await world.outcome("a.test/")).toBe("external staff guests");
+test("a route switches off a merged override neither by its when nor by an authentication rule of another name", async () => {
+  const authorization = { local: { patternMatching: { patterns: when("request.method == 'GET'") } } };
+  const own = auth("own", cart, {
+    when: when("false"),
+    rules: { authentication: { guests: { anonymous: {} } }, authorization },
+  });
+  const world = await worldWith(auth("top", edge, { overrides: merged(keyRules("staff")) }), own);
+  await report(world);
+  expect(await world.outcome("a.test/")).toBe("external staff local");
+  expect((await world.list(AuthConfig)).map(({ spec }) => Object.keys(spec.authentication))).toEqual([["staff"]]);
+  expect((await world.conditions(own)).Enforced).toEndWith("partially enforced");
   expect(await world.findings()).toContainEqual(
-    expect.objectContaining({ object: "AuthPolicy top", reason: "OtherAuthentication" }),
+    expect.objectContaining({ object: "AuthPolicy own", reason: "AuthenticationOverridden" }),
   );
+});
+
+test("a route says who is authenticated under a merged default, and under a merged override that does not", async () => {
+  const authorization = { reads: { patternMatching: { patterns: when("request.method == 'GET'") } } };
+  const world = await worldWith(
+    auth("top", edge, { overrides: merged({ rules: { authorization } }) }),
+    auth("floor", edge, { defaults: merged(keyRules("staff")) }, "l0"),
+    auth("own", cart, keyRules("guests")),
+  );
+  expect(await world.outcome("a.test/")).toBe("external staff guests reads");
+});
+
+const setting = (place: string, name: string, key?: string) => ({
+  rules: { response: { success: { [place]: { [name]: { key, plain: { value: name } } } } } },
+});
+
+test.each([
+  [
+    "the pattern of its rule",
+    keyRules("staff", { authorization: { admins: { patternMatching: { patterns: [{ patternRef: "admin" }] } } } }),
+    {
+      patterns: { admin: { allOf: [{ selector: "request.method", operator: "neq", value: "TRACE" }] } },
+      ...keyRules("guests"),
+    },
+  ],
+  ["its header", setting("headers", "x-user"), setting("headers", "mine", "X-User")],
+  ["its metadata", setting("filters", "identity"), setting("filters", "mine", "identity")],
+])("a route that supplies %s closes under a merged override, and not under a default", async (_, top, body) => {
+  const own = auth("own", cart, body);
+  const world = await worldWith(auth("top", edge, { overrides: merged(top) }), own);
+  expect(await world.outcome("a.test/")).toBe("deny");
+  expect((await world.conditions(own)).Enforced).toMatch(/^False Invalid.*the override shop\/top/);
+  await world.add(auth("top", edge, { defaults: merged(top) }));
+  expect(await world.outcome("a.test/")).not.toBe("deny");
 });
 
 test("a when that fails has the rules run, and an unsupported one counts as true", async () => {
@@ -120,7 +159,7 @@ test("a gateway's rule never reads a tenant's Secrets", async () => {
   const own = ownSecrets(auth("own", cart, keyRules("guests")));
   const world = await worldWith(own);
   expect((await world.list(AuthConfig)).map(({ metadata }) => metadata.namespace)).toEqual(["cart"]);
-  const top = auth("top", edge, { overrides: merged(keyRules("staff")) });
+  const top = auth("top", edge, { defaults: merged(keyRules("staff")) });
   await world.add(top);
   expect(await world.outcome("a.test/")).toBe("deny");
   expect((await world.conditions(own)).Enforced).toStartWith("False SecretNamespaceConflict");

@@ -21,6 +21,7 @@ import {
   qualifiedName,
 } from "../../../shared/cluster/object.ts";
 import { listRuleClusters } from "../../../shared/mesh/istio/cluster-condition.ts";
+import { formatPatchKey } from "../../../shared/mesh/istio/gateway-filter.ts";
 import type { Access, RouteTreatment, RuleCheck } from "../../../shared/mesh/istio/guard.ts";
 import type { Source } from "../../../shared/mesh/kuadrant/sources.ts";
 import type { Path } from "../../../shared/mesh/kuadrant/targets.ts";
@@ -83,7 +84,7 @@ export function buildRoutePatches(tables: readonly RouteTable[], inputs: PatchIn
   const rules = listServedRules(tables, inputs, conflicts);
   const rulesByRoute = groupBy(rules, ({ route }) => route);
 
-  const patches = [...groupBy(rules, (rule) => `${rule.virtualHost} ${rule.envoyName}`).values()].flatMap(
+  const patches = [...groupBy(rules, (rule) => formatPatchKey(rule.virtualHost, rule.envoyName)).values()].flatMap(
     (namesakes) => {
       const [holder] = namesakes.sort(byClaimToName);
       if (!holder) return [];

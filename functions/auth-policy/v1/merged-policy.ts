@@ -5,6 +5,7 @@
  * The AuthConfig has no `when`, because Authorino admits a request for which that fails to evaluate. The gateway tests
  * the policy's `when` itself, and skips Authorino only if it is false.
  */
+
 import { sha256 } from "../../../shared/cluster/generated-names.ts";
 import { typeMeta } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
@@ -20,9 +21,10 @@ import { toSource } from "../../../shared/mesh/kuadrant/targets.ts";
 import { cloneJson, isJsonObject, type JsonObject } from "../../../shared/patch/json.ts";
 import { ensure } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import { type FindBlocker, formatVersion, type PlannedConfig } from "../auth-config.ts";
 import type { Generated } from "../generated.ts";
-import { CONFIG_LABEL } from "../labels.ts";
+import { CONFIG_LABEL, POLICY_HOME_LABEL } from "../labels.ts";
 import { checkConditions } from "../policy/checks.ts";
 import { findRejection, noteRejection } from "../rejection.ts";
 import type { AuthSettings } from "../settings.ts";
@@ -60,6 +62,7 @@ export function planMergedPolicy(effective: Effective<V1Policy>, inputs: MergeIn
     ...parts.flatMap((held) =>
       [...held.part.problems, ...checkReferences(held, effective)].map((each) => ({ ...each, policy: held.policy })),
     ),
+    ...checkOverrides(parts, effective),
     ...secretProblems,
   ];
   // An unsupported predicate counts as true, so the policy covers more requests and stays in force.
@@ -93,6 +96,31 @@ function checkReferences({ part }: HeldPart, { holders }: Effective<V1Policy>): 
     return checkConditions(comparisons, pattern.field, use).problems;
   });
   return problems.map((problem) => ({ reason: "Invalid", problem }));
+}
+
+/**
+ * A lower part of another name can still change what a merged override does. It can be the pattern that one of the
+ * override's rules refers to, or set the same header or metadata, by which a gateway's limit may count.
+ */
+function checkOverrides(parts: readonly HeldPart[], { holders, contributors }: Effective<V1Policy>) {
+  const setters = groupBy(parts, ({ part }) => part.sets);
+  const overriding = parts.filter(({ policy }) => policy.isOverride);
+  return overriding.flatMap(({ policy: override, part }) => {
+    const patterns = (part.references ?? []).flatMap(({ name }) => {
+      const policy = holders.get(formatPatternId(name));
+      return policy ? { policy, clash: `its pattern ${JSON.stringify(name)} would decide a rule of` } : [];
+    });
+    const outputs = (part.sets ? (setters.get(part.sets) ?? []) : []).map(({ policy, part: { field, sets } }) => ({
+      policy,
+      clash: `${field} would replace ${sets} of`,
+    }));
+    return [...patterns, ...outputs]
+      .filter(({ policy }) => contributors.indexOf(policy) > contributors.indexOf(override))
+      .map(({ policy, clash }) => {
+        const problem = `${clash} the override ${qualifiedName(override.object.metadata)}, so its requests are denied`;
+        return { policy, reason: "Invalid" as const, problem };
+      });
+  });
 }
 
 function planConfig(
@@ -146,7 +174,7 @@ export function buildMergedConfig(fields: {
     metadata: {
       name: `meshwright-${hash}`,
       namespace,
-      labels: { [CONFIG_LABEL]: hash },
+      labels: { [CONFIG_LABEL]: hash, [POLICY_HOME_LABEL]: sources.at(-1)?.namespace ?? namespace },
       annotations: { [SOURCES_ANNOTATION]: JSON.stringify(sources) },
     },
     spec,

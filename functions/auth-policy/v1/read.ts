@@ -35,6 +35,8 @@ export interface Part {
   problems: readonly Problem[];
   references?: readonly PatternReference[];
   secrets?: SecretUses;
+  /** The header or the key of Envoy's metadata that a rule of the response sets, as messages name it. */
+  sets?: string;
 }
 
 export interface V1Policy extends Mergeable, Placement {
@@ -151,7 +153,16 @@ function readRule(named: NamedRule): Part {
     problems: [...problems.map(asInvalid), ...predicates.flatMap(checkPredicate), ...checkExpressions(rule, field)],
     references,
     secrets: listSecretUses(rule),
+    sets: describeOutput(named),
   };
+}
+
+const withKey = z.object({ key: z.string().min(1) });
+
+function describeOutput({ rule, name, section }: NamedRule): string | undefined {
+  if (section.path[0] !== "response") return undefined;
+  const key = withKey.safeParse(rule).data?.key ?? name;
+  return section.path.at(-1) === "headers" ? `the header ${key.toLowerCase()}` : `the filter metadata ${key}`;
 }
 
 const asInvalidCel = (field: string, problem: string): Problem[] => [

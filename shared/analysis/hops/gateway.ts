@@ -13,6 +13,7 @@ import { EnvoyFilter } from "../../desired/envoy-filter.ts";
 import { CUSTOM_RULE_CONDITION, TAG_CONDITION, TCP_CONDITION } from "../../mesh/authorino/route-keys.ts";
 import { listRuleClusters } from "../../mesh/istio/cluster-condition.ts";
 import { readFilterSelector } from "../../mesh/istio/envoy-filter.ts";
+import { formatPatchKey } from "../../mesh/istio/gateway-filter.ts";
 import { OPEN_TAG } from "../../mesh/istio/guard.ts";
 import { countTrustedProxies } from "../../mesh/istio/mesh-config.ts";
 import {
@@ -219,7 +220,7 @@ function checkRoute(
   { route, rule, envoyName }: RouteEntry,
 ) {
   const { patches, guard } = indexPatches(model)(workload);
-  const patch = patches.get(`${virtualHost.envoyName} ${envoyName}`);
+  const patch = patches.get(formatPatchKey(virtualHost.envoyName, envoyName));
   const check = patch?.check(listRuleClusters(route, rule).filter((cluster) => cluster !== undefined));
   const hasNoPatch = () =>
     always({ steps: () => [{ stage: "route check", text: `${envoyName} has no patch, and so no tag` }] });
@@ -255,7 +256,7 @@ const indexPatches = perModel((model) => {
         .flatMap(({ patches }) => patches())
         .filter(({ namespace = workload.namespace }) => namespace === workload.namespace);
       return {
-        patches: new Map(patches.map((patch) => [`${patch.virtualHost} ${patch.routeName}`, patch])),
+        patches: new Map(patches.map((patch) => [formatPatchKey(patch.virtualHost, patch.routeName), patch])),
         guard: applying.findLast(({ filter }) => insertsCheckFilter(filter, workload.namespace))?.filter,
       };
     });

@@ -80,6 +80,11 @@ export function replaceHttpFilter(name: string, typed_config: JsonObject, before
   ];
 }
 
+/** Identifies the Envoy routes that one patch reaches: all those of this name in this virtual host. */
+export function formatPatchKey(virtualHost: string, routeName: string): string {
+  return `${virtualHost} ${routeName}`;
+}
+
 /** Gives the routes of this name, in this virtual host, a configuration for each of some HTTP filters. */
 export function mergeIntoRoute(virtualHost: string, routeName: string, configs: JsonObject): ConfigPatch {
   return {

@@ -14,6 +14,7 @@ import { readTree } from "../cel/tree.ts";
 import { all, any, type Predicate, unknownCondition } from "../predicate/predicate.ts";
 import { readPermission } from "../routing/permissions.ts";
 import { readClusterCondition } from "./cluster-condition.ts";
+import { formatPatchKey } from "./gateway-filter.ts";
 
 export interface RouteCheck {
   /** Envoy answers 403 to any other request. */
@@ -94,7 +95,10 @@ export function listLookupKeys({ spec }: KubeObject): string[] {
 export function listReplacedKeys(earlier: KubeObject, later: KubeObject): string[] {
   const indexKeys = (filter: KubeObject) =>
     new Map(
-      readRoutePatches(filter).map((patch) => [`${patch.virtualHost} ${patch.routeName}`, patch.check([]).lookupKey]),
+      readRoutePatches(filter).map((patch) => [
+        formatPatchKey(patch.virtualHost, patch.routeName),
+        patch.check([]).lookupKey,
+      ]),
     );
   const laterKeys = indexKeys(later);
   return [...indexKeys(earlier)].flatMap(([route, key]) =>

@@ -16,6 +16,8 @@ const source = z.object({
   parts: z.array(z.string()).optional(),
 });
 
+const sources = z.array(source);
+
 /** A policy, and the target in its namespace that it held when the object was written. */
 export type Source = z.output<typeof source>;
 
@@ -23,7 +25,7 @@ export type TargetReference = Source["target"];
 
 export function readSources({ metadata }: KubeObject): Source[] {
   try {
-    return z.array(source).parse(JSON.parse(metadata.annotations?.[SOURCES_ANNOTATION] ?? "[]"));
+    return sources.parse(JSON.parse(metadata.annotations?.[SOURCES_ANNOTATION] ?? "[]"));
   } catch {
     // Only a hand edit gives such an annotation, and the next pass reverts it.
     return [];

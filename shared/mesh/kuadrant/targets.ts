@@ -1,6 +1,8 @@
 /** What each policy is attached to, and so which policies lie on each path from a Gateway to a route's rule. */
+
 import * as z from "zod";
 import { byAge, describeObject, type KubeObject, qualifiedName } from "../../cluster/object.ts";
+import { isJsonObject } from "../../patch/json.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
 import { parse } from "../../runtime/parse.ts";
 import { GATEWAY_GROUP } from "../routing/kinds.ts";
@@ -64,21 +66,16 @@ function hasSection({ reference: { sectionName }, gateway, route }: Target): boo
   return gateway?.spec.listeners.some(({ name }) => name === sectionName) ?? false;
 }
 
-const withTargetRef = z.object({ spec: z.object({ targetRef: targetRefSchema }) });
+const withTargetRef = z
+  .object({ spec: z.object({ targetRef: targetRefSchema }) })
+  .transform(({ spec }): TargetReference => {
+    const { group: _, ...reference } = spec.targetRef;
+    return reference;
+  });
 
-export function readTargetRef(policy: KubeObject) {
-  return parse(
-    withTargetRef.transform(
-      ({
-        spec: {
-          targetRef: { group: _, ...reference },
-        },
-      }): TargetReference => reference,
-    ),
-    {
-      spec: withoutNulls(policy.spec),
-    },
-  );
+export function readTargetRef({ spec }: KubeObject) {
+  // The rest of a policy may be large, and is not needed here.
+  return parse(withTargetRef, { spec: withoutNulls(isJsonObject(spec) ? { targetRef: spec.targetRef } : spec) });
 }
 
 /** `last` is the target that the policy had when its objects were written. A typo must not take it off that. */
