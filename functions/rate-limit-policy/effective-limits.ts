@@ -1,16 +1,26 @@
 /** The limits that are in force on each path from a Gateway to a route's rule. */
+
 import { qualifiedName } from "../../shared/cluster/object.ts";
 import { conjunction } from "../../shared/mesh/cel/expression.ts";
+import { emitActions } from "../../shared/mesh/istio/limit-patches.ts";
 import { type Effective, mergePolicies, WHEN } from "../../shared/mesh/kuadrant/effective-policy.ts";
 import { type Path, PolicyIndex } from "../../shared/mesh/kuadrant/targets.ts";
+import { countBytes } from "../../shared/mesh/limitador/budget.ts";
+import type { RouteNode } from "../../shared/mesh/routing/nodes.ts";
 import { cached, groupBy, unique } from "../../shared/runtime/collections.ts";
-import type { Limit, LimitPolicy, Part } from "./policy.ts";
+import { type Limit, type LimitPolicy, MAX_POLICY_BYTES, type Part } from "./policy.ts";
 
 /** Its `when` includes the top-level one that binds it. */
 export interface EffectiveLimit extends Limit {
   policy: LimitPolicy;
-  readsAuth: boolean;
+  /** All the limits of a rule count after the authorizer if one of them reads `auth`. */
+  isAfterAuth: boolean;
 }
+
+export const isOnGateway = ({ policy }: EffectiveLimit) => policy.target?.gateway !== undefined;
+
+/** However many policies merge on a rule, its patch must fit in one EnvoyFilter. */
+export const MAX_RULE_BYTES = 2 * MAX_POLICY_BYTES;
 
 export interface EffectiveLimits {
   policies: readonly LimitPolicy[];
@@ -19,11 +29,14 @@ export interface EffectiveLimits {
   parts: readonly { policy: LimitPolicy; part: Part }[];
   /** Those of higher policies come first. */
   limits: readonly EffectiveLimit[];
+  /** The limits that are not in force, since those before them have taken the rule's room. */
+  tooLarge: readonly EffectiveLimit[];
 }
 
 export type FindLimits = (path: Path) => EffectiveLimits;
 
-export function indexEffectiveLimits(all: readonly LimitPolicy[]): FindLimits {
+/** The policies of a route that is `yielding` count as flawed, because some of their limits are not in force there. */
+export function indexEffectiveLimits(all: readonly LimitPolicy[], yielding: ReadonlySet<RouteNode>): FindLimits {
   const index = new PolicyIndex(all.filter(({ parts }) => parts.size > 0));
   const withLostSection = groupBy(
     all.filter(({ hasLostSection }) => hasLostSection),
@@ -38,7 +51,8 @@ export function indexEffectiveLimits(all: readonly LimitPolicy[]): FindLimits {
       .flatMap((object) => withLostSection.get(object) ?? []);
     const policies = [...placed, ...strays].sort((a, b) => measureDepth(a) - measureDepth(b));
     const key = policies.map(({ object }) => qualifiedName(object.metadata)).join();
-    return cached(byPolicies, key, () => mergeLimits(policies));
+    const merge = (yields: boolean) => cached(byPolicies, `${yields} ${key}`, () => mergeLimits(policies, yields));
+    return merge(yielding.has(path.route) || merge(false).tooLarge.length > 0);
   };
 }
 
@@ -48,17 +62,18 @@ const isOnSection = ({ target }: LimitPolicy) => target?.reference.sectionName !
 const measureDepth = (policy: LimitPolicy) => (policy.target?.route ? 2 : 0) + Number(isOnSection(policy));
 
 /** The sound policies are merged alone, and then with each flawed one. So a flawed policy can only add limits. */
-function mergeLimits(policies: readonly LimitPolicy[]): EffectiveLimits {
+function mergeLimits(policies: readonly LimitPolicy[], yields: boolean): EffectiveLimits {
+  const isFlawed = (policy: LimitPolicy) => policy.isFlawed || (yields && policy.target?.route !== undefined);
   const mergeWith = (flawed?: LimitPolicy) =>
     mergePolicies(
-      policies.filter((policy) => !policy.isFlawed || policy === flawed),
+      policies.filter((policy) => !isFlawed(policy) || policy === flawed),
       "confined",
     );
   const sound = mergeWith();
   const holders = new Map(sound.holders);
   const limits = listLimits(sound);
   const parts = listParts(sound);
-  for (const flawed of policies.filter(({ isFlawed }) => isFlawed)) {
+  for (const flawed of policies.filter(isFlawed)) {
     const merged = mergeWith(flawed);
     limits.push(...listLimits(merged).filter(({ policy }) => policy === flawed));
     parts.push(...listParts(merged).filter(({ policy }) => policy === flawed));
@@ -67,7 +82,20 @@ function mergeLimits(policies: readonly LimitPolicy[]): EffectiveLimits {
   const byHeight = (a: LimitPolicy, b: LimitPolicy) => policies.indexOf(a) - policies.indexOf(b);
   const contributors = unique(parts.map(({ policy }) => policy)).sort(byHeight);
   limits.sort((a, b) => byHeight(a.policy, b.policy));
-  return { policies, effective: { ...sound, holders, contributors }, parts, limits };
+  return { policies, effective: { ...sound, holders, contributors }, parts, ...fitIntoRule(limits) };
+}
+
+/** The size is taken after the merge, since one policy's `when` is repeated in the limits of the others. */
+function fitIntoRule(all: readonly EffectiveLimit[]): Pick<EffectiveLimits, "limits" | "tooLarge"> {
+  const fitting: EffectiveLimit[] = [];
+  let room = MAX_RULE_BYTES;
+  for (const limit of all) {
+    room -= countBytes(emitActions([limit]));
+    if (room < 0) break;
+    fitting.push(limit);
+  }
+  const isAfterAuth = fitting.some((limit) => limit.isAfterAuth);
+  return { limits: fitting.map((limit) => ({ ...limit, isAfterAuth })), tooLarge: all.slice(fitting.length) };
 }
 
 function listParts({ holders }: Effective<LimitPolicy>) {
@@ -84,8 +112,8 @@ function listLimits(effective: Effective<LimitPolicy>): EffectiveLimit[] {
     [...policy.parts].flatMap(([id, part]) => {
       if (holders.get(id) !== policy || !part.limit?.rates.length) return [];
       const binding = topLevel && !unconditional.has(policy) ? [topLevel, part] : [part];
-      const readsAuth = binding.some(({ authFields }) => authFields.length > 0);
-      return { ...part.limit, policy, when: conjunction(binding.map(({ when }) => when)), readsAuth };
+      const isAfterAuth = binding.some(({ authFields }) => authFields.length > 0);
+      return { ...part.limit, policy, when: conjunction(binding.map(({ when }) => when)), isAfterAuth };
     }),
   );
 }

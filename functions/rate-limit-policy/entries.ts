@@ -1,73 +1,60 @@
 /** Our section of the Limitador's list: an entry for each route, limit and rate. */
 import { byAge, compareText } from "../../shared/cluster/object.ts";
 import { countBytes, fitInto } from "../../shared/mesh/limitador/budget.ts";
-import { emitGatewayEntry, readEntryDomain } from "../../shared/mesh/limitador/gateway-entries.ts";
-import type { ListSection } from "../../shared/mesh/limitador/list.ts";
-import type { RouteNode } from "../../shared/mesh/routing/nodes.ts";
+import { emitGatewayEntry } from "../../shared/mesh/limitador/gateway-entries.ts";
 import { isJsonObject } from "../../shared/patch/json.ts";
 import { groupBy } from "../../shared/runtime/collections.ts";
-import type { EffectiveLimit } from "./effective-limits.ts";
-import type { RoutePatch } from "./filters.ts";
+import type { RouteLimit, RoutePatch } from "./patches.ts";
 
-export interface PlannedEntries {
+export interface FittedEntries {
   entries: unknown[];
-  /** The limits that do not wholly fit in the list, for each route. */
-  cut: ReadonlyMap<RouteNode, readonly { limit: EffectiveLimit }[]>;
+  /** The limits that do not wholly fit in the list. */
+  cut: RouteLimit[];
 }
 
-export interface KeptDomains {
-  /** We do not plan this domain's entries, so they stay as they are. */
-  isLeftAlone(domain: string): boolean;
-  /** One of its filters has yet to be written or deleted, and may ask for entries that are no longer wanted. */
-  isChanging(domain: string): boolean;
-}
-
-export function planEntries(
+/** A route's namespace pays for its entries. Within a namespace's share, the lowest `rank` comes first, and then the oldest. */
+export function fitEntries(
   patches: readonly RoutePatch[],
-  section: ListSection,
-  domains: KeptDomains,
-): PlannedEntries {
-  const untouched = section.stored.filter((entry) => domains.isLeftAlone(readEntryDomain(entry)));
-  const counted = patches.flatMap(({ domain, route, limits }) => limits.map((limit) => ({ domain, route, limit })));
-  const distinct = new Map(counted.map((each) => [`${each.domain} ${each.limit.id}`, each]));
-
-  // A route's namespace pays for its entries. Those of a gateway's policy come first, so a tenant cannot crowd them out.
-  const isOnRoute = ({ policy }: EffectiveLimit) => Number(policy.target?.gateway === undefined);
-  const claims = [...distinct.values()]
-    .filter(({ domain }) => !domains.isLeftAlone(domain))
-    .sort(
-      (a, b) =>
-        isOnRoute(a.limit) - isOnRoute(b.limit) ||
-        byAge(a.limit.policy.object, b.limit.policy.object) ||
-        byAge(a.route.object, b.route.object),
-    )
-    .map(({ domain, route, limit }) => {
-      const { id, name, counters, rates } = limit;
+  room: number,
+  rank: (limit: RouteLimit) => number,
+): FittedEntries {
+  const counted = patches.flatMap(({ domain, limits }) => limits.map((limit) => ({ domain, limit })));
+  counted.sort(
+    ({ limit: a }, { limit: b }) =>
+      rank(a) - rank(b) || byAge(a.policy.object, b.policy.object) || byAge(a.route.object, b.route.object),
+  );
+  const claims = [...groupBy(counted, ({ domain, limit }) => `${domain} ${limit.id}`).values()].flatMap((uses) =>
+    uses.slice(0, 1).map(({ domain, limit: { id, name, counters, rates, route } }) => {
       const entries = rates.map((rate) =>
         emitGatewayEntry({ domain, id, name, counters: [...counters.keys()], ...rate }),
       );
-      return { namespace: route.namespace, route, limit, entries };
-    });
-  const room = section.room - countBytes(untouched);
+      return { namespace: route.namespace, entries, uses };
+    }),
+  );
   const counts = fitInto(room, claims);
-  const wanted = claims.flatMap((claim) => claim.entries.slice(0, counts.get(claim)));
-
-  const wantedDescriptors = new Set(wanted.map(identifyDescriptor));
-  const outgoing = section.stored.filter((entry) => {
-    const domain = readEntryDomain(entry);
-    return (
-      !domains.isLeftAlone(domain) && domains.isChanging(domain) && !wantedDescriptors.has(identifyDescriptor(entry))
-    );
-  });
-  const lingering = countBytes(wanted) + countBytes(outgoing) <= room ? outgoing : [];
-  const entries = [...untouched, ...wanted, ...lingering].map((entry) => ({ entry, key: identifyDescriptor(entry) }));
+  const incomplete = claims.filter((claim) => counts.get(claim) !== claim.entries.length);
   return {
-    entries: entries.sort((a, b) => compareText(a.key, b.key)).map(({ entry }) => entry),
-    cut: groupBy(
-      claims.filter((claim) => counts.get(claim) !== claim.entries.length),
-      ({ route }) => route,
-    ),
+    entries: claims.flatMap((claim) => claim.entries.slice(0, counts.get(claim))),
+    cut: incomplete.flatMap(({ uses }) => uses.map(({ limit }) => limit)),
   };
+}
+
+export interface SectionParts {
+  /** The stored entries of the domains that we do not plan. They stay as they are. */
+  untouched: readonly unknown[];
+  wanted: readonly unknown[];
+  /** The stored entries that a filter may still ask for, since it has yet to be written or deleted. */
+  stillAsked: readonly unknown[];
+}
+
+/** Entries that are no longer wanted stay while they are asked for, if the section's `room` allows. */
+export function composeSection({ untouched, wanted, stillAsked }: SectionParts, room: number): unknown[] {
+  const wantedDescriptors = new Set(stillAsked.length > 0 ? wanted.map(identifyDescriptor) : []);
+  const outgoing = stillAsked.filter((entry) => !wantedDescriptors.has(identifyDescriptor(entry)));
+  const all = [...untouched, ...wanted, ...outgoing];
+  const entries = outgoing.length === 0 || countBytes(all) <= room ? all : [...untouched, ...wanted];
+  const keyed = entries.map((entry) => ({ entry, key: identifyDescriptor(entry) }));
+  return keyed.sort((a, b) => compareText(a.key, b.key)).map(({ entry }) => entry);
 }
 
 /** Equal for the entries that count the same requests in the same counters, whatever their rates. */

@@ -6,7 +6,7 @@ import { RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { KUADRANT_OPERATOR } from "../../shared/mesh/kuadrant/operator.ts";
 import { requireLimitador } from "../../shared/mesh/limitador/instance.ts";
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
-import { readRouteKey } from "./plan.ts";
+import { readRouteKey } from "./filters.ts";
 import { limitReconciler } from "./reconciler.ts";
 import type { LimitSettings } from "./settings.ts";
 

@@ -3,19 +3,23 @@
  *
  *     policy.ts             each policy's parts, with their CEL compiled
  *     effective-limits.ts   the limits in force on each route rule
- *     filters.ts            the EnvoyFilters that have Envoy describe each request to Limitador
+ *     patches.ts            the patches that have Envoy describe each request to Limitador
  *     entries.ts            the entries by which Limitador counts those descriptors
+ *     overflow.ts           what limits a route if its own limits do not fit
+ *     filters.ts            the EnvoyFilters that hold the patches
  *
  * A limit needs both its entries and its filter. So entries are added before the filters that ask for them, and taken out
  * in a later pass, once no filter does.
  */
+
 import * as z from "zod";
 import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { describeObject, isTerminating, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import { planAffected } from "../../shared/mesh/kuadrant/affected.ts";
 import { RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { warnOfOperator } from "../../shared/mesh/kuadrant/operator.ts";
-import { ROUTE_ANNOTATION, readSources } from "../../shared/mesh/kuadrant/sources.ts";
+import { countBytes } from "../../shared/mesh/limitador/budget.ts";
+import { readEntryDomain } from "../../shared/mesh/limitador/gateway-entries.ts";
 import { readAddress } from "../../shared/mesh/limitador/instance.ts";
 import { readListSection } from "../../shared/mesh/limitador/list.ts";
 import type { RouteNode, Topology } from "../../shared/mesh/routing/nodes.ts";
@@ -25,20 +29,22 @@ import { equalJson } from "../../shared/patch/json.ts";
 import { ensure, invalid, note, type Plan, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
 import { append, groupBy } from "../../shared/runtime/collections.ts";
-import { indexEffectiveLimits } from "./effective-limits.ts";
-import { planEntries } from "./entries.ts";
+import { composeSection } from "./entries.ts";
 import {
   buildPodsFilter,
+  buildRouteFilters,
   formatPodsKey,
   type LimitedPods,
-  planRouteFilters,
-  readDomainRoute,
   readPodsKey,
+  readRouteKey,
 } from "./filters.ts";
 import type { Observed } from "./observe.ts";
+import { fitLimits } from "./overflow.ts";
+import { namePool, readDomainRoute } from "./patches.ts";
 import { readPolicy } from "./policy.ts";
 import type { LimitSettings } from "./settings.ts";
 import { planStatuses } from "./status.ts";
+import { buildTargetRecords, indexLastTargets, isTargetRecord } from "./target-records.ts";
 
 export function plan(observed: Observed, context: PlanContext, settings: LimitSettings): Plan {
   const { existing, offline, refusalOf } = context;
@@ -53,13 +59,24 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
   }
 
   const topology = topologyOf(observed, { offline });
-  const lastTargets = new Map(existing.flatMap(readSources).map((source) => [qualifiedName(source), source.target]));
+  const lastTargets = indexLastTargets(existing);
   const policies = live.map((object) =>
     readPolicy(object, topology, lastTargets.get(qualifiedName(object.metadata)), offline),
   );
-  const findLimits = indexEffectiveLimits(policies);
-  const { limited, findings } =
-    policies.length > 0 ? planRouteFilters(topology, findLimits, settings) : { limited: [], findings: [] };
+  const isLeftAlone = findUntouchedDomains(topology, settings);
+  const section = readListSection(observed.limitador, "gateways");
+  const untouched = section.stored.filter((entry) => isLeftAlone(readDomainRoute(readEntryDomain(entry))));
+  const fitted = fitLimits(policies, {
+    topology,
+    settings,
+    room: section.room - countBytes(untouched),
+    isLeftAlone: (domain) => isLeftAlone(readDomainRoute(domain)),
+  });
+  const findings = [...fitted.findings];
+  const limited = fitted.byPods.map(({ pods, patches }) => ({
+    pods,
+    routeFilters: buildRouteFilters(pods, patches, settings),
+  }));
 
   // Files need not hold the Limitador, whose address follows from its name.
   const assumed = offline ? { apiVersion: "", kind: "", metadata: settings.limitador } : undefined;
@@ -72,15 +89,9 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
     findings.push(...live.slice(0, 1).map((policy) => note(policy, "AssumedLimitador", message)));
   }
 
-  const isLeftAlone = findUntouchedDomains(topology, settings);
   const stored = matchStored(limited, existing, isLeftAlone);
-  const section = readListSection(observed.limitador, "gateways");
-  const patches = limited.flatMap(({ routeFilters }) => routeFilters.flatMap((filter) => filter.patches));
-  const { entries, cut } = planEntries(patches, section, {
-    isLeftAlone: (domain) => isLeftAlone(readDomainRoute(domain)),
-    isChanging: (domain) => stored.changing.has(readDomainRoute(domain)),
-  });
-  const list = section.replace(entries);
+  const stillAsked = section.stored.filter((entry) => stored.changing.has(readDomainRoute(readEntryDomain(entry))));
+  const list = section.replace(composeSection({ untouched, wanted: fitted.entries, stillAsked }, section.room));
   const listWrites = list.write ? [list.write] : [];
 
   // New filters would ask for entries that are not there, and so end the limits that the stored ones still enforce.
@@ -112,12 +123,17 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
   const written = new Set(writes.map(({ object }) => readPodsKey(object)));
   const neededPods = new Set(stored.untouched.map(readPodsKey).filter((key) => !written.has(key)));
   keep.push(...[...neededPods].flatMap((key) => podsFilters.get(key) ?? []));
+  if (!isListStuck) {
+    const own = policies.filter(({ object }) => isManaged(object));
+    const records = buildTargetRecords(own, [...writes.map(({ object }) => object), ...keep]);
+    writes.push(...records.map((record) => ensure(record)));
+    keep.push(...existing.filter((filter) => isTargetRecord(filter) && !isManaged(filter)));
+  }
 
   const report = planStatuses(policies, {
     observed,
     topology,
-    findLimits,
-    cut,
+    fitted,
     writesByRoute,
     isListStuck,
     context,
@@ -130,11 +146,6 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
     keep,
     findings: [...findings.filter(({ object }) => isManaged(object)), ...list.findings, ...report.findings],
   };
-}
-
-/** The `namespace/name` of the route that a filter is for. */
-export function readRouteKey({ metadata }: KubeObject): string | undefined {
-  return metadata.annotations?.[ROUTE_ANNOTATION]?.split(" ")[1];
 }
 
 /** Routes outside our namespaces keep what they have. So do those that cannot be read, or whose gateway may not be. */
@@ -175,7 +186,7 @@ function matchStored(
     if (isLeftAlone(domain)) {
       untouched.push(filter);
     } else if (!equalJson(next?.spec, filter.spec)) {
-      changing.add(domain);
+      changing.add(domain).add(namePool(domain.split("/")[0] ?? ""));
       if (next) replaced.set(next, filter);
     }
   }

@@ -111,8 +111,10 @@ export function readPolicy(
 
 /** A policy stays on the object whose section it has lost, since a rename must not end its limits. */
 function placeLimits(object: KubeObject, topology: Topology, last: TargetReference | undefined) {
-  const placement = placePolicy(object, topology, last);
-  const { target, rejection } = placement;
+  const placed = placePolicy(object, topology, last);
+  const { target, rejection } = placed;
+  // A missing route may come back without the section, so that is remembered even while the policy still names it.
+  const placement = rejection && last?.sectionName !== undefined ? { ...placed, kept: last } : placed;
   const former = !target && last ? findTarget(last, object.metadata.namespace ?? "", topology) : undefined;
   if (!rejection || !(former?.route || former?.gateway)) return { ...placement, hasLostSection: false };
   const sections = `each ${former.route ? "rule" : "listener"} of ${describeObject(former.object)}`;

@@ -1,5 +1,7 @@
+import * as z from "zod";
 import { CustomResourceDefinition } from "../../shared/cluster/core-kinds.ts";
-import { type KubeObject, qualifiedName, withoutContent } from "../../shared/cluster/object.ts";
+import { isTerminating, type KubeObject, qualifiedName, withoutContent } from "../../shared/cluster/object.ts";
+import { ifServed } from "../../shared/cluster/reader.ts";
 import { ownedEnvoyFilters } from "../../shared/desired/envoy-filter.ts";
 import { AFFECTED_EDITS } from "../../shared/mesh/kuadrant/affected.ts";
 import { AuthPolicy, RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
@@ -9,18 +11,41 @@ import { listTargets } from "../../shared/mesh/kuadrant/targets.ts";
 import { watchLimitador } from "../../shared/mesh/limitador/instance.ts";
 import { Limitador } from "../../shared/mesh/limitador/kinds.ts";
 import { GATEWAY_READS, GATEWAY_WATCHES } from "../../shared/mesh/routing/read-objects.ts";
-import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
+import { defineReconciler, type Watch } from "../../shared/reconcile/reconciler.ts";
 import { NAME_PREFIX, readPodsKey } from "./filters.ts";
 import { type Observed, observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import type { LimitSettings } from "./settings.ts";
+
+const withObservedGeneration = z.object({ observedGeneration: z.number() });
+
+/**
+ * A limit that reads `auth` is in force only under an AuthPolicy, and its status says so. The API of `v1` is there
+ * wherever a RateLimitPolicy is. A v1beta2 policy is noticed by the annotation that it puts on its target.
+ */
+const AUTH_POLICY_WATCH: Watch = {
+  kind: { ...AuthPolicy, versions: ["v1"] },
+  optional: "resource",
+  // Only the spec matters, and this one has had an event of its own before it got its status.
+  ignores: ({ action, object }) =>
+    action === "update" &&
+    object !== undefined &&
+    !isTerminating(object) &&
+    withObservedGeneration.safeParse(object.status).data?.observedGeneration === (object.metadata.generation ?? -1),
+  matters: async (reader) => (await ifServed(reader.exists(RateLimitPolicy))) ?? false,
+};
 
 export function limitReconciler(settings: LimitSettings) {
   return defineReconciler<Observed>({
     name: "rate-limit-policy",
     // One Limitador holds the limits of every gateway, and a gateway serves the routes of many namespaces.
     scope: "cluster",
-    watches: [{ kind: RateLimitPolicy, optional: true }, watchLimitador(settings.limitador, [{}]), ...GATEWAY_WATCHES],
+    watches: [
+      { kind: RateLimitPolicy, optional: true },
+      watchLimitador(settings.limitador, [{}]),
+      ...GATEWAY_WATCHES,
+      AUTH_POLICY_WATCH,
+    ],
     reads: [...GATEWAY_READS, CustomResourceDefinition],
     readsIfServed: [AuthPolicy],
     inputs: [{ kind: RateLimitPolicy, mark: (policy) => qualifiedName(policy.metadata), targets: listTargets }],

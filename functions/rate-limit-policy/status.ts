@@ -9,17 +9,17 @@ import { LIST_IS_FULL } from "../../shared/mesh/limitador/budget.ts";
 import type { RouteNode, Topology } from "../../shared/mesh/routing/nodes.ts";
 import { editStatus, type Finding, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
-import { append, unique } from "../../shared/runtime/collections.ts";
-import type { FindLimits } from "./effective-limits.ts";
-import type { PlannedEntries } from "./entries.ts";
+import { append, groupBy, unique } from "../../shared/runtime/collections.ts";
+import { MAX_RULE_BYTES } from "./effective-limits.ts";
 import type { Observed } from "./observe.ts";
+import type { FittedLimits } from "./overflow.ts";
 import type { LimitPolicy } from "./policy.ts";
 import type { LimitSettings } from "./settings.ts";
 
-interface Inputs extends Pick<PlannedEntries, "cut"> {
+interface Inputs {
   observed: Observed;
   topology: Topology;
-  findLimits: FindLimits;
+  fitted: FittedLimits;
   /** The writes that put each route's limits in force. */
   writesByRoute: ReadonlyMap<RouteNode, readonly Write[]>;
   /** The Limitador's list needs a write that is refused, or that cannot be made. */
@@ -66,17 +66,19 @@ export function planStatuses(policies: readonly LimitPolicy[], inputs: Inputs) {
   return { writes, findings };
 }
 
-function createPathDescriber({ observed, topology, findLimits, cut, writesByRoute, isListStuck, context }: Inputs) {
+function createPathDescriber({ observed, topology, fitted, writesByRoute, isListStuck, context }: Inputs) {
   const authPolicies = new PolicyIndex(
     observed.authPolicies
       .filter((object) => !isTerminating(object))
       .map((object) => ({ object, ...placePolicy(object, topology) })),
   );
+  const cut = groupBy(fitted.cut, ({ route }) => route);
+  const unshared = groupBy(fitted.unshared, ({ route }) => route);
   const conditions = withConditions.safeParse(observed.limitador?.status).data?.conditions ?? [];
   const isReady = context.offline || conditions.some(({ type, status }) => type === "Ready" && status === "True");
 
   return (path: Path): PathOutcome<LimitPolicy> => {
-    const { policies, effective, parts } = findLimits(path);
+    const { policies, effective, parts, tooLarge } = fitted.findLimits(path);
     const problems: PathOutcome<LimitPolicy>["problems"][number][] = [];
     const hasAuth = authPolicies.along(path).length > 0;
     for (const { policy, part } of parts) {
@@ -87,9 +89,16 @@ function createPathDescriber({ observed, topology, findLimits, cut, writesByRout
         problems.push({ policy, reason: "InvalidCelExpression", problem });
       }
     }
-    for (const { limit } of cut.get(path.route) ?? []) {
-      const problem = `${LIST_IS_FULL} and ${path.route.namespace} has used its share, so ${limit.name} is not in force on ${describeObject(path.route.object)}`;
-      problems.push({ policy: limit.policy, reason: "TooManyLimits", problem });
+    const shortages = [
+      { limits: cut.get(path.route), cause: `${LIST_IS_FULL} and ${path.route.namespace} has used its share` },
+      { limits: tooLarge, cause: `The limits of one rule may take ${MAX_RULE_BYTES / 1024} KiB` },
+      { limits: unshared.get(path.route), cause: "Rules that share a name have too many limits or matches" },
+    ];
+    for (const { limits = [], cause } of shortages) {
+      for (const { policy, name } of limits) {
+        const problem = `${cause}, so ${name} is not in force on ${describeObject(path.route.object)}`;
+        problems.push({ policy, reason: "TooManyLimits", problem });
+      }
     }
     for (const write of writesByRoute.get(path.route) ?? []) {
       const refusal = context.refusalOf(write);

@@ -87,18 +87,17 @@ kinds:
     kind: XListenerSet
     versions:
       - v1alpha1
+  authpolicies.kuadrant.io:
+    group: kuadrant.io
+    kind: AuthPolicy
+    versions:
+      - v1
+    createdBy: auth-policy
   envoyfilters.networking.istio.io:
     group: networking.istio.io
     kind: EnvoyFilter
     versions:
       - v1alpha3
-  authpolicies.kuadrant.io:
-    group: kuadrant.io
-    kind: AuthPolicy
-    versions:
-      - v1beta2
-      - v1
-    createdBy: auth-policy
   referencegrants.gateway.networking.k8s.io:
     group: gateway.networking.k8s.io
     kind: ReferenceGrant

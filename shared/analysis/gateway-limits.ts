@@ -1,15 +1,22 @@
 /** The limits of gateways' routes, read from the generated filters and the Limitador's entries. A limit needs both. */
+
 import type { KubeObject } from "../cluster/object.ts";
 import { EnvoyFilter } from "../desired/envoy-filter.ts";
 import { readCondition } from "../mesh/cel/predicates.ts";
 import { readFilterSelector } from "../mesh/istio/envoy-filter.ts";
+import { formatPatchKey } from "../mesh/istio/gateway-filter.ts";
 import { readLimitCondition, readLimitPatches, type StoredLimitPatch } from "../mesh/istio/limit-patches.ts";
 import { RateLimitPolicy } from "../mesh/kuadrant/kinds.ts";
 import { rateLimitSpecSchema, readRates } from "../mesh/kuadrant/rate-limit-policy.ts";
 import { withoutNulls } from "../mesh/kuadrant/read-spec.ts";
 import { findBody } from "../mesh/kuadrant/schema.ts";
 import { readSources } from "../mesh/kuadrant/sources.ts";
-import { buildLimitId, type GatewayLimit, readGatewayEntry } from "../mesh/limitador/gateway-entries.ts";
+import {
+  buildLimitId,
+  type GatewayLimit,
+  readGatewayEntry,
+  unscopeLimitId,
+} from "../mesh/limitador/gateway-entries.ts";
 import { Limitador } from "../mesh/limitador/kinds.ts";
 import { readListSection } from "../mesh/limitador/list.ts";
 import { not, type Predicate } from "../mesh/predicate/predicate.ts";
@@ -44,7 +51,7 @@ const indexEntries = perModel((model) => {
 
 function assumeEntries(model: Model, { domain, keys }: StoredLimitPatch): GatewayLimit[] {
   return [...keys.keys()].flatMap((id) => {
-    const { name = "", limit = {} } = indexDeclared(model).get(id) ?? {};
+    const { name = "", limit = {} } = indexDeclared(model).get(unscopeLimitId(id)) ?? {};
     const counters = (limit.counters ?? []).map(({ expression }) => expression.trim()).filter((key) => keys.has(key));
     return readRates(limit).map((rate) => ({ domain, id, name, counters, ...rate }));
   });
@@ -56,7 +63,7 @@ function listPatchLimits(model: Model, patch: StoredLimitPatch): RouteLimit[] {
   return entries.flatMap((entry) => {
     const condition = readLimitCondition(patch, entry.id);
     if (!condition || !entry.counters.every((key) => patch.keys.has(key))) return [];
-    const policy = indexDeclared(model).get(entry.id)?.policy;
+    const policy = indexDeclared(model).get(unscopeLimitId(entry.id))?.policy;
     return { ...entry, when: not(readCondition(condition).isFalse), policy, patch };
   });
 }
@@ -70,7 +77,7 @@ const indexPatches = perModel((model) => {
     return readLimitPatches(filter).map((patch) => ({ patch, appliesTo }));
   });
   return {
-    byRoute: groupBy(patches, ({ patch }) => `${patch.virtualHost} ${patch.routeName}`),
+    byRoute: groupBy(patches, ({ patch }) => formatPatchKey(patch.virtualHost, patch.routeName)),
     limits: new Map<StoredLimitPatch, RouteLimit[]>(),
   };
 });
@@ -78,10 +85,12 @@ const indexPatches = perModel((model) => {
 /** The limits that a gateway's pod has on the Envoy routes of one name. */
 export function findRouteLimits(model: Model, pod: Workload, virtualHost: string, routeName: string): RouteLimit[] {
   const { byRoute, limits } = indexPatches(model);
-  const patch = byRoute
-    .get(`${virtualHost} ${routeName}`)
-    ?.findLast(
-      ({ patch: { namespace = pod.namespace }, appliesTo }) => namespace === pod.namespace && appliesTo(pod),
-    )?.patch;
-  return patch ? cached(limits, patch, () => listPatchLimits(model, patch)) : [];
+  const applying = (byRoute.get(formatPatchKey(virtualHost, routeName)) ?? [])
+    .filter(({ patch: { namespace = pod.namespace }, appliesTo }) => namespace === pod.namespace && appliesTo(pod))
+    .map(({ patch }) => patch);
+  // The filters before and after the authorizer each take the last patch that configures them.
+  return [false, true].flatMap((isAfterAuth) => {
+    const patch = applying.findLast((each) => each.isAfterAuth === isAfterAuth);
+    return patch ? cached(limits, patch, () => listPatchLimits(model, patch)) : [];
+  });
 }

@@ -1,5 +1,6 @@
-import { expect, test } from "bun:test";
+import { describe, expect, test } from "bun:test";
 import { allFunctions } from "../../cli/functions.ts";
+import { rateLimitPolicy } from "../../functions/rate-limit-policy/function.ts";
 import { route as routeFunction } from "../../functions/route/function.ts";
 import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { loadObjects } from "../../shared/analysis/load.ts";
@@ -7,9 +8,12 @@ import { ApiError } from "../../shared/cluster/errors.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
+import { readLimitPatches } from "../../shared/mesh/istio/limit-patches.ts";
 import { RateLimitPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
+import { countBytes, MAX_LIST_BYTES } from "../../shared/mesh/limitador/budget.ts";
+import { Harness } from "../support/harness.ts";
 import { isWrite } from "../support/intercept.ts";
-import { gateway, ISTIO_CLASS, LIMITADOR, limit, perHour, route, World, when } from "./objects.ts";
+import { auth, gateway, ISTIO_CLASS, keyRules, LIMITADOR, limit, perHour, route, World, when } from "./objects.ts";
 
 const edge = gateway();
 const cart = route("cart/cart", ["a.test"], [["/pay", "pay"], ["/"]]);
@@ -83,13 +87,75 @@ test("a route's when does not bind the limits of a merged override", async () =>
   ]);
 });
 
-test("rules that share a name count together, under the limits of both", async () => {
-  const till = route("till/till", ["a.test"], [["/till", "pay"]]);
-  const world = await worldWith(till, limit("own", till, { limits: { tills: perHour(5) } }));
-  expect(await world.outcome("a.test/till")).toBe("allow tills");
-  expect(await world.findings()).toContainEqual(
-    expect.objectContaining({ object: "HTTPRoute till", reason: "RuleNameShared" }),
-  );
+describe("rules that share a name", () => {
+  const mine = limit("own", cart, { limits: { mine: perHour(5) } });
+  const tillWith = (...matches) => {
+    const till = route("till/till", ["a.test"], [["/till", "pay"]]);
+    return { ...till, spec: { ...till.spec, rules: [{ ...till.spec.rules[0], matches }] } };
+  };
+  const prefix = (value: string) => ({ path: { type: "PathPrefix", value } });
+  const onTill = (body = perHour(0)) => limit("own", tillWith(), { limits: { tills: body } });
+
+  test.each(["pay", "cart.cart.1"])("keep their limits to their own requests: %s", async (name) => {
+    const till = route("till/till", ["a.test"], [["/till", name]]);
+    const world = await worldWith(mine, till, onTill());
+    const outcomes = await Promise.all(["/till", "/pay", "/"].map((path) => world.outcome(`a.test${path}`)));
+    expect(outcomes).toEqual(["allow tills", "allow mine", "allow mine"]);
+    expect(await world.findings()).toContainEqual(
+      expect.objectContaining({ object: "HTTPRoute till", reason: "RuleNameShared" }),
+    );
+  });
+
+  test.each([
+    ["a broader prefix", prefix("/"), undefined],
+    ["a method", { ...prefix("/pay"), method: "PUT" }, ["/pay", { method: "PUT" }]],
+    [
+      "a header",
+      { ...prefix("/pay"), headers: [{ name: "X-A", value: 'a"' }] },
+      ["/pay", { headers: { "x-a": 'a"' } }],
+    ],
+    ["an exact path", { path: { type: "Exact", value: "/pay/now" } }, ["/pay/now"]],
+    ["a regex", { path: { type: "RegularExpression", value: "/pa[xy]" } }, undefined],
+  ])("are told apart by %s", async (_, match, [path, more] = []) => {
+    const world = await worldWith(mine, tillWith(match), onTill());
+    expect(await world.outcome("a.test/pay")).toBe("allow mine");
+    if (path) expect(await world.outcome(`a.test${path}`, more)).toBe("allow tills");
+  });
+
+  test("count apart under a gateway's default, and together under its override", async () => {
+    const top = (block: string) => limit("top", edge, { [block]: { limits: { all: perHour(9) } } });
+    const world = await worldWith(tillWith(prefix("/till")), top("defaults"));
+    const outcomes = async () => [await world.outcome("a.test/pay"), await world.outcome("a.test/till")];
+    expect([await outcomes(), (await entries(world)).length]).toEqual([["allow all", "allow all"], 2]);
+    await world.add(top("overrides"));
+    expect([await outcomes(), (await entries(world)).length]).toEqual([["allow all", "allow all"], 1]);
+  });
+
+  test("do not move each other's limits behind the authorizer", async () => {
+    const perUser = onTill(perHour(1, { counters: [{ expression: "auth.identity.id" }] }));
+    const world = await worldWith(mine, tillWith(prefix("/till")), perUser);
+    const patches = (await world.list(EnvoyFilter))
+      .flatMap(readLimitPatches)
+      .filter((each) => each.routeName === "pay");
+    const stages = patches.map(({ isAfterAuth, keys }) => [isAfterAuth, /mine|tills/.exec([...keys.keys()].join())[0]]);
+    expect(stages).toEqual([
+      [false, "mine"],
+      [true, "tills"],
+    ]);
+    expect([await world.outcome("a.test/pay"), await world.outcome("a.test/till")]).toEqual([
+      "allow mine",
+      "allow tills",
+    ]);
+  });
+
+  test("take neither a neighbour's limits nor an override away by having huge matches", async () => {
+    const matches = Array.from({ length: 60 }, (_, index) => prefix(`/pay/${index}${"x".repeat(900)}`));
+    const top = limit("top", edge, { overrides: { strategy: "merge", limits: { all: perHour(9) } } });
+    const world = await worldWith(mine, top, tillWith(...matches), onTill());
+    expect(await world.outcome("a.test/pay")).toBe("allow all mine");
+    expect(await world.outcome(`a.test${matches[0].path.value}`)).toStartWith("allow all");
+    expect((await world.conditions(onTill())).Enforced).toStartWith("False TooManyLimits: Rules that share a name");
+  });
 });
 
 test("without a Limitador, limits in force stay and new ones wait", async () => {
@@ -238,4 +304,92 @@ test("an HTTPRoute and a GRPCRoute of one name count apart", async () => {
   expect([await world.outcome("a.test/"), await call()]).toEqual(["allow all", "allow all"]);
   await world.remove(cart);
   expect([await domains(), await call()]).toEqual([["cart/cart"], "allow all"]);
+});
+
+/** Other people's entries leave this many bytes of the list. */
+function nearlyFull(room: number) {
+  const entry = { name: "", namespace: "other", max_value: 1, seconds: 1, conditions: [], variables: [] };
+  const name = "x".repeat(MAX_LIST_BYTES - room - countBytes([entry]));
+  return { ...LIMITADOR, spec: { limits: [{ ...entry, name }] } };
+}
+
+describe("when the list is full", () => {
+  const routes = Array.from({ length: 10 }, (_, index) => route(`big/r${index}`, [`r${index}.test`]));
+  const policies = routes.map((each) => limit(each.metadata.name, each, { limits: { own: perHour(5) } }));
+  const outcomes = (world: World) => Promise.all(routes.map(({ spec }) => world.outcome(`${spec.hostnames[0]}/`)));
+
+  test("a route whose limit is cut gets the default that it had replaced, and the older routes keep theirs", async () => {
+    const world = await new World().add(ISTIO_CLASS, nearlyFull(1100), edge, byDefault, ...routes, ...policies);
+    expect(await outcomes(world)).toEqual([...Array(6).fill("allow own"), ...Array(4).fill("allow all")]);
+    expect((await world.conditions(policies[9])).Enforced).toStartWith("False TooManyLimits");
+    await world.expectQuiet();
+    await world.add(LIMITADOR);
+    expect(await outcomes(world)).toEqual(Array(10).fill("allow own"));
+  });
+
+  test("a tenant does not escape an override by having more routes than entries", async () => {
+    const top = limit("top", edge, { overrides: { limits: { all: perHour(9) } } });
+    const world = await new World().add(ISTIO_CLASS, nearlyFull(500), edge, top, ...routes);
+    expect(await outcomes(world)).toEqual(Array(10).fill("allow all"));
+    expect((await entries(world)).map(({ namespace }) => namespace)).toEqual(["other", "big/*", "big/r0", "big/r1"]);
+    expect(await world.findings()).toContainEqual(
+      expect.objectContaining({ object: "HTTPRoute r9", reason: "TooManyLimits" }),
+    );
+  });
+});
+
+describe("merged policies fit in a filter, and those that are cut replace no default", () => {
+  const long = (text: string) => when(`request.url_path != '/${text.padEnd(7000, "x")}'`);
+  const merging = (name: string, body) => limit(name, cart, { defaults: { strategy: "merge", ...body } });
+  const limitsOf = (name: string, count: number, more = {}) =>
+    Object.fromEntries(Array.from({ length: count }, (_, index) => [`${name}-${index}`, perHour(5, more)]));
+  const names = Array.from({ length: 40 }, (_, index) => `p${10 + index}`);
+
+  test.each([
+    ["many", names.map((name) => merging(name, { limits: limitsOf(name, 8, { when: long(name) }) }))],
+    [
+      "with one long when",
+      [merging("p0", { limits: limitsOf("p0", 150) }), merging("p1", { when: long("p1"), limits: limitsOf("p1", 1) })],
+    ],
+  ])("%s", async (title, policies) => {
+    const world = await worldWith(byDefault, ...policies);
+    const sizes = (await world.list(EnvoyFilter)).map((filter) => countBytes([filter]));
+    expect(Math.max(...sizes)).toBeLessThan(300 * 1024);
+    expect(await world.outcome("a.test/")).toStartWith("allow all p");
+    if (title === "many") expect((await world.conditions(policies.at(-1))).Enforced).toStartWith("False TooManyLimits");
+  });
+});
+
+test.each([
+  [
+    "a mistyped target",
+    undefined,
+    (world) => world.add(limit("own", route("cart/typo", []), { limits: { mine: perHour(5) } })),
+  ],
+  ["a renamed section", "pay", (world) => world.add(route("cart/cart", ["a.test"], [["/pay", "checkout"]]))],
+])("a policy with %s limits its last route when that is deleted and made again", async (_, section, slip) => {
+  const policy = limit("own", cart, { limits: { mine: perHour(5) } }, section);
+  const world = await worldWith(policy);
+  await slip(world);
+  await world.remove(cart);
+  await world.expectQuiet();
+  await world.add(route("cart/cart", ["a.test"], [["/pay", "checkout"]]));
+  expect([await world.outcome("a.test/pay"), (await world.list(EnvoyFilter)).length]).toEqual(["allow mine", 2]);
+  await world.remove(cart);
+  await world.remove(policy);
+  expect(await world.list(EnvoyFilter)).toEqual([]);
+});
+
+test("the status of a limit that reads auth follows the AuthPolicies, with no help from auth-policy", async () => {
+  const policy = limit("own", cart, {
+    limits: { users: perHour(5, { counters: [{ expression: "auth.identity.id" }] }) },
+  });
+  const world = new Harness([rateLimitPolicy]);
+  const readReason = async () => (await world.get(policy)).status.conditions.at(-1).reason;
+  await world.apply(ISTIO_CLASS, LIMITADOR, edge, cart, policy);
+  await world.settle();
+  expect(await readReason()).toBe("InvalidCelExpression");
+  await world.apply(auth("own", cart, keyRules("staff")));
+  await world.settle();
+  expect(await readReason()).toBe("Enforced");
 });

@@ -28,11 +28,11 @@ rules:
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["grpcroutes"],"verbs":["get","list"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["listenersets"],"verbs":["get","list"]}
   - {"apiGroups":["gateway.networking.x-k8s.io"],"resources":["xlistenersets"],"verbs":["get","list"]}
+  - {"apiGroups":["kuadrant.io"],"resources":["authpolicies"],"verbs":["get","list"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gatewayclasses"],"verbs":["get","list"]}
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["get","list"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["get","list"]}
-  - {"apiGroups":["kuadrant.io"],"resources":["authpolicies"],"verbs":["get","list"]}
   - {"apiGroups":["networking.istio.io"],"resources":["envoyfilters"],"verbs":["get","list","create","update","delete"]}
   - {"apiGroups":["kuadrant.io"],"resources":["ratelimitpolicies/status"],"verbs":["patch"]}
   - {"apiGroups":["limitador.kuadrant.io"],"resources":["limitadors"],"verbs":["patch"]}
@@ -168,6 +168,7 @@ rules:
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways"],"verbs":["get","list","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["grpcroutes"],"verbs":["get","list","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["listenersets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["kuadrant.io"],"resources":["authpolicies"],"verbs":["get","list","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["httproutes"],"verbs":["get","list","watch"]}
   - {"apiGroups":["networking.istio.io"],"resources":["envoyfilters"],"verbs":["get","list","watch"]}
   - {"apiGroups":["gateway.networking.x-k8s.io"],"resources":["xlistenersets"],"verbs":["get","list","watch"]}
@@ -321,7 +322,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://rate-limit-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}\",\"Resource\":\"authpolicies\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -704,7 +705,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://rate-limit-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"httproutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}\",\"Resource\":\"envoyfilters\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"httproutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}\",\"Resource\":\"authpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}\",\"Resource\":\"envoyfilters\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}

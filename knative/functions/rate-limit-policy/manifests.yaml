@@ -66,6 +66,13 @@ rules:
       - get
       - list
   - apiGroups:
+      - kuadrant.io
+    resources:
+      - authpolicies
+    verbs:
+      - get
+      - list
+  - apiGroups:
       - gateway.networking.k8s.io
     resources:
       - gatewayclasses
@@ -90,13 +97,6 @@ rules:
       - apiextensions.k8s.io
     resources:
       - customresourcedefinitions
-    verbs:
-      - get
-      - list
-  - apiGroups:
-      - kuadrant.io
-    resources:
-      - authpolicies
     verbs:
       - get
       - list
@@ -326,6 +326,14 @@ rules:
       - list
       - watch
   - apiGroups:
+      - kuadrant.io
+    resources:
+      - authpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - gateway.networking.k8s.io
     resources:
       - httproutes
@@ -430,7 +438,7 @@ spec:
             - name: K_SINK
               value: http://rate-limit-policy.meshwright.svc
             - name: K_SOURCE_CONFIG
-              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}}]}'
+              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}},{"gvr":{"Group":"kuadrant.io","Version":"v1","Resource":"authpolicies"}}]}'
           readinessProbe:
             httpGet:
               path: /readiness

@@ -868,6 +868,13 @@ rules:
       - get
       - list
   - apiGroups:
+      - kuadrant.io
+    resources:
+      - authpolicies
+    verbs:
+      - get
+      - list
+  - apiGroups:
       - gateway.networking.k8s.io
     resources:
       - gatewayclasses
@@ -892,13 +899,6 @@ rules:
       - apiextensions.k8s.io
     resources:
       - customresourcedefinitions
-    verbs:
-      - get
-      - list
-  - apiGroups:
-      - kuadrant.io
-    resources:
-      - authpolicies
     verbs:
       - get
       - list
@@ -1136,6 +1136,14 @@ rules:
       - list
       - watch
   - apiGroups:
+      - kuadrant.io
+    resources:
+      - authpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - networking.istio.io
     resources:
       - envoyfilters
@@ -1273,7 +1281,7 @@ spec:
             - name: K_SINK
               value: http://rate-limit-policy.meshwright.svc
             - name: K_SOURCE_CONFIG
-              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"httproutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}},{"gvr":{"Group":"networking.istio.io","Version":"v1alpha3","Resource":"envoyfilters"}}]}'
+              value: '{"allNamespaces":true,"mode":"Resource","resources":[{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"gateways"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"httproutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"grpcroutes"}},{"gvr":{"Group":"gateway.networking.k8s.io","Version":"v1","Resource":"listenersets"}},{"gvr":{"Group":"kuadrant.io","Version":"v1","Resource":"authpolicies"}},{"gvr":{"Group":"networking.istio.io","Version":"v1alpha3","Resource":"envoyfilters"}}]}'
           readinessProbe:
             httpGet:
               path: /readiness

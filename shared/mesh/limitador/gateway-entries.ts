@@ -33,6 +33,16 @@ export function buildLimitId(policy: ObjectName, limitName: string): string {
   return `limit.${limitName.replace(/[^\p{L}\p{Nd}_]/gu, "_")}__${shortHash(`${qualifiedName(policy)}/${limitName}`)}`;
 }
 
+/** The id under which a limit counts one route's requests in the domain of another. No limit's own id has a slash. */
+export function scopeLimitId(id: string, domain: string): string {
+  return `limit.${domain}/${id.slice("limit.".length)}`;
+}
+
+/** The inverse of `scopeLimitId`. Any other id stays as it is. */
+export function unscopeLimitId(id: string): string {
+  return id.replace(/^limit\..*\//, "limit.");
+}
+
 const readDescriptor = (key: string) => `descriptors[0][${quoteCel(key)}]`;
 
 export function emitGatewayEntry({ domain, id, name, counters, requests, seconds }: GatewayLimit) {
