@@ -10,7 +10,8 @@ import { GATEWAY_READS, GATEWAY_WATCHES } from "../../shared/mesh/routing/read-o
 import { defineReconciler } from "../../shared/reconcile/reconciler.ts";
 import { configFilters, istioFilters } from "./filters.ts";
 import { labelKey, readConfigSource, readIstioSource } from "./labels.ts";
-import { narrowToPolicy } from "./narrow.ts";
+import { narrowToV1Route } from "./narrow/v1.ts";
+import { narrowToV1beta2Policy } from "./narrow/v1beta2.ts";
 import { type Observed, observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { REJECTED_ANNOTATION } from "./rejection.ts";
@@ -58,6 +59,6 @@ export function authReconciler(settings: AuthSettings) {
     edits: [{ kind: AuthPolicy, status: true }, { kind: Gateway }, { kind: HTTPRoute }, ...AFFECTED_EDITS],
     observe: (reader, context) => observe(reader, context, settings),
     plan: (observed, context) => plan(observed, context, settings),
-    narrow: [narrowToPolicy(settings)],
+    narrow: [narrowToV1Route(settings), narrowToV1beta2Policy(settings)],
   });
 }

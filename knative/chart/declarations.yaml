@@ -91,6 +91,7 @@ kinds:
     group: kuadrant.io
     kind: AuthPolicy
     versions:
+      - v1beta2
       - v1
     createdBy: auth-policy
   envoyfilters.networking.istio.io:

@@ -1,4 +1,5 @@
 /** The generated files of `knative/chart`. Only its `_helpers.tpl` and `NOTES.txt` are written by hand. */
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
@@ -13,6 +14,7 @@ import { ADAPTER_IMAGE } from "../../shared/deploy/container.ts";
 import { installNamespace } from "../../shared/deploy/install.ts";
 import { groupSources } from "../../shared/deploy/source-groups.ts";
 import { printYaml } from "../../shared/offline/yaml/print.ts";
+import { listWatches } from "../../shared/reconcile/reconciler.ts";
 import { unique } from "../../shared/runtime/collections.ts";
 import { ROOT } from "../support/cli.ts";
 import { Directive, type Guarded, mergeVariants, wrap } from "./conditional-yaml.ts";
@@ -132,7 +134,11 @@ function fitToCluster(object, groups, meshFunction): Guarded {
   const isAdapter = object.metadata.labels["meshwright.io/duty"] === "watch";
   if (!isAdapter && object.kind !== "ApiServerSource") return { object };
   const { kinds, skippable, optional } = groups.find(({ name }) => name === object.metadata.name);
-  const version = (kind) => `{{ include \`meshwright.version\` (list $ \`${resourceName(kind)}\`) }}`;
+  const watches = meshFunction.reconcilers.flatMap(listWatches);
+  const hasChoice = (kind) =>
+    watches.some((watch) => resourceName(watch.kind) === resourceName(kind) && watch.kind.versions.length > 1);
+  const version = (kind) =>
+    hasChoice(kind) ? `{{ include \`meshwright.version\` (list $ \`${resourceName(kind)}\`) }}` : kind.versions[0];
 
   if (isAdapter) {
     const variable = object.spec.template.spec.containers[0].env.find(({ name }) => name === "K_SOURCE_CONFIG");
@@ -185,7 +191,10 @@ async function listDeclarations() {
     for (const component of [PLACEHOLDERS, ...Object.values(ALL_COMPONENTS)]) {
       const { reconcilers } = installFunction(name, [component]).meshFunction;
       for (const { kind } of reconcilers.flatMap(({ watches, owns = [] }) => [...watches, ...owns])) {
-        kinds[resourceName(kind)] ??= { group: kind.group, kind: kind.kind, versions: [...kind.versions] };
+        kinds[resourceName(kind)] ??= { group: kind.group, kind: kind.kind, versions: [] };
+        // A function may watch fewer versions of a kind than another does.
+        const declared = kinds[resourceName(kind)];
+        if (kind.versions.length > declared.versions.length) declared.versions = [...kind.versions];
         if (crds.some(({ metadata }) => metadata.name === resourceName(kind)))
           kinds[resourceName(kind)].createdBy = name;
       }

@@ -21,7 +21,12 @@ export const GUARDS = {
     text: "readRoutes(TCPRoute)",
     without: "[]",
   },
-  "narrow-compares-filters": { file: "functions/auth-policy/narrow.ts", text: "!isSettled ||", without: "" },
+  "narrow-compares-filters": { file: "functions/auth-policy/narrow/slice.ts", text: "!isSettled ||", without: "" },
+  "narrow-reads-gateway-policies": {
+    file: "functions/auth-policy/narrow/v1.ts",
+    text: "...around.otherPolicies",
+    without: "",
+  },
   "narrow-falls-back": {
     file: "shared/reconcile/run.ts",
     text: "if (!observation || !plan || plan.calls?.size) return undefined;",

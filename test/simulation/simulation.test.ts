@@ -36,6 +36,8 @@ describe("each check fails when its guard is taken out", () => {
     ["fairness", "bounded-runs", "route"],
     ["narrow equals wide", "narrow-reads-all-inputs", "traffic-target"],
     ["narrow equals wide", "narrow-compares-filters", "auth-policy"],
+    ["narrow equals wide", "narrow-compares-filters", "auth-policy-v1"],
+    ["narrow equals wide", "narrow-reads-gateway-policies", "auth-policy-v1"],
     ["narrow equals wide", "narrow-falls-back", "traffic-target"],
   ])(
     "%s, without %s",

@@ -2,7 +2,13 @@
 
 import { isKind } from "../../shared/cluster/kind.ts";
 import { kindResolver } from "../../shared/cluster/kind-resolver.ts";
-import { describeObject, isTerminating, type KubeObject, objectKey } from "../../shared/cluster/object.ts";
+import {
+  describeObject,
+  isTerminating,
+  type KubeObject,
+  type ObjectName,
+  objectKey,
+} from "../../shared/cluster/object.ts";
 import { MemoryCluster } from "../../shared/index.ts";
 import { equalJson } from "../../shared/patch/json.ts";
 import { listKinds } from "../../shared/reconcile/reconciler.ts";
@@ -30,7 +36,9 @@ export interface Outcome {
 }
 
 const isBookkeeping = ({ kind }: { kind: string }) => kind === "Event" || kind === "Lease";
-const isBusy = ({ name = "" }: { name?: string }) => name.includes("busy");
+/** The AuthConfig of v1 policies is named by a hash, so only its namespace tells whose it is. */
+const isBusy = ({ namespace, name = "" }: Partial<ObjectName>) =>
+  name.includes("busy") || (namespace === "busy" && name.startsWith("meshwright-"));
 
 export async function play(world: World, history: readonly Step[]): Promise<Outcome> {
   const simulation = new Simulation(world);

@@ -46,7 +46,7 @@ export interface V1Policy extends Mergeable, Placement {
   warnings: readonly Finding[];
 }
 
-export function isV1({ apiVersion }: KubeObject): boolean {
+export function isV1({ apiVersion }: Pick<KubeObject, "apiVersion">): boolean {
   return parseVersion(apiVersion) === "v1";
 }
 

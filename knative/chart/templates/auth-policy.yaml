@@ -214,9 +214,9 @@ spec:
   resources:
     - {"apiVersion":"kuadrant.io/{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}","kind":"AuthPolicy"}
     - {"apiVersion":"gateway.networking.k8s.io/{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}","kind":"HTTPRoute"}
-    - {"apiVersion":"security.istio.io/{{ include `meshwright.version` (list $ `authorizationpolicies.security.istio.io`) }}","kind":"AuthorizationPolicy"}
-    - {"apiVersion":"networking.istio.io/{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}","kind":"EnvoyFilter"}
-    - {"apiVersion":"authorino.kuadrant.io/{{ include `meshwright.version` (list $ `authconfigs.authorino.kuadrant.io`) }}","kind":"AuthConfig"}
+    - {"apiVersion":"security.istio.io/v1","kind":"AuthorizationPolicy"}
+    - {"apiVersion":"networking.istio.io/v1alpha3","kind":"EnvoyFilter"}
+    - {"apiVersion":"authorino.kuadrant.io/v1beta3","kind":"AuthConfig"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -285,7 +285,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://auth-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `referencegrants.gateway.networking.k8s.io`) }}\",\"Resource\":\"referencegrants\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"v1\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"v1\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `referencegrants.gateway.networking.k8s.io`) }}\",\"Resource\":\"referencegrants\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -330,7 +330,7 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"gateway.networking.x-k8s.io/{{ include `meshwright.version` (list $ `xlistenersets.gateway.networking.x-k8s.io`) }}","kind":"XListenerSet"}
+    - {"apiVersion":"gateway.networking.x-k8s.io/v1alpha1","kind":"XListenerSet"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -488,7 +488,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://auth-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}\",\"Resource\":\"authpolicies\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"httproutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `referencegrants.gateway.networking.k8s.io`) }}\",\"Resource\":\"referencegrants\"}},{\"gvr\":{\"Group\":\"security.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authorizationpolicies.security.istio.io`) }}\",\"Resource\":\"authorizationpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}\",\"Resource\":\"envoyfilters\"}},{\"gvr\":{\"Group\":\"authorino.kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authconfigs.authorino.kuadrant.io`) }}\",\"Resource\":\"authconfigs\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}\",\"Resource\":\"authpolicies\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"httproutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"v1\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"v1\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `referencegrants.gateway.networking.k8s.io`) }}\",\"Resource\":\"referencegrants\"}},{\"gvr\":{\"Group\":\"security.istio.io\",\"Version\":\"v1\",\"Resource\":\"authorizationpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"v1alpha3\",\"Resource\":\"envoyfilters\"}},{\"gvr\":{\"Group\":\"authorino.kuadrant.io\",\"Version\":\"v1beta3\",\"Resource\":\"authconfigs\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -553,7 +553,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://auth-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.x-k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `xlistenersets.gateway.networking.x-k8s.io`) }}\",\"Resource\":\"xlistenersets\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.x-k8s.io\",\"Version\":\"v1alpha1\",\"Resource\":\"xlistenersets\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}

@@ -247,9 +247,9 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"policy.kcloudlabs.io/{{ include `meshwright.version` (list $ `overridepolicies.policy.kcloudlabs.io`) }}","kind":"OverridePolicy"}
-    - {"apiVersion":"policy.kcloudlabs.io/{{ include `meshwright.version` (list $ `clusteroverridepolicies.policy.kcloudlabs.io`) }}","kind":"ClusterOverridePolicy"}
-    - {"apiVersion":"policy.kcloudlabs.io/{{ include `meshwright.version` (list $ `clustervalidatepolicies.policy.kcloudlabs.io`) }}","kind":"ClusterValidatePolicy"}
+    - {"apiVersion":"policy.kcloudlabs.io/v1alpha1","kind":"OverridePolicy"}
+    - {"apiVersion":"policy.kcloudlabs.io/v1alpha1","kind":"ClusterOverridePolicy"}
+    - {"apiVersion":"policy.kcloudlabs.io/v1alpha1","kind":"ClusterValidatePolicy"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -723,8 +723,8 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"{{ include `meshwright.version` (list $ `configmaps`) }}","kind":"ConfigMap"}
-    - {"apiVersion":"apps/{{ include `meshwright.version` (list $ `deployments.apps`) }}","kind":"Deployment"}
+    - {"apiVersion":"v1","kind":"ConfigMap"}
+    - {"apiVersion":"apps/v1","kind":"Deployment"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -945,7 +945,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://override-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"policy.kcloudlabs.io\",\"Version\":\"{{ include `meshwright.version` (list $ `overridepolicies.policy.kcloudlabs.io`) }}\",\"Resource\":\"overridepolicies\"}},{\"gvr\":{\"Group\":\"policy.kcloudlabs.io\",\"Version\":\"{{ include `meshwright.version` (list $ `clusteroverridepolicies.policy.kcloudlabs.io`) }}\",\"Resource\":\"clusteroverridepolicies\"}},{\"gvr\":{\"Group\":\"policy.kcloudlabs.io\",\"Version\":\"{{ include `meshwright.version` (list $ `clustervalidatepolicies.policy.kcloudlabs.io`) }}\",\"Resource\":\"clustervalidatepolicies\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"policy.kcloudlabs.io\",\"Version\":\"v1alpha1\",\"Resource\":\"overridepolicies\"}},{\"gvr\":{\"Group\":\"policy.kcloudlabs.io\",\"Version\":\"v1alpha1\",\"Resource\":\"clusteroverridepolicies\"}},{\"gvr\":{\"Group\":\"policy.kcloudlabs.io\",\"Version\":\"v1alpha1\",\"Resource\":\"clustervalidatepolicies\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -1010,7 +1010,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://override-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"\",\"Version\":\"{{ include `meshwright.version` (list $ `configmaps`) }}\",\"Resource\":\"configmaps\"}},{\"gvr\":{\"Group\":\"apps\",\"Version\":\"{{ include `meshwright.version` (list $ `deployments.apps`) }}\",\"Resource\":\"deployments\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"\",\"Version\":\"v1\",\"Resource\":\"configmaps\"}},{\"gvr\":{\"Group\":\"apps\",\"Version\":\"v1\",\"Resource\":\"deployments\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}

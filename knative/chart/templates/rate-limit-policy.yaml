@@ -204,7 +204,7 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"kuadrant.io/{{ include `meshwright.version` (list $ `ratelimitpolicies.kuadrant.io`) }}","kind":"RateLimitPolicy"}
+    - {"apiVersion":"kuadrant.io/v1","kind":"RateLimitPolicy"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -253,7 +253,7 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"limitador.kuadrant.io/{{ include `meshwright.version` (list $ `limitadors.limitador.kuadrant.io`) }}","kind":"Limitador"}
+    - {"apiVersion":"limitador.kuadrant.io/v1alpha1","kind":"Limitador"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -322,7 +322,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://rate-limit-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}\",\"Resource\":\"authpolicies\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"v1\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"v1\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"v1\",\"Resource\":\"authpolicies\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -368,7 +368,7 @@ spec:
   namespaceSelector: {}
   resources:
     - {"apiVersion":"gateway.networking.k8s.io/{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}","kind":"HTTPRoute"}
-    - {"apiVersion":"networking.istio.io/{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}","kind":"EnvoyFilter"}
+    - {"apiVersion":"networking.istio.io/v1alpha3","kind":"EnvoyFilter"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -417,7 +417,7 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"gateway.networking.x-k8s.io/{{ include `meshwright.version` (list $ `xlistenersets.gateway.networking.x-k8s.io`) }}","kind":"XListenerSet"}
+    - {"apiVersion":"gateway.networking.x-k8s.io/v1alpha1","kind":"XListenerSet"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -575,7 +575,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://rate-limit-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `ratelimitpolicies.kuadrant.io`) }}\",\"Resource\":\"ratelimitpolicies\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"v1\",\"Resource\":\"ratelimitpolicies\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -640,7 +640,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://rate-limit-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"limitador.kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `limitadors.limitador.kuadrant.io`) }}\",\"Resource\":\"limitadors\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"limitador.kuadrant.io\",\"Version\":\"v1alpha1\",\"Resource\":\"limitadors\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -705,7 +705,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://rate-limit-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"httproutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `grpcroutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `listenersets.gateway.networking.k8s.io`) }}\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authpolicies.kuadrant.io`) }}\",\"Resource\":\"authpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}\",\"Resource\":\"envoyfilters\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `gateways.gateway.networking.k8s.io`) }}\",\"Resource\":\"gateways\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutes.gateway.networking.k8s.io`) }}\",\"Resource\":\"httproutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"v1\",\"Resource\":\"grpcroutes\"}},{\"gvr\":{\"Group\":\"gateway.networking.k8s.io\",\"Version\":\"v1\",\"Resource\":\"listenersets\"}},{\"gvr\":{\"Group\":\"kuadrant.io\",\"Version\":\"v1\",\"Resource\":\"authpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"v1alpha3\",\"Resource\":\"envoyfilters\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -770,7 +770,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://rate-limit-policy.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.x-k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `xlistenersets.gateway.networking.x-k8s.io`) }}\",\"Resource\":\"xlistenersets\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"gateway.networking.x-k8s.io\",\"Version\":\"v1alpha1\",\"Resource\":\"xlistenersets\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}

@@ -199,11 +199,11 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"route.openshift.io/{{ include `meshwright.version` (list $ `routes.route.openshift.io`) }}","kind":"Route"}
-    - {"apiVersion":"{{ include `meshwright.version` (list $ `services`) }}","kind":"Service"}
-    - {"apiVersion":"discovery.k8s.io/{{ include `meshwright.version` (list $ `endpointslices.discovery.k8s.io`) }}","kind":"EndpointSlice"}
-    - {"apiVersion":"security.istio.io/{{ include `meshwright.version` (list $ `authorizationpolicies.security.istio.io`) }}","kind":"AuthorizationPolicy"}
-    - {"apiVersion":"networking.istio.io/{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}","kind":"EnvoyFilter"}
+    - {"apiVersion":"route.openshift.io/v1","kind":"Route"}
+    - {"apiVersion":"v1","kind":"Service"}
+    - {"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSlice"}
+    - {"apiVersion":"security.istio.io/v1","kind":"AuthorizationPolicy"}
+    - {"apiVersion":"networking.istio.io/v1alpha3","kind":"EnvoyFilter"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -252,7 +252,7 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"apim.kuadrant.io/{{ include `meshwright.version` (list $ `ratelimitpolicies.apim.kuadrant.io`) }}","kind":"RateLimitPolicy"}
+    - {"apiVersion":"apim.kuadrant.io/v1alpha1","kind":"RateLimitPolicy"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -301,7 +301,7 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"limitador.kuadrant.io/{{ include `meshwright.version` (list $ `limitadors.limitador.kuadrant.io`) }}","kind":"Limitador"}
+    - {"apiVersion":"limitador.kuadrant.io/v1alpha1","kind":"Limitador"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -409,7 +409,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://route.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"route.openshift.io\",\"Version\":\"{{ include `meshwright.version` (list $ `routes.route.openshift.io`) }}\",\"Resource\":\"routes\"}},{\"gvr\":{\"Group\":\"\",\"Version\":\"{{ include `meshwright.version` (list $ `services`) }}\",\"Resource\":\"services\"}},{\"gvr\":{\"Group\":\"discovery.k8s.io\",\"Version\":\"{{ include `meshwright.version` (list $ `endpointslices.discovery.k8s.io`) }}\",\"Resource\":\"endpointslices\"}},{\"gvr\":{\"Group\":\"security.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authorizationpolicies.security.istio.io`) }}\",\"Resource\":\"authorizationpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `envoyfilters.networking.istio.io`) }}\",\"Resource\":\"envoyfilters\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"route.openshift.io\",\"Version\":\"v1\",\"Resource\":\"routes\"}},{\"gvr\":{\"Group\":\"\",\"Version\":\"v1\",\"Resource\":\"services\"}},{\"gvr\":{\"Group\":\"discovery.k8s.io\",\"Version\":\"v1\",\"Resource\":\"endpointslices\"}},{\"gvr\":{\"Group\":\"security.istio.io\",\"Version\":\"v1\",\"Resource\":\"authorizationpolicies\"}},{\"gvr\":{\"Group\":\"networking.istio.io\",\"Version\":\"v1alpha3\",\"Resource\":\"envoyfilters\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -474,7 +474,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://route.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"apim.kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `ratelimitpolicies.apim.kuadrant.io`) }}\",\"Resource\":\"ratelimitpolicies\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"apim.kuadrant.io\",\"Version\":\"v1alpha1\",\"Resource\":\"ratelimitpolicies\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -539,7 +539,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://route.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"limitador.kuadrant.io\",\"Version\":\"{{ include `meshwright.version` (list $ `limitadors.limitador.kuadrant.io`) }}\",\"Resource\":\"limitadors\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"limitador.kuadrant.io\",\"Version\":\"v1alpha1\",\"Resource\":\"limitadors\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}

@@ -229,9 +229,9 @@ spec:
   resources:
     - {"apiVersion":"access.smi-spec.io/{{ include `meshwright.version` (list $ `traffictargets.access.smi-spec.io`) }}","kind":"TrafficTarget"}
     - {"apiVersion":"specs.smi-spec.io/{{ include `meshwright.version` (list $ `httproutegroups.specs.smi-spec.io`) }}","kind":"HTTPRouteGroup"}
-    - {"apiVersion":"{{ include `meshwright.version` (list $ `namespaces`) }}","kind":"Namespace"}
-    - {"apiVersion":"{{ include `meshwright.version` (list $ `pods`) }}","kind":"Pod"}
-    - {"apiVersion":"security.istio.io/{{ include `meshwright.version` (list $ `authorizationpolicies.security.istio.io`) }}","kind":"AuthorizationPolicy"}
+    - {"apiVersion":"v1","kind":"Namespace"}
+    - {"apiVersion":"v1","kind":"Pod"}
+    - {"apiVersion":"security.istio.io/v1","kind":"AuthorizationPolicy"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -721,8 +721,8 @@ spec:
   mode: "Resource"
   namespaceSelector: {}
   resources:
-    - {"apiVersion":"rbac.istio.io/{{ include `meshwright.version` (list $ `servicerolebindings.rbac.istio.io`) }}","kind":"ServiceRoleBinding"}
-    - {"apiVersion":"rbac.istio.io/{{ include `meshwright.version` (list $ `serviceroles.rbac.istio.io`) }}","kind":"ServiceRole"}
+    - {"apiVersion":"rbac.istio.io/v1alpha1","kind":"ServiceRoleBinding"}
+    - {"apiVersion":"rbac.istio.io/v1alpha1","kind":"ServiceRole"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -773,8 +773,8 @@ spec:
   resources:
     - {"apiVersion":"access.smi-spec.io/{{ include `meshwright.version` (list $ `traffictargets.access.smi-spec.io`) }}","kind":"TrafficTarget"}
     - {"apiVersion":"specs.smi-spec.io/{{ include `meshwright.version` (list $ `httproutegroups.specs.smi-spec.io`) }}","kind":"HTTPRouteGroup"}
-    - {"apiVersion":"rbac.istio.io/{{ include `meshwright.version` (list $ `servicerolebindings.rbac.istio.io`) }}","kind":"ServiceRoleBinding"}
-    - {"apiVersion":"rbac.istio.io/{{ include `meshwright.version` (list $ `serviceroles.rbac.istio.io`) }}","kind":"ServiceRole"}
+    - {"apiVersion":"rbac.istio.io/v1alpha1","kind":"ServiceRoleBinding"}
+    - {"apiVersion":"rbac.istio.io/v1alpha1","kind":"ServiceRole"}
   sink:
     ref:
       {{- if not (index $.Values.components `broker`) }}
@@ -1042,7 +1042,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://traffic-target.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"access.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `traffictargets.access.smi-spec.io`) }}\",\"Resource\":\"traffictargets\"}},{\"gvr\":{\"Group\":\"specs.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutegroups.specs.smi-spec.io`) }}\",\"Resource\":\"httproutegroups\"}},{\"gvr\":{\"Group\":\"specs.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `tcproutes.specs.smi-spec.io`) }}\",\"Resource\":\"tcproutes\"}},{\"gvr\":{\"Group\":\"\",\"Version\":\"{{ include `meshwright.version` (list $ `namespaces`) }}\",\"Resource\":\"namespaces\"}},{\"gvr\":{\"Group\":\"\",\"Version\":\"{{ include `meshwright.version` (list $ `pods`) }}\",\"Resource\":\"pods\"}},{\"gvr\":{\"Group\":\"security.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `authorizationpolicies.security.istio.io`) }}\",\"Resource\":\"authorizationpolicies\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"access.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `traffictargets.access.smi-spec.io`) }}\",\"Resource\":\"traffictargets\"}},{\"gvr\":{\"Group\":\"specs.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutegroups.specs.smi-spec.io`) }}\",\"Resource\":\"httproutegroups\"}},{\"gvr\":{\"Group\":\"specs.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `tcproutes.specs.smi-spec.io`) }}\",\"Resource\":\"tcproutes\"}},{\"gvr\":{\"Group\":\"\",\"Version\":\"v1\",\"Resource\":\"namespaces\"}},{\"gvr\":{\"Group\":\"\",\"Version\":\"v1\",\"Resource\":\"pods\"}},{\"gvr\":{\"Group\":\"security.istio.io\",\"Version\":\"v1\",\"Resource\":\"authorizationpolicies\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -1107,7 +1107,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://traffic-target.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"rbac.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `servicerolebindings.rbac.istio.io`) }}\",\"Resource\":\"servicerolebindings\"}},{\"gvr\":{\"Group\":\"rbac.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `serviceroles.rbac.istio.io`) }}\",\"Resource\":\"serviceroles\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"rbac.istio.io\",\"Version\":\"v1alpha1\",\"Resource\":\"servicerolebindings\"}},{\"gvr\":{\"Group\":\"rbac.istio.io\",\"Version\":\"v1alpha1\",\"Resource\":\"serviceroles\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}
@@ -1172,7 +1172,7 @@ spec:
             - {"name":"NAMESPACE","value":"{{ $.Values.namespace }}"}
             - {"name":"SYSTEM_NAMESPACE","value":"knative-eventing"}
             - {"name":"K_SINK","value":"http://traffic-target.{{ $.Values.namespace }}.svc"}
-            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"access.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `traffictargets.access.smi-spec.io`) }}\",\"Resource\":\"traffictargets\"}},{\"gvr\":{\"Group\":\"specs.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutegroups.specs.smi-spec.io`) }}\",\"Resource\":\"httproutegroups\"}},{\"gvr\":{\"Group\":\"specs.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `tcproutes.specs.smi-spec.io`) }}\",\"Resource\":\"tcproutes\"}},{\"gvr\":{\"Group\":\"rbac.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `servicerolebindings.rbac.istio.io`) }}\",\"Resource\":\"servicerolebindings\"}},{\"gvr\":{\"Group\":\"rbac.istio.io\",\"Version\":\"{{ include `meshwright.version` (list $ `serviceroles.rbac.istio.io`) }}\",\"Resource\":\"serviceroles\"}}]}"}
+            - {"name":"K_SOURCE_CONFIG","value":"{\"allNamespaces\":true,\"mode\":\"Resource\",\"resources\":[{\"gvr\":{\"Group\":\"access.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `traffictargets.access.smi-spec.io`) }}\",\"Resource\":\"traffictargets\"}},{\"gvr\":{\"Group\":\"specs.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `httproutegroups.specs.smi-spec.io`) }}\",\"Resource\":\"httproutegroups\"}},{\"gvr\":{\"Group\":\"specs.smi-spec.io\",\"Version\":\"{{ include `meshwright.version` (list $ `tcproutes.specs.smi-spec.io`) }}\",\"Resource\":\"tcproutes\"}},{\"gvr\":{\"Group\":\"rbac.istio.io\",\"Version\":\"v1alpha1\",\"Resource\":\"servicerolebindings\"}},{\"gvr\":{\"Group\":\"rbac.istio.io\",\"Version\":\"v1alpha1\",\"Resource\":\"serviceroles\"}}]}"}
             {{- if index $.Values.components `verified-senders` }}
             - {"name":"K_AUDIENCE","value":"meshwright.io/{{ $.Values.namespace }}"}
             {{- end }}

@@ -1,6 +1,10 @@
 /** Kuadrant's v1 policies, on the gateway and the routes of the world of `auth-policy`. */
+
 import { rateLimitPolicy } from "../../../functions/rate-limit-policy/function.ts";
 import { byAge } from "../../../shared/cluster/object.ts";
+import { evaluateCel, FAILS } from "../../../shared/mesh/cel/evaluate.ts";
+import { parseCel } from "../../../shared/mesh/cel/text.ts";
+import { cached } from "../../../shared/runtime/collections.ts";
 import { router } from "../../auth-policy/envoy.ts";
 import type { Random } from "../random.ts";
 import type { World } from "../world.ts";
@@ -18,6 +22,7 @@ import {
 } from "./auth-policy.ts";
 import { namesake, object, ofKind, remembering } from "./objects.ts";
 
+const OWN_SECRETS = { "meshwright.io/secrets": "own" };
 const SECTIONS = { Gateway: ["http"], HTTPRoute: ["rule-1", "rule-2", "main"] };
 
 function policy(kind: string, random: Random, buildBody: (key: string) => object) {
@@ -35,7 +40,7 @@ function policy(kind: string, random: Random, buildBody: (key: string) => object
     targetRef: { group: GROUP, ...target, sectionName, ...(random.chance(0.04) && { name: "typo" }) },
     [random.pick(["defaults", "defaults", "overrides"])]: block,
   };
-  const annotations = random.chance(0.1) ? { "meshwright.io/secrets": "own" } : undefined;
+  const annotations = random.chance(0.1) ? OWN_SECRETS : undefined;
   return object(`kuadrant.io/v1/${kind}`, `${namespace}/${key}`, { metadata: { annotations }, spec });
 }
 
@@ -61,7 +66,7 @@ function withoutOurs(found) {
 function listVariants(inputs) {
   const listReferences = ({ metadata, spec: { targetRef } }) =>
     ofKind(inputs, targetRef.kind, metadata.namespace).flatMap(({ metadata: { name }, spec }) => {
-      const sections = (spec.listeners ?? spec.rules).map((each, index) => each.name ?? `rule-${index + 1}`);
+      const sections = (spec.listeners ?? spec.rules ?? []).map((each, index) => each.name ?? `rule-${index + 1}`);
       return [undefined, ...sections].map((sectionName) => ({ ...targetRef, name, sectionName }));
     });
   let variants = [inputs];
@@ -80,27 +85,62 @@ function listVariants(inputs) {
 const scenery = [...authPolicyWorld.scenery, object("v1/Namespace", "kuadrant-system")];
 
 /** Each policy accepts one key, which has its name, unless it admits anyone. Two may give their rule the same name. */
+function buildRules(key: string, random: Random) {
+  const method = random.chance(0.12) ? { anonymous: {} } : { apiKey: { selector: { matchLabels: { key } } } };
+  // A part of another section keeps a policy in force beside a merged override.
+  const metadata = random.chance(0.3) ? { [key]: { http: { url: "http://lookup.example" } } } : undefined;
+  return { rules: { authentication: { [random.pick([key, "key"])]: method }, metadata } };
+}
+
+/** Mostly it changes who is admitted and nothing else. Otherwise the rules' names, `when` and the strategy may change too. */
+function revise(input, random: Random) {
+  if (input.kind !== "AuthPolicy" || input.spec.targetRef.kind !== "HTTPRoute") return undefined;
+  const { name: key } = input.metadata;
+  const { targetRef, ...blocks } = input.spec;
+  if (random.chance(0.3)) {
+    const { spec } = policy(input.kind, random, () => buildRules(key, random));
+    return { ...input, spec: { ...spec, targetRef } };
+  }
+  const [[field, block]] = Object.entries(blocks);
+  const [[name, { apiKey }]] = Object.entries(block.rules.authentication);
+  const method = apiKey ? { anonymous: {} } : { apiKey: { selector: { matchLabels: { key } } } };
+  const rules = { ...block.rules, authentication: { [name]: method } };
+  return { ...input, spec: { targetRef, [field]: { ...block, rules } } };
+}
+
+/** With Secrets of its own, the tenant has its AuthConfig in its own namespace. */
+const busyTenant = (edits: number) =>
+  authPolicyWorld.busyTenant(edits).map((each) => {
+    const metadata = { ...each.metadata, annotations: OWN_SECRETS };
+    return each.kind === "AuthPolicy" ? { ...each, apiVersion: "kuadrant.io/v1", metadata } : each;
+  });
+
 export const authPolicyV1World: World = {
   ...authPolicyWorld,
   scenery,
-  input: inputsWith("AuthPolicy", "infra/guard-edge", (key: string, random: Random) => {
-    const method = random.chance(0.12) ? { anonymous: {} } : { apiKey: { selector: { matchLabels: { key } } } };
-    return { rules: { authentication: { [random.pick([key, "key"])]: method } } };
-  }),
-  revise: undefined,
-  busyTenant: undefined,
+  input: inputsWith("AuthPolicy", "infra/guard-edge", buildRules),
+  revise,
+  busyTenant,
   withoutOurs,
   variants: listVariants,
 };
 
-/** The ids of the limits that count a request: those that Envoy sets to 1, and for which Limitador has an entry. */
-function listCounting(patch, entries, path: string): string[] {
+const parsed = new Map();
+
+/** The names of the limits that count a request: those that Envoy sets to 1, and for which Limitador has an entry. */
+function listCounting(patch, entries, request): string[] {
   const [{ domain, rate_limits }] = Object.values(patch.value.typed_per_filter_config);
   const descriptor = new Map();
   for (const { generic_key, extension } of rate_limits[0].actions) {
-    const { descriptor_key, text } = generic_key ?? extension.typed_config;
-    const isSpared = [...(text?.matchAll(/url_path == "([^"]*)"/g) ?? [])].some(([, spared]) => spared === path);
-    descriptor.set(descriptor_key, isSpared ? "0" : "1");
+    const { descriptor_key, descriptor_value, text, skip_if_error } = generic_key ?? extension.typed_config;
+    const value =
+      descriptor_value ??
+      evaluateCel(
+        cached(parsed, text, () => parseCel(text).value),
+        { request },
+      );
+    if (value !== FAILS) descriptor.set(descriptor_key, value);
+    else if (!skip_if_error) return [];
   }
   const readKey = (cel: string) => /\["(.*?)"\]/.exec(cel)[1];
   return entries
@@ -122,7 +162,7 @@ function listUncounted(objects): string[] {
       if (!chosen) return [];
       const vhost = { name: chosen.virtualHost, route: { name: chosen.name } };
       const patch = patches.findLast(({ match }) => Bun.deepEquals(match.routeConfiguration?.vhost, vhost))?.patch;
-      const counting = hasFilter && patch ? listCounting(patch, entries, path) : [];
+      const counting = hasFilter && patch ? listCounting(patch, entries, { method: "GET", host, url_path: path }) : [];
       const missing = ["", ...Object.keys(POLICIES)].filter((key) => !counting.some((name) => name.startsWith(key)));
       return missing.map((key) => `${host}${path} uncounted by ${key || "any policy"}`);
     }),
