@@ -34,6 +34,8 @@ export interface PlannedConfig {
   refusal?: string;
   /** Why the policy's requests are denied for now, although the policy itself is valid. */
   blocker?: string;
+  /** For v1 policies, the one on which a failed write is reported. */
+  subject?: KubeObject;
   /** Whether Authorino has reported that it has loaded these very rules. */
   isLoaded: boolean;
 }

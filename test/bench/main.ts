@@ -4,14 +4,14 @@ import { $ } from "bun";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { findProgram, HOW_TO_INSTALL, missingPrograms } from "../support/api-server/programs.ts";
 import type { Row } from "./bench.ts";
-import { authBurst, manyNamespaces, oneNamespace } from "./bursts/rows.ts";
+import { authBurst, manyNamespaces, oneNamespace, v1beta2Burst } from "./bursts/rows.ts";
 import { explain } from "./explain.ts";
 import { asMarkdown, asText, cellsOf, type Figure, verdictOf } from "./figures.ts";
 import { render, renderRivals, sweep } from "./growth.ts";
 import { findPeers } from "./peers.ts";
 import { Product } from "./product.ts";
 import { cue, reviews, start } from "./reviews/rows.ts";
-import { editAuth, editTargets } from "./tenants/edits.ts";
+import { editAuth, editTargets, editV1beta2 } from "./tenants/edits.ts";
 import { idleMinute, irrelevantEvents } from "./tenants/idle.ts";
 import { busyAuth, busyTargets } from "./tenants/neighbours.ts";
 
@@ -22,8 +22,10 @@ const ROWS: Record<string, Row> = {
   "burst-one-namespace": oneNamespace,
   "burst-many-namespaces": manyNamespaces,
   "burst-auth": authBurst,
+  "burst-auth-v1beta2": v1beta2Burst,
   "edit-targets": editTargets,
   "edit-auth": editAuth,
+  "edit-auth-v1beta2": editV1beta2,
   "busy-targets": busyTargets,
   "busy-auth": busyAuth,
   "irrelevant-events": irrelevantEvents,

@@ -60,7 +60,7 @@ export class Stage {
     const creationTimestamp = timestamp(Date.now());
     const asCreated = (object) => ({
       ...object,
-      metadata: { ...object.metadata, uid: randomUUID(), creationTimestamp },
+      metadata: { uid: randomUUID(), ...object.metadata, creationTimestamp },
     });
     cluster.load(objects.map(asCreated));
     const app = createApp([factory], { cluster, env: {}, dryRun: true, log: createLogger("silent") });
@@ -105,7 +105,7 @@ export class Stage {
   async launch(side: Side): Promise<void> {
     const { peers, product } = this.#bench;
     if (side === "operator") {
-      this.program = new Program([peers.operator.path, this.#workload.name], {
+      this.program = new Program([peers.operator.path, this.#workload.operatorMode ?? this.#workload.name], {
         env: { KUBECONFIG: this.api.kubeconfig, ...this.#workload.operatorEnv },
       });
       return;

@@ -279,6 +279,9 @@ test("while the write of its AuthConfig fails, a new policy's route is closed", 
   await world.send(pingEvent());
   expect(await world.outcome("a.test/")).toBe("deny");
   expect((await world.conditions(own)).Enforced).toMatch(/^False.*keeps failing/);
+  expect(await world.findings()).toContainEqual(
+    expect.objectContaining({ object: "AuthPolicy own", reason: "WriteFailed" }),
+  );
 });
 
 test("a mistyped policy protects its last route when that is deleted and made again", async () => {

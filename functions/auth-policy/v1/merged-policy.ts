@@ -156,6 +156,7 @@ function planConfig(
     wanted: refusal === undefined ? wanted : undefined,
     stored,
     refusal,
+    subject: contributors.at(-1)?.object,
     blocker: findBlocker(key, own, wanted),
     isLoaded: linked.has(key) && linked.has(version),
   };

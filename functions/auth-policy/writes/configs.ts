@@ -66,12 +66,12 @@ export class ConfigWrites {
     this.rewrittenByKey.set(lookupKey, name);
   }
 
-  #planMergedConfig({ key, wanted, stored }: PlannedConfig): void {
+  #planMergedConfig({ key, wanted, stored, subject }: PlannedConfig): void {
     if (!wanted) {
       if (stored) this.#list.result.keep.push(stored);
       return;
     }
-    const write = this.#list.add(ensure(wanted));
+    const write = this.#list.add(ensure(wanted, { subject }));
     if (this.#list.inputs.context.keepsFailing(write)) return;
     this.writes.set(key, write);
     for (const source of readSources(wanted)) append(this.#list.result.mergedWrites, labelKey(source), write);

@@ -1,7 +1,7 @@
 import { type Bench, inRounds, type Row, valuesOf } from "../bench.ts";
 import { rounded } from "../figures.ts";
 import { trial } from "./trial.ts";
-import { authPolicies, trafficTargets, type Workload } from "./workloads.ts";
+import { authPolicies, trafficTargets, v1AuthPolicies, type Workload } from "./workloads.ts";
 
 async function burst(bench: Bench, title: string, workload: Workload, { requestsAtMost, seconds }) {
   const { name, path } = bench.peers.operator;
@@ -34,4 +34,7 @@ export const manyNamespaces: Row = (bench) =>
   });
 
 export const authBurst: Row = (bench) =>
-  burst(bench, "AuthPolicies", authPolicies(bench.size), { requestsAtMost: 1.5, seconds: 170 });
+  burst(bench, "v1 AuthPolicies", v1AuthPolicies(bench.size), { requestsAtMost: 1.5, seconds: 170 });
+
+export const v1beta2Burst: Row = (bench) =>
+  burst(bench, "v1beta2 AuthPolicies", authPolicies(bench.size), { requestsAtMost: 1.5, seconds: 170 });

@@ -1,5 +1,7 @@
 /** One burst of new inputs, for one controller on a new API server. */
+
 import { inspect } from "node:util";
+import { SOURCES_ANNOTATION } from "../../../shared/mesh/kuadrant/sources.ts";
 import type { Bench } from "../bench.ts";
 import { type Side, Stage } from "../stage.ts";
 import { ANY_KEY, type Workload } from "./workloads.ts";
@@ -37,9 +39,13 @@ export async function trial(bench: Bench, workload: Workload, side: Side) {
   };
 }
 
-/** A `spec` must be equal. Elsewhere, `found` may have more fields. */
-function isAsWanted(found, { spec, ...rest }): boolean {
-  return includes(found, rest) && (spec === undefined || Bun.deepEquals(withoutKeys(found.spec), spec));
+/** A `spec` must be equal. Elsewhere, `found` may have more fields. The mirror has already matched its sources. */
+function isAsWanted(found, { spec, metadata, ...rest }): boolean {
+  const { [SOURCES_ANNOTATION]: _, ...annotations } = metadata.annotations ?? {};
+  return (
+    includes(found, { ...rest, metadata: { ...metadata, annotations } }) &&
+    (spec === undefined || Bun.deepEquals(withoutKeys(found.spec), spec))
+  );
 }
 
 function withoutKeys(spec: unknown): unknown {

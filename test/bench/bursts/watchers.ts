@@ -1,9 +1,11 @@
 /** The two clients that watch a burst: one to time it, and one to turn it into events. */
+import { POLICY_HOME_LABEL } from "../../../functions/auth-policy/labels.ts";
 import type { Cluster } from "../../../shared/cluster/cluster.ts";
 import type { Kind } from "../../../shared/cluster/kind.ts";
-import { type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
+import { type KubeObject, objectKey, qualifiedName } from "../../../shared/cluster/object.ts";
 import { apiServerEvent } from "../../../shared/events/knative.ts";
 import { toHttp } from "../../../shared/events/write.ts";
+import { readSources } from "../../../shared/mesh/kuadrant/sources.ts";
 
 const ACTIONS = { ADDED: "add", MODIFIED: "update", DELETED: "delete" };
 const RETRIES = 5;
@@ -54,12 +56,18 @@ abstract class Watcher {
   }
 }
 
+/** The name of a v1 policy's AuthConfig depends on the UID that the API server gives the policy, so the policy stands for it. */
+function identify(object: KubeObject): string {
+  const isMerged = object.metadata.labels?.[POLICY_HOME_LABEL] !== undefined;
+  return isMerged ? readSources(object).map(qualifiedName).join() : objectKey(object);
+}
+
 /** Every object that was written, and when. */
 export class Mirror extends Watcher {
   readonly #seen = new Map<string, { object: KubeObject; lastAt: number }>();
 
   find(object) {
-    return this.#seen.get(objectKey(object));
+    return this.#seen.get(identify(object));
   }
 
   /** The default-deny policy is left out. It is no input's output, and is only updated to list a new account. */
@@ -70,8 +78,8 @@ export class Mirror extends Watcher {
 
   protected take(object: KubeObject, type: string): void {
     const now = performance.now();
-    if (type === "DELETED") this.#seen.delete(objectKey(object));
-    else this.#seen.set(objectKey(object), { object, lastAt: now });
+    if (type === "DELETED") this.#seen.delete(identify(object));
+    else this.#seen.set(identify(object), { object, lastAt: now });
   }
 }
 

@@ -1,11 +1,15 @@
 /** The inputs of each burst, and what the cluster must hold after it, whoever did the writing. */
+import { randomUUID } from "node:crypto";
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
 import { formatRouteFilterName } from "../../../functions/auth-policy/gateway/objects.ts";
+import { POLICY_HOME_LABEL } from "../../../functions/auth-policy/labels.ts";
 import { trafficTarget } from "../../../functions/traffic-target/function.ts";
 import type { FunctionFactory } from "../../../shared/app/function.ts";
+import { sha256 } from "../../../shared/cluster/generated-names.ts";
 import { qualifiedName } from "../../../shared/cluster/object.ts";
 import { envoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { emitRoutePatch } from "../../../shared/mesh/istio/guard.ts";
+import { SOURCES_ANNOTATION } from "../../../shared/mesh/kuadrant/sources.ts";
 import { deployedPods } from "../../../shared/mesh/routing/gateway-pods.ts";
 import { gateway, gatewayClass, policy, route } from "../../auth-policy/objects.ts";
 
@@ -13,6 +17,8 @@ export interface Workload {
   name: string;
   factory: FunctionFactory;
   crds: string[];
+  /** The operator's argument, if that is not `name`. */
+  operatorMode?: string;
   operatorEnv?: Record<string, string>;
   /** What is there before the burst, with all that Meshwright generates for it. */
   scenery: object[];
@@ -188,5 +194,48 @@ export function authPolicies(count: number, namespaces = 1): Workload {
       patch: { spec: { rules: { authentication: keysFor(tier) } } },
       output: configs[index],
     }),
+  };
+}
+
+const AUTHORINO_NAMESPACE = "kuadrant-system";
+
+/** The same routes and filters, under `kuadrant.io/v1` policies. */
+export function v1AuthPolicies(count: number, namespaces = 1): Workload {
+  const older = authPolicies(count, namespaces);
+  const asV1 = (object) => (object.kind === "AuthPolicy" ? { ...object, apiVersion: "kuadrant.io/v1" } : object);
+  // Only an object that is put straight into etcd keeps this UID.
+  const inputs = older.inputs.map((input) => asV1({ ...input, metadata: { ...input.metadata, uid: randomUUID() } }));
+  const configs = inputs.map(({ metadata: { namespace, name } }, index) => {
+    const sources = [{ namespace, name, target: { kind: "HTTPRoute", name } }];
+    const annotations = { [SOURCES_ANNOTATION]: JSON.stringify(sources) };
+    const metadata = { namespace: AUTHORINO_NAMESPACE, labels: { [POLICY_HOME_LABEL]: namespace }, annotations };
+    return { ...older.outputs[index], metadata };
+  });
+  const withStatus = (kind: string, { apiVersion, metadata: { namespace, name } }, status) => ({
+    apiVersion,
+    kind,
+    metadata: { namespace, name },
+    status,
+  });
+  const affected = { parents: [{}, { conditions: [{ type: "kuadrant.io/AuthPolicyAffected" }] }] };
+  const conditions = [{ type: "Accepted", status: "True" }, { type: "Enforced" }];
+  return {
+    ...older,
+    crds: ["istio", "gateway-api", "authorino", "kuadrant-v1"],
+    operatorMode: "auth-policy-v1",
+    scenery: [namespaceOf(AUTHORINO_NAMESPACE), ...older.scenery.map(asV1)],
+    inputs,
+    outputs: [...configs, ...older.outputs.slice(count)],
+    marked: [
+      ...older.marked.filter(({ kind }) => kind === "HTTPRoute").map((each) => withStatus("HTTPRoute", each, affected)),
+      ...inputs.map((each) => withStatus("AuthPolicy", each, { conditions })),
+    ],
+    edit(tier, index) {
+      const { metadata } = inputs[index];
+      const identity = [qualifiedName(metadata), metadata.uid, "HTTPRoute", metadata.name, null];
+      const name = `meshwright-${sha256(JSON.stringify([AUTHORINO_NAMESPACE, [identity]])).slice(0, 32)}`;
+      const output = { ...configs[index], metadata: { ...configs[index].metadata, name } };
+      return { input: inputs[index], patch: older.edit(tier, index).patch, output };
+    },
   };
 }

@@ -63,12 +63,8 @@ func protect(ctx context.Context, c client.Client, policy *object) error {
 	if err := ctrl.SetControllerReference(policy, config, c.Scheme()); err != nil {
 		return err
 	}
-	sources := items{fields{"namespace": policy.GetNamespace(), "name": policy.GetName(), "target": fields{"kind": "HTTPRoute", "name": route.GetName()}}}
-	for _, output := range []*object{config, buildFilter(route, key)} {
-		output.SetAnnotations(map[string]string{"meshwright.io/sources": string(asJSON(sources))})
-		if err := ensure(ctx, c, output); err != nil {
-			return err
-		}
+	if err := ensureOutputs(ctx, c, policy, route, config, buildFilter(route, key)); err != nil {
+		return err
 	}
 	if err := annotate(ctx, c, route, "kuadrant.io/authpolicy", client.ObjectKeyFromObject(policy).String()); err != nil {
 		return err
@@ -77,6 +73,17 @@ func protect(ctx context.Context, c client.Client, policy *object) error {
 		return nil
 	}
 	return c.Status().Patch(ctx, policy, mergePatch(fields{"status": buildStatus(policy, config)}))
+}
+
+func ensureOutputs(ctx context.Context, c client.Client, policy, route *object, outputs ...*object) error {
+	sources := items{fields{"namespace": policy.GetNamespace(), "name": policy.GetName(), "target": fields{"kind": "HTTPRoute", "name": route.GetName()}}}
+	for _, output := range outputs {
+		output.SetAnnotations(map[string]string{"meshwright.io/sources": string(asJSON(sources))})
+		if err := ensure(ctx, c, output); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func readRoute(ctx context.Context, c client.Client, policy *object) (*object, error) {
@@ -92,10 +99,14 @@ func hash(input string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(input)))
 }
 
-func buildConfig(policy *object, key string) *object {
+func buildConfigSpec(policy *object, key string) fields {
 	spec := fields{"authentication": at(policy.Object, "spec", "rules", "authentication")}
 	spec["hosts"] = items{key, key + "-" + hash(string(asJSON(spec)))[:8]}
-	config := authConfig.with(policy.GetNamespace(), fmt.Sprintf("ap-%s-%s", policy.GetNamespace(), policy.GetName()), spec)
+	return spec
+}
+
+func buildConfig(policy *object, key string) *object {
+	config := authConfig.with(policy.GetNamespace(), fmt.Sprintf("ap-%s-%s", policy.GetNamespace(), policy.GetName()), buildConfigSpec(policy, key))
 	config.SetLabels(map[string]string{"kuadrant.io/authpolicy": policy.GetName(), "kuadrant.io/authpolicy-namespace": policy.GetNamespace()})
 	return config
 }
@@ -119,21 +130,22 @@ func buildFilter(route *object, key string) *object {
 	})
 }
 
+func buildCondition(subject *object, kind, status, reason, message string) fields {
+	return fields{
+		"type": kind, "status": status, "reason": reason, "message": message,
+		"observedGeneration": subject.GetGeneration(), "lastTransitionTime": time.Now().UTC().Format(time.RFC3339),
+	}
+}
+
 // No Authorino runs in the benchmark, so no AuthConfig ever becomes ready.
 func buildStatus(policy, config *object) fields {
-	condition := func(kind, status, reason, message string) fields {
-		return fields{
-			"type": kind, "status": status, "reason": reason, "message": message,
-			"observedGeneration": policy.GetGeneration(), "lastTransitionTime": time.Now().UTC().Format(time.RFC3339),
-		}
-	}
 	waiting := fmt.Sprintf("AuthConfig %s is not ready.", client.ObjectKeyFromObject(config))
 	return fields{
 		"observedGeneration": policy.GetGeneration(),
 		"conditions": items{
-			condition("Accepted", "True", "Accepted", "AuthPolicy has been accepted."),
-			condition("Enforced", "False", "Unknown", waiting),
-			condition("Available", "False", "AuthSchemeNotReady", waiting),
+			buildCondition(policy, "Accepted", "True", "Accepted", "AuthPolicy has been accepted."),
+			buildCondition(policy, "Enforced", "False", "Unknown", waiting),
+			buildCondition(policy, "Available", "False", "AuthSchemeNotReady", waiting),
 		},
 	}
 }

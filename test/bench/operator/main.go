@@ -1,6 +1,6 @@
 // A conventional operator that writes what Meshwright writes for the benchmark's inputs, and handles no other input.
 //
-// Usage: KUBECONFIG=FILE meshwright-bench-operator traffic-target|auth-policy
+// Usage: KUBECONFIG=FILE meshwright-bench-operator traffic-target|auth-policy|auth-policy-v1
 package main
 
 import (
@@ -21,11 +21,12 @@ var eightWorkers = controller.Options{MaxConcurrentReconciles: 8}
 var controllers = map[string]func(ctrl.Manager) error{
 	"traffic-target": addTrafficControllers,
 	"auth-policy":    addAuthControllers,
+	"auth-policy-v1": addAuthV1Controller,
 }
 
 func main() {
 	if len(os.Args) != 2 || controllers[os.Args[1]] == nil {
-		log.Fatal("name one of traffic-target and auth-policy")
+		log.Fatal("name one of traffic-target, auth-policy and auth-policy-v1")
 	}
 	if err := run(controllers[os.Args[1]]); err != nil {
 		log.Fatal(err)

@@ -23,6 +23,7 @@ type kind struct{ apiVersion, name string }
 var (
 	authConfig          = kind{"authorino.kuadrant.io/v1beta3", "AuthConfig"}
 	authPolicy          = kind{"kuadrant.io/v1beta2", "AuthPolicy"}
+	authPolicyV1        = kind{"kuadrant.io/v1", "AuthPolicy"}
 	authorizationPolicy = kind{"security.istio.io/v1", "AuthorizationPolicy"}
 	envoyFilter         = kind{"networking.istio.io/v1alpha3", "EnvoyFilter"}
 	gateway             = kind{"gateway.networking.k8s.io/v1", "Gateway"}

@@ -1,6 +1,6 @@
 /** What one edit costs as the cluster grows. */
 import type { Bench, Row } from "../bench.ts";
-import { authPolicies, trafficTargets, type Workload } from "../bursts/workloads.ts";
+import { authPolicies, trafficTargets, v1AuthPolicies, type Workload } from "../bursts/workloads.ts";
 import { type Figure, quantile, rounded } from "../figures.ts";
 import { type Side, Stage } from "../stage.ts";
 
@@ -74,4 +74,7 @@ export const editTargets: Row = (bench) =>
   edits(bench, "TrafficTargets in one namespace", (count) => trafficTargets(count, 1));
 
 export const editAuth: Row = (bench) =>
-  edits(bench, "AuthPolicies, ten to a namespace", (count) => authPolicies(count, count / 10));
+  edits(bench, "v1 AuthPolicies, ten to a namespace", (count) => v1AuthPolicies(count, count / 10));
+
+export const editV1beta2: Row = (bench) =>
+  edits(bench, "v1beta2 AuthPolicies, ten to a namespace", (count) => authPolicies(count, count / 10));

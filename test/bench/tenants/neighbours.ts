@@ -3,7 +3,7 @@ import { Event } from "../../../shared/cluster/core-kinds.ts";
 import { defineKind, typeMeta } from "../../../shared/cluster/kind.ts";
 import { createReader } from "../../../shared/cluster/reader.ts";
 import type { Bench, Row } from "../bench.ts";
-import { authPolicies, trafficTargets, type Workload } from "../bursts/workloads.ts";
+import { trafficTargets, v1AuthPolicies, type Workload } from "../bursts/workloads.ts";
 import { type Figure, quantile, rounded } from "../figures.ts";
 import { Stage } from "../stage.ts";
 
@@ -70,6 +70,8 @@ async function breakWrites(stage: Stage, { tls }: Bench["product"], output) {
     clientConfig: { url: server.url.href, caBundle: Buffer.from(tls.ca).toString("base64") },
     rules: [{ apiGroups: [kind.group], apiVersions: ["*"], resources: [kind.plural], operations: ["UPDATE"] }],
     namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": output.metadata.namespace } },
+    // The AuthConfigs of v1 policies share a namespace, and a label tells whose each is.
+    objectSelector: { matchLabels: output.metadata.labels },
     admissionReviewVersions: ["v1"],
     sideEffects: "None",
   };
@@ -150,4 +152,4 @@ async function neighbours(bench: Bench, title: string, workloadOf: (count, names
 
 export const busyTargets: Row = (bench) => neighbours(bench, "TrafficTargets", trafficTargets);
 export const busyAuth: Row = (bench) =>
-  neighbours(bench, "AuthPolicies (ten to a namespace)", (count) => authPolicies(count, count / 10));
+  neighbours(bench, "v1 AuthPolicies (ten to a namespace)", (count) => v1AuthPolicies(count, count / 10));
