@@ -22,9 +22,6 @@ export const GUARD_LABEL = "meshwright.io/guard";
 /** On the AuthConfig of v1 policies, it has the hash in the lookup key. */
 export const CONFIG_LABEL = "meshwright.io/auth-config";
 
-/** On the same, it has the namespace of the lowest of those policies. A narrow pass finds a route's AuthConfigs by it. */
-export const POLICY_HOME_LABEL = "meshwright.io/policy-namespace";
-
 const POLICY_LABEL = "kuadrant.io/authpolicy";
 const POLICY_NAMESPACE_LABEL = "kuadrant.io/authpolicy-namespace";
 

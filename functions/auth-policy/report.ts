@@ -150,7 +150,8 @@ export function reportOnPolicies({
     ],
     isHeldBack: (gateway) => guardsByGateway.get(gateway)?.some((guard) => !ordered.guardWrites.has(guard)) ?? false,
     listWrites: ({ object }, served) => {
-      const own = [ordered.mergedWrites, ordered.filterWrites].flatMap(
+      // A narrow pass cannot find the AuthConfigs that a policy has left, and takes its status as proof that they are gone.
+      const own = [ordered.mergedWrites, ordered.filterWrites, ordered.mergedRemovals].flatMap(
         (writes) => writes.get(labelKey(object.metadata)) ?? [],
       );
       return [...own, ...served.flatMap(listGuardWrites)].filter((write) => !isDoomed(write));

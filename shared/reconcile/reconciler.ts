@@ -146,17 +146,17 @@ export interface PlanContext<Answer = never> extends Pick<ObserveContext, "scope
  * `observe` must read, live, everything that the unit depends on. An input that it leaves out may have changed with its
  * event lost, and the pass would then write what that input forbids.
  */
-export interface NarrowPass<Observed = unknown> {
-  /** Names the unit that an event is about, or returns `undefined` if the event is not one for this pass. */
-  focus(event: ObjectEvent): ObjectName | undefined;
+export interface NarrowPass<Observed = unknown, Unit extends ObjectName = ObjectName> {
+  /**
+   * Names the unit that an event is about, or returns `undefined` if the event is not one for this pass. The unit may also
+   * hold the names of objects that are worth reading at once. They come from the event, so nothing else may rest on them.
+   */
+  focus(event: ObjectEvent): Unit | undefined;
   /**
    * Reads the unit's outputs, and after them its inputs. `outputs` holds whatever is stored under their names, ours or not.
    * Returning `undefined` asks for a wide pass.
    */
-  observe(
-    reader: TypedReader,
-    unit: ObjectName,
-  ): Promise<{ outputs: readonly KubeObject[]; observed: Observed } | undefined>;
+  observe(reader: TypedReader, unit: Unit): Promise<{ outputs: readonly KubeObject[]; observed: Observed } | undefined>;
   /** `context.existing` holds our objects among the outputs. Returning `undefined` asks for a wide pass. */
   plan(observed: Observed, context: PlanContext<unknown>): Plan | undefined;
 }

@@ -1,6 +1,9 @@
 /** Which changes to v1 AuthPolicies are handled without a read of the cluster. */
+
 import { describe, expect, test } from "bun:test";
 import { authPolicy } from "../../functions/auth-policy/function.ts";
+import { ApiError } from "../../shared/cluster/errors.ts";
+import { pingEvent } from "../../shared/events/knative.ts";
 import { AuthConfig } from "../../shared/mesh/authorino/auth-config.ts";
 import { Harness } from "../support/harness.ts";
 import { NO_WAITS } from "../support/no-waits.ts";
@@ -81,6 +84,14 @@ describe("an edit to a route's rules, and Authorino's report on it, need no read
   });
 });
 
+test("an edit takes 14 requests, and stays narrow beside a neighbour whose own edit is waiting", async () => {
+  const mesh = await settled(auth("own", cart, keyRules("staff")));
+  await edit(mesh, auth("own", cart, ANYONE));
+  expect(mesh.calls).toHaveLength(14);
+  await edit(mesh, auth("own", cart, keyRules("staff")), auth("docs", docs, keyRules("editors")));
+  expect([await admitsAnyone(mesh), wasWide(mesh)]).toEqual([false, false]);
+});
+
 describe("the cluster is read", () => {
   const own = auth("own", cart, keyRules("staff"));
 
@@ -102,6 +113,21 @@ describe("the cluster is read", () => {
     await edit(mesh, auth("top", gateway("shop/typo"), floor));
     await edit(mesh, auth("own", cart, checks("other")));
     await mesh.expectQuiet();
+  });
+
+  test("when the pass that moved the policy to the route was cut short", async () => {
+    const other = route("cart/other", ["c.test"]);
+    const mesh = await settled(own, other);
+    await mesh.app.runtime.clock.advance(1000);
+    mesh.interceptor = (call, proceed) =>
+      call.verb === "delete" ? Promise.reject(new ApiError(500, "InternalError", "down")) : proceed();
+    await mesh.apply(auth("own", other, keyRules("staff")));
+    await mesh.send(pingEvent());
+    mesh.pending = [];
+    mesh.interceptor = (_, proceed) => proceed();
+    const restarted = new Harness([authPolicy], { env: NO_WAITS, cluster: mesh.cluster });
+    await edit(restarted, auth("own", other, ANYONE));
+    await restarted.expectQuiet();
   });
 
   test("when Authorino loads what a gateway's policy has been waiting for", async () => {

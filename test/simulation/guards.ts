@@ -18,7 +18,7 @@ export const GUARDS = {
   "bounded-runs": { file: "shared/reconcile/run.ts", text: "++busy >= limit", without: "false" },
   "narrow-reads-all-inputs": {
     file: "functions/traffic-target/smi/observe.ts",
-    text: "readRoutes(TCPRoute)",
+    text: "readKind(TCPRoute, routes)",
     without: "[]",
   },
   "narrow-compares-filters": { file: "functions/auth-policy/narrow/slice.ts", text: "!isSettled ||", without: "" },

@@ -15,7 +15,7 @@ import { isLiteral, negation } from "../../../shared/mesh/cel/expression.ts";
 import { emitTree } from "../../../shared/mesh/cel/tree.ts";
 import type { Access } from "../../../shared/mesh/istio/guard.ts";
 import { type Effective, WHEN } from "../../../shared/mesh/kuadrant/effective-policy.ts";
-import { SOURCES_ANNOTATION, type Source } from "../../../shared/mesh/kuadrant/sources.ts";
+import { SOURCES_ANNOTATION, type Source, type TargetReference } from "../../../shared/mesh/kuadrant/sources.ts";
 import type { Problem } from "../../../shared/mesh/kuadrant/status.ts";
 import { toSource } from "../../../shared/mesh/kuadrant/targets.ts";
 import { cloneJson, isJsonObject, type JsonObject } from "../../../shared/patch/json.ts";
@@ -24,7 +24,7 @@ import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { groupBy } from "../../../shared/runtime/collections.ts";
 import { type FindBlocker, formatVersion, type PlannedConfig } from "../auth-config.ts";
 import type { Generated } from "../generated.ts";
-import { CONFIG_LABEL, POLICY_HOME_LABEL } from "../labels.ts";
+import { CONFIG_LABEL } from "../labels.ts";
 import { checkConditions } from "../policy/checks.ts";
 import { findRejection, noteRejection } from "../rejection.ts";
 import type { AuthSettings } from "../settings.ts";
@@ -123,19 +123,32 @@ function checkOverrides(parts: readonly HeldPart[], { holders, contributors }: E
   });
 }
 
+/**
+ * The hash in the key and the name of an AuthConfig in `namespace`. A UID keeps other tenants from guessing the key, and a
+ * policy in a file has none that lasts. With the targets in the key, a route that a policy has left is not judged by rules
+ * that were meant for the next one.
+ */
+export function hashContributors(
+  namespace: string,
+  contributors: readonly { object: KubeObject; target: TargetReference | undefined }[],
+): string {
+  const identities = contributors.map(({ object: { metadata }, target }) => {
+    const { kind, name, sectionName } = target ?? {};
+    return [qualifiedName(metadata), metadata.creationTimestamp ? metadata.uid : "", kind, name, sectionName];
+  });
+  return sha256(JSON.stringify([namespace, identities])).slice(0, 32);
+}
+
+export const nameMergedConfig = (hash: string) => `meshwright-${hash}`;
+
 function planConfig(
   contributors: readonly V1Policy[],
   parts: readonly (HeldPart & { id: string })[],
   namespace: string,
   { generated, findBlocker, context }: MergeInputs,
 ): PlannedConfig {
-  // A UID keeps other tenants from guessing the key. A policy in a file has none that lasts. With the targets in the
-  // key, a route that a policy has left is not judged by rules that were meant for the next one.
-  const identities = contributors.map(({ object: { metadata }, target }) => {
-    const { kind, name, sectionName } = target?.reference ?? {};
-    return [qualifiedName(metadata), metadata.creationTimestamp ? metadata.uid : "", kind, name, sectionName];
-  });
-  const hash = sha256(JSON.stringify([namespace, identities])).slice(0, 32);
+  const placed = contributors.map(({ object, target }) => ({ object, target: target?.reference }));
+  const hash = hashContributors(namespace, placed);
   const key = KEY_PREFIX + hash;
 
   const rules: JsonObject = {};
@@ -173,9 +186,9 @@ export function buildMergedConfig(fields: {
   return cloneJson({
     ...typeMeta(AuthConfig),
     metadata: {
-      name: `meshwright-${hash}`,
+      name: nameMergedConfig(hash),
       namespace,
-      labels: { [CONFIG_LABEL]: hash, [POLICY_HOME_LABEL]: sources.at(-1)?.namespace ?? namespace },
+      labels: { [CONFIG_LABEL]: hash },
       annotations: { [SOURCES_ANNOTATION]: JSON.stringify(sources) },
     },
     spec,

@@ -93,8 +93,14 @@ export class ConfigWrites {
         const after = [...filters, ...this.#list.unrefused(records)];
         const namespaces = sources.map(({ namespace }) => namespace);
         const isOfAnotherInstall = namespaces.length > 0 && !namespaces.some(settings.manages);
-        if (stillAsked.has(key) || isOfAnotherInstall) this.#list.result.keep.push(config);
-        else this.#list.add(remove(config, { after, delayMs: filters.length > 0 ? settings.pushMs : undefined }));
+        if (stillAsked.has(key) || isOfAnotherInstall) {
+          this.#list.result.keep.push(config);
+          continue;
+        }
+        const removal = this.#list.add(
+          remove(config, { after, delayMs: filters.length > 0 ? settings.pushMs : undefined }),
+        );
+        for (const source of sources) append(this.#list.result.mergedRemovals, labelKey(source), removal);
       }
     }
   }

@@ -27,6 +27,8 @@ export interface OrderedWrites {
   configWrites: Map<string, Write[]>;
   /** The writes of the AuthConfigs that each v1 policy contributes to, by its `labelKey`. */
   mergedWrites: Map<string, Write[]>;
+  /** The removals of those that it has contributed to, likewise. */
+  mergedRemovals: Map<string, Write[]>;
   /** The writes of the route filters that name a policy or that cease to, by its `labelKey`. */
   filterWrites: Map<string, Write[]>;
   /** The writes of each guard's own three objects. It has no entry while a takeover holds the guard back. */
@@ -42,6 +44,7 @@ export class WriteList {
     keep: [],
     configWrites: new Map(),
     mergedWrites: new Map(),
+    mergedRemovals: new Map(),
     filterWrites: new Map(),
     guardWrites: new Map(),
     refusedFilters: [],

@@ -9,7 +9,7 @@ import { isPathSegment } from "../../../shared/cluster/address.ts";
 import { Pod } from "../../../shared/cluster/core-kinds.ts";
 import { fallbackName } from "../../../shared/cluster/generated-names.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
-import type { KubeObject } from "../../../shared/cluster/object.ts";
+import type { KubeObject, ObjectName } from "../../../shared/cluster/object.ts";
 import { AuthorizationPolicy } from "../../../shared/desired/authorization-policy.ts";
 import type { ObjectEvent } from "../../../shared/events/knative.ts";
 import type { Finding } from "../../../shared/reconcile/plan.ts";
@@ -18,25 +18,32 @@ import { resolveAccesses } from "../access/access.ts";
 import { TARGET_ANNOTATION } from "../labels.ts";
 import { relabel } from "../pod-label/label.ts";
 import { TrafficTarget } from "../smi/kinds.ts";
-import { observeTarget, type SmiObjects } from "../smi/observe.ts";
+import { listRouteNames, observeTarget, type RouteName, type SmiObjects } from "../smi/observe.ts";
 import { type PolicySettings, planTargetPolicy } from "./plan.ts";
 import { formatPolicyName, PolicyIndex } from "./policies.ts";
 
-export function narrowToTarget({ narrow, istioRootNamespace }: PolicySettings): NarrowPass<SmiObjects> {
+interface Unit extends ObjectName {
+  /** The routes that the target named in the event. */
+  likelyRoutes: readonly RouteName[];
+}
+
+export function narrowToTarget({ narrow, istioRootNamespace }: PolicySettings): NarrowPass<SmiObjects, Unit> {
   return {
     focus(event) {
       const name = findTargetName(event);
-      return name && event.namespace !== istioRootNamespace ? { namespace: event.namespace, name } : undefined;
+      if (!name || event.namespace === istioRootNamespace) return undefined;
+      const target = isKind(event, TrafficTarget) ? event.object : undefined;
+      return { namespace: event.namespace, name, likelyRoutes: (target && listRouteNames(target)) ?? [] };
     },
 
-    async observe(reader, target) {
+    async observe(reader, { likelyRoutes, ...target }) {
       // The policy is under its fallback name if someone else's has the usual one, and may briefly be under both.
       const usualName = formatPolicyName(target.name);
       const reads = [usualName, fallbackName(usualName)].map((name) =>
         reader.get(AuthorizationPolicy, { ...target, name }),
       );
       const outputs = (await Promise.all(reads)).filter((policy) => policy !== undefined);
-      const observed = outputs.length > 0 ? await observeTarget(reader, target) : undefined;
+      const observed = outputs.length > 0 ? await observeTarget(reader, target, likelyRoutes) : undefined;
       return observed && { outputs, observed };
     },
 

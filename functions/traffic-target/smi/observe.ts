@@ -3,7 +3,7 @@ import type { Kind } from "../../../shared/cluster/kind.ts";
 import { isTerminating, type KubeObject, type ObjectName } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import type { Scope, Watch } from "../../../shared/reconcile/reconciler.ts";
-import { unique } from "../../../shared/runtime/collections.ts";
+import { cached, unique } from "../../../shared/runtime/collections.ts";
 import { HTTPRouteGroup, TCPRoute, TrafficTarget } from "./kinds.ts";
 import { readTarget } from "./target.ts";
 
@@ -40,18 +40,43 @@ function inForce(routes: KubeObject[]): KubeObject[] {
   return routes.filter((route) => !isTerminating(route));
 }
 
-/** Reads one target, and the routes that it names. Returns `undefined` if the target is gone or cannot be read. */
-export async function observeTarget(reader: Reader, name: ObjectName): Promise<SmiObjects | undefined> {
-  const target = await reader.get(TrafficTarget, name);
-  const spec = target && readTarget(target);
-  if (!target || !spec?.ok || spec.value.rules.length > MAX_ROUTES_BY_NAME) return undefined;
+/** The kind and the name of a route that a target's rule names. */
+export interface RouteName {
+  kind: string;
+  name: string;
+}
 
-  const readRoutes = async (kind: Kind) => {
-    const names = unique(spec.value.rules.filter((rule) => rule.kind === kind.kind).map((rule) => rule.name));
+/** Returns `undefined` if the target cannot be read, or names too many routes to read them one by one. */
+export function listRouteNames(target: KubeObject): RouteName[] | undefined {
+  const spec = readTarget(target);
+  if (!spec.ok || spec.value.rules.length > MAX_ROUTES_BY_NAME) return undefined;
+  return spec.value.rules.map(({ kind, name }) => ({ kind, name }));
+}
+
+/**
+ * Reads one target, and the routes that it names. The `likely` routes are read beside the target, which saves a round trip
+ * if they are the right ones. Returns `undefined` if the target is gone, or `listRouteNames` cannot list its routes.
+ */
+export async function observeTarget(
+  reader: Reader,
+  { namespace, name }: ObjectName,
+  likely: readonly RouteName[],
+): Promise<SmiObjects | undefined> {
+  const reads = new Map<string, Promise<KubeObject | undefined>>();
+  const readKind = async (kind: Kind, routes: readonly RouteName[]) => {
+    const names = unique(routes.filter((route) => route.kind === kind.kind).map((route) => route.name));
+    const read = (route: string) =>
+      cached(reads, `${kind.kind} ${route}`, () => ifServed(reader.get(kind, { namespace, name: route })));
     // A name that no object can have is a missing route, and the client would refuse to ask for it.
-    const reads = names.filter(isPathSegment).map((route) => ifServed(reader.get(kind, { ...name, name: route })));
-    return inForce((await Promise.all(reads)).filter((route) => route !== undefined));
+    const found = await Promise.all(names.filter(isPathSegment).map(read));
+    return inForce(found.filter((route) => route !== undefined));
   };
-  const [groups, tcpRoutes] = await Promise.all([readRoutes(HTTPRouteGroup), readRoutes(TCPRoute)]);
+  const readRoutes = (routes: readonly RouteName[]) =>
+    Promise.all([readKind(HTTPRouteGroup, routes), readKind(TCPRoute, routes)]);
+
+  const [target] = await Promise.all([reader.get(TrafficTarget, { namespace, name }), readRoutes(likely)]);
+  const named = target && listRouteNames(target);
+  if (!target || !named) return undefined;
+  const [groups, tcpRoutes] = await readRoutes(named);
   return { targets: [target], groups, tcpRoutes };
 }

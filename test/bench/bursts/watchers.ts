@@ -1,5 +1,4 @@
 /** The two clients that watch a burst: one to time it, and one to turn it into events. */
-import { POLICY_HOME_LABEL } from "../../../functions/auth-policy/labels.ts";
 import type { Cluster } from "../../../shared/cluster/cluster.ts";
 import type { Kind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey, qualifiedName } from "../../../shared/cluster/object.ts";
@@ -58,7 +57,7 @@ abstract class Watcher {
 
 /** The name of a v1 policy's AuthConfig depends on the UID that the API server gives the policy, so the policy stands for it. */
 function identify(object: KubeObject): string {
-  const isMerged = object.metadata.labels?.[POLICY_HOME_LABEL] !== undefined;
+  const isMerged = object.kind === "AuthConfig" && !object.metadata.ownerReferences;
   return isMerged ? readSources(object).map(qualifiedName).join() : objectKey(object);
 }
 

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
 import { formatRouteFilterName } from "../../../functions/auth-policy/gateway/objects.ts";
-import { POLICY_HOME_LABEL } from "../../../functions/auth-policy/labels.ts";
+import { CONFIG_LABEL } from "../../../functions/auth-policy/labels.ts";
 import { trafficTarget } from "../../../functions/traffic-target/function.ts";
 import type { FunctionFactory } from "../../../shared/app/function.ts";
 import { sha256 } from "../../../shared/cluster/generated-names.ts";
@@ -208,7 +208,7 @@ export function v1AuthPolicies(count: number, namespaces = 1): Workload {
   const configs = inputs.map(({ metadata: { namespace, name } }, index) => {
     const sources = [{ namespace, name, target: { kind: "HTTPRoute", name } }];
     const annotations = { [SOURCES_ANNOTATION]: JSON.stringify(sources) };
-    const metadata = { namespace: AUTHORINO_NAMESPACE, labels: { [POLICY_HOME_LABEL]: namespace }, annotations };
+    const metadata = { namespace: AUTHORINO_NAMESPACE, annotations };
     return { ...older.outputs[index], metadata };
   });
   const withStatus = (kind: string, { apiVersion, metadata: { namespace, name } }, status) => ({
@@ -233,8 +233,9 @@ export function v1AuthPolicies(count: number, namespaces = 1): Workload {
     edit(tier, index) {
       const { metadata } = inputs[index];
       const identity = [qualifiedName(metadata), metadata.uid, "HTTPRoute", metadata.name, null];
-      const name = `meshwright-${sha256(JSON.stringify([AUTHORINO_NAMESPACE, [identity]])).slice(0, 32)}`;
-      const output = { ...configs[index], metadata: { ...configs[index].metadata, name } };
+      const hash = sha256(JSON.stringify([AUTHORINO_NAMESPACE, [identity]])).slice(0, 32);
+      const marks = { name: `meshwright-${hash}`, labels: { [CONFIG_LABEL]: hash } };
+      const output = { ...configs[index], metadata: { ...configs[index].metadata, ...marks } };
       return { input: inputs[index], patch: older.edit(tier, index).patch, output };
     },
   };

@@ -35,7 +35,7 @@ func protectV1(ctx context.Context, c client.Client, policy *object) error {
 	digest := hash(string(asJSON(items{authorinoNamespace, items{identity}})))[:32]
 	key := "meshwright/" + digest
 	config := authConfig.with(authorinoNamespace, "meshwright-"+digest, buildConfigSpec(policy, key))
-	config.SetLabels(map[string]string{"meshwright.io/auth-config": digest, "meshwright.io/policy-namespace": policy.GetNamespace()})
+	config.SetLabels(map[string]string{"meshwright.io/auth-config": digest})
 	if err := ensureOutputs(ctx, c, policy, route, config, buildFilter(route, key)); err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ async function breakWrites(stage: Stage, { tls }: Bench["product"], output) {
     clientConfig: { url: server.url.href, caBundle: Buffer.from(tls.ca).toString("base64") },
     rules: [{ apiGroups: [kind.group], apiVersions: ["*"], resources: [kind.plural], operations: ["UPDATE"] }],
     namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": output.metadata.namespace } },
-    // The AuthConfigs of v1 policies share a namespace, and a label tells whose each is.
+    // The AuthConfigs of v1 policies share a namespace, and a label tells them apart.
     objectSelector: { matchLabels: output.metadata.labels },
     admissionReviewVersions: ["v1"],
     sideEffects: "None",
