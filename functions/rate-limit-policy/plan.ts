@@ -12,7 +12,6 @@
  * in a later pass, once no filter does.
  */
 
-import * as z from "zod";
 import { fallbackName } from "../../shared/cluster/generated-names.ts";
 import { describeObject, isTerminating, type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import { planAffected } from "../../shared/mesh/kuadrant/affected.ts";
@@ -24,7 +23,6 @@ import { readAddress } from "../../shared/mesh/limitador/instance.ts";
 import { readListSection } from "../../shared/mesh/limitador/list.ts";
 import type { RouteNode, Topology } from "../../shared/mesh/routing/nodes.ts";
 import { topologyOf } from "../../shared/mesh/routing/topology.ts";
-import { canonicalJson } from "../../shared/patch/canonical-json.ts";
 import { equalJson } from "../../shared/patch/json.ts";
 import { ensure, invalid, note, type Plan, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
@@ -38,6 +36,7 @@ import {
   readPodsKey,
   readRouteKey,
 } from "./filters.ts";
+import { bridgeHandovers } from "./handover.ts";
 import type { Observed } from "./observe.ts";
 import { fitLimits } from "./overflow.ts";
 import { namePool, readDomainRoute } from "./patches.ts";
@@ -97,6 +96,7 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
   // New filters would ask for entries that are not there, and so end the limits that the stored ones still enforce.
   const isListStuck = list.findings.length > 0 || listWrites.some((write) => refusalOf(write));
 
+  const bridged = bridgeHandovers(stored.changes);
   const writes: Write[] = [...listWrites];
   const keep = isListStuck ? [...existing] : [...stored.untouched];
   const writesByRoute = new Map<RouteNode, Write[]>();
@@ -113,11 +113,10 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
     if (!address?.ok) keep.push(...current);
     writes.push(...podsWrites);
     const routeWrites = own.map(({ object, route }) => {
-      const write = ensure(object, { after: listWrites, subject: route.object });
+      const write = ensure(bridged.get(object) ?? object, { after: listWrites, subject: route.object });
       for (const each of [...listWrites, ...podsWrites, write]) append(writesByRoute, route, each);
       return write;
     });
-    orderHandovers(routeWrites, stored.replaced, refusalOf);
     writes.push(...routeWrites);
   }
   const written = new Set(writes.map(({ object }) => readPodsKey(object)));
@@ -178,50 +177,18 @@ function matchStored(
   );
   const untouched: KubeObject[] = [];
   const changing = new Set<string>();
-  const replaced = new Map<KubeObject, KubeObject>();
+  const changes: Map<KubeObject, KubeObject | undefined> = new Map(
+    [...wanted.values()].map((next) => [next, undefined]),
+  );
   for (const filter of existing) {
     const domain = readRouteKey(filter);
     if (domain === undefined) continue;
     const next = wanted.get(qualifiedName(filter.metadata));
-    if (isLeftAlone(domain)) {
-      untouched.push(filter);
-    } else if (!equalJson(next?.spec, filter.spec)) {
-      changing.add(domain).add(namePool(domain.split("/")[0] ?? ""));
-      if (next) replaced.set(next, filter);
-    }
+    const isChanging = !isLeftAlone(domain) && !equalJson(next?.spec, filter.spec);
+    if (isLeftAlone(domain)) untouched.push(filter);
+    if (isChanging) changing.add(domain).add(namePool(domain.split("/")[0] ?? ""));
+    if (next && isChanging) changes.set(next, filter);
+    else if (next) changes.delete(next);
   }
-  return { untouched, changing, replaced };
-}
-
-const patchList = z.object({ configPatches: z.array(z.object({ match: z.unknown() })) });
-
-function listPatchedRoutes(filter: KubeObject | undefined): string[] {
-  return patchList.safeParse(filter?.spec).data?.configPatches.map(({ match }) => canonicalJson(match)) ?? [];
-}
-
-/**
- * Rules that share a name share one patch, which can therefore pass from one route's filter to another's. The filter that
- * gives it up goes second, so that the rule is never without its limits. `replaced` has the stored version of each changing filter.
- */
-function orderHandovers(
-  writes: readonly Write[],
-  replaced: ReadonlyMap<KubeObject, KubeObject>,
-  refusalOf: PlanContext["refusalOf"],
-): void {
-  const listGivenUp = ({ object }: Write) => {
-    const earlier = replaced.get(object);
-    const kept = earlier ? listPatchedRoutes(object) : [];
-    return listPatchedRoutes(earlier).filter((route) => !kept.includes(route));
-  };
-  const givers = new Set(writes.filter((write) => listGivenUp(write).length > 0));
-  if (givers.size === 0) return;
-  // No giver waits for another, because two of them could wait for each other.
-  const takers = writes.filter((write) => !givers.has(write) && !refusalOf(write));
-  const takerByRoute = new Map(
-    takers.flatMap((write) => listPatchedRoutes(write.object).map((route) => [route, write])),
-  );
-  for (const write of givers) {
-    const handedTo = listGivenUp(write).flatMap((route) => takerByRoute.get(route) ?? []);
-    write.after = [...(write.after ?? []), ...handedTo];
-  }
+  return { untouched, changing, changes };
 }

@@ -16,8 +16,12 @@ for (const [name, world] of Object.entries(WORLDS)) {
   }, 180_000);
 }
 
-test("a rule's limits stay while its patch passes to the filter of a new route with that rule's name", async () => {
-  const { failure, passed } = await search(WORLDS["rate-limit-policy"], 2307, 1);
+test.each([
+  ["passes to the filter of a new route with that rule's name", 2307],
+  ["is traded for another between two filters", 4402],
+  ["passes to a filter that gives up another", 4946],
+])("a rule's limits stay while its patch %s", async (_, seed) => {
+  const { failure, passed } = await search(WORLDS["rate-limit-policy"], seed, 1);
   expect([failure?.story, passed]).toEqual([undefined, 1]);
 });
 
