@@ -14,7 +14,7 @@ import { predictResults, writeRecording } from "../../cel/recording.ts";
 import { Program } from "../rig/program.ts";
 import { send } from "../rig/wire.ts";
 
-const [LOADED, SAMPLED, RECORDED] = [10_000, 2500, 1000];
+const [COMPARED, PER_ENVOY, RECORDED] = [10_000, 2500, 1000];
 const SEED = Number(process.env.MESHWRIGHT_TEST_SEED ?? 1);
 const FILTERS = "type.googleapis.com/envoy.extensions.filters";
 
@@ -118,13 +118,13 @@ function bootstrap(cases) {
 }
 
 export function celScenarios(): void {
-  test(`Envoy loads ${LOADED} generated expressions, and agrees with our evaluator on ${SAMPLED} of them`, async () => {
-    const all = generateExpressions(SEED, LOADED);
+  test(`Envoy loads ${COMPARED} generated expressions, and agrees with our evaluator on each`, async () => {
+    const all = generateExpressions(SEED, COMPARED);
     const counter = await startCounter();
     const folder = mkdtempSync(join(tmpdir(), "envoy-"));
     const rows = [];
-    for (let start = 0; start < LOADED; start += SAMPLED) {
-      const cases = all.slice(start, start + SAMPLED);
+    for (let start = 0; start < COMPARED; start += PER_ENVOY) {
+      const cases = all.slice(start, start + PER_ENVOY);
       const files = { "envoy.json": JSON.stringify(bootstrap(cases)) };
       const args = ["-c", "envoy.json", "--concurrency", "1", "--disable-hot-restart", "-l", "error"];
       const envoy = new Program("envoy", args, { folder, files });
@@ -139,7 +139,7 @@ export function celScenarios(): void {
       };
       try {
         await envoy.until("load the expressions", () => ask(0, 0));
-        for (const [index, each] of start === 0 ? cases.entries() : []) {
+        for (const [index, each] of cases.entries()) {
           const results = [];
           for (const request of REQUESTS.keys()) results.push(await ask(index, request));
           rows.push({ ...each, results });
@@ -157,6 +157,7 @@ export function celScenarios(): void {
       envoy: results.join(),
       ours: predictResults(use, expression).join(),
     }));
+    expect(compared).toHaveLength(COMPARED);
     const disagreements = compared
       .filter(({ envoy, ours }) => envoy !== ours)
       .sort((a, b) => a.source.length - b.source.length);

@@ -170,7 +170,7 @@ export function kuadrantV1Scenarios(rig: Rig): void {
       ["staff", 12345679],
       ["guests", 1],
     ].map(([team, number]) => issuer.issue({ team, number }));
-    expect(await statuses(["GET /"], ["GET /", guest], ["GET /", `${ann}x`])).toEqual([403, 403, 403]);
+    expect(await statuses(["GET /"], ["GET /", guest], ["GET /", `${ann}x`])).toEqual([401, 403, 401]);
     expect(await statuses(["GET /", ann], ["GET /admin", ann], ["GET /", ann], ["GET /", bob])).toEqual([
       200, 200, 429, 200,
     ]);
@@ -178,8 +178,46 @@ export function kuadrantV1Scenarios(rig: Rig): void {
     expect(JSON.stringify((await rig.user.get(edge)).status.listeners)).toContain("AuthPolicyAffected");
 
     const forging = { authentication: { guests: { anonymous: {}, overrides: { team: { value: "staff" } } } } };
-    await enforce(auth("top", edge, { overrides: { rules } }), auth("weak", orders, { rules: forging }));
-    expect(await statuses(["GET /"], ["GET /", guest], ["GET /", bob])).toEqual([401, 403, 200]);
+    for (const strategy of ["merge", "atomic"]) {
+      await enforce(auth("top", edge, { overrides: { strategy, rules } }), auth("weak", orders, { rules: forging }));
+      const member = issuer.issue({ team: "staff", number: strategy.length });
+      expect(await statuses(["GET /"], ["GET /", guest], ["GET /", member]), strategy).toEqual([401, 403, 200]);
+    }
+  });
+
+  test("rules that share a name have their own limits, before and after the authorizer", async () => {
+    const matches = [
+      prefix("/till"),
+      { ...prefix("/canary"), method: "PUT", headers: [{ name: "X-Canary", type: "RegularExpression", value: "y.s" }] },
+    ];
+    const till = withRules(httpRoute("till", [HOST], prefix("/till")), ([rule]) => [
+      { ...rule, name: "shop.orders.1", matches },
+    ]);
+    await rig.route(till);
+    const identity = { json: { properties: { group: { expression: "auth.identity.metadata.labels.group" } } } };
+    await enforce(
+      auth("top", edge, keyRules("members", { response: { success: { filters: { identity } } } })),
+      limit("own", orders, { limits: { all: perHour(4) } }),
+      limit("till", till, { limits: { tills: perHour(1, { counters: [{ expression: "auth.identity.group" }] }) } }),
+    );
+    const canary = (value: string) => ["PUT /canary", "ann", { headers: { "x-canary": value } }];
+    expect(await statuses(["GET /till"], ["GET /till", "ann"], ["GET /till/a", "ann"], canary("yes"))).toEqual([
+      401, 200, 429, 429,
+    ]);
+    expect(await statuses(["GET /tills", "ann"], canary("yes!"), ["PUT /canary", "ann"], ["GET /"], ["GET /"])).toEqual(
+      [200, 200, 200, 401, 429],
+    );
+  });
+
+  test("a mistyped RateLimitPolicy limits its last route when that is deleted and made again", async () => {
+    const policy = limit("own", orders, { limits: { all: perHour(1) } });
+    await enforce(policy);
+    await enforce({ ...policy, spec: { ...policy.spec, targetRef: { ...policy.spec.targetRef, name: "typo" } } });
+    await rig.user.delete(orders);
+    await enforce();
+    await rig.route(orders);
+    await enforce();
+    expect(await statuses(["GET /"], ["GET /"])).toEqual([200, 429]);
   });
 
   test("limits follow their conditions, count callers with no value together, and refuse while Limitador is down", async () => {
