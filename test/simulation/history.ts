@@ -38,6 +38,8 @@ export function historyOf(world: World, seed: number): Step[] {
       [3, () => [{ type: "delete", object: random.pick(written) }]],
       [1, () => [random.pick(written)].flatMap((object) => [{ type: "delete", object }, apply(object)])],
       [3, () => [{ ...apply(revise()), type: "apply alone" }]],
+      // The event of the first edit is lost, so the narrow pass of the second has to find it by its own reads.
+      [world.revise ? 2 : 0, () => [{ type: "settle" }, apply(), { ...apply(revise()), type: "apply alone" }]],
       [
         world.busyTenant ? 1 : 0,
         () => [{ ...apply(), type: "apply beside a busy tenant", outage: random.chance(0.5) }],

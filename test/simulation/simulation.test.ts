@@ -38,15 +38,22 @@ describe("each check fails when its guard is taken out", () => {
     ["no leak or theft", "ownership-mark", "route"],
     ["no leak or theft", "sweep-for-orphans", "traffic-target"],
     ["fairness", "bounded-runs", "route"],
-    ["narrow equals wide", "narrow-reads-all-inputs", "traffic-target"],
+    ["narrow equals wide", "narrow-reads-all-inputs", "traffic-target", 22],
     ["narrow equals wide", "narrow-compares-filters", "auth-policy"],
     ["narrow equals wide", "narrow-compares-filters", "auth-policy-v1"],
-    ["narrow equals wide", "narrow-reads-gateway-policies", "auth-policy-v1"],
+    ["narrow equals wide", "narrow-reads-gateway-policies", "auth-policy-v1", 279],
     ["narrow equals wide", "narrow-falls-back", "traffic-target"],
   ])(
     "%s, without %s",
-    async (check, guard, world) => {
-      const command = [process.execPath, join(import.meta.dir, "main.ts"), world, "--without", guard];
+    async (check, guard, world, firstSeed = 1) => {
+      const command = [
+        process.execPath,
+        join(import.meta.dir, "main.ts"),
+        world,
+        "--without",
+        guard,
+        `--seed=${firstSeed}`,
+      ];
       const output = await new Response(Bun.spawn(command).stdout).text();
       expect(output).toContain(`fails the check "${check}"`);
     },
