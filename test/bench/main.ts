@@ -1,8 +1,10 @@
 /** `npm run bench`. docs/performance.md has the method. */
+
 import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
 import { $ } from "bun";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { findProgram, HOW_TO_INSTALL, missingPrograms } from "../support/api-server/programs.ts";
+import { baseline } from "./baseline.ts";
 import type { Row } from "./bench.ts";
 import { authBurst, manyNamespaces, oneNamespace, v1beta2Burst } from "./bursts/rows.ts";
 import { explain } from "./explain.ts";
@@ -34,6 +36,7 @@ const ROWS: Record<string, Row> = {
   render,
   "render-rivals": renderRivals,
   explain,
+  baseline,
 };
 const FULL = { size: 1000, loadMs: 1000 };
 const QUICK = { size: 100, rounds: 1, loadMs: 300 };

@@ -17,6 +17,13 @@ export interface Api {
   token: string;
 }
 
+export const bundleCommand = (folder: string) => [
+  process.execPath,
+  "--no-install",
+  "--no-env-file",
+  join(folder, "dist/cli/main.js"),
+];
+
 export class Product {
   readonly folder = mkdtempSync(join(tmpdir(), "meshwright-bench-"));
   readonly env = { BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0" };
@@ -39,7 +46,7 @@ export class Product {
   }
 
   command(...args: string[]): string[] {
-    return [process.execPath, "--no-install", "--no-env-file", join(this.folder, "dist/cli/main.js"), ...args];
+    return [...bundleCommand(this.folder), ...args];
   }
 
   serve(name: string, port: number, ...args: string[]): string[] {
