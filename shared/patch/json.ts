@@ -28,18 +28,24 @@ export function cloneJson<T>(value: T): T {
 /** Deep equality in which key order does not count and an `undefined` member is an absent one. */
 export function equalJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
   if (Array.isArray(a)) {
-    return Array.isArray(b) && a.length === b.length && a.every((item, index) => equalJson(item, b[index]));
+    if (!Array.isArray(b) || a.length !== b.length) return false;
+    for (let index = 0; index < a.length; index++) if (!equalJson(a[index], b[index])) return false;
+    return true;
   }
-  if (!isJsonObject(a) || !isJsonObject(b)) return false;
-  return (
-    Object.keys(a).every((key) => equalJson(a[key], member(b, key))) &&
-    Object.keys(b).every((key) => Object.hasOwn(a, key) || b[key] === undefined)
-  );
+  if (Array.isArray(b)) return false;
+  const left = a as JsonObject;
+  const right = b as JsonObject;
+  for (const key in left) if (!equalJson(left[key], member(right, key))) return false;
+  for (const key in right) if (right[key] !== undefined && !Object.hasOwn(left, key)) return false;
+  return true;
 }
 
 /** Whether the value holds an integer so large that `JSON.parse` may have rounded it. */
 export function hasUnsafeInteger(value: unknown): boolean {
   if (typeof value === "number") return Number.isInteger(value) && !Number.isSafeInteger(value);
-  return typeof value === "object" && value !== null && Object.values(value).some(hasUnsafeInteger);
+  if (Array.isArray(value)) return value.some(hasUnsafeInteger);
+  if (isJsonObject(value)) for (const key in value) if (hasUnsafeInteger(value[key])) return true;
+  return false;
 }

@@ -1,5 +1,6 @@
 /** Parsing one object at a time, so that a bad one becomes a value and the rest of its list survives. */
 import type * as z from "zod";
+import { cached } from "./collections.ts";
 
 export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
 
@@ -13,6 +14,18 @@ export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown):
     path.length > 0 ? `${fieldPath(path)}: ${message}` : message,
   );
   return { ok: false, problem: summarize(problems) };
+}
+
+const sharedResults = new WeakMap<z.ZodType, WeakMap<object, Parsed<unknown>>>();
+
+/**
+ * For the objects that every pass and every command reads again. Those of the in-memory cluster are frozen, so each is
+ * parsed once. Callers share the result, and must not change it.
+ */
+export function parseShared<Schema extends z.ZodType>(schema: Schema, object: object): Parsed<z.output<Schema>> {
+  if (!Object.isFrozen(object)) return parse(schema, object);
+  const results = cached(sharedResults, schema, () => new WeakMap());
+  return cached(results, object, () => parse(schema, object)) as Parsed<z.output<Schema>>;
 }
 
 /** The first few problems, and a count of the rest. */

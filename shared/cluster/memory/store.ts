@@ -1,5 +1,5 @@
 /** What etcd and the garbage collector do: versions, termination, and the removal of what lost its owners. */
-import { cloneJson, equalJson } from "../../patch/json.ts";
+import { equalJson, isJsonObject, type JsonObject, member } from "../../patch/json.ts";
 import { type Clock, timestamp } from "../../runtime/clock.ts";
 import { isTerminating, type KubeObject, type ObjectMeta, objectKey, parseGroup } from "../object.ts";
 import { Table } from "./table.ts";
@@ -40,11 +40,10 @@ export class Store {
   /** Stores a frozen copy under a new version, unless nothing differs. */
   put(object: KubeObject): KubeObject {
     const before = this.current(object);
-    const after = cloneJson(object);
-    after.metadata.resourceVersion = before?.metadata.resourceVersion;
-    if (before && equalJson(before, after)) return before;
-    after.metadata.resourceVersion = String(this.#version + 1);
-    this.#record(after, before, deepFreeze(after));
+    const resourceVersion = before?.metadata.resourceVersion;
+    if (before && equalJson(before, withMetadata(object, { resourceVersion }))) return before;
+    const after = frozenCopy(withMetadata(object, { resourceVersion: String(this.#version + 1) }), before);
+    this.#record(after, before, after);
     return after;
   }
 
@@ -54,7 +53,7 @@ export class Store {
     if (before && isTerminating(before) && hasFinalizers(before) && !hasFinalizers(object)) {
       // Losing its last finalizer, an object is deleted and never stored again.
       this.#record(before, before, undefined);
-      return deepFreeze(cloneJson(withMetadata(object, { resourceVersion: before.metadata.resourceVersion })));
+      return frozenCopy(withMetadata(object, { resourceVersion: before.metadata.resourceVersion }), before);
     }
     const stored = this.put(object);
     this.#collect(stored);
@@ -107,7 +106,16 @@ function hasFinalizers(object: KubeObject | undefined): boolean {
   return Boolean(object?.metadata.finalizers?.length);
 }
 
-function deepFreeze<T>(value: T): T {
-  if (typeof value === "object" && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
-  return value;
+/** A deep copy without `undefined` members. What the value has taken over from the stored object is frozen already. */
+function frozenCopy<T>(value: T, stored?: unknown): T {
+  if (typeof value !== "object" || value === null || value === stored) return value;
+  if (Array.isArray(value)) return Object.freeze(value.map((item) => frozenCopy(item))) as T;
+  // Spread makes `__proto__` an own key, after which assigning to it is safe.
+  const copy = { ...value } as JsonObject;
+  for (const key in copy) {
+    const child = copy[key];
+    if (child === undefined) delete copy[key];
+    else if (typeof child === "object") copy[key] = frozenCopy(child, isJsonObject(stored) && member(stored, key));
+  }
+  return Object.freeze(copy) as T;
 }

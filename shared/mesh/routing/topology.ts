@@ -4,7 +4,7 @@ import { isKind } from "../../cluster/kind.ts";
 import { byAge, byName, describeObject, type KubeObject, objectKey, qualifiedName } from "../../cluster/object.ts";
 import { matchesSelector } from "../../cluster/selector.ts";
 import { append, unique } from "../../runtime/collections.ts";
-import { parse } from "../../runtime/parse.ts";
+import { parseShared } from "../../runtime/parse.ts";
 import { type AttachmentContext, attach, resolveParentKey } from "./attachment.ts";
 import { explainDroppedRoute } from "./dropped-routes.ts";
 import { findPods, linkPeers } from "./gateway-pods.ts";
@@ -42,7 +42,7 @@ interface Parent {
 export function topologyOf(objects: GatewayObjects, { offline }: { offline: boolean }): Topology {
   const unreadable = new Map<string, { object: KubeObject; problem: string }>();
   function read<Schema extends z.ZodType>(schema: Schema, object: KubeObject): z.output<Schema> | undefined {
-    const parsed = parse(schema, object);
+    const parsed = parseShared(schema, object);
     if (!parsed.ok) unreadable.set(objectKey(object), { object, problem: parsed.problem });
     return parsed.ok ? parsed.value : undefined;
   }

@@ -44,7 +44,7 @@ export interface InventoryOptions {
 export function takeInventory({ manifests, ...input }: Input, { namespace, kinds }: InventoryOptions): Inventory {
   const objects = manifests.map(({ object }) => object);
   const resolveKind = kindResolver(kinds, objects);
-  const known = [...kinds, ...Object.values(core)];
+  const known = [...new Set([...kinds, ...Object.values(core)])];
   const inventName = createNameInventor();
   const items = new Map<string, Item>();
   const diagnostics = [...input.diagnostics];
@@ -95,7 +95,8 @@ function reportDefinedTwice(earlier: Item, { object, origin, folder }: Item): Di
 }
 
 function explainRefusal(kind: Kind, object: KubeObject): string | undefined {
-  if (!dnsLabel.optional().safeParse(object.metadata.namespace).success) {
+  const { namespace } = object.metadata;
+  if (namespace !== undefined && !dnsLabel.safeParse(namespace).success) {
     return `${describeObject(object)} is invalid: metadata.namespace: not a valid name for a Namespace`;
   }
   try {

@@ -26,10 +26,10 @@ const EARLIER_VERSIONS: readonly Kind[] = [
 
 /** Another version may give the same fields another meaning, so the object must be left out and not read as a known one. */
 export function findUnsupportedVersion({ object, origin }: Manifest, known: readonly Kind[]): Diagnostic | undefined {
-  const kinds = [...known, ...MESH_KINDS].filter((kind) => isKind(object, kind));
+  const isOwnKind = (kind: Kind) => isKind(object, kind);
+  const kinds = [...known.filter(isOwnKind), ...MESH_KINDS.filter(isOwnKind)];
   const version = parseVersion(object.apiVersion);
-  const hasVersion = (kind: Kind) =>
-    isKind(object, kind) && kind.versions.some((each) => [version, "*"].includes(each));
+  const hasVersion = (kind: Kind) => isOwnKind(kind) && kind.versions.some((each) => each === version || each === "*");
   if (kinds.length === 0 || kinds.some(hasVersion) || EARLIER_VERSIONS.some(hasVersion)) return undefined;
   const supported = unique(kinds.flatMap((kind) => kind.versions.map((each) => formatApiVersion(kind, each))));
   return {

@@ -1,7 +1,6 @@
 import { type ScalarTag, stringify } from "yaml";
-import { isJsonObject } from "../../patch/json.ts";
+import { isJsonObject, type JsonObject } from "../../patch/json.ts";
 import { boundedCache } from "../../runtime/cache.ts";
-import { cached } from "../../runtime/collections.ts";
 import { resolvePlainScalar } from "./scalar.ts";
 
 /** Characters that some YAML reader refuses or takes for a line break, and that the library would leave raw. */
@@ -29,8 +28,9 @@ const OPTIONS: Parameters<typeof stringify>[2] & object = {
 
 /** Writes one document that kubectl, and readers of YAML 1.1 or 1.2, all read back as `value`. */
 export function printYaml(value: unknown): string {
-  const block = isJsonObject(value) ? printBlock(value, "") : undefined;
-  return block ? `${block}\n` : printWithLibrary(value);
+  const lines: string[] = [];
+  const isLaidOut = isJsonObject(value) && appendBlock(lines, value, "", "");
+  return isLaidOut && lines.length > 0 ? lines.join("") : printWithLibrary(value);
 }
 
 export function printWithLibrary(value: unknown): string {
@@ -45,29 +45,45 @@ const knownScalars = boundedCache<string>(10_000);
 
 /** Returns `undefined` for text whose form depends on where it stands. */
 function printScalar(value: unknown): string | undefined {
-  if (typeof value === "boolean" || value === null || Number.isSafeInteger(value))
-    return Object.is(value, -0) ? undefined : String(value);
-  if (typeof value !== "string" || /\n|^(?:---|\.\.\.|%)/.test(value)) return undefined;
-  if (SURELY_PLAIN.test(value) && resolvePlainScalar(value) === value) return value;
-  return cached(knownScalars, value, () => printWithLibrary([value]).slice("- ".length, -1));
+  if (typeof value === "string") return knownScalars.get(value) ?? printText(value);
+  const isSimple = typeof value === "boolean" || value === null || Number.isSafeInteger(value);
+  return isSimple && !Object.is(value, -0) ? String(value) : undefined;
+}
+
+function printText(value: string): string | undefined {
+  if (/\n|^(?:---|\.\.\.|%)/.test(value)) return undefined;
+  const isPlain = SURELY_PLAIN.test(value) && resolvePlainScalar(value) === value;
+  const text = isPlain ? value : printWithLibrary([value]).slice("- ".length, -1);
+  knownScalars.set(value, text);
+  return text;
 }
 
 /**
  * Lays out the mappings and lists of a document as the library would, in a tenth of its time, since the library builds
- * a tree of its own first. It returns `undefined` for a document with text of several lines, which the library writes.
+ * a tree of its own first. It returns false for a document with text of several lines, which the library writes.
+ * The first line starts with `lead`, which holds the dashes of the lists that the collection opens.
  */
-function printBlock(collection: object, indent: string): string | undefined {
+function appendBlock(lines: string[], collection: object, lead: string, indent: string): boolean {
   const isList = Array.isArray(collection);
-  const lines: string[] = [];
-  for (const [key, child] of Object.entries(collection)) {
+  let start = lead;
+  for (const key of Object.keys(collection)) {
+    const child = (collection as JsonObject)[key];
     if (child === undefined && !isList) continue;
     const label = isList ? "-" : key.length < MAX_KEY_LENGTH && printScalar(key);
-    const isCollection = Array.isArray(child) || (isJsonObject(child) && !("toJSON" in child));
-    const text = isCollection ? printBlock(child, `${indent}  `) : printScalar(child);
-    if (!label || text === undefined) return undefined;
-    const head = isList ? label : `${label}:`;
-    if (text === "") lines.push(`${head} ${Array.isArray(child) ? "[]" : "{}"}`);
-    else lines.push(isCollection && !isList ? `${head}\n${indent}  ${text}` : `${head} ${text}`);
+    if (!label) return false;
+    const head = isList ? `${start}-` : `${start}${label}:`;
+    start = indent;
+
+    if (!Array.isArray(child) && (!isJsonObject(child) || "toJSON" in child)) {
+      const text = printScalar(child);
+      if (text === undefined) return false;
+      lines.push(`${head} ${text}\n`);
+      continue;
+    }
+    const deeper = `${indent}  `;
+    const countBefore = lines.length;
+    if (!appendBlock(lines, child, isList ? `${head} ` : `${head}\n${deeper}`, deeper)) return false;
+    if (lines.length === countBefore) lines.push(`${head} ${Array.isArray(child) ? "[]" : "{}"}\n`);
   }
-  return lines.join(`\n${indent}`);
+  return true;
 }
