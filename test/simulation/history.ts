@@ -30,6 +30,13 @@ export function historyOf(world: World, seed: number): Step[] {
     const latest = [...new Map(written.map((object) => [objectKey(object), object])).values()];
     return random.pick(latest.flatMap((object) => world.revise?.(object, random) ?? [])) ?? world.input(random);
   };
+  /** The event of the first edit is lost, so the narrow pass of the second has to find that by its own reads. */
+  const reviseAfterLostEvent = (): Step[] => {
+    const lost = apply();
+    const revised = { ...apply(revise()), type: "apply alone" };
+    const settle = { type: "settle" };
+    return world.isBeyondReads?.(lost.object, revised.object) ? [lost, settle, revised] : [settle, lost, revised];
+  };
   const edit = () =>
     random.weighted<Step[]>(
       [8, () => [apply()]],
@@ -38,8 +45,7 @@ export function historyOf(world: World, seed: number): Step[] {
       [3, () => [{ type: "delete", object: random.pick(written) }]],
       [1, () => [random.pick(written)].flatMap((object) => [{ type: "delete", object }, apply(object)])],
       [3, () => [{ ...apply(revise()), type: "apply alone" }]],
-      // The event of the first edit is lost, so the narrow pass of the second has to find it by its own reads.
-      [world.revise ? 2 : 0, () => [{ type: "settle" }, apply(), { ...apply(revise()), type: "apply alone" }]],
+      [world.revise ? 2 : 0, reviseAfterLostEvent],
       [
         world.busyTenant ? 1 : 0,
         () => [{ ...apply(), type: "apply beside a busy tenant", outage: random.chance(0.5) }],

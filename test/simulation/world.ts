@@ -19,6 +19,8 @@ export interface World {
   input(random: Random): KubeObject;
   /** The same input with a change that a narrow pass may take, or `undefined` if it is not of that sort. */
   revise?(input: KubeObject, random: Random): KubeObject | undefined;
+  /** Whether the first input may bear on the second's objects although no read of a narrow pass could find it. */
+  isBeyondReads?(other: KubeObject, revised: KubeObject): boolean;
   /** The objects of a tenant that never stops editing, after so many edits. All that is theirs has `busy` in its name. */
   busyTenant?(edits: number): KubeObject[];
   /**
@@ -68,6 +70,7 @@ export function together(...worlds: World[]): World {
     scenery: worlds.flatMap(({ scenery }) => scenery),
     input: (random) => random.pick(worlds).input(random),
     revise: (input, random) => worlds.map((world) => world.revise?.(input, random)).find(Boolean),
+    isBeyondReads: (other, revised) => worlds.some((world) => world.isBeyondReads?.(other, revised)),
     busyTenant: (edits) => worlds.flatMap((world) => world.busyTenant?.(edits) ?? []),
     dataPlane() {
       const planes = worlds.map((world) => world.dataPlane());

@@ -203,6 +203,8 @@ export const authPolicyWorld: World = {
       [0.5, () => namesake("infra/guard-edge")],
     ),
   revise,
+  // Another route's rule may take the name of one of the policy's. If its event is lost, that waits for the sweep.
+  isBeyondReads: (other, { spec }) => other.kind === "HTTPRoute" && other.metadata.name !== spec?.targetRef?.name,
   busyTenant,
   dataPlane() {
     const authorino = new Authorino();
