@@ -108,18 +108,47 @@ function listSharedLimits(namesakes: readonly RouteEntry[], holder: RouteNode, {
   }
 
   const uses = namesakes.flatMap((entry) => findLimits(entry).limits.map((limit) => ({ entry, limit })));
-  const bindsAll = (limit: EffectiveLimit) => limit.policy.isOverride && isOnGateway(limit);
+  const isOverride = (limit: EffectiveLimit) => isOnGateway(limit) && limit.policy.isOverride;
+  const apart = confineLimits(uses, { namesakes, holder, topology, bindsAll: isOverride });
+  if (!apart.unshared.some(isOnGateway)) return apart;
+
+  // There is no room to count each route apart. A default that every one of them has can count them together instead.
+  const usesById = groupBy(
+    uses.filter(({ limit }) => isOnGateway(limit)),
+    ({ limit }) => limit.id,
+  );
+  const isCommon = (limit: EffectiveLimit) => isOnGateway(limit) && usesById.get(limit.id)?.length === namesakes.length;
+  return confineLimits(uses, {
+    namesakes,
+    holder,
+    topology,
+    bindsAll: (limit) => isOverride(limit) || isCommon(limit),
+  });
+}
+
+interface Sharing {
+  namesakes: readonly RouteEntry[];
+  holder: RouteNode;
+  topology: Topology;
+  /** Picks the limits that are not confined. */
+  bindsAll(limit: EffectiveLimit): boolean;
+}
+
+function confineLimits(
+  uses: readonly { entry: RouteEntry; limit: EffectiveLimit }[],
+  { namesakes, holder, topology, bindsAll }: Sharing,
+) {
   const byId = groupBy(uses, ({ entry: { route }, limit }) =>
     route === holder || bindsAll(limit) ? limit.id : scopeLimitId(limit.id, nameDomain(route, topology)),
   );
   const conditions = new Map<string, { own: Expression | undefined }>();
-  const overrides: RouteLimit[] = [];
+  const common: RouteLimit[] = [];
   const confined: RouteLimit[] = [];
   const unshared: RouteLimit[] = [];
   for (const [id, alike] of byId) {
     const limits = unique(alike.map(({ limit }) => limit));
     if (limits.some(bindsAll)) {
-      overrides.push(...joinLimits(limits.filter(bindsAll), holder));
+      common.push(...joinLimits(limits.filter(bindsAll), holder));
       continue;
     }
     const entries = new Set(alike.map(({ entry }) => entry));
@@ -134,9 +163,9 @@ function listSharedLimits(namesakes: readonly RouteEntry[], holder: RouteNode, {
   const claims = confined
     .toSorted((a, b) => Number(isOnGateway(b)) - Number(isOnGateway(a)))
     .map((limit) => ({ namespace: limit.route.namespace, entries: [emitActions([limit])], limit }));
-  const counts = fitInto(MAX_PATCH_BYTES - countBytes(emitActions(overrides)), claims);
+  const counts = fitInto(MAX_PATCH_BYTES - countBytes(emitActions(common)), claims);
   const select = (count: number) => claims.filter((claim) => counts.get(claim) === count).map(({ limit }) => limit);
-  return { limits: [...overrides, ...select(1)], unshared: [...unshared, ...select(0)] };
+  return { limits: [...common, ...select(1)], unshared: [...unshared, ...select(0)] };
 }
 
 /**

@@ -131,6 +131,19 @@ describe("rules that share a name", () => {
     expect([await outcomes(), (await entries(world)).length]).toEqual([["allow all", "allow all"], 1]);
   });
 
+  test("count together under a gateway's default if they are too many to be told apart", async () => {
+    const routes = Array.from({ length: 30 }, (_, index) =>
+      route(`big/r${index}`, ["a.test"], [[`/${index}${"x".repeat(1000)}`, "pay"]]),
+    );
+    const limits = Object.fromEntries(["a", "b", "c", "d", "e"].map((name) => [name, perHour(9)]));
+    const world = await worldWith(...routes, limit("top", edge, { limits }));
+    for (const { spec } of [cart, routes[0], routes[29]]) {
+      expect(await world.outcome(`a.test${spec.rules[0].matches[0].path.value}`)).toBe("allow a b c d e");
+    }
+    // Five are for the shared name, and five for the other rule of the cart.
+    expect(await entries(world)).toHaveLength(10);
+  });
+
   test("do not move each other's limits behind the authorizer", async () => {
     const perUser = onTill(perHour(1, { counters: [{ expression: "auth.identity.id" }] }));
     const world = await worldWith(mine, tillWith(prefix("/till")), perUser);
