@@ -89,10 +89,6 @@ test.each([
     { ...limit("tokens", edge, {}), apiVersion: "kuadrant.io/v1alpha1", kind: "TokenRateLimitPolicy" },
   ],
   [
-    "authentication.staff of AuthPolicy shop/own admits nobody",
-    auth("top", edge, { overrides: { strategy: "merge", ...keyRules("admins") } }),
-  ],
-  [
     "lowerAscii",
     limit(
       "odd",

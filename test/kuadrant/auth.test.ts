@@ -59,19 +59,14 @@ test("Enforced waits for Authorino, and targets name their policies until those 
   expect(await world.list(AuthConfig)).toEqual([]);
 });
 
-test("a route switches off a merged override neither by its when nor by an authentication rule of another name", async () => {
-  const authorization = { local: { patternMatching: { patterns: when("request.method == 'GET'") } } };
-  const own = auth("own", cart, {
-    when: when("false"),
-    rules: { authentication: { guests: { anonymous: {} } }, authorization },
-  });
-  const world = await worldWith(auth("top", edge, { overrides: merged(keyRules("staff")) }), own);
-  await report(world);
-  expect(await world.outcome("a.test/")).toBe("external staff local");
-  expect((await world.list(AuthConfig)).map(({ spec }) => Object.keys(spec.authentication))).toEqual([["staff"]]);
-  expect((await world.conditions(own)).Enforced).toEndWith("partially enforced");
+test("a route's when does not switch off a merged override, which is warned of the way in that the route adds", async () => {
+  const world = await worldWith(
+    auth("top", edge, { overrides: merged(keyRules("staff")) }),
+    auth("own", cart, { when: when("false"), ...keyRules("guests") }),
+  );
+  expect(await world.outcome("a.test/")).toBe("external staff guests");
   expect(await world.findings()).toContainEqual(
-    expect.objectContaining({ object: "AuthPolicy own", reason: "AuthenticationOverridden" }),
+    expect.objectContaining({ object: "AuthPolicy top", reason: "OtherAuthentication" }),
   );
 });
 
@@ -159,7 +154,7 @@ test("a gateway's rule never reads a tenant's Secrets", async () => {
   const own = ownSecrets(auth("own", cart, keyRules("guests")));
   const world = await worldWith(own);
   expect((await world.list(AuthConfig)).map(({ metadata }) => metadata.namespace)).toEqual(["cart"]);
-  const top = auth("top", edge, { defaults: merged(keyRules("staff")) });
+  const top = auth("top", edge, { overrides: merged(keyRules("staff")) });
   await world.add(top);
   expect(await world.outcome("a.test/")).toBe("deny");
   expect((await world.conditions(own)).Enforced).toStartWith("False SecretNamespaceConflict");

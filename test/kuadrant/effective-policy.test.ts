@@ -30,7 +30,7 @@ const drawn = fc.record({
   day: fc.constantFrom("01", "02", "03", undefined),
   isOverride: fc.boolean(),
   strategy: fc.constantFrom("atomic", "merge"),
-  ids: fc.subarray(["a", "b", "authentication.c", "authentication.d"], { minLength: 1 }),
+  ids: fc.subarray(["a", "b", "c"], { minLength: 1 }),
   hasWhen: fc.boolean(),
 });
 
@@ -41,8 +41,6 @@ function model([top, ...rest], lowerWhen) {
   if (rest.length === 0 || (top.isOverride && top.strategy === "atomic")) return own;
   const below = model(rest, lowerWhen);
   if (top.strategy === "atomic") return below;
-  const listWaysIn = (parts) => Object.keys(parts).filter((id) => id.startsWith("authentication."));
-  if (top.isOverride && listWaysIn(own).length > 0) for (const id of listWaysIn(below)) delete below[id];
   const result = top.isOverride ? { ...below, ...own } : { ...own, ...below };
   if (result.when?.by === top.name) for (const part of Object.values(result)) part.free = false;
   else if (top.isOverride && result.when && lowerWhen === "dropped") delete result.when;

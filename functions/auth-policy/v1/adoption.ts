@@ -13,7 +13,6 @@ import { EnvoyFilter } from "../../../shared/desired/envoy-filter.ts";
 import { AuthConfig } from "../../../shared/mesh/authorino/auth-config.ts";
 import { explainUnreachable } from "../../../shared/mesh/istio/gateway-filter.ts";
 import { readLimitPatches } from "../../../shared/mesh/istio/limit-patches.ts";
-import { mergePolicies } from "../../../shared/mesh/kuadrant/effective-policy.ts";
 import { AuthPolicy, RateLimitPolicy, UNENFORCED_KINDS } from "../../../shared/mesh/kuadrant/kinds.ts";
 import { isOperatorObject, listUnenforcedPolicies, WasmPlugin } from "../../../shared/mesh/kuadrant/operator.ts";
 import { isMistake } from "../../../shared/mesh/kuadrant/status.ts";
@@ -31,7 +30,7 @@ import { summarize } from "../../../shared/runtime/parse.ts";
 import { listDeniedVirtualServices, VIRTUAL_SERVICE_KINDS } from "../doctor.ts";
 import { formatGuardKey, readGuardKey } from "../labels.ts";
 import type { AuthSettings } from "../settings.ts";
-import { isV1, readV1Policy, type V1Policy } from "./read.ts";
+import { isV1 } from "./read.ts";
 
 const OPERATOR_CONFIG_LABEL = "kuadrant.io/auth";
 const MODULE_PREFIX = "kuadrant-";
@@ -73,8 +72,7 @@ async function listOperatorGateways(reader: Reader, settings: AuthSettings): Pro
         .filter((object) => !isTerminating(object))
         .map((object) => ({ object, ...placePolicy(object, topology) })),
     );
-  const liveAuthPolicies = authPolicies.filter((object) => !isTerminating(object));
-  const auth = new PolicyIndex(liveAuthPolicies.map((object) => readV1Policy(object, topology, undefined, false)));
+  const auth = index(authPolicies);
   const limits = index(limitPolicies);
   const unenforced = index(await listUnenforcedPolicies(reader));
   const guards = await listDeniedVirtualServices(reader);
@@ -106,7 +104,6 @@ async function listOperatorGateways(reader: Reader, settings: AuthSettings): Pro
         .filter(({ filter }) => gateway.pods.some((pods) => formatGuardKey(pods) === readGuardKey(filter)))
         .flatMap(({ denied }) => denied.map((object) => `${describeObject(object)} is denied`)),
       ...listOpenedRules(gateway, auth),
-      ...unique(paths.flatMap((path) => listDroppedRules(auth.along(path)))),
     ];
     const isLimited = (domain: string) => gateway.pods.some(({ namespace }) => limited.has(`${namespace} ${domain}`));
     const unlimited = paths.filter((path) => limits.along(path).length > 0 && !isLimited(path.route.key));
@@ -148,14 +145,6 @@ function listOpenedRules(gateway: GatewayNode, policies: PolicyIndex<Attached>):
     }),
   );
   return unique(opened);
-}
-
-/** The callers whom these rules admit under the operator would be refused. */
-function listDroppedRules(policies: readonly V1Policy[]): string[] {
-  return mergePolicies(policies, "dropped").dropped.map(
-    ({ id, policy, override }) =>
-      `${id} of ${describeObject(policy.object)} admits nobody under the override ${qualifiedName(override.object.metadata)}`,
-  );
 }
 
 /** For `doctor`, which can tell this before anything is installed. */

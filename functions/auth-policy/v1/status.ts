@@ -1,5 +1,4 @@
 /** Works out what became of the v1 policies on each path, and writes their conditions and those of their targets. */
-
 import { describeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { stampConditions } from "../../../shared/desired/conditions.ts";
 import { explainUnreachable } from "../../../shared/mesh/istio/gateway-filter.ts";
@@ -9,7 +8,6 @@ import type { GatewayNode, RouteNode } from "../../../shared/mesh/routing/nodes.
 import { editStatus, type Finding, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { append, unique } from "../../../shared/runtime/collections.ts";
-import { summarize } from "../../../shared/runtime/parse.ts";
 import type { PathPolicy } from "../effective-policy.ts";
 import type { AuthSettings } from "../settings.ts";
 import type { V1Policy } from "./read.ts";
@@ -43,7 +41,7 @@ export function planV1Statuses(
   const writes = policies.map((policy) => {
     const own = outcomes.get(policy) ?? [];
     const report = reportOnPolicy(policy, own, { offline: context.offline, findObstacle });
-    findings.push(...policy.warnings, ...warnOfDroppedRules(policy, own), ...report.findings);
+    findings.push(...policy.warnings, ...warnOfOtherWaysIn(policy, own), ...report.findings);
     const { object } = policy;
     const after = enforcement.listWrites(policy, unique(own.map(({ path }) => path.gateway)));
     const conditions = stampConditions(object, report.conditions, context.now);
@@ -87,12 +85,15 @@ function describePath(
   };
 }
 
-function warnOfDroppedRules(policy: V1Policy, outcomes: readonly PathOutcome<V1Policy>[]): Finding[] {
-  const dropped = unique(outcomes.map(({ effective }) => effective)).flatMap((effective) => effective.dropped);
-  const own = dropped.filter((each) => each.policy === policy);
-  if (own.length === 0) return [];
-  const fields = summarize(unique(own.map(({ id }) => policy.parts.get(id)?.field ?? id)));
-  const overrides = formatPolicyList(own.map(({ override }) => override));
-  const message = `These rules admit nobody, since the override of ${overrides} decides who is authenticated: ${fields}.`;
-  return [warning(policy.object, "AuthenticationOverridden", message)];
+/** Any one authentication rule admits a caller, so a merged override does not keep lower policies from adding their own. */
+function warnOfOtherWaysIn(policy: V1Policy, outcomes: readonly PathOutcome<V1Policy>[]): Finding[] {
+  if (!policy.isOverride) return [];
+  const adding = unique(outcomes.map(({ effective }) => effective)).flatMap(({ holders, contributors }) => {
+    const authenticating = [...holders].flatMap(([id, holder]) => (id.startsWith("authentication.") ? holder : []));
+    const lower = contributors.slice(contributors.indexOf(policy) + 1);
+    return authenticating.includes(policy) ? lower.filter((other) => authenticating.includes(other)) : [];
+  });
+  if (adding.length === 0) return [];
+  const message = `${formatPolicyList(unique(adding).slice(0, 10))} add authentication rules to this override, and any one rule admits a caller. To prevent that, use the strategy atomic.`;
+  return [warning(policy.object, "OtherAuthentication", message)];
 }

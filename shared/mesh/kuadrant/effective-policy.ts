@@ -9,16 +9,10 @@
  *     defaults, merge      the gateway's a, and the route's b and c
  *     overrides, atomic    the gateway's a and b
  *     overrides, merge     the gateway's a and b, and the route's c
- *
- * Authorino admits a caller whom any one authentication rule accepts, under the identity that this rule gives. Kuadrant
- * keeps a route's rule beside those of a merged override, so a tenant can let anyone in as anyone. Here an override's
- * authentication rules replace all lower ones, whatever their names.
  */
 
 /** The id of the part that holds a policy's whole `when` list. */
 export const WHEN = "when";
-
-const isAuthentication = (id: string) => id.startsWith("authentication.");
 
 export interface Mergeable {
   isOverride: boolean;
@@ -34,8 +28,6 @@ export interface Effective<Policy> {
   contributors: readonly Policy[];
   /** The contributors whose parts apply whether or not the `when` in force holds. */
   unconditional: ReadonlySet<Policy>;
-  /** The authentication rules that Kuadrant would have kept beside those of a merged override. */
-  dropped: readonly { id: string; policy: Policy; override: Policy }[];
 }
 
 /**
@@ -51,24 +43,13 @@ export function mergePolicies<Policy extends Mergeable>(
 ): Effective<Policy> {
   const holders = new Map<string, Policy>();
   const unconditional = new Set<Policy>();
-  let dropped: Effective<Policy>["dropped"][number][] = [];
 
   for (const [height, policy] of policies.toReversed().entries()) {
     const { isOverride, strategy, parts } = policy;
     const replacesAll = height === 0 || (isOverride && strategy === "atomic");
-    if (!replacesAll && strategy === "atomic") continue;
-    if (replacesAll) {
-      holders.clear();
-      dropped = [];
-    }
+    if (replacesAll) holders.clear();
+    else if (strategy === "atomic") continue;
 
-    if (isOverride && [...parts.keys()].some(isAuthentication)) {
-      for (const [id, lower] of holders) {
-        if (!isAuthentication(id) || parts.has(id)) continue;
-        holders.delete(id);
-        dropped.push({ id, policy: lower, override: policy });
-      }
-    }
     if (isOverride && !parts.has(WHEN) && holders.has(WHEN)) {
       if (lowerWhen === "dropped") holders.delete(WHEN);
       else unconditional.add(policy);
@@ -80,6 +61,5 @@ export function mergePolicies<Policy extends Mergeable>(
 
   const holding = new Set(holders.values());
   const contributors = policies.filter((policy) => holding.has(policy));
-  const unbound = new Set(contributors.filter((policy) => unconditional.has(policy)));
-  return { holders, contributors, unconditional: unbound, dropped };
+  return { holders, contributors, unconditional: new Set(contributors.filter((policy) => unconditional.has(policy))) };
 }

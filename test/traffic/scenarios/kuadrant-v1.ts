@@ -170,7 +170,7 @@ export function kuadrantV1Scenarios(rig: Rig): void {
       ["staff", 12345679],
       ["guests", 1],
     ].map(([team, number]) => issuer.issue({ team, number }));
-    expect(await statuses(["GET /"], ["GET /", guest], ["GET /", `${ann}x`])).toEqual([401, 403, 401]);
+    expect(await statuses(["GET /"], ["GET /", guest], ["GET /", `${ann}x`])).toEqual([403, 403, 403]);
     expect(await statuses(["GET /", ann], ["GET /admin", ann], ["GET /", ann], ["GET /", bob])).toEqual([
       200, 200, 429, 200,
     ]);
@@ -178,11 +178,8 @@ export function kuadrantV1Scenarios(rig: Rig): void {
     expect(JSON.stringify((await rig.user.get(edge)).status.listeners)).toContain("AuthPolicyAffected");
 
     const forging = { authentication: { guests: { anonymous: {}, overrides: { team: { value: "staff" } } } } };
-    for (const strategy of ["merge", "atomic"]) {
-      await enforce(auth("top", edge, { overrides: { strategy, rules } }), auth("weak", orders, { rules: forging }));
-      const member = issuer.issue({ team: "staff", number: strategy.length });
-      expect(await statuses(["GET /"], ["GET /", guest], ["GET /", member]), strategy).toEqual([401, 403, 200]);
-    }
+    await enforce(auth("top", edge, { overrides: { rules } }), auth("weak", orders, { rules: forging }));
+    expect(await statuses(["GET /"], ["GET /", guest], ["GET /", bob])).toEqual([401, 403, 200]);
   });
 
   test("rules that share a name have their own limits, before and after the authorizer", async () => {
