@@ -10,7 +10,7 @@ import { NO_WAITS } from "../support/no-waits.ts";
 import { auth, gateway, ISTIO_CLASS, keyRules, route, when } from "./objects.ts";
 
 const edge = gateway();
-const cart = route("cart/cart", ["a.test"], [["/pay", "pay"], ["/"]]);
+const cart = route("cart/cart", ["a.test"], [["/pay"], ["/"]]);
 const docs = route("cart/docs", ["b.test"]);
 const ANYONE = { rules: { authentication: { staff: { anonymous: {} } } } };
 const merged = (body) => ({ strategy: "merge", ...body });
@@ -65,11 +65,11 @@ describe("an edit to a route's rules, and Authorino's report on it, need no read
     ["under a gateway's default", onCart(), [auth("top", edge, keyRules("all"))]],
     ["under a merged default", onCart(), [auth("top", edge, { defaults: merged(checks("all")) })]],
     ["under a merged override", onCart(), [auth("top", edge, { overrides: merged(checks("all")) })]],
-    ["on one rule, beside the gateway's on the other", onCart("pay"), [auth("top", edge, keyRules("all"))]],
+    ["on one rule, beside the gateway's on the other", onCart("rule-1"), [auth("top", edge, keyRules("all"))]],
     [
       "merged into a rule's policy",
       (body) => auth("own", cart, { defaults: merged(body) }),
-      [auth("pay", cart, checks("pay"), "pay")],
+      [auth("pay", cart, checks("pay"), "rule-1")],
     ],
     ["on a GRPCRoute", (body) => auth("own", grpc, body), [grpc]],
     ["with a granted Secret", ({ rules }) => auth("own", cart, { rules: { ...rules, metadata: lookup } }), [grant]],
@@ -128,6 +128,15 @@ describe("the cluster is read", () => {
     const restarted = new Harness([authPolicy], { env: NO_WAITS, cluster: mesh.cluster });
     await edit(restarted, auth("own", other, ANYONE));
     await restarted.expectQuiet();
+  });
+
+  test("when the route has a named rule, which an older route may have taken unseen", async () => {
+    const older = route("blog/blog", ["a.test"], [["/blog"]]);
+    const mesh = await settled(older, own, route("cart/cart", ["a.test"], [["/pay", "main"]]));
+    await mesh.apply(route("blog/blog", ["a.test"], [["/blog", "main"]]));
+    mesh.pending = [];
+    await edit(mesh, auth("own", cart, ANYONE));
+    expect((await enforced(mesh, own)).reason).toBe("RuleNameConflict");
   });
 
   test("when Authorino loads what a gateway's policy has been waiting for", async () => {

@@ -25,6 +25,11 @@ test.each([
   expect([failure?.story, passed]).toEqual([undefined, 1]);
 });
 
+test("a rule that loses its name is denied before its policy's new rules are written", async () => {
+  const { failure, passed } = await search(WORLDS["auth-policy-v1"], 4703, 1);
+  expect([failure?.story, passed]).toEqual([undefined, 1]);
+});
+
 test("a seed replays to the letter", async () => {
   const story = async () => (await play(WORLDS.together, historyOf(WORLDS.together, 7))).trace.map((line) => line());
   expect(await story()).toEqual(await story());

@@ -10,6 +10,7 @@
  * That argument does not cover an AuthConfig. Every object that bears on its content must be in the slice, or the pass
  * could write rules that such an object forbids.
  */
+
 import { isPathSegment } from "../../../shared/cluster/address.ts";
 import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey, qualifiedName } from "../../../shared/cluster/object.ts";
@@ -21,13 +22,14 @@ import { ROUTE_ANNOTATION } from "../../../shared/mesh/kuadrant/sources.ts";
 import { deployedPods } from "../../../shared/mesh/routing/gateway-pods.ts";
 import { Gateway, GRPCRoute, HTTPRoute } from "../../../shared/mesh/routing/kinds.ts";
 import type { GatewayPods } from "../../../shared/mesh/routing/nodes.ts";
-import { readAddressServices } from "../../../shared/mesh/routing/read-objects.ts";
+import { hasNamedRule, readAddressServices } from "../../../shared/mesh/routing/read-objects.ts";
 import { grpcRouteSchema, httpRouteSchema } from "../../../shared/mesh/routing/schema.ts";
 import { topologyOf } from "../../../shared/mesh/routing/topology.ts";
 import { changeToEnsure } from "../../../shared/reconcile/change.ts";
 import type { Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { cached, unique } from "../../../shared/runtime/collections.ts";
+import { hasSameRules } from "../auth-config.ts";
 import { formatRouteFilterName } from "../gateway/objects.ts";
 import { formatGuardKey, readIstioSource } from "../labels.ts";
 import type { Observed } from "../observe.ts";
@@ -98,7 +100,14 @@ export function planSlice(slice: Slice, context: PlanContext<unknown>, settings:
   const isStored = ({ object }: Write) => slice.filters.some((stored) => isUpToDate(stored, object));
   const isSettled = filters.length === slice.filters.length && filters.every(isStored);
   if (!isSettled || [HTTPRoute, GRPCRoute].some((kind) => select(kind).length > 0)) return undefined;
-  return { configs: select(AuthConfig), policies: select(AuthPolicy), findings };
+
+  // A rule loses a name of its own to an older route's rule, and is then denied. No query finds that route, and if its
+  // event was lost, new rules would admit callers whom a wide pass refuses. A rule that Istio has named never loses.
+  const configs = select(AuthConfig);
+  const changesRules = ({ object }: Write) =>
+    context.existing.some((stored) => objectKey(stored) === objectKey(object) && !hasSameRules(stored, object));
+  if (slice.routes.some(hasNamedRule) && configs.some(changesRules)) return undefined;
+  return { configs, policies: select(AuthPolicy), findings };
 }
 
 /** The statuses follow the AuthConfigs, and nothing waits for the writes that were dropped. */

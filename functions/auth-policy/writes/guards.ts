@@ -1,8 +1,10 @@
 /** The writes of Istio's objects: the guards, their route filters, and the host-based objects that they replace. */
+
 import { fallbackName } from "../../../shared/cluster/generated-names.ts";
 import { type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
 import { listLookupKeys, listReplacedKeys } from "../../../shared/mesh/istio/route-patches.ts";
 import { readSources } from "../../../shared/mesh/kuadrant/sources.ts";
+import type { RouteNode } from "../../../shared/mesh/routing/nodes.ts";
 import { equalJson, isJsonObject } from "../../../shared/patch/json.ts";
 import { ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import { append, groupBy, unique } from "../../../shared/runtime/collections.ts";
@@ -30,6 +32,8 @@ function listNamedByStored(filter: KubeObject): string[] {
 export class GuardWrites {
   readonly #list: WriteList;
   readonly #configs: ConfigWrites;
+  /** The routes with a rule that is denied for the sake of its name. */
+  readonly #conflicting: ReadonlySet<RouteNode>;
   /** By namespace: the writes that create DENY policies, and whether a takeover holds any back. */
   readonly #newDenials = new Map<string | undefined, Write[]>();
   readonly #heldNamespaces = new Set<string | undefined>();
@@ -37,6 +41,7 @@ export class GuardWrites {
   constructor(list: WriteList, configs: ConfigWrites) {
     this.#list = list;
     this.#configs = configs;
+    this.#conflicting = new Set(list.inputs.gateways.conflicts.map(({ route }) => route));
   }
 
   plan(): void {
@@ -158,7 +163,10 @@ export class GuardWrites {
   #listLeft(filter: RouteFilter, next: KubeObject, current: KubeObject | undefined): string[] {
     if (!current) return [];
     const named = listNamed(filter);
-    const replacedKeys = named.some((name) => this.#configs.rewrites.has(name)) ? listReplacedKeys(current, next) : [];
+    // A patch is mostly dropped because its rule is gone. A rule that has lost its name is still served, and is to be denied.
+    const countsDropped = this.#conflicting.has(filter.route);
+    const isRewritten = named.some((name) => this.#configs.rewrites.has(name));
+    const replacedKeys = isRewritten ? listReplacedKeys(current, next, { countsDropped }) : [];
     return unique([
       ...listNamedByStored(current).filter((name) => !named.includes(name)),
       ...replacedKeys.flatMap((key) => this.#configs.rewrittenByKey.get(key) ?? []),

@@ -91,8 +91,11 @@ export function listLookupKeys({ spec }: KubeObject): string[] {
   });
 }
 
-/** The keys that `earlier` gives to routes which `later` patches with another key, or with none. */
-export function listReplacedKeys(earlier: KubeObject, later: KubeObject): string[] {
+/**
+ * The keys that `earlier` gives to routes which `later` patches with another key, or with none. With `countsDropped`, that
+ * includes the routes which `later` does not patch at all.
+ */
+export function listReplacedKeys(earlier: KubeObject, later: KubeObject, { countsDropped = false } = {}): string[] {
   const indexKeys = (filter: KubeObject) =>
     new Map(
       readRoutePatches(filter).map((patch) => [
@@ -102,7 +105,7 @@ export function listReplacedKeys(earlier: KubeObject, later: KubeObject): string
     );
   const laterKeys = indexKeys(later);
   return [...indexKeys(earlier)].flatMap(([route, key]) =>
-    key !== undefined && laterKeys.has(route) && laterKeys.get(route) !== key ? key : [],
+    key !== undefined && (countsDropped || laterKeys.has(route)) && laterKeys.get(route) !== key ? key : [],
   );
 }
 

@@ -40,6 +40,10 @@ export interface ReadOptions {
 
 const withRuleNames = z.object({ rules: z.array(z.object({ name: z.unknown().optional() })) });
 
+export function hasNamedRule({ spec }: KubeObject): boolean {
+  return withRuleNames.safeParse(spec).data?.rules.some(({ name }) => name) ?? false;
+}
+
 export async function readGatewayObjects(
   reader: Reader,
   settings: MeshSettings,
@@ -55,7 +59,6 @@ export async function readGatewayObjects(
   const listenerSets = setLists.flat();
   if (!isInUse) return { ...NO_GATEWAY_OBJECTS, classes, gateways, routes, listenerSets };
 
-  const hasNamedRule = ({ spec }: KubeObject) => withRuleNames.safeParse(spec).data?.rules.some(({ name }) => name);
   const selectsNamespaces = [...gateways, ...listenerSets].some(({ spec }) =>
     JSON.stringify(spec ?? {}).includes('"from":"Selector"'),
   );
