@@ -8,6 +8,7 @@ export interface StandIn {
   versions: string[];
   status: boolean;
   namespaced: boolean;
+  shortNames?: string[];
 }
 
 const group =
@@ -58,7 +59,7 @@ export const CRD_SETS = {
     sources("ApiServerSource", "apiserversources"),
     sources("PingSource", "pingsources"),
     sources("SinkBinding", "sinkbindings"),
-    group("serving.knative.dev", ["v1"])("Service", "services"),
+    group("serving.knative.dev", ["v1"])("Service", "services", { shortNames: ["ksvc"] }),
   ],
   kuadrant: [group("kuadrant.io", ["v1beta2"])("AuthPolicy", "authpolicies")],
   "kuadrant-v1": [
@@ -82,7 +83,7 @@ export const CRD_SETS = {
 
 export type CrdSet = keyof typeof CRD_SETS;
 
-export function standInCrd({ group, kind, plural, versions, status, namespaced }: StandIn) {
+export function standInCrd({ group, kind, plural, versions, status, namespaced, shortNames }: StandIn) {
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
@@ -93,7 +94,7 @@ export function standInCrd({ group, kind, plural, versions, status, namespaced }
     },
     spec: {
       group,
-      names: { kind, plural },
+      names: { kind, plural, shortNames },
       scope: namespaced ? "Namespaced" : "Cluster",
       versions: versions.map((name, index) => ({
         name,
