@@ -3,6 +3,8 @@
 import * as z from "zod";
 import { Service } from "../cluster/core-kinds.ts";
 import { type KubeObject, qualifiedName } from "../cluster/object.ts";
+import { indexDestinationRules } from "../mesh/istio/destination-rule.ts";
+import { DestinationRule } from "../mesh/istio/kinds.ts";
 import { type PortProtocol, readPortProtocol } from "../mesh/istio/port-protocol.ts";
 import { hasLabels, type Labels } from "../mesh/istio/workload.ts";
 import type { FactChanges } from "../mesh/predicate/fields.ts";
@@ -44,6 +46,21 @@ export function findService(model: Model, name: { namespace?: string; name: stri
   return indexServices(model).byName.get(qualifiedName(name));
 }
 
+export const findRuleChoices = perModel((model) => indexDestinationRules(model.ofKind(DestinationRule), model.mesh));
+
+/** Keeps the pods that some caller's DestinationRule gives to the subset. With none, the request is refused anyway. */
+export function narrowToSubset(model: Model, backend: Backend, subset: string): Backend {
+  const [namespace = "", name = ""] = backend.service.split("/");
+  const choices = findRuleChoices(model)({ namespace, name, port: Number(backend.port), subset });
+  const selectors = choices.flatMap(({ labels }) => (labels ? [labels] : []));
+  const workloads = backend.workloads.flatMap((each) => {
+    if (each.object) return selectors.some((labels) => hasLabels(each, labels)) ? each : [];
+    return selectors.map((labels) => model.workloads.synthesize(namespace, undefined, { ...each.labels, ...labels }));
+  });
+  if (workloads.length === 0) return { ...backend, subset };
+  return { ...backend, subset, workloads, selector: { ...backend.selector, ...selectors[0] } };
+}
+
 /** One TCP port of a Service that selects a pod. */
 export interface ServicePort {
   service: KubeObject;
@@ -54,22 +71,33 @@ export interface ServicePort {
   protocol: PortProtocol;
 }
 
-export function listServicePorts(model: Model, workload: Workload): ServicePort[] {
+function listSelectingServices(model: Model, workload: Workload): KnownService[] {
   const { byLabel } = indexServices(model);
   if (byLabel.size === 0) return [];
-  const candidates = Object.entries(workload.labels).flatMap(
-    (label) => byLabel.get(`${workload.namespace} ${label}`) ?? [],
+  return Object.entries(workload.labels)
+    .flatMap((label) => byLabel.get(`${workload.namespace} ${label}`) ?? [])
+    .filter(({ selector }) => selector && hasLabels(workload, selector));
+}
+
+export function listServicePorts(model: Model, workload: Workload): ServicePort[] {
+  return listSelectingServices(model, workload).flatMap(({ object, spec }) =>
+    spec.ports
+      .filter(({ protocol }) => protocol === "TCP")
+      .map((each) => {
+        const podPort = findPodPort(workload, each.targetPort || each.port);
+        return { service: object, spec, port: each.port, podPort, protocol: readPortProtocol(each) };
+      }),
   );
-  return candidates
-    .filter(({ selector }) => selector && hasLabels(workload, selector))
-    .flatMap(({ object, spec }) =>
-      spec.ports
-        .filter(({ protocol }) => protocol === "TCP")
-        .map((each) => {
-          const podPort = findPodPort(workload, each.targetPort || each.port);
-          return { service: object, spec, port: each.port, podPort, protocol: readPortProtocol(each) };
-        }),
-    );
+}
+
+/** Lists the UDP and SCTP ports of the Services that select a pod. */
+export function listDatagramPorts(model: Model, workload: Workload) {
+  return listSelectingServices(model, workload).flatMap(({ object, spec }) =>
+    spec.ports.flatMap(({ port, targetPort, protocol: written }) => {
+      const protocol = (["UDP", "SCTP"] as const).find((each) => each === written);
+      return protocol ? { service: object, port, podPort: findPodPort(workload, targetPort || port), protocol } : [];
+    }),
+  );
 }
 
 /** The backend for one port of a Service. In a cluster, a Service that is missing does not exist. */

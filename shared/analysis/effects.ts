@@ -25,6 +25,8 @@ export const RESTRICTED = "restricted";
 export const CLOSED_TO_ANONYMOUS = "closed to anonymous";
 /** A policy allows the request, as opposed to none having a say. */
 export const GRANTED = "granted";
+/** With a Service's name after it: the request may go to that Service, whose pods are not known. */
+export const UNSEEN_BACKEND = "unseen backend ";
 
 export const isCheckLabel = (label: string) => label.startsWith("check ");
 export const isForwardLabel = (label: string) => label.startsWith("forward ");
@@ -32,7 +34,7 @@ export const isForwardLabel = (label: string) => label.startsWith("forward ");
 export interface EffectOptions {
   /** Every request has a method, because none is raw TCP. */
   onlyHttp: boolean;
-  /** Adds the label `GRANTED`. A comparison leaves it out, because it is no change of access. */
+  /** Adds the labels `GRANTED` and `UNSEEN_BACKEND`. A comparison leaves them out, because they are no change of access. */
   labelGrants?: boolean;
   /** Labels where a request arrives, in place of what the layers at those pods do to it. */
   stopsAtPods?: boolean;
@@ -132,8 +134,12 @@ export class EffectCompiler {
       case "unknown":
         return holding([`unknown ${outcome.code} ${outcome.id}`]);
       case "forward": {
-        const backends = outcome.backends.map(({ service, port, rewrite }) => [service, port, rewrite]);
-        return holding([`forward ${this.#options.labelRoute?.(outcome.route) ?? JSON.stringify(backends)}`]);
+        const backends = outcome.backends.map(({ service, port, subset, rewrite }) => [service, port, subset, rewrite]);
+        const label = `forward ${this.#options.labelRoute?.(outcome.route) ?? JSON.stringify(backends)}`;
+        const unseen = this.#options.labelGrants
+          ? outcome.backends.filter(({ workloads }) => workloads.length === 0)
+          : [];
+        return holding([label, ...unseen.map(({ service }) => UNSEEN_BACKEND + service)]);
       }
       case "allow": {
         const { checks, credentials, byDefault } = outcome;

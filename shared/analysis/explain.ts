@@ -1,13 +1,15 @@
 /** Answers a query about one request: finds the hops on its way, follows them, and puts the result into words. */
+
 import { describeObject } from "../cluster/object.ts";
 import { shortPrincipal } from "../mesh/istio/mesh.ts";
 import { readPortProtocol } from "../mesh/istio/port-protocol.ts";
 import { encodeAddress } from "../mesh/predicate/addresses.ts";
 import { changeFacts, type FactChanges, type Facts, NOTHING_KNOWN } from "../mesh/predicate/fields.ts";
-import { unique } from "../runtime/collections.ts";
+import { once, unique } from "../runtime/collections.ts";
 import { findService, listServicePorts } from "./backends.ts";
 import { createTokenHider } from "./hide-tokens.ts";
 import { callerFacts } from "./hops/callers.ts";
+import { findDetour } from "./hops/detours.ts";
 import { type Decision, followHops } from "./hops/follow.ts";
 import { always, anyOneOf, type Hop, type TraceStep, type Verdict } from "./hops/hop.ts";
 import { ingressHops } from "./hops/ingress.ts";
@@ -41,18 +43,33 @@ export interface Explanation {
 }
 
 export function explain(model: Model, query: Query): Explanation {
-  return describeDecision(model, query, decide(model, query));
+  return describeDecision(model, query, decideWithDetours(model, query));
 }
 
-/** `hops` replaces those that the query itself leads to. */
+export function decideWithDetours(model: Model, written: Query): Decision {
+  const query = completeQuery(model, written);
+  const usual = once(() => listHops(model, query));
+  const findWay = (caller?: Workload) =>
+    ("url" in query ? undefined : findDetour(model, query, caller)?.hops) ?? usual();
+  return followFromEachCaller(model, query, findWay);
+}
+
+/** Follows the hops that the solver searches. `hops` replaces those that the query itself leads to. */
 export function decide(model: Model, written: Query, hops?: readonly Hop[]): Decision {
   const query = completeQuery(model, written);
-  const way =
-    hops ?? ("url" in query ? ingressHops(model, parseUrl(query.url), query.via) : destinationHops(model, query));
+  const way = hops ?? listHops(model, query);
+  return followFromEachCaller(model, query, () => way);
+}
+
+function listHops(model: Model, query: Query): Hop[] {
+  return "url" in query ? ingressHops(model, parseUrl(query.url), query.via) : destinationHops(model, query);
+}
+
+function followFromEachCaller(model: Model, query: Query, findWay: (caller?: Workload) => readonly Hop[]): Decision {
   const callers = "url" in query ? [] : findCallers(model, query);
   const fromEach = (callers.length > 0 ? callers : [undefined]).map((caller) => {
     const facts = listFacts(model, query, caller);
-    return { caller, decision: followHops([introduceCaller(model, query, caller), ...way], facts) };
+    return { caller, decision: followHops([introduceCaller(model, query, caller), ...findWay(caller)], facts) };
   });
 
   const [first, ...others] = new Map(
@@ -63,7 +80,10 @@ export function decide(model: Model, written: Query, hops?: readonly Hop[]): Dec
   const ways = [first ?? [], others].flat().map(({ caller }) => ({
     when: true,
     steps: (): TraceStep[] => [{ stage: "caller", object: caller?.object, text: "" }],
-    next: [always({ changes: caller && { ...callerFacts(model, caller), ...listClientFacts(query) } }), ...way],
+    next: [
+      always({ changes: caller && { ...callerFacts(model, caller), ...listClientFacts(query) } }),
+      ...findWay(caller),
+    ],
   }));
   return followHops(
     [anyOneOf("the pod that sends it; --from KIND/NAMESPACE/NAME picks one", ways)],
@@ -118,10 +138,10 @@ function listClientFacts({ sourceIp }: Query): FactChanges {
 
 function listFacts(model: Model, query: Query, caller?: Workload): Facts {
   const sender: FactChanges = {
+    "address family": "4",
     ...(caller ? callerFacts(model, caller) : listStrangerFacts(query)),
     // For a pod that is made up, the hops work out the proxy from its account and labels.
     ...(!caller?.object && { "source proxy": null }),
-    "address family": "4",
     ...listClientFacts(query),
     claims: query.claims ? JSON.stringify(query.claims) : null,
   };

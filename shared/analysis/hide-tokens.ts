@@ -1,17 +1,38 @@
 /** An explanation may be pasted into a ticket or a pull request, so it shows none of the credentials that its query sent. */
+
 import { listTokenPlaces } from "../mesh/istio/request-authentication.ts";
+import { headerField } from "../mesh/predicate/fields.ts";
+import { isJsonObject } from "../patch/json.ts";
 import { indexTokenPolicies } from "./hops/tokens.ts";
-import type { Model } from "./model.ts";
+import { type Model, perModel } from "./model.ts";
 import type { Query } from "./query.ts";
+import { valuesAt } from "./unmodelled/values-at.ts";
 
 const HIDDEN = "…";
 const CREDENTIAL_NAME = /authorization|cookie|token|api-?_?key|secret|password/i;
 const JWT = /eyJ[\w-]*\.[\w-]+\.[\w-]*/g;
 
-export function createTokenHider(model: Model, query: Query): { query: Query; inText(text: string): string } {
+/** The headers and query parameters in which Istio's proxies or Authorino look for credentials. */
+const listCredentialFields = perModel((model): ReadonlySet<string> => {
   const places = indexTokenPolicies(model).all.flatMap(({ rules }) => rules.flatMap(listTokenPlaces));
+  // A policy that is invalid has no AuthConfig, and still says where its callers put their keys.
+  const specs = model.objects.flatMap(({ kind, spec }) =>
+    kind === "AuthConfig" || kind === "AuthPolicy" ? [spec] : [],
+  );
+  const listNames = (key: string) =>
+    valuesAt(specs, [key]).flatMap((place) =>
+      isJsonObject(place) && typeof place.name === "string" ? place.name : [],
+    );
+  return new Set([
+    ...places.map(({ field }) => field),
+    ...listNames("customHeader").map(headerField),
+    ...listNames("queryString").map((name) => `query ${name}`),
+  ]);
+});
+
+export function createTokenHider(model: Model, query: Query): { query: Query; inText(text: string): string } {
   const isSecret = (kind: string, name: string) =>
-    CREDENTIAL_NAME.test(name) || places.some(({ field }) => field === `${kind} ${name}`);
+    CREDENTIAL_NAME.test(name) || listCredentialFields(model).has(`${kind} ${name}`);
   const hideJwts = (text: string) => text.replace(JWT, HIDDEN);
   const hideParameters = (target: string) =>
     hideJwts(

@@ -20,7 +20,7 @@ import type { InputKind } from "../reconcile/reconciler.ts";
 import { cached, groupBy, once } from "../runtime/collections.ts";
 import { coreSettings, type Env } from "../runtime/settings.ts";
 import type { Hop } from "./hops/hop.ts";
-import { GATEWAY_ROUTE_KINDS, WORKLOAD_KINDS } from "./kinds.ts";
+import { GATEWAY_ROUTE_KINDS, isWorkload, WORKLOAD_KINDS } from "./kinds.ts";
 import { indexSources, listInputKinds } from "./sources.ts";
 import { type Workload, Workloads } from "./workloads.ts";
 
@@ -112,7 +112,7 @@ export function buildModel(objects: readonly KubeObject[], options: ModelOptions
       ({ spec }) => isJsonObject(spec) && spec.gatewayClassName === WAYPOINT_CLASS,
     );
     const withWaypoints = new Set(waypoints.map(({ metadata }) => metadata.namespace));
-    return new Workloads(WORKLOAD_KINDS.flatMap(ofKind), ofKind(Namespace), withWaypoints);
+    return new Workloads(WORKLOAD_KINDS.flatMap(ofKind).filter(isWorkload), ofKind(Namespace), withWaypoints);
   });
   const policies = once(() => readPolicies(ofKind(AuthorizationPolicy), mesh));
   const topology = once(() => {

@@ -11,7 +11,7 @@ import type { RouteNode } from "../mesh/routing/nodes.ts";
 import type { RouteMatch } from "../mesh/routing/schema.ts";
 import { canonicalJson } from "../patch/canonical-json.ts";
 import { cached, groupBy } from "../runtime/collections.ts";
-import { findService, readServiceBackend } from "./backends.ts";
+import { findService, narrowToSubset, readServiceBackend } from "./backends.ts";
 import { type Model, perModel } from "./model.ts";
 import { editHeaders, type HeaderEdits, type PathRewrite, rewritePath } from "./rewrites.ts";
 import type { Backend } from "./workloads.ts";
@@ -178,7 +178,7 @@ export function forwardByVirtualRoute(
     .map(({ destination: { host, subset, port }, headers }): Backend => {
       const rewrite = { path, host: authority, headers: [headers?.request, route.headers?.request] };
       const backend = readDestination(model, object, host, port?.number, listenerPort);
-      return { ...backend, subset: subset || undefined, ...describeRewrite(model, rewrite) };
+      return { ...(subset ? narrowToSubset(model, backend, subset) : backend), ...describeRewrite(model, rewrite) };
     });
   return { backends, answer: backends.length === 0 ? "an error, since the route has no destination" : undefined };
 }

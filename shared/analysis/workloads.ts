@@ -145,13 +145,17 @@ export function readWorkload(object: KubeObject, findNamespace = unknownNamespac
   };
 }
 
+/** A sidecar serves its own health and metrics on these, and applies no policy there. */
+export const SIDECAR_PORTS: readonly number[] = [15020, 15021, 15090];
+
 function readCapture(annotations: Labels | null | undefined): Capture | undefined {
   const portsIn = (name: string, usual: string) =>
     (annotations?.[`traffic.sidecar.istio.io/${name}`] ?? usual).split(",").flatMap((port) => port.trim() || []);
   const only = portsIn("includeInboundPorts", "*");
   if (!only.includes("*")) return { only: true, ports: only.sort() };
-  // Istio's injector excludes its own status port in every Pod.
-  const except = portsIn("excludeInboundPorts", "").filter((port) => port !== "15020");
+  // Istio's injector excludes the agent's status port too, whichever that is.
+  const excluded = [...portsIn("excludeInboundPorts", ""), annotations?.["status.sidecar.istio.io/port"] ?? []].flat();
+  const except = excluded.filter((port) => port !== "0" && !SIDECAR_PORTS.includes(Number(port)));
   return except.length > 0 ? { only: false, ports: except.sort() } : undefined;
 }
 

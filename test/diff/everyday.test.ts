@@ -37,6 +37,7 @@ const listening = (more) => gateway("edge", [{ name: "http", port: 80, protocol:
 const secured = (tls) => listening({ port: 443, protocol: "HTTPS", tls });
 const sharedWith = (namespaces) => listening({ allowedRoutes: { namespaces } });
 const rollout = ({ spec }) => object("argoproj.io/v1alpha1", "Rollout", "api", spec);
+const cloneSet = ({ spec }) => object("apps.kruise.io/v1alpha1", "CloneSet", "api", spec);
 const knative = (labels) => object("serving.knative.dev/v1", "Service", "hook", {}, { labels });
 const web = deployment("web");
 
@@ -89,9 +90,15 @@ test.each([
   ],
   ["a Rollout with another account", [rollout(api)], [rollout(deployment("api", "admin"))], "now runs as shop/admin"],
   [
-    "a Rollout that refuses its sidecar",
-    [rollout(api)],
-    [rollout(labelled({ "sidecar.istio.io/inject": "false" }))],
+    "a workload of a kind that is not known, which refuses its sidecar",
+    [cloneSet(api)],
+    [cloneSet(labelled({ "sidecar.istio.io/inject": "false" }))],
+    "other policies",
+  ],
+  [
+    "such a workload in a Deployment's place",
+    [api],
+    [cloneSet(labelled({ "sidecar.istio.io/inject": "false" }))],
     "other policies",
   ],
   [

@@ -232,3 +232,75 @@ test.each([
   const closed = policy("closed", { action: "DENY", rules: [to({ methods: ["GET"], ports: ["8080"] })] });
   expect(listDirections(inMesh(SIDECARS, both, closed), inMesh(SIDECARS, both))).toEqual(["widened"]);
 });
+
+describe("a caller's own sidecar", () => {
+  const strict = object("security.istio.io/v1", "PeerAuthentication", "peers", { mtls: { mode: "STRICT" } });
+  const sidecar = (name, hosts, more = {}) =>
+    object("networking.istio.io/v1", "Sidecar", name, { egress: [{ hosts }], ...more });
+  const registryOnly = { outboundTrafficPolicy: { mode: "REGISTRY_ONLY" } };
+  const toService = { from: "qa/tool", to: "Service/shop/api", port: 80 };
+
+  test.each([
+    ["knows the Service", [strict, sidecar("qa/default", ["shop/*.svc.cluster.local"])], "allow"],
+    ["sends plaintext to one that it does not know", [sidecar("qa/default", ["./*"])], "allow"],
+    ["so that STRICT refuses it", [strict, sidecar("istio-system/default", ["./*"])], "deny"],
+    ["or refuses the call itself", [sidecar("qa/default", ["./*"], registryOnly)], "deny"],
+    [
+      "follows the Sidecar that selects it",
+      [
+        strict,
+        sidecar("qa/default", ["./*"]),
+        sidecar("qa/own", ["*/*"], { workloadSelector: { labels: { app: "tool" } } }),
+      ],
+      "allow",
+    ],
+  ])("%s", (_, objects, verdict) => {
+    const verdicts = [toService, { from: "qa/tool" }].map((query) => verdictOf(inMesh(SIDECARS, ...objects), query));
+    expect(verdicts).toEqual([verdict, verdict]);
+  });
+
+  test("lets out only what is registered, if it is told so", () => {
+    const closed = inMesh(SIDECARS, sidecar("default", ["*/*"], registryOnly));
+    const entry = object("networking.istio.io/v1", "ServiceEntry", "other", {});
+    const verdicts = [inMesh(SIDECARS), closed, [...closed, entry]].map((each) =>
+      verdictOf(each, { to: "203.0.113.5" }),
+    );
+    expect(verdicts).toEqual(["allow", "deny", "unknown"]);
+  });
+
+  test("gives no identity on a port that is kept from it", () => {
+    const excluding = (port) => {
+      const job = deployment("job", "job", {}, { "traffic.sidecar.istio.io/excludeOutboundPorts": `1, ${port}` });
+      return verdictOf(inMesh(SIDECARS, strict, job), { ...toService, from: "shop/job" });
+    };
+    expect([excluding(80), excluding(81)]).toEqual(["deny", "allow"]);
+  });
+});
+
+test("no policy applies to a sidecar's own metrics", () => {
+  const closed = inMesh(SIDECARS, policy("closed", {}));
+  expect([15090, 15091].map((port) => verdictOf(closed, { from: "outside", port }))).toEqual(["allow", "deny"]);
+});
+
+test("a block of one address admits the pod that is known to have it", () => {
+  const ingress = [{ from: [{ ipBlock: { cidr: "10.1.2.3/32" } }] }];
+  const objects = inMesh(SIDECARS, object("networking.k8s.io/v1", "NetworkPolicy", "n", { podSelector: {}, ingress }));
+  const verdicts = ["10.1.2.3", "10.1.2.4", undefined].map((sourceIp) => verdictOf(objects, { sourceIp }));
+  expect(verdicts).toEqual(["allow", "deny", "deny"]);
+});
+
+test("a Gateway's wildcard does not hide the host of an Ingress", () => {
+  const ingress = object("networking.k8s.io/v1", "Ingress", "admin", { rules: [{ host: "admin.test" }] });
+  const objects = inMesh(SIDECARS, gateway(), httpRoute("api", [], [prefix("/")], { backend: "api" }), ingress);
+  expect(["admin.test", "a.test"].map((host) => atUrl(objects, `http://${host}/`))).toEqual(["unknown", "allow"]);
+});
+
+test("an API key is not printed, wherever a policy looks for it", () => {
+  const authentication = {
+    query: { credentials: { queryString: { name: "k" } } },
+    header: { credentials: { customHeader: { name: "X-Who" } } },
+  };
+  const model = modelAsItIs([object("kuadrant.io/v1", "AuthPolicy", "keys", { rules: { authentication } })]);
+  const { request } = ask(model, { url: "http://a.test/?k=hush&v=2", headers: { "x-who": "hush" } });
+  expect(request).toBe("GET http://a.test/?k=…&v=2 (x-who: …)");
+});

@@ -108,7 +108,65 @@ describe("a statement", () => {
     policy("p", { ...toService, rules: [web] }),
   ];
 
+  const fromOutside = { from: "outside", to: "shop/api", expect: "denied" };
+  const viaGateway = [make.gateway(), onApi([from({ namespaces: ["shop"] })])];
+  const toAdmin = [
+    { type: "URLRewrite", urlRewrite: { path: { type: "ReplaceFullPath", replaceFullPath: "/admin" } } },
+  ];
+  const rewriting = make.httpRoute("site", ["a.example"], [make.prefix("/a")], { backend: "api", filters: toAdmin });
+  const datagrams = {
+    ...exposed,
+    metadata: { namespace: "shop", name: "dns" },
+    spec: { ...exposed.spec, ports: [{ port: 53, targetPort: 5353, protocol: "UDP" }] },
+  };
+  const patching = (operation) =>
+    object("networking.istio.io/v1alpha3", "EnvoyFilter", "own", {
+      configPatches: [{ match: { subFilter: { name: "envoy.filters.http.rbac" } }, patch: { operation } }],
+    });
+  const nowhere = make.httpRoute("site", ["a.example"], [make.prefix("/")], { backend: "gone" });
+
   test.each([
+    ["of outside, with no route to the pods", fromOutside, viaGateway, "proven"],
+    ["of outside, with a route to them", fromOutside, [...viaGateway, site("/a")], "broken"],
+    [
+      "of a path that the route does not serve",
+      { ...fromOutside, paths: ["/admin"] },
+      [...viaGateway, site("/a")],
+      "proven",
+    ],
+    [
+      "of a path that the route rewrites to",
+      { ...fromOutside, paths: ["/admin"] },
+      [...viaGateway, rewriting],
+      "broken",
+    ],
+    [
+      "of the Service's port",
+      { ...fromOutside, to: "Service/shop/api", ports: [80] },
+      [...viaGateway, site("/a")],
+      "broken",
+    ],
+    ["of outside, with a load balancer for UDP", { from: "outside", expect: "denied" }, [datagrams], "broken"],
+    ["of that Service's port", { to: "Service/shop/dns", ports: [53], only: [] }, [datagrams], "broken"],
+    ["of /admin, which UDP does not have", admin, [datagrams], "proven"],
+    [
+      "of a caller that can drop its identity",
+      { ...fromOutside, from: "shop/web" },
+      [onApi([web], { action: "DENY" })],
+      "broken",
+    ],
+    ["of a misspelt caller", { ...fromOutside, from: "shop/wbe" }, [onApi([web])], "undecided"],
+    ["of a caller that is in no file", { ...fromOutside, from: "shop/job" }, [onApi([web])], "proven"],
+    ["of a port that the Service lacks", { to: "Service/shop/api", ports: [8080], only: [] }, [], "undecided"],
+    ["of the sidecar's own port", { ...onlyWeb, ports: [15090] }, [onApi([web])], "undecided"],
+    ["with a filter that removes authorization", onlyWeb, [onApi([web]), patching("REMOVE")], "undecided"],
+    ["with one that inserts something beside it", onlyWeb, [onApi([web]), patching("INSERT_AFTER")], "proven"],
+    [
+      "that a URL is served, by pods that are not known",
+      { url: "http://a.example/", expect: "allowed" },
+      [make.gateway(), nowhere, onApi([])],
+      "undecided",
+    ],
     ["of one caller", onlyWeb, [onApi([web])], "proven"],
     ["with one more rule", onlyWeb, [onApi([web, to({ paths: ["/metrics"] })])], "broken"],
     ["with a second workload that the policy misses", onlyWeb, [onApi([web]), deployment("worker", "api")], "broken"],

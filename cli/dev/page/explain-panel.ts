@@ -1,7 +1,7 @@
 /** The form for `explain`, and its answer. The question is in the address, so each save answers it again. */
 import { isIP } from "node:net";
 import { html } from "hono/html";
-import { decide, describeDecision, type Explanation, type Step } from "../../../shared/analysis/explain.ts";
+import { decideWithDetours, describeDecision, type Explanation, type Step } from "../../../shared/analysis/explain.ts";
 import type { Model } from "../../../shared/analysis/model.ts";
 import { OUTSIDE, parseQuery } from "../../../shared/analysis/query.ts";
 import { isKnownDestination } from "../../../shared/analysis/reach/targets.ts";
@@ -73,7 +73,7 @@ function answer(query: Query, model: Model, accounts: readonly string[]): Html |
   const isStranger =
     "from" in question.value && from !== undefined && from !== OUTSIDE && !from.includes(":") && !isKnown(from);
   const warning = isStranger && html`<p class="verdict warning">from: ${explainUnknownName(model, from, accounts)}</p>`;
-  const decision = decide(model, question.value);
+  const decision = decideWithDetours(model, question.value);
   const explanation = describeDecision(model, question.value, decision);
   const steps = explanation.steps.flatMap((each) => [each, ...listUsedObjects(model, each)]);
   // A request from outside that is allowed has been asked for no credentials.

@@ -6,10 +6,8 @@
  *
  * It is proven if the solver finds no selected request that may fare otherwise.
  */
+
 import * as z from "zod";
-import { describeObject } from "../../cluster/object.ts";
-import { readIstioGateway } from "../../mesh/istio/gateway.ts";
-import { IstioGateway } from "../../mesh/istio/kinds.ts";
 import { principalOf } from "../../mesh/istio/mesh.ts";
 import { IS_HTTP } from "../../mesh/istio/rule.ts";
 import { principalPattern } from "../../mesh/istio/values.ts";
@@ -17,12 +15,12 @@ import { callerHasLabels, callerIsIn } from "../../mesh/predicate/callers.ts";
 import { exact, hostname } from "../../mesh/predicate/patterns.ts";
 import { all, any, match, not, type Predicate, present } from "../../mesh/predicate/predicate.ts";
 import { type Parsed, parse } from "../../runtime/parse.ts";
+import { listServicePorts } from "../backends.ts";
 import type { Model } from "../model.ts";
-import { OUTSIDE, parseQuery } from "../query.ts";
+import { OUTSIDE, parseName, parseQuery } from "../query.ts";
 import {
   type Caller,
   FROM_OUTSIDE,
-  isKnownDestination,
   listCallers,
   listExposedServices,
   listWaysIn,
@@ -31,10 +29,14 @@ import {
   readUrl,
   selectPath,
   type Target,
+  targetArrivals,
   targetDestination,
   targetIngress,
 } from "../reach/targets.ts";
+import type { Formula } from "../solver/formula.ts";
+import type { Workload } from "../workloads.ts";
 import { type Breach, findBreach } from "./breaches.ts";
+import { coversIngress, findGap, findSlip, findUnknownBackend } from "./gaps.ts";
 
 const oneOrMore = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => [value].flat(), z.array(item).min(1)).optional();
@@ -98,41 +100,19 @@ export function parseStatement(input: unknown): Parsed<Statement> {
 export type Proof = { status: "proven" } | ({ status: "broken" | "undecided" } & Omit<Breach, "isCertain">);
 
 export function prove(model: Model, statement: Statement): Proof {
-  // A statement about a misspelt name would hold of nothing, or of a pod that does not exist.
-  const unknown = statement.to?.find((name) => !isKnownDestination(model, name));
-  if (unknown) return { status: "undecided", summary: `${unknown} is not known` };
+  const slip = findSlip(model, statement);
+  if (slip) return { status: "undecided", summary: slip };
 
   const { expect = "denied" } = statement;
-  const selection = selectRequests(statement);
   let doubt: Breach | undefined;
-  for (const { target, senders } of listTargets(model, statement)) {
-    const breach = findBreach(model, target, target.translate(all([senders, selection])), expect);
+  for (const { target, selected } of listTargets(model, statement)) {
+    const breach = findBreach(model, target, selected, expect);
     if (breach?.isCertain) return toProof(breach);
-    doubt ??= breach;
+    doubt ??= breach ?? (expect === "allowed" ? findUnknownBackend(model, target, selected) : undefined);
   }
-  const [unreadable] = model.workloads.unreadable;
-  const gap = unreadable ?? (statement.to || statement.url ? undefined : describeUnfollowedListener(model));
-  if (!doubt && gap) return { status: "undecided", summary: gap };
-  return doubt ? toProof(doubt) : { status: "proven" };
-}
-
-/** What a Gateway forwards as raw TCP or TLS may be any request. */
-function describeUnfollowedListener(model: Model): string | undefined {
-  const isRaw = (protocol: string) => ["TCP", "TLS"].includes(protocol);
-  const ofGatewayApi = [...model.topology.gateways.values()].filter(({ listeners }) =>
-    listeners.some(({ protocol }) => isRaw(protocol)),
-  );
-  const ofIstio = model.ofKind(IstioGateway).filter((object) => {
-    const spec = readIstioGateway(object);
-    return (
-      !spec.ok ||
-      spec.value.servers.some(
-        ({ port, tls }) => isRaw(port.protocol.toUpperCase()) || tls?.mode?.includes("PASSTHROUGH"),
-      )
-    );
-  });
-  const [gateway] = [...ofGatewayApi.map(({ object }) => object), ...ofIstio];
-  return gateway && `${describeObject(gateway)} may forward connections without reading them as HTTP`;
+  if (doubt) return toProof(doubt);
+  const gap = findGap(model, statement);
+  return gap ? { status: "undecided", summary: gap } : { status: "proven" };
 }
 
 function toProof({ isCertain, ...breach }: Breach): Proof {
@@ -151,32 +131,50 @@ function selectRequests({ ports, hosts, methods, paths }: Statement): Predicate 
   ]);
 }
 
-/** `senders` narrows a target to the callers, or the URL, that the statement is about. */
-function* listTargets(
-  model: Model,
-  { to, url, from, only, expect }: Statement,
-): Generator<{ target: Target; senders: Predicate }> {
+/** `selected` narrows a target to the requests that the statement is about. */
+function* listTargets(model: Model, statement: Statement): Generator<{ target: Target; selected: Formula }> {
+  const { to, url, from, only, expect } = statement;
   const assumed = expect === "authenticated" ? NO_CREDENTIALS : {};
+  const selection = selectRequests(statement);
+  const select = (target: Target, senders: Predicate = true) => ({
+    target,
+    selected: target.translate(all([senders, selection])),
+  });
   if (to) {
     const groups = from?.flatMap((name) => resolveCallers(model, name)) ?? [
       { senders: not(any((only ?? []).map((name) => selectCallers(model, name)))) },
     ];
-    for (const destination of to.flatMap((name) => listWaysTo(model, name))) {
+    for (const destination of to.flatMap((name) => listWaysTo(model, name, { everyAddress: true }))) {
       // What is to be allowed need only be so in the usual way, and what is to be denied must be so in every way.
-      if (expect === "allowed" && (destination.direct || destination.protocol)) continue;
+      if (expect === "allowed" && (destination.direct || (destination.protocol && !destination.through))) continue;
       for (const { caller, senders } of groups)
-        yield { target: targetDestination(model, destination, caller, assumed), senders };
+        yield select(targetDestination(model, destination, caller, assumed), senders);
+    }
+    if (!coversIngress(statement)) return;
+    for (const name of to) {
+      const atPods = (pod: Workload) =>
+        selectRequests({ ...statement, ports: listPodPorts(model, name, pod, statement) });
+      yield* targetArrivals(model, name, atPods, assumed);
     }
   } else if (url) {
     for (const { ingress, selection } of url.map(readUrl))
-      yield { target: targetIngress(model, ingress, assumed), senders: selection };
+      yield select(targetIngress(model, ingress, assumed), selection);
   } else {
-    for (const ingress of listWaysIn(model, true))
-      yield { target: targetIngress(model, ingress, assumed), senders: true };
+    for (const ingress of listWaysIn(model, true)) yield select(targetIngress(model, ingress, assumed));
     for (const { object: _, ...service } of listExposedServices(model)) {
-      yield { target: targetDestination(model, service, FROM_OUTSIDE, assumed), senders: true };
+      yield select(targetDestination(model, service, FROM_OUTSIDE, assumed));
     }
   }
+}
+
+/** A statement about a Service names the Service's own ports. */
+function listPodPorts(model: Model, to: string, pod: Workload, { ports }: Statement): number[] | undefined {
+  const { kind, name } = parseName(to);
+  if (kind !== "Service" || !ports) return ports;
+  const named = listServicePorts(model, pod).filter(
+    (each) => each.service.metadata.name === name && ports.includes(each.port),
+  );
+  return named.some(({ podPort }) => podPort === undefined) ? undefined : named.flatMap(({ podPort }) => podPort ?? []);
 }
 
 /** An account stands for its known pods, as it does for `explain`. */

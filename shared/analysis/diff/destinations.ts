@@ -89,7 +89,7 @@ export function listSelectedAccounts(model: Model): string[] {
 
 const workloadName = ({ object }: Workload) => object?.metadata.name;
 
-/** The accounts of the Rollouts and other objects that have a pod template, whatever their kind. */
+/** The accounts of the objects that have a pod template, whatever their kind. */
 const listTemplateAccounts = perModel((model) => {
   const read = model.objects
     .filter((object) => isJsonObject(readPodTemplate(object)))

@@ -5,7 +5,7 @@ import type { Socket } from "../../mesh/routing/route-table.ts";
 import { unique } from "../../runtime/collections.ts";
 import { EffectCompiler } from "../effects.ts";
 import { countMostTrustedProxies } from "../gateway-proxies.ts";
-import { hasGateway, ingressHops } from "../hops/ingress.ts";
+import { hasGateway, ingressHops, listIngressObjects } from "../hops/ingress.ts";
 import { listIstioListeners } from "../istio-gateways.ts";
 import type { Model } from "../model.ts";
 import { listSockets, uniqueSockets } from "../sockets.ts";
@@ -48,6 +48,7 @@ export function listIngresses(models: readonly Model[]): Ingress[] {
   // The router treats its two ports alike, so the second matters only where a Gateway shares the first.
   const routerSockets = listened.some(({ port }) => port === 80) ? ROUTER_SOCKETS : ROUTER_SOCKETS.slice(0, 1);
   const hasRouter = models.some(({ routes }) => routes.length > 0);
+  const hasIngress = models.some((model) => listIngressObjects(model).length > 0);
 
   return uniqueSockets([...routerSockets, ...listened]).flatMap((socket) => {
     const isOnSocket = ({ scheme, port }: Socket) => scheme === socket.scheme && port === socket.port;
@@ -58,7 +59,7 @@ export function listIngresses(models: readonly Model[]): Ingress[] {
         .flatMap(({ servers }) => servers.slice(0, 1).map(({ gateway }) => qualifiedName(gateway.metadata))),
     ]);
     // A caller can also send any Host to any gateway, wherever the name itself leads.
-    const hasRivals = listening.length + Number(hasRouter) > 1;
+    const hasRivals = listening.length + Number(hasRouter || hasIngress) > 1;
     const lasting = listening.filter((key) => models.every((model) => hasGateway(model, key)));
     return [{ socket }, ...(hasRivals ? lasting.map((via) => ({ socket, via })) : [])];
   });

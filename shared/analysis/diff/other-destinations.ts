@@ -1,10 +1,12 @@
 /** The destinations that `diff` compares beside a pod's TCP ports, each only where some object gives it a fate of its own. */
+
 import { Service } from "../../cluster/core-kinds.ts";
 import { qualifiedName } from "../../cluster/object.ts";
 import { type Isolation, PROTOCOLS, type Protocol } from "../../mesh/network/network-policy.ts";
 import { decodeAddress, encodeBlock, findUncovered } from "../../mesh/predicate/addresses.ts";
 import { unique } from "../../runtime/collections.ts";
-import { listIsolations } from "../hops/network.ts";
+import { listDatagramPorts } from "../backends.ts";
+import { isEgressPeer, listIsolations } from "../hops/network.ts";
 import { findWorkloads, isBehindWaypoint } from "../hops/pods.ts";
 import { hasMeshRoutes } from "../hops/service.ts";
 import type { Model } from "../model.ts";
@@ -30,7 +32,10 @@ export function listOtherDestinations(sides: readonly Model[], pods: readonly Na
   // A caller can pass a Service's waypoint by, by calling a pod's own address.
   const direct = (hasWaypoints ? pods : []).filter((each) => onSomePod(each, isBehindWaypoint)).map(byPodAddress);
   const addresses = listAddresses(policies);
-  const overOtherProtocols = listNamedProtocols(policies).flatMap((protocol) => {
+  const named = listNamedProtocols(policies);
+  const protocols = policies.length > 0 ? PROTOCOLS.filter((protocol) => protocol !== "TCP") : [];
+  const overOtherProtocols = protocols.flatMap((protocol) => {
+    const isNamed = named.includes(protocol);
     const namespaces = new Set(
       policies
         .filter((each) => each.direction === "ingress" && listNamedProtocols([each]).includes(protocol))
@@ -39,10 +44,12 @@ export function listOtherDestinations(sides: readonly Model[], pods: readonly Na
     const mayListen = (destination: Destination) =>
       onSomePod(
         destination,
-        (_, { object, ports, namespace }) =>
-          !object || namespaces.has(namespace) || ports.some((each) => each.protocol === protocol),
+        (model, pod) =>
+          pod.ports.some((each) => each.protocol === protocol) ||
+          listDatagramPorts(model, pod).some((each) => each.protocol === protocol) ||
+          (isNamed && (!pod.object || namespaces.has(pod.namespace) || isEgressPeer(model, pod, protocol))),
       );
-    return [...pods.filter(mayListen), ...addresses].map((each) => ({
+    return [...pods.filter(mayListen), ...(isNamed ? addresses : [])].map((each) => ({
       ...each,
       protocol,
       name: `${each.name} (over ${protocol})`,

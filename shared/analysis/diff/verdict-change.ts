@@ -63,10 +63,13 @@ function describeDetour(earlier: readonly Backend[], later: readonly Backend[]):
   for (const backend of later) {
     const isSameService = ({ service }: Backend) => service === backend.service;
     const sentAlike = earlier.filter(({ rewrite }) => rewrite === backend.rewrite);
-    if (sentAlike.some((old) => isSameService(old) && old.port === backend.port)) continue;
+    const onSamePort = sentAlike.filter((old) => isSameService(old) && old.port === backend.port);
+    if (onSamePort.some(({ subset }) => subset === undefined || subset === backend.subset)) continue;
     // The Service may be another name for the same pods and port.
     if (backend.workloads.length > 0 && listNewEndpoints(sentAlike, backend).length === 0) continue;
 
+    const pods = backend.subset === undefined ? "every pod" : `the subset ${backend.subset}`;
+    if (onSamePort.length > 0) return `it now goes to ${pods} of Service ${backend.service}`;
     const port = backend.port === undefined ? "any port" : `port ${backend.port}`;
     if (sentAlike.some(isSameService)) return `it now goes to ${port} of Service ${backend.service}`;
     return earlier.some(isSameService)

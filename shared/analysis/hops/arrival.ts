@@ -1,18 +1,13 @@
 /** The last part of a request's way: from a proxy to one of a Service's pods, and through the layers there. */
 
 import { describeObject } from "../../cluster/object.ts";
-import {
-  indexDestinationRules,
-  type RuleChoice,
-  type ServiceTarget,
-  type TlsMode,
-} from "../../mesh/istio/destination-rule.ts";
-import { DestinationRule } from "../../mesh/istio/kinds.ts";
+import type { RuleChoice, ServiceTarget, TlsMode } from "../../mesh/istio/destination-rule.ts";
 import { hasLabels } from "../../mesh/istio/workload.ts";
 import type { FactChanges } from "../../mesh/predicate/fields.ts";
 import { unknownCondition } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
 import { cached, groupBy } from "../../runtime/collections.ts";
+import { findRuleChoices } from "../backends.ts";
 import { type Model, perModel, type Transport } from "../model.ts";
 import { type Backend, type Endpoint, listEndpoints, type Workload } from "../workloads.ts";
 import type { CallerMode } from "./callers.ts";
@@ -71,11 +66,9 @@ function traceWorkload({ object, account, namespace, labels }: Workload, others:
   return { stage: "workload", text: `a pod ${account ? `of ${namespace}/${account}` : `with ${selector.join(", ")}`}` };
 }
 
-const destinationRules = perModel((model) => indexDestinationRules(model.ofKind(DestinationRule), model.mesh));
-
 /** Returns the DestinationRules that can change how a request for the target is sent. */
 export function listRuleChoices(model: Model, target: ServiceTarget): RuleChoice[] {
-  const choices = destinationRules(model)(target);
+  const choices = findRuleChoices(model)(target);
   return target.subset !== undefined || choices.some(({ tls }) => tls) ? choices : [];
 }
 

@@ -1,9 +1,11 @@
 /** What a verdict at a pod rests on that the input does not say. Each is a clause that follows "Assumes that". */
+
 import { describeObject } from "../../cluster/object.ts";
 import { EnvoyFilter } from "../../desired/envoy-filter.ts";
 import { readFilterSelector } from "../../mesh/istio/envoy-filter.ts";
 import { PeerAuthentication } from "../../mesh/istio/kinds.ts";
 import { shortPrincipal } from "../../mesh/istio/mesh.ts";
+import { countTrustedProxies } from "../../mesh/istio/mesh-config.ts";
 import { listMatchers, type Matcher } from "../../mesh/istio/rule.ts";
 import type { Facts } from "../../mesh/predicate/fields.ts";
 import { summarize } from "../../runtime/parse.ts";
@@ -35,7 +37,7 @@ function listAssumptions(model: Model, pod: Pod, facts: Facts): string[] {
     assumed && (policies.length > 0 || hasPeerRules || mode === "gateway") && `${name} ${place}`,
     readsCaller && assumeCallerInMesh(model, facts),
     mode === "sidecar" && matchers.some(({ httpOnly }) => httpOnly) && assumeHttpPort(model, pod, facts),
-    ...(model.meshConfig ? [] : assumeDefaults(model, matchers, facts)),
+    ...(model.meshConfig ? [] : assumeDefaults(model, pod, matchers, facts)),
     mode !== "ambient" && assumeHarmlessFilters(model, pod),
   ].filter((each) => typeof each === "string");
 }
@@ -56,7 +58,12 @@ function assumeHttpPort(model: Model, { workload }: Pod, facts: Facts): string |
 }
 
 /** These are named only where another setting would change what a rule matches. */
-function assumeDefaults({ mesh }: Model, matchers: readonly Matcher[], facts: Facts): (string | false)[] {
+function assumeDefaults(
+  { mesh }: Model,
+  { workload }: Pod,
+  matchers: readonly Matcher[],
+  facts: Facts,
+): (string | false)[] {
   const tests = (attribute: string) => matchers.filter((each) => each.attribute === attribute);
   const otherDomain = tests("source.principal")
     .flatMap(({ values }) => values)
@@ -67,7 +74,10 @@ function assumeDefaults({ mesh }: Model, matchers: readonly Matcher[], facts: Fa
   return [
     otherDomain && `the trust domain is ${mesh.trustDomain}, with no aliases`,
     isOddPath && tests("request.path").length > 0 && "paths are normalized as Istio does by default",
-    isForwarded && tests("remote.ip").length > 0 && "the mesh's settings trust no proxy in front of a gateway",
+    isForwarded &&
+      countTrustedProxies(mesh, workload.annotations) === 0 &&
+      tests("remote.ip").length > 0 &&
+      "the mesh's settings trust no proxy in front of a gateway",
   ];
 }
 

@@ -39,6 +39,7 @@ export function callerFacts({ mesh }: Model, workload: Workload): FactChanges {
       ? { label: unknown("the caller is on the host's network, where a network plugin may not see its label") }
       : { label: null, ...Object.fromEntries(labelFacts) }),
     "source proxy": findMode(workload) ?? null,
+    "address family": address ? encodeAddress(address) : "4",
     ...(address && { "source ip": encodeAddress(address) }),
   };
 }
@@ -49,7 +50,6 @@ const onwardChanges = perModel(() => new Map<Workload, FactChanges>());
 export function forwardedBy(model: Model, proxy: Workload): FactChanges {
   return cached(onwardChanges(model), proxy, () => ({
     "source ip": unknown("the address of the proxy that forwards the request is not known"),
-    "address family": unknown("the address of the proxy that forwards the request is not known"),
     "namespace labels": unknown(`the Namespace ${proxy.namespace} is not known`),
     ...callerFacts(model, proxy),
   }));

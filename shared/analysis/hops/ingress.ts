@@ -39,14 +39,37 @@ export function ingressHops(model: Model, socket: Socket, via?: string): Hop[] {
     const gateways = [...model.topology.gateways.values()].filter(isAsked);
     if (via && !hasGateway(model, via))
       return [always({ next: cannotTell("missing-gateway", `there is no Gateway ${via}`) })];
-    const hosts = [
+    const served = [
       ...gateways.flatMap((gateway) => listGatewayHosts(model, gateway, socket)),
       ...listIstioHosts(model, socket, { via }),
       ...(via ? [] : listRouterHosts(model)),
     ];
+    const hosts = via ? served : [...served, ...listIngressHosts(model, socket, served)];
     return [...listUnreachablePaths(model), firstMatch([...listHostCases(hosts), ...listUnservedCases(model, socket)])];
   });
 }
+
+const mayServe = (object: KubeObject, host: string) =>
+  cannotTell("unmodelled-kind", `${describeObject(object)} may serve ${host}, and its kind is not followed`, "");
+
+/** A name is taken to lead to an Ingress that has it, sooner than to a Gateway that has only a wildcard over it. */
+function listIngressHosts(model: Model, { port }: Socket, served: readonly ServedHost[]): ServedHost[] {
+  const ingresses = port === 80 || port === 443 ? listIngressObjects(model) : [];
+  if (ingresses.length === 0) return [];
+  const taken = new Set(["*", ...served.map(({ hostname }) => hostname)]);
+  return ingresses.flatMap((object) =>
+    listUnfollowedHosts(object)
+      .filter((hostname) => !taken.has(hostname))
+      .map((hostname) => ({
+        hostname,
+        when: isOnHost(hostname),
+        isRouted: () => true,
+        hop: always({ next: mayServe(object, hostname) }),
+      })),
+  );
+}
+
+export const listIngressObjects = perModel((model) => model.objects.filter(({ kind }) => kind === "Ingress"));
 
 /** DNS is not known, so a name is taken to lead to whatever serves it most specifically. */
 export function listHostCases(hosts: readonly ServedHost[]): Case[] {
@@ -96,11 +119,7 @@ function listUnservedCases(model: Model, socket: Socket): Case[] {
     ...model.objects.flatMap((object) =>
       listUnfollowedHosts(object).map((host) => ({
         when: isOnHost(host),
-        next: cannotTell(
-          "unmodelled-kind",
-          `${describeObject(object)} may serve ${host}, and its kind is not followed`,
-          "",
-        ),
+        next: mayServe(object, host),
       })),
     ),
     ...[...unreadable.values()].map(({ object, problem }) => ({

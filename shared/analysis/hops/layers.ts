@@ -6,7 +6,7 @@
 import { qualifiedName } from "../../cluster/object.ts";
 import { PeerAuthentication } from "../../mesh/istio/kinds.ts";
 import { indexPeerModes, type PeerMode, readPeerSelector } from "../../mesh/istio/peer-authentication.ts";
-import { type Policy, readPolicy } from "../../mesh/istio/policy.ts";
+import { type Policy, readPolicy, TRUE_IN_GO } from "../../mesh/istio/policy.ts";
 import { listMatchers } from "../../mesh/istio/rule.ts";
 import type { Scoped } from "../../mesh/istio/scope.ts";
 import { exact } from "../../mesh/predicate/patterns.ts";
@@ -32,8 +32,10 @@ const sharedHops = perModel(() => new Map<string, readonly Hop[]>());
 
 export const onPort = (port: number | string) => match("port", exact(String(port)));
 
-/** The requests that the pod's sidecar gets. Its annotations can keep some ports from it. */
-function isCaptured({ mesh, capture }: Workload): Predicate {
+/** The requests that the pod's proxy gets. Its annotations can keep ports from a sidecar, and all but tunnels from ztunnel. */
+function isCaptured({ workload: { mesh, capture, annotations }, transport }: Pod): Predicate {
+  if (mesh.mode === "ambient")
+    return transport === "tunnel" || !TRUE_IN_GO.test(annotations?.["ambient.istio.io/bypass-inbound-capture"] ?? "");
   if (mesh.mode !== "sidecar" || !capture) return true;
   const isListed = any(capture.ports.map(onPort));
   return capture.only ? isListed : not(isListed);
@@ -73,7 +75,8 @@ const mutualTls: Layer = {
   selectors: (model) =>
     model.ofKind(PeerAuthentication).map((object) => ({ object, labels: readPeerSelector(object) })),
 
-  hopsAt(model, { workload, transport }) {
+  hopsAt(model, pod) {
+    const { workload, transport } = pod;
     // A gateway's listeners have their own TLS settings, and a tunnel is mutual TLS whatever the mode.
     const { mode } = workload.mesh;
     if (mode === "gateway" || mode === "none" || transport === "tunnel") return [];
@@ -81,13 +84,9 @@ const mutualTls: Layer = {
     const modes = [...byPort].map(([port, each]) => ({ ...each, on: onPort(port) as Predicate }));
     if (usual) modes.push({ ...usual, on: not(any([...byPort.keys()].map(onPort))) });
     const isForced = transport === "forced mutual TLS";
-    const cases = modes.flatMap((each) => listPeerCases(each, all([each.on, isCaptured(workload)]), isForced));
+    const cases = modes.flatMap((each) => listPeerCases(each, all([each.on, isCaptured(pod)]), isForced));
     if (cases.length === 0) return [];
-    const key = JSON.stringify([
-      modes.map(({ object }) => qualifiedName(object.metadata)),
-      isCaptured(workload),
-      isForced,
-    ]);
+    const key = JSON.stringify([modes.map(({ object }) => qualifiedName(object.metadata)), isCaptured(pod), isForced]);
     return cached(sharedHops(model), `mutual TLS ${key}`, () => [firstMatch(cases)]);
   },
 };
@@ -200,12 +199,15 @@ const authorization: Layer = {
     if (gateway) return set.hopsWith(findAuthorizer);
 
     const { mode, reason } = workload.mesh;
-    const captured = isCaptured(workload);
+    const captured = isCaptured(pod);
     const known = cached(podHops, set, () => new Map<string, readonly Hop[]>());
     return cached(known, `${reason} ${JSON.stringify(captured)}`, () => {
       if (mode === "none") return [always(notEnforced(set.policies, reason))];
       if (captured === true) return set.hopsWith(findAuthorizer);
-      const bypass = { when: true, ...notEnforced(set.policies, "the port bypasses its sidecar") };
+      const bypass = {
+        when: true,
+        ...notEnforced(set.policies, `the port bypasses ${mode === "ambient" ? "ztunnel" : "its sidecar"}`),
+      };
       return [firstMatch([{ when: captured, next: set.hopsWith(findAuthorizer) }, bypass])];
     });
   },

@@ -9,6 +9,7 @@ import { describeObject, type KubeObject, objectKey } from "../../cluster/object
 import { type LabelSelector, matchesSelector } from "../../cluster/selector.ts";
 import { NetworkPolicy, OTHER_POLICY_KINDS } from "../../mesh/network/kinds.ts";
 import {
+  canBePodAddress,
   type IpBlock,
   type Isolation,
   mayHoldPods,
@@ -109,10 +110,11 @@ function callerIsInBlock(block: IpBlock): Predicate {
   const isExcepted = any(block.except.map(isIn));
   // A block of all addresses takes a client from outside in without its address being known.
   const outsideIsIn = block.cidr.endsWith("/0") ? match("address family", addressBlock(block.cidr)) : isIn(block.cidr);
-  const isInside = any([
-    all([not(present("source")), outsideIsIn]),
-    all([present("source"), mayHoldPods(block), isIn(block.cidr)]),
-  ]);
+  // A block that is not likely to hold pods counts only for a pod whose address is given.
+  const podIsIn = mayHoldPods(block)
+    ? isIn(block.cidr)
+    : canBePodAddress(block) && match("address family", addressBlock(block.cidr));
+  const isInside = any([all([not(present("source")), outsideIsIn]), all([present("source"), podIsIn])]);
   return all([isInside, not(isExcepted)]);
 }
 
@@ -268,6 +270,20 @@ export function networkHops(model: Model, pod: Workload, protocol: Protocol): Ho
       return [placed, all([isAmongPeers, opensPort(rule, protocol, pod.ports)])];
     });
   return [...egressHops(model, reaches), ...ingressHops(model, pod, protocol)];
+}
+
+export function mayBePeer(model: Model, policy: Isolation, peer: Peer, pod: Workload): boolean {
+  return !peer.ipBlock && choosesPod(model, choosePeers(policy, peer), pod) !== false;
+}
+
+/** Whether an egress rule selects the pod as a peer, and names the protocol. */
+export function isEgressPeer(model: Model, pod: Workload, protocol: Protocol): boolean {
+  return indexNetwork(model)
+    .egressRulesNear(pod)
+    .some(
+      ({ policy, rule: { peers, ports } }) =>
+        ports.some((each) => each.protocol === protocol) && peers.some((peer) => mayBePeer(model, policy, peer, pod)),
+    );
 }
 
 /** A connection to an address outside the cluster meets only the caller's own policies. */

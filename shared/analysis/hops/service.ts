@@ -10,6 +10,7 @@ import { formatServiceHost } from "../../mesh/istio/hosts.ts";
 import { readPortProtocol } from "../../mesh/istio/port-protocol.ts";
 import { IS_HTTP } from "../../mesh/istio/rule.ts";
 import {
+  listRawRoutes,
   listVirtualRoutes,
   type RoutingProxy,
   type VirtualRoute,
@@ -18,7 +19,7 @@ import {
 import { hasLabels, isWaypoint } from "../../mesh/istio/workload.ts";
 import { callerHasLabels, callerIsIn } from "../../mesh/predicate/callers.ts";
 import { copyOf } from "../../mesh/predicate/fields.ts";
-import { all, any, type Predicate } from "../../mesh/predicate/predicate.ts";
+import { all, any, not, type Predicate } from "../../mesh/predicate/predicate.ts";
 import { wildcardsOver } from "../../mesh/routing/hostnames.ts";
 import { byPrecedence, routeMatchPredicate } from "../../mesh/routing/matches.ts";
 import type { RouteNode } from "../../mesh/routing/nodes.ts";
@@ -73,7 +74,8 @@ export function serviceHops(model: Model, service: KnownService, port: number, c
   const waypoint = caller === "ambient" ? findServiceWaypoint(model, service.object) : undefined;
   if (caller !== "sidecar" && !waypoint) return toOwnPods;
 
-  const tables = declaresTcp(service, port) ? [] : listRouteTables(model, service.object, port, waypoint?.pod);
+  const { tables, rawRoutes } = listRouteTables(model, service.object, port, waypoint?.pod);
+  const isHttp = !declaresTcp(service, port) && IS_HTTP;
   const toCase = ({ when, object, step, forwarding }: MeshRoute): Case => ({
     when,
     steps: () => [step],
@@ -85,9 +87,10 @@ export function serviceHops(model: Model, service: KnownService, port: number, c
   };
   const routing = firstMatch([
     ...tables.map(({ when, routes }) => ({
-      when: all([IS_HTTP, when]),
+      when: all([isHttp, when]),
       next: [firstMatch([...routes.map(toCase), noRoute])],
     })),
+    ...rawRoutes.map((route) => toCase({ ...route, when: all([not(isHttp), route.when]) })),
     {
       when: true,
       next: [
@@ -161,7 +164,7 @@ function listRouteTables(
   service: KubeObject,
   port: number,
   waypoint?: Workload,
-): { when: Predicate; routes: MeshRoute[] }[] {
+): { tables: { when: Predicate; routes: MeshRoute[] }[]; rawRoutes: MeshRoute[] } {
   const isIn = (namespace: string) =>
     waypoint ? waypoint.namespace === namespace : callerIsIn(namespace, model.mesh.trustDomain);
   const proxy: RoutingProxy = {
@@ -199,7 +202,16 @@ function listRouteTables(
         forwarding: forwardByVirtualRoute(model, route, port),
       })),
     }));
-  return [...ofRoutes, ...ofVirtualServices].filter((table) => table.routes.length > 0);
+  // A connection that no raw route takes goes to the Service's own pods.
+  const rawRoutes = virtualServices.flatMap((each) =>
+    listRawRoutes(each, proxy).map((route) => ({
+      object: route.object,
+      when: all([!each.exportTo || any(each.exportTo.map(isIn)), route.when]),
+      step: { stage: "route", object: route.object, text: `${route.list}[${route.index}]` },
+      forwarding: forwardByVirtualRoute(model, route, port),
+    })),
+  );
+  return { tables: [...ofRoutes, ...ofVirtualServices].filter((table) => table.routes.length > 0), rawRoutes };
 }
 
 function listRules(model: Model, routes: readonly RouteNode[]): MeshRoute[] {

@@ -1,11 +1,14 @@
 /** The sets of requests that `who-can` lists and that `check` makes proofs about, each with the formulas of its effects. */
+
 import { Service } from "../../cluster/core-kinds.ts";
 import { describeObject, type KubeObject, qualifiedName } from "../../cluster/object.ts";
 import { withoutPort } from "../../mesh/authorino/host-lookup.ts";
+import { hasLabels } from "../../mesh/istio/workload.ts";
 import type { FactChanges } from "../../mesh/predicate/fields.ts";
 import { hostname, pathPrefix } from "../../mesh/predicate/patterns.ts";
-import { all, match, type Predicate } from "../../mesh/predicate/predicate.ts";
+import { all, match, not, type Predicate } from "../../mesh/predicate/predicate.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
+import { listDatagramPorts } from "../backends.ts";
 import { listSelectedAccounts, listUnseenPods, toMeshQuery } from "../diff/destinations.ts";
 import { describeIngress, type Ingress, listIngresses } from "../diff/ingress.ts";
 import { byPodAddress, listOtherDestinations, type NamedDestination } from "../diff/other-destinations.ts";
@@ -16,9 +19,11 @@ import { decide, findCallers, listStrangerFacts } from "../explain.ts";
 import { countMostTrustedProxies } from "../gateway-proxies.ts";
 import { callerFacts } from "../hops/callers.ts";
 import type { Decision } from "../hops/follow.ts";
+import { deny, firstMatch } from "../hops/hop.ts";
 import { ingressHops } from "../hops/ingress.ts";
+import { onPort } from "../hops/layers.ts";
 import { destinationHops, findWorkloads, groupAlike, isBehindWaypoint } from "../hops/pods.ts";
-import { type Model, perModel } from "../model.ts";
+import { type Layer, type Model, perModel } from "../model.ts";
 import { OUTSIDE, parseName, parseUrl, type Query } from "../query.ts";
 import type { Formula } from "../solver/formula.ts";
 import type { LabelledFormulas, Values } from "../solver/search.ts";
@@ -85,19 +90,24 @@ export function listCallers(model: Model, from: string): Caller[] {
   );
 }
 
+/** A query names a Service only for TCP, so a Service's other ports are each a way to its pods. */
+export type Way = NamedDestination & { through?: { port: number; podPort?: number } };
+
 export function targetDestination(
   model: Model,
-  { name, ...destination }: NamedDestination,
+  { name, through, ...destination }: Way,
   caller?: Caller,
   assumed: FactChanges = {},
 ): Target {
   const compiler = compilers(model).inMesh;
-  const fixed = { ...caller?.facts, ...assumed };
+  const fixed = { ...caller?.facts, ...assumed, ...(destination.protocol && { method: null }) };
+  const otherPorts = through?.podPort === undefined ? [] : [{ when: not(onPort(through.podPort)), next: deny("") }];
+  const hops = [...(through ? [firstMatch(otherPorts)] : []), ...destinationHops(model, destination)];
   const usualPort = findWorkloads(model, destination)[0]?.ports[0]?.containerPort ?? 80;
   return {
     name,
-    effects: compiler.compile(destinationHops(model, destination), fixed),
-    translate: (predicate) => compiler.translate(predicate, fixed),
+    effects: compiler.compile(hops, fixed),
+    translate: (predicate) => compiler.translate(predicate, through ? { ...fixed, port: String(through.port) } : fixed),
     toQuery: (values) => ({
       ...toMeshQuery(values, destination, usualPort, model.mesh.trustDomain),
       ...(caller && { from: caller.from }),
@@ -130,6 +140,36 @@ export function targetIngress(model: Model, ingress: Ingress, assumed: FactChang
   };
 }
 
+/**
+ * Gives each way into the cluster, with the requests there that arrive at the named pods. `select` picks among them by
+ * what such a pod sees, which a route may have rewritten.
+ */
+export function targetArrivals(
+  model: Model,
+  to: string,
+  select: (pod: Workload) => Predicate,
+  assumed: FactChanges,
+): { target: Target; selected: Formula }[] {
+  const pods = findWorkloads(model, { to });
+  const isNamed = ({ object, namespace, labels }: Workload) =>
+    pods.some((pod) =>
+      object ? pod.object === object : !pod.object && pod.namespace === namespace && hasLabels(pod, labels),
+    );
+  // An outcome that forwards to nothing labels the requests, and changes no verdict.
+  const mark: KubeObject = { apiVersion: "v1", kind: "Arrival", metadata: { name: to } };
+  const marking: Layer = {
+    hopsAt: (_, { workload }) =>
+      isNamed(workload)
+        ? [firstMatch([{ when: select(workload), next: { type: "forward", route: mark, backends: [] } }])]
+        : [],
+  };
+  const marked = { ...model, extraLayers: [...model.extraLayers, marking] };
+  return listWaysIn(marked, true).map((ingress) => {
+    const target = targetIngress(marked, ingress, assumed);
+    return { target, selected: target.effects.get(`forward ${describeObject(mark)}`) ?? false };
+  });
+}
+
 /** Gives the ingress that a URL leads to, and the requests there for its host, and for its path or one below it. */
 export function readUrl(url: string): { ingress: Ingress; selection: Predicate } {
   const { scheme, port, authority, path } = parseUrl(url);
@@ -148,12 +188,27 @@ export function listWaysIn(model: Model, everyHost: boolean): Ingress[] {
 }
 
 /** Lists the Services that take connections from outside with no gateway between, such as a LoadBalancer. */
-export function listExposedServices(model: Model): (NamedDestination & { object: KubeObject })[] {
+export function listExposedServices(model: Model): (Way & { object: KubeObject })[] {
   return model
     .ofKind(Service)
     .filter(isExposed)
     .map((object) => ({ object, to: referTo(object), name: describeObject(object) }))
-    .filter(({ to }) => !findWorkloads(model, { to }).some(({ mesh }) => mesh.mode === "gateway"));
+    .filter(({ to }) => !findWorkloads(model, { to }).some(({ mesh }) => mesh.mode === "gateway"))
+    .flatMap((way) => [way, ...listDatagramWays(model, way.to).map((each) => ({ ...each, object: way.object }))]);
+}
+
+function listDatagramWays(model: Model, service: string): Way[] {
+  return findWorkloads(model, { to: service }).flatMap((pod) => {
+    const pods = pod.object ? { to: referTo(pod.object) } : { to: `${pod.namespace}/any`, labels: pod.labels };
+    return listDatagramPorts(model, pod)
+      .filter((each) => referTo(each.service) === service)
+      .map(({ protocol, port, podPort }) => ({
+        ...pods,
+        protocol,
+        through: { port, podPort },
+        name: `${service} (over ${protocol}, at ${pods.to})`,
+      }));
+  });
 }
 
 export const FROM_OUTSIDE: Caller = { from: OUTSIDE, facts: { source: null, label: null } };
@@ -167,16 +222,17 @@ export function listAllDestinations(model: Model): NamedDestination[] {
 }
 
 /** Lists every way to the pods that a name stands for, so that a proof about them leaves none out. */
-export function listWaysTo(model: Model, to: string): NamedDestination[] {
-  const pods = parseName(to).kind === "Service" ? [{ to, name: to }] : splitPods(model, to);
-  return pods.flatMap((destination) => {
-    const workloads = destination.to.startsWith("Service/") ? [] : findWorkloads(model, destination);
-    const protocols = unique(workloads.flatMap(({ ports }) => ports.map(({ protocol }) => protocol)));
+export function listWaysTo(model: Model, to: string, { everyAddress = false } = {}): Way[] {
+  if (parseName(to).kind === "Service") return [{ to, name: to }, ...listDatagramWays(model, to)];
+  return splitPods(model, to).flatMap((destination) => {
+    const workloads = findWorkloads(model, destination);
+    const declared = workloads.flatMap((pod) => [...pod.ports, ...listDatagramPorts(model, pod)]);
+    const protocols = unique(declared.map(({ protocol }) => protocol));
     const { name } = destination;
     return [
       destination,
-      // A caller can pass a Service's waypoint by, by calling a pod's own address.
-      ...(workloads.some((each) => isBehindWaypoint(model, each)) ? [byPodAddress(destination)] : []),
+      // A caller can pass a Service's waypoint by, by calling a pod's own address. Its sidecar then sends plaintext.
+      ...(everyAddress || workloads.some((each) => isBehindWaypoint(model, each)) ? [byPodAddress(destination)] : []),
       ...(["UDP", "SCTP"] as const)
         .filter((protocol) => protocols.includes(protocol))
         .map((protocol) => ({ ...destination, protocol, name: `${name} (over ${protocol})` })),

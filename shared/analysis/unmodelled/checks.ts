@@ -26,7 +26,7 @@ import { type AccessChange, type Doubt, findUnjudgedCode } from "../diff/change.
 import { identifyEdit } from "../diff/objects.ts";
 import { list } from "../diff/wording.ts";
 import { takeFingerprint } from "../fingerprint.ts";
-import { isGatewayRoute, WORKLOAD_KINDS } from "../kinds.ts";
+import { isGatewayRoute, isWorkload } from "../kinds.ts";
 import type { Model } from "../model.ts";
 import { listMirrors } from "../route-backends.ts";
 import { findPodWaypoint, findServiceWaypoint } from "../waypoints.ts";
@@ -42,6 +42,7 @@ import {
   explainNewIstioIngress,
   explainOtherKeys,
   explainOtherRevision,
+  explainOtherTrust,
   explainUnfollowedGrant,
   gainsRawRoute,
   isUnreadableMeshObject,
@@ -91,6 +92,7 @@ const OBJECT_CHECKS: Readonly<Partial<Record<Doubt, ObjectCheck>>> = {
     "listeners other than HTTP are not modelled",
   "reference-grant": ({ later }, { after }) => later && explainUnfollowedGrant(later, after),
   "token-keys": ({ later }, { before }) => later && explainOtherKeys(later, before),
+  "client-check": ({ earlier, later }, { after }) => earlier && later && explainOtherTrust(earlier, later, after),
   "istio-revision": ({ earlier, later }) => earlier && later && explainOtherRevision(earlier, later),
   "route-without-host": onEitherSide(
     (object, model) =>
@@ -106,8 +108,12 @@ const OBJECT_CHECKS: Readonly<Partial<Record<Doubt, ObjectCheck>>> = {
   "response-to-backend": onEdit(AuthConfig, explainOtherResponse),
   "gateway-without-routes": onEdit(Gateway, explainListenersWithoutRoutes),
   "unknown-gateway-class": onEdit(Gateway, explainUnknownClass),
-  "unmodelled-workload": ({ earlier, later }, { relabelling }) =>
-    earlier && later && !isWorkload(later) && relabelling.onOtherKind(earlier, later),
+  "unmodelled-workload": ({ earlier, later }, { before, relabelling }) => {
+    if (!later || isWorkload(later)) return false;
+    // It may take the place of a Deployment of its name.
+    const former = earlier ?? before.workloads.named(later.metadata.namespace ?? "", later.metadata.name)[0]?.object;
+    return former && relabelling.onOtherKind(former, later);
+  },
   "network-exposure": ({ earlier, later }, { before }) =>
     later && (explainNewExposure(earlier, later) || explainNewIstioIngress(earlier, later, before)),
   "request-mirror": explainNewMirror,
@@ -195,7 +201,7 @@ function onEdit(
 }
 
 const UNMODELLED_KINDS = new Map([
-  ["networking.istio.io", ["Sidecar", "WorkloadEntry", "WorkloadGroup"]],
+  ["networking.istio.io", ["Sidecar", "ServiceEntry", "WorkloadEntry", "WorkloadGroup"]],
   ["extensions.istio.io", ["WasmPlugin"]],
   ["rbac.istio.io", ["ServiceRole", "ServiceRoleBinding"]],
   [GATEWAY_GROUP, ["TCPRoute", "TLSRoute", "UDPRoute"]],
@@ -216,8 +222,6 @@ function isUnmodelled(model: Model, object: KubeObject): boolean {
 }
 
 const NOT_KNOWN = "is not known, so neither is what it protects or exposes";
-
-const isWorkload = (object: KubeObject) => WORKLOAD_KINDS.some((kind) => isKind(object, kind));
 
 const meshConfig = z.object({ data: z.object({ mesh: z.string() }) });
 

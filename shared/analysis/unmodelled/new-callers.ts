@@ -1,11 +1,13 @@
-/** Finds new workloads that take the identity, and so the grants, of another program. */
-import { describeObject } from "../../cluster/object.ts";
+/** Finds new workloads that take the identity or the labels, and so the grants, of another program. */
+
+import { describeObject, type KubeObject } from "../../cluster/object.ts";
 import { shortPrincipal } from "../../mesh/istio/mesh.ts";
 import { cached } from "../../runtime/collections.ts";
+import { listIsolations, mayBePeer } from "../hops/network.ts";
 import type { Model } from "../model.ts";
 import type { Predecessors } from "../workload-history.ts";
 import { readProgram } from "../workload-history.ts";
-import { accountOf } from "../workloads.ts";
+import { accountOf, type Workload } from "../workloads.ts";
 
 export function findNewCallers(before: Model, after: Model, predecessors: Predecessors) {
   const newWorkloads = after.workloads.all.filter((workload) => !predecessors.has(workload));
@@ -13,17 +15,42 @@ export function findNewCallers(before: Model, after: Model, predecessors: Predec
   const images = new Map<string, Set<string>>();
   return newWorkloads.flatMap((workload) => {
     const account = accountOf(workload);
-    if (!workload.object || !callers.has(account)) return [];
+    if (!workload.object) return [];
+    const admitting = findLabelGrant(before, workload);
+    if (admitting) {
+      const reason = `a new program has the labels that ${describeObject(admitting)} admits`;
+      return { name: describeObject(workload.object), reason };
+    }
+    if (!callers.has(account)) return [];
     const known = cached(
       images,
       account,
       () => new Set(before.workloads.of(account).flatMap((w) => readProgram(w).images)),
     );
-    // An account's first workload is the one that its grants were meant for.
-    if (known.size === 0 || readProgram(workload).images.every((image) => known.has(image))) return [];
+    if (!isOtherProgram(workload, known)) return [];
     const reason = `a new program runs as ${account}, and so has all of its grants`;
     return { name: describeObject(workload.object), reason };
   });
+}
+
+/** Finds a NetworkPolicy that admits the workload by labels which only other programs had. */
+function findLabelGrant(before: Model, workload: Workload): KubeObject | undefined {
+  return listIsolations(before).find((policy) => {
+    const peers = policy.direction === "ingress" ? policy.rules.flatMap((rule) => rule.peers) : [];
+    return peers.some((peer) => {
+      const { matchLabels = {}, matchExpressions = [] } = peer.podSelector ?? {};
+      const namesLabels =
+        Object.keys(matchLabels).length > 0 || matchExpressions.some(({ operator }) => operator === "In");
+      if (!namesLabels || !mayBePeer(before, policy, peer, workload)) return false;
+      const admitted = before.workloads.all.filter((each) => mayBePeer(before, policy, peer, each));
+      return isOtherProgram(workload, new Set(admitted.flatMap((each) => readProgram(each).images)));
+    });
+  })?.object;
+}
+
+/** The first workload that has a grant is the one that it was meant for. */
+function isOtherProgram(workload: Workload, knownImages: ReadonlySet<string>): boolean {
+  return knownImages.size > 0 && !readProgram(workload).images.every((image) => knownImages.has(image));
 }
 
 /** Lists the accounts that some ALLOW rule names as callers. */

@@ -1,4 +1,5 @@
 /** The edits to Istio's and Gateway API's objects that the hops do not follow, although they follow the rest of those kinds. */
+
 import * as z from "zod";
 import { isKind } from "../../cluster/kind.ts";
 import { type KubeObject, parseGroup, qualifiedName } from "../../cluster/object.ts";
@@ -6,6 +7,7 @@ import { AuthorizationPolicy } from "../../desired/authorization-policy.ts";
 import { destinationRuleSpec } from "../../mesh/istio/destination-rule.ts";
 import { findScheme, listServerHosts, readIstioGateway } from "../../mesh/istio/gateway.ts";
 import { DestinationRule, IstioGateway, RequestAuthentication, VirtualService } from "../../mesh/istio/kinds.ts";
+import { countTrustedProxies, PROXY_CONFIG } from "../../mesh/istio/mesh-config.ts";
 import { type JwtRule, readTokenPolicy } from "../../mesh/istio/request-authentication.ts";
 import { listMatchers } from "../../mesh/istio/rule.ts";
 import { readVirtualService } from "../../mesh/istio/virtual-service.ts";
@@ -18,6 +20,7 @@ import { equalJson, isJsonObject } from "../../patch/json.ts";
 import { indexTokenPolicies } from "../hops/tokens.ts";
 import { listIstioListeners, listVirtualServices } from "../istio-gateways.ts";
 import { listGatewayRoutes, type Model } from "../model.ts";
+import { valuesAt } from "./values-at.ts";
 
 export function isUnreadableMeshObject(object: KubeObject): boolean {
   if (isKind(object, NetworkPolicy)) return readNetworkPolicy(object).some(({ unknownBecause }) => unknownBecause);
@@ -129,14 +132,21 @@ export function explainOtherKeys(later: KubeObject, before: Model): string | fal
       readsTokens() &&
       "policies that ask for a token may now be satisfied, since it is the first of its kind in the files"
     );
-  const isNew = (rule: JwtRule) => {
-    const ofIssuer = earlier.filter(({ issuer }) => issuer === rule.issuer);
-    return ofIssuer.length > 0 && !ofIssuer.some((old) => identify(old) === identify(rule));
-  };
-  return (
-    readTokenPolicy(later).rules.some(isNew) &&
-    "an issuer's tokens are now checked with other keys, or read in another way"
+  const { namespace, scope, rules } = readTokenPolicy(later);
+  // Keys that other pods trusted are still new to these.
+  const atSamePods = indexTokenPolicies(before).all.filter(
+    (old) =>
+      [namespace, before.mesh.rootNamespace].includes(old.namespace) &&
+      (equalJson(old.scope, scope) || ("labels" in scope && equalJson(old.scope, { labels: {} }))),
   );
+  const isNew = (rule: JwtRule) => {
+    const isOfIssuer = ({ issuer }: JwtRule) => issuer === rule.issuer;
+    const wasTrusted = atSamePods.some((old) =>
+      old.rules.some((each) => isOfIssuer(each) && identify(each) === identify(rule)),
+    );
+    return !wasTrusted && earlier.some((old) => isOfIssuer(old) && identify(old) !== identify(rule));
+  };
+  return rules.some(isNew) && "an issuer's tokens are now checked with other keys, or read in another way";
 }
 
 /** An AuthorizationPolicy with the label is uncertain in the search itself. */
@@ -144,4 +154,15 @@ export function explainOtherRevision(earlier: KubeObject, later: KubeObject): st
   const isIstios = parseGroup(later.apiVersion).endsWith(".istio.io") && !isKind(later, AuthorizationPolicy);
   const [was, is] = [earlier, later].map(({ metadata }) => metadata.labels?.["istio.io/rev"]);
   return isIstios && was !== is && "other revisions of istiod now read it (istio.io/rev)";
+}
+
+/** The search tries each client address, and cannot tell which entry of `X-Forwarded-For` a client is able to write. */
+export function explainOtherTrust(earlier: KubeObject, later: KubeObject, { mesh }: Model): string | false {
+  const [was = 0, is = 0] = [earlier, later].map((object) => {
+    const text = valuesAt(object, [PROXY_CONFIG]).findLast((each) => typeof each === "string");
+    return countTrustedProxies(mesh, text === undefined ? {} : { [PROXY_CONFIG]: text });
+  });
+  return (
+    was > 0 && is > 0 && was !== is && `it now trusts ${is} entries of X-Forwarded-For, and a client may write those`
+  );
 }

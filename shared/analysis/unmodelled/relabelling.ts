@@ -65,7 +65,7 @@ export function createRelabellingChecks(before: Model, after: Model, selectors: 
         : explainSelectorUse(namespaceTerms, earlier, later);
     },
 
-    /** This is for a Rollout, a DeploymentConfig or the like, whose pods are in no model. */
+    /** This is for any other kind with a pod template, whose pods are in no model. */
     onOtherKind(was: KubeObject, is: KubeObject): string | undefined {
       const [earlier, later] = [was, is].map(
         (object) => isJsonObject(readPodTemplate(object)) && after.workloads.read(object),

@@ -9,9 +9,10 @@ import { canonicalJson } from "../../patch/canonical-json.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
 import { backendsOfRoute, backendsOfService } from "../backends.ts";
 import { list } from "../diff/wording.ts";
+import { listVirtualServices } from "../istio-gateways.ts";
 import { isGatewayRoute } from "../kinds.ts";
 import { listGatewayRoutes, type Model } from "../model.ts";
-import { backendsOfRule } from "../route-backends.ts";
+import { backendsOfRule, forwardByVirtualRoute } from "../route-backends.ts";
 import { describeEndpoint, listNewEndpoints, type Predecessors } from "../workload-history.ts";
 import type { Backend } from "../workloads.ts";
 import { isExposed } from "./network-exposure.ts";
@@ -53,12 +54,24 @@ function listUses(model: Model): Map<string, Use[]> {
       route.spec.rules.flatMap((_, index) => through(route.object, backendsOfRule(model, route, index))),
     ),
     ...model.routes.flatMap((route) => through(route.object, backendsOfRoute(model, route))),
+    ...listVirtualServices(model).flatMap(({ routes }) =>
+      routes.flatMap((placed) => {
+        const { backends } = forwardByVirtualRoute(model, { ...placed, match: {}, when: true }, 80);
+        return through(
+          placed.object,
+          backends.filter(({ subset }) => subset),
+        );
+      }),
+    ),
     ...model.objects.flatMap((entry) =>
       listServicesBehind(entry).flatMap((name) => through(entry, backendsOfService(model, name))),
     ),
   ];
   // A Route's number is a pod's port, and any other's is a Service's.
-  return groupBy(uses, ({ entry, backend }) => `${entry.kind === "Route"} ${backend.service} ${backend.port}`);
+  return groupBy(
+    uses,
+    ({ entry, backend }) => `${entry.kind === "Route"} ${backend.service} ${backend.port} ${backend.subset}`,
+  );
 }
 
 const ROUTING_KINDS = ["Ingress", "VirtualService", "HTTPRoute", "GRPCRoute", "TCPRoute", "TLSRoute", "UDPRoute"];

@@ -17,3 +17,4 @@ const networking = (kind: string) =>
 export const IstioGateway = networking("Gateway");
 export const VirtualService = networking("VirtualService");
 export const DestinationRule = networking("DestinationRule");
+export const Sidecar = networking("Sidecar");

@@ -19,6 +19,7 @@ const meshConfig = z.object({
   trustDomainAliases: z.array(z.string()).nullish(),
   pathNormalization: z.object({ normalization: normalization.nullish() }).nullish(),
   extensionProviders: z.array(provider).nullish(),
+  outboundTrafficPolicy: z.object({ mode: z.string().nullish() }).nullish(),
   enableAutoMtls: z.boolean().nullish(),
   defaultConfig: proxyConfig.nullish(),
 });
@@ -67,6 +68,7 @@ export function readMeshConfig(object: KubeObject, defaults: Mesh = ISTIO_DEFAUL
     trustDomain: config.trustDomain || defaults.trustDomain,
     trustDomainAliases: config.trustDomainAliases ?? [],
     pathNormalization: mode === "DEFAULT" ? defaults.pathNormalization : mode,
+    ...(config.outboundTrafficPolicy?.mode === "REGISTRY_ONLY" && { registryOnly: true }),
     autoMtls: config.enableAutoMtls ?? true,
     trustedProxies: config.defaultConfig?.gatewayTopology?.numTrustedProxies ?? 0,
     providers: new Map(authorizers.map(({ name, envoyExtAuthzGrpc }) => [name, envoyExtAuthzGrpc ? "grpc" : "http"])),
@@ -105,12 +107,14 @@ export function chooseMeshConfig(objects: readonly KubeObject[], rootNamespace: 
   return { mesh, source, assumption };
 }
 
+export const PROXY_CONFIG = "proxy.istio.io/config";
+
 /**
  * How many proxies in front of a gateway it trusts to report the client's address. Its pods' annotation wins:
  * https://istio.io/latest/docs/ops/configuration/traffic-management/network-topologies/
  */
 export function countTrustedProxies(mesh: Mesh, annotations: Readonly<Record<string, string>> = {}): number {
-  const text = annotations["proxy.istio.io/config"];
+  const text = annotations[PROXY_CONFIG];
   const own = text === undefined ? undefined : proxyConfig.safeParse(parseText(text)).data?.gatewayTopology;
   return own?.numTrustedProxies ?? mesh.trustedProxies;
 }

@@ -8,6 +8,8 @@ export interface Mesh {
   readonly pathNormalization: "NONE" | "BASE" | "MERGE_SLASHES" | "DECODE_AND_MERGE_SLASHES";
   /** A sidecar uses mutual TLS wherever the destination takes it, with no DestinationRule to say so. */
   readonly autoMtls: boolean;
+  /** A sidecar refuses a call to anything that is no Service or ServiceEntry that it knows. */
+  readonly registryOnly?: boolean;
   /** How many proxies in front of a gateway it trusts to report the client's address. */
   readonly trustedProxies: number;
   /** The external authorizers that the mesh declares, with their protocols. It is absent when they are not known. */

@@ -31,7 +31,7 @@ export interface PlacedRule {
 }
 
 const EVERY_REQUEST: Rule = { sources: [[]], operations: [[]], conditions: [], when: true };
-const TRUE_IN_GO = /^(?:1|t|T|true|True|TRUE)$/;
+export const TRUE_IN_GO = /^(?:1|t|T|true|True|TRUE)$/;
 
 const DRY_RUN = "istio.io/dry-run";
 const isDryRun = ({ metadata }: KubeObject) => TRUE_IN_GO.test(metadata.annotations?.[DRY_RUN] ?? "");

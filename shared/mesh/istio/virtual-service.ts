@@ -65,11 +65,17 @@ const httpRoute = z.object({
     .nullish(),
   headers,
 });
+const rawMatch = httpMatch
+  .pick({ port: true, sourceLabels: true, sourceNamespace: true, gateways: true })
+  .extend({ destinationSubnets: names, sourceSubnet: text, sniHosts: names });
+const rawRoutes = z.array(httpRoute.pick({ route: true }).extend({ match: z.array(rawMatch).nullish() })).nullish();
 const virtualServiceSpec = z.object({
   hosts: names,
   gateways: names,
   exportTo: names,
   http: z.array(httpRoute).nullish(),
+  tls: rawRoutes,
+  tcp: rawRoutes,
 });
 
 type StringMatch = z.output<typeof stringMatch>;
@@ -83,6 +89,8 @@ export interface PlacedRoute {
   route: HttpRoute;
 }
 
+type RawRoute = NonNullable<z.output<typeof rawRoutes>>[number] & { list: "tls" | "tcp"; index: number };
+
 export interface VirtualServiceNode {
   object: KubeObject;
   hosts: string[];
@@ -92,6 +100,8 @@ export interface VirtualServiceNode {
   exportTo?: string[];
   /** The routes of its delegates stand in the place of those that delegate. */
   routes: PlacedRoute[];
+  /** Its `tls` routes and then its `tcp` routes, for connections that are not read as HTTP. */
+  rawRoutes: RawRoute[];
   /** The `namespace/name` of each delegate that is not among the objects. */
   missingDelegates: string[];
 }
@@ -112,6 +122,9 @@ export function readVirtualServices(objects: readonly KubeObject[]): VirtualServ
       gateways: (gateways?.length ? gateways : ["mesh"]).map((name) => resolveGatewayName(name, object)),
       exportTo: readExportTo(exportTo, object),
       routes: (http ?? []).map((route, index) => ({ object, index, route: withResolvedGateways(route, object) })),
+      rawRoutes: (["tls", "tcp"] as const).flatMap((list) =>
+        (read.value[list] ?? []).map((route, index) => ({ ...route, list, index })),
+      ),
     };
   });
   const delegates = new Map(
@@ -217,6 +230,20 @@ export function listVirtualRoutes({ routes }: VirtualServiceNode, proxy: Routing
   });
   const served = entries.filter(({ when }) => when !== false);
   return served.slice(0, served.findIndex(isCatchAll) + 1 || undefined);
+}
+
+/** Lists the routes for raw connections, in their order. Neither the address that is called nor its TLS server name is known. */
+export function listRawRoutes(
+  { object, rawRoutes }: VirtualServiceNode,
+  proxy: RoutingProxy,
+): (VirtualRoute & Pick<RawRoute, "list">)[] {
+  return rawRoutes.flatMap(({ match: matches, route, list, index }) =>
+    (matches?.length ? matches : [{}]).map(({ destinationSubnets, sniHosts, sourceSubnet: _, ...usual }) => {
+      const unseen = [...(destinationSubnets ?? []), ...(sniHosts ?? [])];
+      const isMeant = unseen.length === 0 || unknownCondition(`a ${list} route takes only ${unseen.join(" and ")}`);
+      return { object, list, index, route: { route }, match: usual, when: all([readMatch(usual, proxy), isMeant]) };
+    }),
+  );
 }
 
 /** A test of the scheme holds for every request on one listener, but Istio does not count such a route as a catch-all. */

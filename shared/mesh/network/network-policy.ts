@@ -117,8 +117,15 @@ export function opensPort({ ports }: NetworkRule, protocol: Protocol, declared: 
   return ports.length === 0 || any(opened);
 }
 
-/** Clusters take their pods' addresses from the private ranges and from the shared one. */
-const POD_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"].map(encodeBlock);
+/** Clusters take their pods' addresses from the private ranges, the shared one and the reserved one. */
+const POD_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "240.0.0.0/4", "fc00::/7"].map(
+  encodeBlock,
+);
+
+/** Pods have public addresses only in IPv6. */
+export function canBePodAddress({ cidr }: IpBlock): boolean {
+  return cidr.includes(":") || POD_RANGES.some((range) => encodeBlock(cidr).startsWith(range));
+}
 
 /** A block of one address is taken to name a node or a server, since a pod's address does not last. */
 export function mayHoldPods({ cidr, except }: IpBlock): boolean {

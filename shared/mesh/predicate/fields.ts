@@ -45,7 +45,7 @@ export type Field =
   | `claim ${string}`
   /** The address of the connection's other end. Addresses are encoded: see addresses.ts. */
   | "source ip"
-  /** `4` or `6`. Where the caller's address is not given, it is taken to be `4`. */
+  /** The caller's address if it is given. Otherwise it is `4`, which lies only in the block of all IPv4 addresses. */
   | "address family"
   /** The client's address, as the proxy reads it from `X-Forwarded-For`. */
   | "remote ip"
