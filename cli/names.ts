@@ -2,7 +2,7 @@
 import { listProxies } from "../shared/analysis/gateway-proxies.ts";
 import type { Model } from "../shared/analysis/model.ts";
 import { parseName } from "../shared/analysis/query.ts";
-import { accountOf } from "../shared/analysis/workloads.ts";
+import { formatAccount } from "../shared/analysis/workloads.ts";
 import { Service } from "../shared/cluster/core-kinds.ts";
 import { qualifiedName } from "../shared/cluster/object.ts";
 import { unique } from "../shared/runtime/collections.ts";
@@ -11,7 +11,7 @@ import { isWithinTypos } from "../shared/runtime/spelling.ts";
 /** Lists the accounts of the workloads, and those that Istio gives to the proxies of Gateways. */
 export function listAccounts(model: Model): string[] {
   const proxies = [...model.topology.gateways.values()].flatMap((gateway) => listProxies(model, gateway));
-  const ofGateways = proxies.flatMap(({ workload }) => (workload.account ? accountOf(workload) : []));
+  const ofGateways = proxies.flatMap(({ workload }) => (workload.account ? formatAccount(workload) : []));
   return unique([...model.workloads.accounts(), ...ofGateways]).sort();
 }
 

@@ -60,7 +60,7 @@ export interface Graph {
   arrows: Arrow[];
 }
 
-export function idOf(named: Named): string {
+export function identifyNamed(named: Named): string {
   return `${named.kind} ${qualifiedName(named)}`;
 }
 
@@ -75,7 +75,7 @@ export function listEntries(cards: readonly Card[]): Entry[] {
 }
 
 /** The namespace that an entry is in, or is. */
-export function homeOf({ kind, namespace, name }: Named): string | undefined {
+export function findHome({ kind, namespace, name }: Named): string | undefined {
   return kind === "Namespace" ? name : namespace;
 }
 

@@ -1,6 +1,6 @@
 /** A graph as a Mermaid flowchart, which GitHub and GitLab draw in Markdown. */
 import { groupBy } from "../../shared/runtime/collections.ts";
-import { type Card, chooseBorder, type Entry, type Graph, homeOf, MARKS, printable } from "./graph.ts";
+import { type Card, chooseBorder, type Entry, findHome, type Graph, MARKS, printable } from "./graph.ts";
 import { LIGHT } from "./svg/theme.ts";
 
 /** By default Mermaid would wrap each row over several lines. */
@@ -11,9 +11,9 @@ export function toMermaid({ cards, arrows }: Graph): string {
   const ids = new Map(cards.map(({ id }, index) => [id, `n${index}`]));
   const declare = (card: Card) => {
     const mark = chooseBorder(card);
-    return `${ids.get(card.id)}("${linesOf(card).join("<br>")}")${mark ? `:::${mark}` : ""}`;
+    return `${ids.get(card.id)}("${listLines(card).join("<br>")}")${mark ? `:::${mark}` : ""}`;
   };
-  const groups = [...groupBy(cards, homeOf)].flatMap(([namespace, members], index) => {
+  const groups = [...groupBy(cards, findHome)].flatMap(([namespace, members], index) => {
     const nodes = members.map(declare);
     if (namespace === undefined || members.every(({ role }) => role === "namespace")) return nodes;
     return [`subgraph g${index}["${quote(namespace)}"]`, ...nodes.map((node) => `  ${node}`), "end"];
@@ -28,7 +28,7 @@ export function toMermaid({ cards, arrows }: Graph): string {
   return `${FRONT_MATTER}${["flowchart LR", ...groups, ...links, ...classes].join("\n  ")}\n`;
 }
 
-function linesOf(card: Card): string[] {
+function listLines(card: Card): string[] {
   const marks = (entry: Entry) => (entry.marks.length > 0 ? ` <b>(${entry.marks.join(", ")})</b>` : "");
   return [
     `${quote(card.kind)} <b>${quote(card.name)}</b>${marks(card)}`,

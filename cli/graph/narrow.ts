@@ -3,7 +3,7 @@ import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 import { groupBy } from "../../shared/runtime/collections.ts";
 import { plural } from "../terminal.ts";
-import { type Arrow, type Card, countMarks, type Graph, homeOf, idOf, listEntries } from "./graph.ts";
+import { type Arrow, type Card, countMarks, findHome, type Graph, identifyNamed, listEntries } from "./graph.ts";
 
 export interface Narrowing {
   namespace?: string;
@@ -14,8 +14,8 @@ export interface Narrowing {
 /** The chosen cards, and their neighbours as context. It is empty when nothing matches. */
 export function narrow(graph: Graph, { namespace, focus }: Narrowing): Graph {
   if (!namespace && !focus) return graph;
-  const chosen = new Set(graph.cards.filter((card) => (focus ? holds(card, focus) : homeOf(card) === namespace)));
-  const homes = new Set([...chosen].map(homeOf));
+  const chosen = new Set(graph.cards.filter((card) => (focus ? holds(card, focus) : findHome(card) === namespace)));
+  const homes = new Set([...chosen].map(findHome));
   // What applies to a whole namespace applies to the object too.
   const isChosen = (card: Card) => chosen.has(card) || (card.role === "namespace" && homes.has(card.name));
 
@@ -61,9 +61,9 @@ export function findingsOn(part: Graph, whole: Graph, diagnostics: readonly Diag
 
 /** One card for each namespace of the part, with all that is wrong in it. Cards outside any namespace stay as they are. */
 export function overview({ cards, arrows }: Graph, whole: Graph): Graph {
-  const homes = groupBy(whole.cards, homeOf);
+  const homes = groupBy(whole.cards, findHome);
   const places = new Map<string, string>();
-  const summaries = [...groupBy(cards, homeOf)].flatMap(([name, members]) => {
+  const summaries = [...groupBy(cards, findHome)].flatMap(([name, members]) => {
     if (name === undefined) return members;
     const summary = { ...summarize(name, homes.get(name) ?? []), context: members.every(({ context }) => context) };
     for (const { id } of members) places.set(id, summary.id);
@@ -90,7 +90,7 @@ function summarize(name: string, members: readonly Card[]): Card {
   const named = { kind: "Namespace", name };
   return {
     ...named,
-    id: idOf(named),
+    id: identifyNamed(named),
     role: "namespace",
     home: members[0]?.home,
     detail: contents.join(", ") || undefined,

@@ -95,7 +95,7 @@ function generatedIn(model: Model, stored: readonly KubeObject[]) {
   for (const object of model.objects) {
     const marked = asStored(object);
     if (!model.isGenerated(object)) continue;
-    const source = model.sourceOf(object);
+    const source = model.findSource(object);
     const owners = marked.metadata.ownerReferences?.flatMap(({ uid }) => byUid.get(uid) ?? []) ?? [];
     generated.set(object, source ? [source] : owners);
   }

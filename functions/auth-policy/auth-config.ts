@@ -3,7 +3,12 @@ import { fitName, sha256, shortHash } from "../../shared/cluster/generated-names
 import { isKind, typeMeta } from "../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../shared/cluster/object.ts";
 import { controllerReference } from "../../shared/cluster/ownership.ts";
-import { AuthConfig, hostsOf, readinessOf, withoutServerDefaults } from "../../shared/mesh/authorino/auth-config.ts";
+import {
+  AuthConfig,
+  listConfigHosts,
+  readReadiness,
+  withoutServerDefaults,
+} from "../../shared/mesh/authorino/auth-config.ts";
 import { KEY_PREFIX } from "../../shared/mesh/authorino/route-keys.ts";
 import { SOURCES_ANNOTATION, type TargetReference } from "../../shared/mesh/kuadrant/sources.ts";
 import { type Target, toSource } from "../../shared/mesh/kuadrant/targets.ts";
@@ -87,7 +92,7 @@ export function planConfigs(policies: readonly ResolvedPolicy[], inputs: Inputs)
       stored,
       refusal,
       blocker: findBlocker(key, own, fallback),
-      isLoaded: readinessOf(stored).linked.has(preferred.version),
+      isLoaded: readReadiness(stored).linked.has(preferred.version),
     });
   }
   return planned;
@@ -113,7 +118,7 @@ export type FindBlocker = (key: string, own: readonly KubeObject[], wanted: Kube
 export function indexBlockers(foreign: readonly KubeObject[], context: PlanContext): FindBlocker {
   const configsByHost = new Map<string, KubeObject[]>();
   for (const config of [...foreign, ...context.existing].filter((object) => isKind(object, AuthConfig))) {
-    for (const host of hostsOf(config)) append(configsByHost, host, config);
+    for (const host of listConfigHosts(config)) append(configsByHost, host, config);
   }
   return (key, own, wanted) =>
     explainFailedWrite(wanted, own[0], context) ??
@@ -151,7 +156,7 @@ function explainBlocker(
   // A key that Authorino does not have falls to the AuthConfig for any host:
   // https://github.com/Kuadrant/authorino/blob/v0.27.0/pkg/index/index.go
   const catchAll = findRival(ANY_HOST);
-  if (!catchAll || readinessOf(stored).linked.has(key) || offline || dryRun) return undefined;
+  if (!catchAll || readReadiness(stored).linked.has(key) || offline || dryRun) return undefined;
   const rival = qualifiedName(catchAll.metadata);
   return `Authorino has not loaded this policy's lookup key, and AuthConfig ${rival} would answer for it`;
 }

@@ -8,7 +8,7 @@ import { describeObject, type KubeObject, qualifiedName } from "../../shared/clu
 import { ifServed, type Reader } from "../../shared/cluster/reader.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
-import { AuthConfig, hostsOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { AuthConfig, listConfigHosts } from "../../shared/mesh/authorino/auth-config.ts";
 import { deniesVirtualServices, insertsCheckFilter } from "../../shared/mesh/istio/route-patches.ts";
 import { findContainers } from "../../shared/mesh/istio/version.ts";
 import { GATEWAY_LABEL, hasLabels } from "../../shared/mesh/istio/workload.ts";
@@ -141,7 +141,7 @@ export async function checkAuthorino(reader: Reader): Promise<Fault[]> {
       ),
     );
   }
-  for (const config of configs.filter((each) => !readConfigSource(each) && hostsOf(each).includes(ANY_HOST))) {
+  for (const config of configs.filter((each) => !readConfigSource(each) && listConfigHosts(each).includes(ANY_HOST))) {
     const problem = `${describeObject(config)} lists the host *, so it judges the requests of any AuthPolicy whose own AuthConfig is missing.`;
     faults.push(risky("CatchAllAuthConfig", problem, "List its hostnames in place of *."));
   }

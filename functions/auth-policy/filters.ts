@@ -4,7 +4,7 @@
  */
 
 import { type KubeObject, withoutContent } from "../../shared/cluster/object.ts";
-import { hostsOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { listConfigHosts } from "../../shared/mesh/authorino/auth-config.ts";
 import { KEY_PREFIX } from "../../shared/mesh/authorino/route-keys.ts";
 import { isOperatorObject } from "../../shared/mesh/kuadrant/operator.ts";
 import { ANY_HOST } from "../../shared/mesh/routing/hostnames.ts";
@@ -36,5 +36,5 @@ export const configFilters = buildFilters(
   ["ap-", "meshwright-"],
   (config) =>
     readConfigSource(config) !== undefined ||
-    hostsOf(config).some((host) => host === ANY_HOST || host.startsWith(KEY_PREFIX)),
+    listConfigHosts(config).some((host) => host === ANY_HOST || host.startsWith(KEY_PREFIX)),
 );

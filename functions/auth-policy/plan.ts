@@ -15,7 +15,7 @@ import { planAffected } from "../../shared/mesh/kuadrant/affected.ts";
 import { AuthPolicy } from "../../shared/mesh/kuadrant/kinds.ts";
 import { awaitsAdoption, warnOfOperator } from "../../shared/mesh/kuadrant/operator.ts";
 import { listPaths } from "../../shared/mesh/kuadrant/targets.ts";
-import { topologyOf } from "../../shared/mesh/routing/topology.ts";
+import { buildTopology } from "../../shared/mesh/routing/topology.ts";
 import { type Plan, removeFinalizer, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
 import { append } from "../../shared/runtime/collections.ts";
@@ -40,7 +40,7 @@ import type { OrderedWrites } from "./writes/write-list.ts";
 export function plan(observed: Observed, context: PlanContext, settings: AuthSettings): Plan {
   const { offline } = context;
   const generated = indexGenerated(context.existing);
-  const topology = topologyOf(observed, { offline });
+  const topology = buildTopology(observed, { offline });
   const v1Objects = observed.policies.filter((object) => isV1(object) && !isTerminating(object));
   const isManaged = ({ metadata }: KubeObject) => settings.manages(metadata.namespace);
   if (

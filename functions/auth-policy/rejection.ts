@@ -4,7 +4,7 @@
  * https://github.com/Kuadrant/authorino/blob/v0.27.0/controllers/auth_config_controller.go
  */
 import type { KubeObject } from "../../shared/cluster/object.ts";
-import { hostsOf, readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { listConfigHosts, readReadiness } from "../../shared/mesh/authorino/auth-config.ts";
 
 /** On an AuthConfig, it holds the reason that Authorino first gave for rejecting it. */
 export const REJECTED_ANNOTATION = "meshwright.io/rejected";
@@ -13,11 +13,11 @@ const MAX_REASON = 1000;
 
 /** Authorino's reason, if it has rejected the AuthConfig and has not loaded it since. */
 export function findRejection(stored: KubeObject | undefined): string | undefined {
-  const { isRejected, explanation, linked } = readinessOf(stored);
+  const { isRejected, explanation, linked } = readReadiness(stored);
   if (isRejected) return explanation;
   const noted = stored?.metadata.annotations?.[REJECTED_ANNOTATION];
   if (noted === undefined) return undefined;
-  const [, version = ""] = hostsOf(stored);
+  const [, version = ""] = listConfigHosts(stored);
   return linked.has(version) ? undefined : noted;
 }
 

@@ -2,7 +2,7 @@
 
 import { qualifiedName } from "../../shared/cluster/object.ts";
 import type { Condition } from "../../shared/desired/conditions.ts";
-import { readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { readReadiness } from "../../shared/mesh/authorino/auth-config.ts";
 import { mayBeIstio } from "../../shared/mesh/istio/gateway-filter.ts";
 import type { Rejection, Target } from "../../shared/mesh/kuadrant/targets.ts";
 import type { Attachment, GatewayNode, Topology } from "../../shared/mesh/routing/nodes.ts";
@@ -90,7 +90,7 @@ export function describePolicy(state: PolicyState, context: Context): { conditio
       findings,
     };
   }
-  const { ready, explanation = "Authorino has not reported on it" } = readinessOf(config?.stored);
+  const { ready, explanation = "Authorino has not reported on it" } = readReadiness(config?.stored);
   const name = qualifiedName((config?.stored ?? config?.wanted ?? object).metadata);
   const cause = ready ? "Authorino has not loaded its latest rules" : explanation;
   const message = `AuthConfig ${name} is not ready (${cause}). If this lasts, see Authorino's log.`;

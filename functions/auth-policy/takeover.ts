@@ -15,7 +15,7 @@ import { isKind } from "../../shared/cluster/kind.ts";
 import type { KubeObject } from "../../shared/cluster/object.ts";
 import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { switchedOn } from "../../shared/desired/istio.ts";
-import { hostsOf, readinessOf } from "../../shared/mesh/authorino/auth-config.ts";
+import { listConfigHosts, readReadiness } from "../../shared/mesh/authorino/auth-config.ts";
 import { equals } from "../../shared/mesh/authorino/patterns.ts";
 import { KEY_SELECTOR, TAG_CONDITION } from "../../shared/mesh/authorino/route-keys.ts";
 import { OPEN_TAG, PROTECTED_TAG } from "../../shared/mesh/istio/guard.ts";
@@ -53,7 +53,7 @@ const twoBranches = z.tuple([z.object({ any: z.tuple([branch, branch]) })]);
 /** The conditions for requests without the key, if `keepHostnames` has written this AuthConfig. */
 function readKeylessBranch(config: KubeObject): unknown[] | undefined {
   const [keyed, keyless] = twoBranches.safeParse(storedSpec.safeParse(config.spec).data?.when).data?.[0].any ?? [];
-  return equalJson(keyed?.all[0], equals(KEY_SELECTOR, hostsOf(config)[0] ?? "")) ? keyless?.all : undefined;
+  return equalJson(keyed?.all[0], equals(KEY_SELECTOR, listConfigHosts(config)[0] ?? "")) ? keyless?.all : undefined;
 }
 
 /** Whether an AuthConfig serves host-based objects, alone or beside a guard. */
@@ -71,7 +71,7 @@ export function keepHostnames(spec: ConfigSpec, stored: KubeObject, key: string)
   // An earlier pass has put its test of the key first, and the key may have changed since.
   const keylessBranch = readKeylessBranch(stored);
   const forKeyless = (when: readonly unknown[]) => [lacksKey, ...when.slice(keylessBranch ? 1 : 0)];
-  const earlierKey = keylessBranch ? (hostsOf(stored)[0] ?? key) : key;
+  const earlierKey = keylessBranch ? (listConfigHosts(stored)[0] ?? key) : key;
 
   const authorization = { ...spec.authorization };
   for (const [name, rule] of Object.entries(old.authorization)) {
@@ -80,7 +80,7 @@ export function keepHostnames(spec: ConfigSpec, stored: KubeObject, key: string)
   }
   return {
     ...spec,
-    hosts: [...(spec.hosts ?? []), ...hostsOf(stored).filter((host) => !host.startsWith(earlierKey))],
+    hosts: [...(spec.hosts ?? []), ...listConfigHosts(stored).filter((host) => !host.startsWith(earlierKey))],
     when: [{ any: [{ all: [hasKey, ...(spec.when ?? [])] }, { all: forKeyless(keylessBranch ?? old.when) }] }],
     authorization: Object.keys(authorization).length > 0 ? authorization : undefined,
   };
@@ -91,7 +91,7 @@ export function keepHostnames(spec: ConfigSpec, stored: KubeObject, key: string)
  * or has never reported on, serves no such requests, so nothing waits for it.
  */
 export function awaitsAuthorino(stored: KubeObject | undefined, key: string): boolean {
-  const { ready, explanation, isRejected, linked } = readinessOf(stored);
+  const { ready, explanation, isRejected, linked } = readReadiness(stored);
   const isServed = (ready || explanation !== undefined) && !isRejected;
   return isHostBased(stored) && isServed && !linked.has(key);
 }

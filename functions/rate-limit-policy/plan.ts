@@ -22,7 +22,7 @@ import { readEntryDomain } from "../../shared/mesh/limitador/gateway-entries.ts"
 import { readAddress } from "../../shared/mesh/limitador/instance.ts";
 import { readListSection } from "../../shared/mesh/limitador/list.ts";
 import type { RouteNode, Topology } from "../../shared/mesh/routing/nodes.ts";
-import { topologyOf } from "../../shared/mesh/routing/topology.ts";
+import { buildTopology } from "../../shared/mesh/routing/topology.ts";
 import { equalJson } from "../../shared/patch/json.ts";
 import { ensure, invalid, note, type Plan, type Write } from "../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../shared/reconcile/reconciler.ts";
@@ -57,7 +57,7 @@ export function plan(observed: Observed, context: PlanContext, settings: LimitSe
     };
   }
 
-  const topology = topologyOf(observed, { offline });
+  const topology = buildTopology(observed, { offline });
   const lastTargets = indexLastTargets(existing);
   const policies = live.map((object) =>
     readPolicy(object, topology, lastTargets.get(qualifiedName(object.metadata)), offline),

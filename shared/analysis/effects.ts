@@ -157,11 +157,11 @@ export class EffectCompiler {
   }
 
   /** Gives each request the effects of the case that it takes. `undefined` stands for taking none. */
-  #choose(hop: Hop, { translate }: Context, effectsOf: (way?: Case) => LabelledFormulas): LabelledFormulas {
+  #choose(hop: Hop, { translate }: Context, compileWay: (way?: Case) => LabelledFormulas): LabelledFormulas {
     if (hop.dependsOn) {
-      const ways = hop.cases.map((way) => ({ when: translate(way.when), effects: effectsOf(way) }));
+      const ways = hop.cases.map((way) => ({ when: translate(way.when), effects: compileWay(way) }));
       const fitsNone = not(or(ways.map(({ when }) => when)));
-      return unite([this.#anyOneOf(ways), fitsNone === false ? NO_EFFECTS : within(fitsNone, effectsOf())]);
+      return unite([this.#anyOneOf(ways), fitsNone === false ? NO_EFFECTS : within(fitsNone, compileWay())]);
     }
 
     const earlier = new Map<Case, Formula>();
@@ -169,7 +169,7 @@ export class EffectCompiler {
     for (const way of hop.cases) {
       const when = translate(way.when);
       if (when === false) continue;
-      const effects = effectsOf(way);
+      const effects = compileWay(way);
       if (effects.size > 0) {
         const rivals = earlier.size > 0 ? indexCases(hop).overlapping(way.when) : [];
         const takenEarlier = or(rivals.map((rival) => earlier.get(rival) ?? false));
@@ -178,7 +178,7 @@ export class EffectCompiler {
       if (when === true) return unite(parts);
       earlier.set(way, when);
     }
-    const otherwise = effectsOf();
+    const otherwise = compileWay();
     return unite(otherwise.size > 0 ? [...parts, within(not(or([...earlier.values()])), otherwise)] : parts);
   }
 

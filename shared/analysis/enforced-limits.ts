@@ -47,7 +47,7 @@ function readRouteLimits(model: Model): EnforcedLimit[] {
   const entriesByGate = groupBy(entries, (entry) => `${entry.namespace} ${policyOf(entry)}`);
 
   return model.ofKind(EnvoyFilter).flatMap((filter) => {
-    const route = model.sourceOf(filter);
+    const route = model.findSource(filter);
     const rateLimits = filterSpec.safeParse(filter.spec).data?.configPatches[0].patch.value.rate_limits;
     if (!route || !rateLimits) return [];
 

@@ -1,6 +1,6 @@
 /** Finds the routes and workloads that are open to anyone, or may be. What this does not name reads as protected. */
 import { describeObject, type KubeObject } from "../cluster/object.ts";
-import { principalOf } from "../mesh/istio/mesh.ts";
+import { formatPrincipal } from "../mesh/istio/mesh.ts";
 import { encodeAddress } from "../mesh/predicate/addresses.ts";
 import { changeFacts, type FactChanges, NOTHING_KNOWN } from "../mesh/predicate/fields.ts";
 import { Gateway, ListenerSet, XListenerSet } from "../mesh/routing/kinds.ts";
@@ -131,7 +131,7 @@ function listUnsearchedRoutes(model: Model): ExposedRoute[] {
 
 /** No rule can reasonably name this caller, so only a rule for everyone, or the lack of one, admits it. */
 const UNNAMED_CALLER: FactChanges = {
-  source: principalOf("-", "-"),
+  source: formatPrincipal("-", "-"),
   label: null,
   "source proxy": null,
   "namespace labels": "{}",

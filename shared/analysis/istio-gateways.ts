@@ -17,7 +17,7 @@ import { canonicalJson } from "../patch/canonical-json.ts";
 import { append, cached, groupBy, unique } from "../runtime/collections.ts";
 import { listServicePorts } from "./backends.ts";
 import { type Model, perModel } from "./model.ts";
-import { accountOf, syntheticWorkload, type Workload } from "./workloads.ts";
+import { formatAccount, syntheticWorkload, type Workload } from "./workloads.ts";
 
 export const listVirtualServices = perModel((model) => readVirtualServices(model.ofKind(VirtualService)));
 
@@ -63,7 +63,7 @@ export const listIstioListeners = perModel((model): IstioListener[] => {
   // A cluster has a Deployment and each of its Pods, which serve alike.
   const identify = ([pod, servers]: [Workload, BoundServer[]]) =>
     canonicalJson([
-      accountOf(pod),
+      formatAccount(pod),
       pod.labels.istio,
       servers.map(({ gateway }) => qualifiedName(gateway.metadata)),
       model.policies.at(pod).map(({ object }) => object.metadata.name),

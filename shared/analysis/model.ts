@@ -12,7 +12,7 @@ import type { Predicate } from "../mesh/predicate/predicate.ts";
 import { Gateway, GatewayClass, ListenerSet, XListenerSet } from "../mesh/routing/kinds.ts";
 import type { RouteNode, Topology } from "../mesh/routing/nodes.ts";
 import { Route, type RouteSpec, readRoute } from "../mesh/routing/openshift-route.ts";
-import { topologyOf } from "../mesh/routing/topology.ts";
+import { buildTopology } from "../mesh/routing/topology.ts";
 import { meshSettings } from "../mesh/settings.ts";
 import type { OriginOf } from "../offline/diagnostic.ts";
 import { isJsonObject } from "../patch/json.ts";
@@ -81,7 +81,7 @@ export interface Model {
   find(kind: Kind, namespace: string | undefined, name: string): KubeObject | undefined;
   isGenerated(object: KubeObject): boolean;
   /** The input that a generated object was made for. */
-  sourceOf(generated: KubeObject): KubeObject | undefined;
+  findSource(generated: KubeObject): KubeObject | undefined;
   readonly workloads: Workloads;
   readonly policies: PolicyIndex;
   readonly topology: Topology;
@@ -124,7 +124,7 @@ export function buildModel(objects: readonly KubeObject[], options: ModelOptions
       services: ofKind(Service),
       namespaces: ofKind(Namespace),
     };
-    return topologyOf(routing, { offline });
+    return buildTopology(routing, { offline });
   });
   const routes = once(() =>
     ofKind(Route)
@@ -148,7 +148,7 @@ export function buildModel(objects: readonly KubeObject[], options: ModelOptions
     ofKind,
     find: (kind, namespace, name) => byKey().get(objectKey({ ...typeMeta(kind), metadata: { namespace, name } })),
     isGenerated: (object) => sources().isGenerated(object),
-    sourceOf: (generated) => sources().inputOf(generated),
+    findSource: (generated) => sources().findInput(generated),
     get workloads() {
       return workloads();
     },

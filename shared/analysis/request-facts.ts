@@ -3,7 +3,7 @@ import { isIP } from "node:net";
 import type { Mesh } from "../mesh/istio/mesh.ts";
 import { normalizePath } from "../mesh/istio/path.ts";
 import { encodeAddress } from "../mesh/predicate/addresses.ts";
-import { copyOf, type Fact, type FactChanges, type Facts } from "../mesh/predicate/fields.ts";
+import { copyField, type Fact, type FactChanges, type Facts } from "../mesh/predicate/fields.ts";
 import { isUnknown, unknown } from "../mesh/predicate/truth.ts";
 
 export interface HttpRequest {
@@ -29,7 +29,7 @@ export const RAW_TCP: FactChanges = {
   host: null,
   token: null,
   claims: null,
-  "remote ip": copyOf("source ip"),
+  "remote ip": copyField("source ip"),
   "whole query": null,
   header: null,
   query: null,

@@ -3,7 +3,7 @@
 import { withoutPort } from "../mesh/authorino/host-lookup.ts";
 import { speaksHttp } from "../mesh/routing/attachment.ts";
 import type { GatewayNode } from "../mesh/routing/nodes.ts";
-import { type Socket, socketOf } from "../mesh/routing/route-table.ts";
+import { readSocket, type Socket } from "../mesh/routing/route-table.ts";
 
 export function listSockets(gateways: Iterable<GatewayNode>): Socket[] {
   return uniqueSockets(
@@ -11,7 +11,7 @@ export function listSockets(gateways: Iterable<GatewayNode>): Socket[] {
       peers
         .flatMap(({ listeners }) => listeners)
         .filter(speaksHttp)
-        .map(socketOf),
+        .map(readSocket),
     ),
   );
 }

@@ -8,7 +8,7 @@ import type { InputKind, Reconciler } from "../reconcile/reconciler.ts";
 export interface Sources {
   isGenerated(object: KubeObject): boolean;
   /** Returns `undefined` if the object is not generated, if its input is gone, or if several inputs share it. */
-  inputOf(generated: KubeObject): KubeObject | undefined;
+  findInput(generated: KubeObject): KubeObject | undefined;
 }
 
 /** Reconcilers that handle Secrets are left out, because the analysis has no reason to read those. */
@@ -50,6 +50,6 @@ export function indexSources(
   }
   return {
     isGenerated: (object) => inputByOutput.has(objectKey(object)),
-    inputOf: (generated) => inputByOutput.get(objectKey(generated)),
+    findInput: (generated) => inputByOutput.get(objectKey(generated)),
   };
 }

@@ -10,10 +10,10 @@ import { canonicalJson } from "../patch/canonical-json.ts";
 import { groupBy } from "../runtime/collections.ts";
 import type { Model } from "./model.ts";
 import {
-  accountOf,
   type Backend,
   describePods,
   type Endpoint,
+  formatAccount,
   listEndpoints,
   readPodTemplate,
   type Workload,
@@ -52,7 +52,7 @@ export function identifyWorkload({ namespace, object }: Workload): string {
 const MATCHING_KEYS: readonly ((workload: Workload) => string)[] = [
   identifyWorkload,
   ({ namespace, object }) => `${namespace}/${object?.metadata.name}`,
-  (workload) => canonicalJson([accountOf(workload), readProgram(workload).images]),
+  (workload) => canonicalJson([formatAccount(workload), readProgram(workload).images]),
   (workload) => canonicalJson([{ ...workload.labels, [ACCOUNT_LABEL]: "" }, readProgram(workload).images]),
   (workload) => canonicalJson([workload.namespace, readProgram(workload)]),
 ];
@@ -73,14 +73,14 @@ export function pairWorkloads(before: Model, after: Model): WorkloadPair[] {
 
 /** The workload has left the policies and grants of one account for those of another. */
 export function changesAccount({ earlier, later }: WorkloadPair): boolean {
-  return accountOf(earlier) !== accountOf(later);
+  return formatAccount(earlier) !== formatAccount(later);
 }
 
 /** Maps each workload to its earlier self. One that is not here is new. */
 export type Predecessors = ReadonlyMap<Workload, Workload>;
 
 /** The result is equal for replicas and versions of one program. Many programs share an account, above all `default`. */
-const identifyProgram = (workload: Workload) => canonicalJson([accountOf(workload), readProgram(workload)]);
+const identifyProgram = (workload: Workload) => canonicalJson([formatAccount(workload), readProgram(workload)]);
 
 /** Lists the pods and ports that the later backend leads to, and that no earlier one did. */
 export function listNewEndpoints(earlier: readonly Backend[], later: Backend, predecessors?: Predecessors): Endpoint[] {

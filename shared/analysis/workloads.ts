@@ -174,7 +174,7 @@ export function syntheticWorkload(
   return { namespace, account, labels, ports: [], mesh: findMembership({ labels }, findNamespace(namespace)) };
 }
 
-export function accountOf({ namespace, account }: Workload): string {
+export function formatAccount({ namespace, account }: Workload): string {
   return `${namespace}/${account}`;
 }
 
@@ -213,7 +213,7 @@ export class Workloads {
     const read = objects.filter(makesPods).map((object) => readWorkload(object, this.#findNamespace));
     this.all = read.filter((each) => typeof each !== "string");
     this.unreadable = read.filter((each) => typeof each === "string");
-    this.#byAccount = groupBy(this.all, accountOf);
+    this.#byAccount = groupBy(this.all, formatAccount);
     this.#byNamespace = groupBy(this.all, ({ namespace }) => namespace);
     this.#byName = groupBy(this.all, ({ namespace, object }) => `${namespace}/${object?.metadata.name}`);
     for (const workload of this.all) {

@@ -1,4 +1,4 @@
-import { principalOf } from "../../shared/mesh/istio/mesh.ts";
+import { formatPrincipal } from "../../shared/mesh/istio/mesh.ts";
 import { createAuthorizer } from "./authorizer.ts";
 
 export const API = { namespace: "shop", labels: { app: "api" } };
@@ -16,7 +16,7 @@ export const allow = (...rules) => policy("allow", { rules });
 export const deny = (...rules) => policy("deny", { action: "DENY", rules });
 export const custom = (...rules) => policy("custom", { action: "CUSTOM", provider: { name: "authz" }, rules });
 
-export const caller = (account: string) => principalOf(...account.split("/"));
+export const caller = (account: string) => formatPrincipal(...account.split("/"));
 
 export const tcp = (facts = {}) => ({ principal: caller("shop/web"), port: 8080, ...facts });
 

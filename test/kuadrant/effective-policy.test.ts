@@ -2,13 +2,16 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { mergePolicies } from "../../shared/mesh/kuadrant/effective-policy.ts";
 import { listPaths, PolicyIndex, placePolicy } from "../../shared/mesh/kuadrant/targets.ts";
-import { topologyOf } from "../../shared/mesh/routing/topology.ts";
+import { buildTopology } from "../../shared/mesh/routing/topology.ts";
 import { gateway, policyOn, route } from "./objects.ts";
 
 const edge = gateway("shop/edge", ["a.test", "b.test"]);
 const http = route("shop/cart", ["a.test", "b.test"], [["/pay", "pay"], ["/"]]);
 const grpc = { ...route("shop/cart", ["a.test"], [["/"]]), kind: "GRPCRoute" };
-const topology = topologyOf({ classes: [], gateways: [edge], routes: [http, grpc], namespaces: [] }, { offline: true });
+const topology = buildTopology(
+  { classes: [], gateways: [edge], routes: [http, grpc], namespaces: [] },
+  { offline: true },
+);
 const paths = topology.gateways.get("shop/edge").attachments.flatMap(listPaths);
 
 /** The last two name no section: a rule with a name has no number, and a route has no listener. */

@@ -1,22 +1,22 @@
 import { expect, test } from "bun:test";
 import { buildRouteTables } from "../../shared/mesh/routing/route-table.ts";
-import { topologyOf } from "../../shared/mesh/routing/topology.ts";
+import { buildTopology } from "../../shared/mesh/routing/topology.ts";
 import { gateway, prefix, regex, route, service, withoutStatus } from "../auth-policy/objects.ts";
 
 /** The objects are a second apart, and the first is the oldest. */
-function buildTopology(...objects) {
+function fromObjects(...objects) {
   const dated = objects.map((object, second) => ({
     ...object,
     metadata: { ...object.metadata, creationTimestamp: new Date(second * 1000).toISOString() },
   }));
   const ofKind = (pattern: RegExp) => dated.filter(({ kind }) => pattern.test(kind));
   const [gateways, routes, listenerSets, services] = [/^Gateway$/, /Route$/, /ListenerSet$/, /^Service$/].map(ofKind);
-  return topologyOf({ classes: [], namespaces: [], gateways, routes, listenerSets, services }, { offline: true });
+  return buildTopology({ classes: [], namespaces: [], gateways, routes, listenerSets, services }, { offline: true });
 }
 
 /** For each table of `books/edge`, by its server name: each virtual host with the names of its routes in order. */
 function describeTables(...objects) {
-  const tables = buildRouteTables(buildTopology(...objects).gateways.get("books/edge"));
+  const tables = buildRouteTables(fromObjects(...objects).gateways.get("books/edge"));
   const describeHost = ({ envoyName, entries }) => `${envoyName} ${entries.map((entry) => entry.envoyName).join(" ")}`;
   return Object.fromEntries(tables.map(({ serverName, virtualHosts }) => [serverName, virtualHosts.map(describeHost)]));
 }
@@ -37,7 +37,7 @@ test("only the most specific listener of a port serves a hostname", () => {
   });
 
   const misplaced = route("blog", ["blog.a.com"], undefined, [{ gateway: "edge", sectionName: "l0" }]);
-  expect(buildTopology(edge, misplaced).routes.get("books/blog").detached).toEqual([
+  expect(fromObjects(edge, misplaced).routes.get("books/blog").detached).toEqual([
     "its hostnames belong to more specific listeners of Gateway books/edge",
   ]);
 });
@@ -54,7 +54,7 @@ test("paths are ranked only among the routes that declare one hostname, and catc
 });
 
 test("a regular expression that follows a catch-all is not served", () => {
-  const topology = buildTopology(gateway(), route("site", ["a.com"], [regex("/a.+"), prefix("/")]));
+  const topology = fromObjects(gateway(), route("site", ["a.com"], [regex("/a.+"), prefix("/")]));
   const [{ entries, unreachable }] = buildRouteTables(topology.gateways.get("books/edge"))[0].virtualHosts;
   expect([entries.map(({ rule }) => rule), unreachable.map(({ rule }) => rule)]).toEqual([[1], [0]]);
 });
@@ -89,10 +89,7 @@ test("a refusal counts only for the spec that the controller saw", () => {
 
 test("a GRPCRoute's methods are paths", () => {
   const methods = [undefined, { method: "Get" }, { service: "a.B" }, { service: "a.B", method: "Get" }];
-  const topology = buildTopology(
-    gateway(),
-    grpcRoute("rpc", ...methods, { type: "RegularExpression", service: "a.+" }),
-  );
+  const topology = fromObjects(gateway(), grpcRoute("rpc", ...methods, { type: "RegularExpression", service: "a.+" }));
   const [{ entries }] = buildRouteTables(topology.gateways.get("books/edge"))[0].virtualHosts;
   expect(entries.map(({ match: { path } }) => `${path.type} ${path.value}`)).toEqual([
     "Exact /a.B/Get",

@@ -1,6 +1,6 @@
 /** Seeded policies and requests, drawn from vocabularies small enough for the two to meet. */
 import fc from "fast-check";
-import { negativeOf } from "../../shared/mesh/istio/schema.ts";
+import { negateField } from "../../shared/mesh/istio/schema.ts";
 import { ADDRESS } from "./rig/network.ts";
 
 export const SEED = Number(process.env.MESHWRIGHT_TEST_SEED ?? 1);
@@ -55,7 +55,7 @@ const IDENTITY_CONDITIONS = {
 function limits(vocabulary, favourite = undefined) {
   const names = Object.keys(vocabulary);
   const field = (favourite ? weighted([1, pick([favourite])], [1, pick(names)]) : pick(names)).chain((name) =>
-    fc.tuple(pick([name, name, negativeOf(name)]), few(pick(vocabulary[name]), 3)),
+    fc.tuple(pick([name, name, negateField(name)]), few(pick(vocabulary[name]), 3)),
   );
   return few(field).map(Object.fromEntries);
 }

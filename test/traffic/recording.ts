@@ -11,7 +11,7 @@
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { principalOf } from "../../shared/mesh/istio/mesh.ts";
+import { formatPrincipal } from "../../shared/mesh/istio/mesh.ts";
 import { gatewayWorkload } from "../../shared/mesh/istio/workload.ts";
 import { createAuthorizer } from "../istio/authorizer.ts";
 import { policy } from "../istio/support.ts";
@@ -68,7 +68,7 @@ export function compare({ mesh, workload, policies, calls }) {
   const judged = calls.map((call) => {
     const { from, port, sourceIp = ADDRESS.caller, http } = call;
     const decision = enforcer.judge({
-      principal: from ? principalOf(...from.split("/")) : null,
+      principal: from ? formatPrincipal(...from.split("/")) : null,
       port,
       sourceIp,
       remoteIp: sourceIp,

@@ -1,6 +1,6 @@
 import { html, raw } from "hono/html";
 import { boundedCache } from "../../../shared/runtime/cache.ts";
-import { type Card, countMarks, type Graph, homeOf, listEntries } from "../../graph/graph.ts";
+import { type Card, countMarks, findHome, type Graph, listEntries } from "../../graph/graph.ts";
 import { type Narrowing, overview } from "../../graph/narrow.ts";
 import { explainExcess, toInlineSvg } from "../../graph/svg/picture.ts";
 import { chooseTint } from "../../graph/svg/theme.ts";
@@ -25,7 +25,7 @@ export function graphPanel({ whole, part, narrowing }: View): Html {
 function places(whole: Graph, { namespace, focus }: Narrowing): Html {
   const place = (text: string | Html, narrowing: Narrowing, current: boolean) =>
     html`<a href="${linkTo(narrowing)}" ${current && raw('aria-current="page"')}>${text}</a>`;
-  const homes = new Map(whole.cards.map((card) => [homeOf(card), card]));
+  const homes = new Map(whole.cards.map((card) => [findHome(card), card]));
   return html`<nav class="places" aria-label="Namespaces">
     ${place("All namespaces", {}, !namespace && !focus)}
     ${focus && place(focus, { focus }, true)}

@@ -9,7 +9,7 @@ import { cloneJson } from "../../../shared/patch/json.ts";
 import { mergePatchBetween } from "../../../shared/patch/merge-patch.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
 import { summarizeNames } from "../../../shared/runtime/parse.ts";
-import { type Entry, homeOf, listEntries } from "../../graph/graph.ts";
+import { type Entry, findHome, listEntries } from "../../graph/graph.ts";
 import { idsOn } from "../../graph/narrow.ts";
 import { indexOutputs, type Survey } from "../../graph/survey.ts";
 import { empty, type Html, linkToEntry, MAX_LISTED, panel, rest, tag, type View } from "./view.ts";
@@ -43,7 +43,7 @@ function listInputs({ survey, part, whole, narrowing: { namespace, focus } }: Vi
   const isShown = (object: KubeObject) => {
     if (object.kind === "Secret" || survey.generated.get(object)?.length) return false;
     if (ids.has(describeObject(object))) return !isPlace(object) || outputs.has(object);
-    const home = homeOf({ kind: object.kind, ...object.metadata });
+    const home = findHome({ kind: object.kind, ...object.metadata });
     return survey.written.has(object) && !focus && (!namespace || home === namespace);
   };
   // A card stands for these, but they are nobody's input.

@@ -4,7 +4,7 @@ import { explainRefusal, findWorkloadExposure } from "../../../shared/analysis/e
 import type { Model } from "../../../shared/analysis/model.ts";
 import type { Workload } from "../../../shared/analysis/workloads.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
-import { principalOf } from "../../../shared/mesh/istio/mesh.ts";
+import { formatPrincipal } from "../../../shared/mesh/istio/mesh.ts";
 import type { Policy } from "../../../shared/mesh/istio/policy.ts";
 import type { Matcher } from "../../../shared/mesh/istio/rule.ts";
 import { append, unique } from "../../../shared/runtime/collections.ts";
@@ -83,7 +83,7 @@ function listGrants(policy: Policy, sheet: Sheet, places: Places) {
 function findCallers(matchers: readonly Matcher[], policy: Policy, sheet: Sheet, places: Places): Caller[] {
   const group = (name: string): Caller => ({ caller: sheet.callers(name) });
   const account = (home: string, name: string): Caller[] =>
-    places.ofAccount(`${home}/${name}`).map((caller) => ({ caller, principal: principalOf(home, name) }));
+    places.ofAccount(`${home}/${name}`).map((caller) => ({ caller, principal: formatPrincipal(home, name) }));
   const principals = findValues(matchers, "source.principal");
   if (principals) {
     return principals.flatMap((principal) => {

@@ -4,7 +4,7 @@ import { findOpenServices } from "../../../shared/analysis/check/open.ts";
 import { findExposedRoutes, findWorkloadExposure } from "../../../shared/analysis/exposure.ts";
 import { WORKLOAD_KINDS } from "../../../shared/analysis/kinds.ts";
 import { describeQuery } from "../../../shared/analysis/query.ts";
-import { accountOf, readWorkload } from "../../../shared/analysis/workloads.ts";
+import { formatAccount, readWorkload } from "../../../shared/analysis/workloads.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
 import { DENIED } from "../../../shared/offline/admit-all.ts";
 import type { Diagnostic } from "../../../shared/offline/diagnostic.ts";
@@ -44,7 +44,7 @@ export function drawMarks({ model, diagnostics, refused }: Survey, sheet: Sheet)
 
   for (const workload of model.workloads.all) {
     // A gateway's own account has no card.
-    const card = sheet.findCard(namedBy(ACCOUNT, accountOf(workload)));
+    const card = sheet.findCard(namedBy(ACCOUNT, formatAccount(workload)));
     const exposure = findWorkloadExposure(model, workload);
     if (card && exposure && workload.object) expose(workload.object, exposure, card);
   }

@@ -1,7 +1,7 @@
 /** Draws network policies: a row where each applies, and arrows from the peers that its ingress rules admit. */
 import { listIsolations } from "../../../shared/analysis/hops/network.ts";
 import type { Model } from "../../../shared/analysis/model.ts";
-import { accountOf, describePods, type Workload } from "../../../shared/analysis/workloads.ts";
+import { describePods, formatAccount, type Workload } from "../../../shared/analysis/workloads.ts";
 import { describeObject } from "../../../shared/cluster/object.ts";
 import { type LabelSelector, matchesSelector } from "../../../shared/cluster/selector.ts";
 import type { Isolation, NetworkRule, Peer } from "../../../shared/mesh/network/network-policy.ts";
@@ -99,7 +99,7 @@ function findPeerCards(model: Model, peer: Peer, home: string, sheet: Sheet, pla
   const pods = model.workloads.all.filter(
     (pod) => isInNamespace(pod.namespace) && matchesSelector(podSelector, pod.labels),
   );
-  const known = unique(pods.map(accountOf)).flatMap((account) => places.ofAccount(account));
+  const known = unique(pods.map(formatAccount)).flatMap((account) => places.ofAccount(account));
   return known.length > 0 ? known : [sheet.callers(`pods with ${describeSelector(podSelector)}`)];
 }
 

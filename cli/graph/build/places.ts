@@ -10,7 +10,7 @@ import { listGatewayRoutes, type Model } from "../../../shared/analysis/model.ts
 import { listExposedServices } from "../../../shared/analysis/reach/targets.ts";
 import { backendsOfRule, forwardByVirtualRoute } from "../../../shared/analysis/route-backends.ts";
 import { findServiceWaypoint } from "../../../shared/analysis/waypoints.ts";
-import { accountOf, type Backend, describePods, type Workload } from "../../../shared/analysis/workloads.ts";
+import { type Backend, describePods, formatAccount, type Workload } from "../../../shared/analysis/workloads.ts";
 import { byName, describeObject, type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
 import type { Policy } from "../../../shared/mesh/istio/policy.ts";
@@ -164,7 +164,7 @@ export class Places {
       const pods = findWorkloads(model, { to: `Service/${qualifiedName(object.metadata)}` }).filter(
         (pod) => pod.object,
       );
-      for (const callee of unique(pods.map(accountOf)).flatMap((account) => this.ofAccount(account)))
+      for (const callee of unique(pods.map(formatAccount)).flatMap((account) => this.ofAccount(account)))
         this.#sheet.arrow(card, callee);
     }
     for (const [card, pods] of [...this.workloads]) {
@@ -194,11 +194,11 @@ export class Places {
     card.detail = unique(hosts).join(", ");
     this.workloads.set(card, proxies);
     card.notes = unique(
-      proxies.filter(({ account }) => account).map((proxy) => `Its pods run as ${accountOf(proxy)}.`),
+      proxies.filter(({ account }) => account).map((proxy) => `Its pods run as ${formatAccount(proxy)}.`),
     );
     const isProxy = (each: Workload) =>
       !each.object || GATEWAY_LABEL in each.labels || proxies.some((proxy) => proxy.object === each.object);
-    for (const account of unique(proxies.filter((proxy) => proxy.account).map(accountOf))) {
+    for (const account of unique(proxies.filter((proxy) => proxy.account).map(formatAccount))) {
       if (this.#model.workloads.of(account).every(isProxy)) append(this.#gatewaysByAccount, account, card);
     }
     return card;
@@ -225,7 +225,7 @@ export class Places {
   #knowsCallers({ spec, parents, attachments }: RouteNode): boolean {
     const model = this.#model;
     const isKnown = (gateway: GatewayNode) => {
-      const accounts = listProxies(model, gateway).map(({ workload }) => accountOf(workload));
+      const accounts = listProxies(model, gateway).map(({ workload }) => formatAccount(workload));
       const areItsOwn = accounts.length > 0 && accounts.every((account) => this.#gatewaysByAccount.has(account));
       return areItsOwn && !explainForeignController(model, gateway);
     };
@@ -239,7 +239,7 @@ export class Places {
 
   #addBackends(route: Card, backends: readonly Backend[], knowsCallers: boolean): void {
     for (const { service, workloads } of backends) {
-      const accounts = unique(workloads.filter(({ account }) => account).map(accountOf));
+      const accounts = unique(workloads.filter(({ account }) => account).map(formatAccount));
       const cards = accounts.flatMap((account) => this.ofAccount(account));
       for (const card of cards.length > 0 ? cards : [this.#unknownBackend(service, workloads)]) {
         const arrow = this.#sheet.arrow(route, card);

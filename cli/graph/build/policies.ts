@@ -17,7 +17,7 @@ import { AuthPolicy, RateLimitPolicy } from "../../../shared/mesh/kuadrant/kinds
 import { ROUTE_ANNOTATION, readSources } from "../../../shared/mesh/kuadrant/sources.ts";
 import type { LocalReference } from "../../../shared/reconcile/reconciler.ts";
 import { append, unique } from "../../../shared/runtime/collections.ts";
-import { type Card, idOf } from "../graph.ts";
+import { type Card, identifyNamed } from "../graph.ts";
 import { indexOutputs, type Survey } from "../survey.ts";
 import { ACCOUNT, type Places } from "./places.ts";
 import { namedAs, type Sheet } from "./sheet.ts";
@@ -67,7 +67,7 @@ export function drawPolicies(survey: Survey, sheet: Sheet, places: Places, targe
   const inputs = model.inputKinds.flatMap(({ kind, uses }) =>
     model.ofKind(kind).map((input) => {
       const { namespace } = input.metadata;
-      const used = (uses?.(input) ?? []).map(({ kind, name }) => idOf({ kind, namespace, name }));
+      const used = (uses?.(input) ?? []).map(({ kind, name }) => identifyNamed({ kind, namespace, name }));
       return { input, used, card: sheet.findCard(namedAs(input)) };
     }),
   );

@@ -1,7 +1,16 @@
 /** A graph while it is being drawn. Asking twice for a card or a row gives the same one. */
 import { compareText, type KubeObject } from "../../../shared/cluster/object.ts";
 import { cached, groupBy, unique } from "../../../shared/runtime/collections.ts";
-import { type Arrow, type Card, type Entry, type Graph, homeOf, idOf, type Named, type Row } from "../graph.ts";
+import {
+  type Arrow,
+  type Card,
+  type Entry,
+  findHome,
+  type Graph,
+  identifyNamed,
+  type Named,
+  type Row,
+} from "../graph.ts";
 
 export function namedAs({ kind, metadata: { namespace, name } }: KubeObject): Named {
   return { kind, namespace, name };
@@ -15,7 +24,7 @@ export class Sheet {
   readonly #arrows = new Map<string, Arrow>();
 
   card(named: Named, role: Card["role"]): Card {
-    return cached(this.#cards, idOf(named), () => ({ ...blank(named), role, rows: [] }));
+    return cached(this.#cards, identifyNamed(named), () => ({ ...blank(named), role, rows: [] }));
   }
 
   /** The card of a group of callers, such as `anyone`. */
@@ -33,7 +42,7 @@ export class Sheet {
   }
 
   findCard(named: Named): Card | undefined {
-    return this.#cards.get(idOf(named));
+    return this.#cards.get(identifyNamed(named));
   }
 
   /** The card or row of this id. */
@@ -44,7 +53,7 @@ export class Sheet {
   /** Appends the object to the card, unless it is there already. */
   row(card: Card, object: KubeObject, { generated = false, uses = [] }: Partial<Row> = {}): Row {
     const named = namedAs(object);
-    const row = cached(this.#rows, idOf(named), () => ({ ...blank(named), generated, uses }));
+    const row = cached(this.#rows, identifyNamed(named), () => ({ ...blank(named), generated, uses }));
     if (!card.rows.includes(row)) card.rows.push(row);
     return row;
   }
@@ -70,10 +79,10 @@ export class Sheet {
       this.#arrows.delete(key);
     }
     const cards = [...this.#cards.values()].sort(
-      (a, b) => compareText(homeOf(a) ?? "", homeOf(b) ?? "") || compareText(a.id, b.id),
+      (a, b) => compareText(findHome(a) ?? "", findHome(b) ?? "") || compareText(a.id, b.id),
     );
-    const homes = new Map(unique(cards.flatMap((card) => homeOf(card) ?? [])).map((name, index) => [name, index]));
-    for (const card of cards) card.home = homes.get(homeOf(card) ?? "");
+    const homes = new Map(unique(cards.flatMap((card) => findHome(card) ?? [])).map((name, index) => [name, index]));
+    for (const card of cards) card.home = homes.get(findHome(card) ?? "");
     for (const namesakes of groupBy(cards, ({ name }) => name).values()) qualify(namesakes);
     const arrows = [...this.#arrows.values()]
       .map((arrow) => ({ ...arrow, notes: unique(arrow.notes) }))
@@ -91,7 +100,7 @@ function qualify(namesakes: readonly Card[]): void {
 }
 
 function blank(named: Named): Entry {
-  return { ...named, id: idOf(named), marks: [], notes: [] };
+  return { ...named, id: identifyNamed(named), marks: [], notes: [] };
 }
 
 function identifyArrow(from: Card, to: Card): string {

@@ -1,7 +1,7 @@
 /** Dagre's part: the column and height of each card, and the heights at which arrows pass the columns between. */
 import { Graph as Dagre, type EdgeLabel, type GraphLabel, layout, type NodeLabel } from "@dagrejs/dagre";
 import { unique } from "../../../shared/runtime/collections.ts";
-import { type Arrow, type Card, type Graph, homeOf } from "../graph.ts";
+import { type Arrow, type Card, findHome, type Graph } from "../graph.ts";
 
 export interface Place {
   column: number;
@@ -43,14 +43,14 @@ function attempt({ cards, arrows }: Graph, heightOf: (card: Card) => number): Ar
   const passing = arrows.flatMap(({ from, to }) => dagre.edge(from, to).points ?? []).map(({ y }) => y);
   const top = passing.reduce((a, b) => Math.min(a, b), 0);
   const bottom = passing.reduce((a, b) => Math.max(a, b), dagre.graph().height ?? 0);
-  const placeOf = ({ x, y = 0 }: { x?: number; y?: number }): Place => ({ column: centres.indexOf(x), y: y - top });
-  const trackOf = ({ from, to }: Arrow) =>
+  const toPlace = ({ x, y = 0 }: { x?: number; y?: number }): Place => ({ column: centres.indexOf(x), y: y - top });
+  const findTrack = ({ from, to }: Arrow) =>
     [dagre.node(from), ...(dagre.edge(from, to).points ?? []).slice(1, -1), dagre.node(to)]
-      .map(placeOf)
+      .map(toPlace)
       .filter(({ column }) => column >= 0);
   return {
-    places: new Map(cards.map(({ id }) => [id, placeOf(dagre.node(id))])),
-    tracks: new Map(arrows.map((arrow) => [arrow, trackOf(arrow)])),
+    places: new Map(cards.map(({ id }) => [id, toPlace(dagre.node(id))])),
+    tracks: new Map(arrows.map((arrow) => [arrow, findTrack(arrow)])),
     height: bottom - top,
   };
 }
@@ -58,7 +58,7 @@ function attempt({ cards, arrows }: Graph, heightOf: (card: Card) => number): Ar
 /** A route stays by its gateway and its backends, and a namespace stays together. */
 function pullBetween(from?: Card, to?: Card): number {
   if (from?.role === "route" || to?.role === "route") return 6;
-  return from && to && homeOf(from) === homeOf(to) ? 2 : 1;
+  return from && to && findHome(from) === findHome(to) ? 2 : 1;
 }
 
 /** How far the arrows climb and fall, and how tall the picture is. */

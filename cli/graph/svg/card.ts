@@ -116,7 +116,7 @@ function drawRow(row: Row, y: number, width: number): Markup {
   const name = fit(row.name, SMALL, width - 2 * PADDING - rowOverhead(row));
   return svg`${[
     row.generated ? svg`<path class="line" d="M${PADDING + 2} ${y - 10}v3q0 3 3 3h4"/>` : undefined,
-    svg`<text x="${x}" y="${y}" ${font(SMALL)}><tspan class="muted">${kindOf(row)}</tspan> ${name}</text>`,
+    svg`<text x="${x}" y="${y}" ${font(SMALL)}><tspan class="muted">${labelKind(row)}</tspan> ${name}</text>`,
     drawBadges(row.marks.slice(0, 1), width - PADDING + 4, y - 11.5),
   ]}`;
 }
@@ -140,10 +140,10 @@ function shownRows({ rows }: Card): { rows: Row[]; hidden: Row[] } {
 }
 
 function rowOverhead(row: Row): number {
-  return (row.generated ? INDENT : 0) + measureText(`${kindOf(row)} `, SMALL) + badgesWidth(row.marks.slice(0, 1));
+  return (row.generated ? INDENT : 0) + measureText(`${labelKind(row)} `, SMALL) + badgesWidth(row.marks.slice(0, 1));
 }
 
-function kindOf({ kind }: Row): string {
+function labelKind({ kind }: Row): string {
   return fit(kind, SMALL, MAX_WIDTH / 2);
 }
 

@@ -37,9 +37,9 @@ function connectedParts({ cards, arrows }: Graph): Graph[] {
   const whole = new Dagre();
   for (const { id } of cards) whole.setNode(id);
   for (const { from, to } of arrows) whole.setEdge(from, to);
-  const partOf = new Map(graphlib.alg.components(whole).flatMap((ids, index) => ids.map((id) => [id, index])));
-  const arrowsOf = groupBy(arrows, ({ from }) => partOf.get(from));
-  return [...groupBy(cards, ({ id }) => partOf.get(id))]
-    .map(([index, members]) => ({ cards: members, arrows: arrowsOf.get(index) ?? [] }))
+  const partByCard = new Map(graphlib.alg.components(whole).flatMap((ids, index) => ids.map((id) => [id, index])));
+  const arrowsByPart = groupBy(arrows, ({ from }) => partByCard.get(from));
+  return [...groupBy(cards, ({ id }) => partByCard.get(id))]
+    .map(([index, members]) => ({ cards: members, arrows: arrowsByPart.get(index) ?? [] }))
     .sort((a, b) => b.cards.length - a.cards.length);
 }

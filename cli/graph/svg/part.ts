@@ -60,7 +60,7 @@ export function layOutPart(
   );
   const columnAt = (place?: Place) => columns[place?.column ?? 0] ?? { gutter: 0, left: 0, right: 0 };
 
-  const courseOf = (arrival: Arrival): Course => {
+  const planCourse = (arrival: Arrival): Course => {
     const points = arrival.track.flatMap((place, index): Point[] => {
       const { gutter, left, right } = columnAt(place);
       const level = (y: number, ...xs: number[]) => xs.map((x) => ({ x, y }));
@@ -71,7 +71,7 @@ export function layOutPart(
     });
     return { points: arrival.backward ? points.toReversed() : points, port: points.at(-1) ?? { x: 0, y: 0 } };
   };
-  const boxOf = (card: Card): Box => {
+  const placeBox = (card: Card): Box => {
     const [place, height = 0] = [places.get(card.id), heights.get(card)];
     const { left, right } = columnAt(place);
     return { x: left, y: (place?.y ?? 0) - height / 2, width: right - left, height };
@@ -79,8 +79,8 @@ export function layOutPart(
   return {
     width: columns.at(-1)?.right ?? 0,
     height,
-    cards: cards.map((card) => [card, boxOf(card)]),
-    arrows: arrivals.map((arrival) => [arrival.arrow, courseOf(arrival)]),
+    cards: cards.map((card) => [card, placeBox(card)]),
+    arrows: arrivals.map((arrival) => [arrival.arrow, planCourse(arrival)]),
   };
 }
 

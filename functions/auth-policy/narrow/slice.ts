@@ -16,7 +16,7 @@ import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, objectKey, qualifiedName } from "../../../shared/cluster/object.ts";
 import type { Reader } from "../../../shared/cluster/reader.ts";
 import { EnvoyFilter, ownedEnvoyFilters } from "../../../shared/desired/envoy-filter.ts";
-import { AuthConfig, hostsOf, readinessOf } from "../../../shared/mesh/authorino/auth-config.ts";
+import { AuthConfig, listConfigHosts, readReadiness } from "../../../shared/mesh/authorino/auth-config.ts";
 import { AuthPolicy } from "../../../shared/mesh/kuadrant/kinds.ts";
 import { ROUTE_ANNOTATION } from "../../../shared/mesh/kuadrant/sources.ts";
 import { deployedPods } from "../../../shared/mesh/routing/gateway-pods.ts";
@@ -24,7 +24,7 @@ import { Gateway, GRPCRoute, HTTPRoute } from "../../../shared/mesh/routing/kind
 import type { GatewayPods } from "../../../shared/mesh/routing/nodes.ts";
 import { hasNamedRule, readAddressServices } from "../../../shared/mesh/routing/read-objects.ts";
 import { grpcRouteSchema, httpRouteSchema } from "../../../shared/mesh/routing/schema.ts";
-import { topologyOf } from "../../../shared/mesh/routing/topology.ts";
+import { buildTopology } from "../../../shared/mesh/routing/topology.ts";
 import { changeToEnsure } from "../../../shared/reconcile/change.ts";
 import type { Write } from "../../../shared/reconcile/plan.ts";
 import type { PlanContext } from "../../../shared/reconcile/reconciler.ts";
@@ -43,8 +43,8 @@ export interface Slice extends Observed {
 
 /** A key that Authorino does not have may fall to an AuthConfig in any namespace. While it reconciles, it lists none. */
 export function hasLostKey(config: KubeObject): boolean {
-  const { explanation, linked } = readinessOf(config);
-  const [key = ""] = hostsOf(config);
+  const { explanation, linked } = readReadiness(config);
+  const [key = ""] = listConfigHosts(config);
   return explanation !== undefined && explanation !== "Reconciling" && !linked.has(key);
 }
 
@@ -79,7 +79,7 @@ export async function readAroundRoute(reader: Reader, route: KubeObject, setting
 
   const gateways = found.filter((gateway) => gateway !== undefined);
   const services = await readAddressServices(reader, gateways, settings);
-  const topology = topologyOf({ classes: [], gateways, routes: [], services, namespaces: [] }, { offline: false });
+  const topology = buildTopology({ classes: [], gateways, routes: [], services, namespaces: [] }, { offline: false });
   await Promise.all([...topology.gateways.values()].flatMap(({ pods }) => pods.map(readFilter)));
   const filters = (await Promise.all(filterReads.values())).filter((filter) => filter !== undefined);
   return {

@@ -16,7 +16,7 @@ import { isKind, type Kind } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, type ObjectName, objectKey, qualifiedName } from "../../../shared/cluster/object.ts";
 import { ifServed, type Reader } from "../../../shared/cluster/reader.ts";
 import type { ObjectEvent } from "../../../shared/events/knative.ts";
-import { AuthConfig, hostsOf, readinessOf } from "../../../shared/mesh/authorino/auth-config.ts";
+import { AuthConfig, listConfigHosts, readReadiness } from "../../../shared/mesh/authorino/auth-config.ts";
 import { KEY_PREFIX } from "../../../shared/mesh/authorino/route-keys.ts";
 import { listLookupKeys } from "../../../shared/mesh/istio/route-patches.ts";
 import { AuthPolicy } from "../../../shared/mesh/kuadrant/kinds.ts";
@@ -24,7 +24,7 @@ import { readSources, type Source, type TargetReference } from "../../../shared/
 import { listTargets, placePolicy, toSource } from "../../../shared/mesh/kuadrant/targets.ts";
 import { Gateway, GRPCRoute, HTTPRoute, ReferenceGrant } from "../../../shared/mesh/routing/kinds.ts";
 import { NO_GATEWAY_OBJECTS } from "../../../shared/mesh/routing/read-objects.ts";
-import { topologyOf } from "../../../shared/mesh/routing/topology.ts";
+import { buildTopology } from "../../../shared/mesh/routing/topology.ts";
 import { equalJson } from "../../../shared/patch/json.ts";
 import type { Plan } from "../../../shared/reconcile/plan.ts";
 import type { NarrowPass, PlanContext } from "../../../shared/reconcile/reconciler.ts";
@@ -164,7 +164,7 @@ async function areOnNamedTargets(reader: Reader, policies: readonly KubeObject[]
     const kind = findRouteKind(target);
     if (!target || !kind || !isPathSegment(target.name)) return false;
     const route = await ifServed(reader.get(kind, { namespace: policy.metadata.namespace, name: target.name }));
-    const topology = topologyOf({ ...NO_GATEWAY_OBJECTS, routes: route ? [route] : [] }, { offline: false });
+    const topology = buildTopology({ ...NO_GATEWAY_OBJECTS, routes: route ? [route] : [] }, { offline: false });
     return placePolicy(policy, topology).target !== undefined;
   });
   return (await Promise.all(checks)).every(Boolean);
@@ -200,7 +200,7 @@ function changesGatewayStatus(wanted: KubeObject, stored: KubeObject | undefined
   const [next, earlier] = [wanted, stored ?? wanted].map((config) => readSources(config).filter(isOfGateway));
   if (!equalJson(next, earlier)) return true;
   const contributors = next?.map(qualifiedName) ?? [];
-  const isLoaded = readinessOf(stored).linked.has(hostsOf(wanted)[1] ?? "");
+  const isLoaded = readReadiness(stored).linked.has(listConfigHosts(wanted)[1] ?? "");
   const mayWait = (policy: KubeObject) =>
     contributors.includes(qualifiedName(policy.metadata)) && findCondition(policy, "Enforced")?.reason !== "Enforced";
   return isLoaded && slice.gatewayPolicies.some(mayWait);

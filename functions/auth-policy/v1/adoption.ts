@@ -22,7 +22,7 @@ import { mayOverlap } from "../../../shared/mesh/routing/matches.ts";
 import type { GatewayNode } from "../../../shared/mesh/routing/nodes.ts";
 import { GATEWAY_READS, GATEWAY_WATCHES, readGatewayObjects } from "../../../shared/mesh/routing/read-objects.ts";
 import { buildRouteTables, type RouteEntry } from "../../../shared/mesh/routing/route-table.ts";
-import { topologyOf } from "../../../shared/mesh/routing/topology.ts";
+import { buildTopology } from "../../../shared/mesh/routing/topology.ts";
 import { invalid, type Plan, remove, type Write, warning } from "../../../shared/reconcile/plan.ts";
 import { defineReconciler, type PlanContext } from "../../../shared/reconcile/reconciler.ts";
 import { unique } from "../../../shared/runtime/collections.ts";
@@ -64,7 +64,7 @@ async function listOperatorGateways(reader: Reader, settings: AuthSettings): Pro
   const hasConfigs = await ifServed(reader.exists(AuthConfig, { labelSelector: OPERATOR_CONFIG_LABEL }));
   if (operatorObjects.length === 0 && !hasConfigs) return [];
 
-  const topology = topologyOf(await readGatewayObjects(reader, settings, { isInUse: true }), { offline: false });
+  const topology = buildTopology(await readGatewayObjects(reader, settings, { isInUse: true }), { offline: false });
   if (topology.unreadable.size > 0) return undefined;
   const index = (objects: readonly KubeObject[]) =>
     new PolicyIndex(

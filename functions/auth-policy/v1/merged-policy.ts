@@ -9,7 +9,7 @@
 import { sha256 } from "../../../shared/cluster/generated-names.ts";
 import { typeMeta } from "../../../shared/cluster/kind.ts";
 import { type KubeObject, qualifiedName } from "../../../shared/cluster/object.ts";
-import { AuthConfig, readinessOf } from "../../../shared/mesh/authorino/auth-config.ts";
+import { AuthConfig, readReadiness } from "../../../shared/mesh/authorino/auth-config.ts";
 import { KEY_PREFIX } from "../../../shared/mesh/authorino/route-keys.ts";
 import { isLiteral, negation } from "../../../shared/mesh/cel/expression.ts";
 import { emitTree } from "../../../shared/mesh/cel/tree.ts";
@@ -163,7 +163,7 @@ function planConfig(
   const spec = { hosts: [key, version], ...rules };
   const wanted = noteRejection(buildMergedConfig({ hash, namespace, sources, spec }), stored);
   const refusal = context.refusalOf(ensure(wanted))?.message;
-  const { linked } = readinessOf(stored);
+  const { linked } = readReadiness(stored);
   return {
     key,
     wanted: refusal === undefined ? wanted : undefined,

@@ -1,4 +1,4 @@
-import { hostsOf } from "../../../shared/mesh/authorino/auth-config.ts";
+import { listConfigHosts } from "../../../shared/mesh/authorino/auth-config.ts";
 import { listLookupKeys } from "../../../shared/mesh/istio/route-patches.ts";
 import { readSources } from "../../../shared/mesh/kuadrant/sources.ts";
 import { addFinalizer, ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
@@ -58,7 +58,7 @@ export class ConfigWrites {
     append(this.#list.result.configWrites, policy.labelKey, write);
     this.writes.set(policy.labelKey, write);
     const changesRules = stored && !hasSameRules(stored, wanted);
-    if (changesRules && hostsOf(stored).includes(key)) this.#recordRewrite(policy.labelKey, key, write);
+    if (changesRules && listConfigHosts(stored).includes(key)) this.#recordRewrite(policy.labelKey, key, write);
   }
 
   #recordRewrite(name: string, lookupKey: string, write: Write): void {

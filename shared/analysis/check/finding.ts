@@ -46,7 +46,7 @@ export interface Fault extends Pick<CheckFinding, "severity" | "code" | "message
 
 /** A fault in a generated object is reported on the input that it was made for. */
 export function toFinding(model: Model, { object, about = "", ...fault }: Fault): CheckFinding {
-  const written = model.sourceOf(object) ?? object;
+  const written = model.findSource(object) ?? object;
   const subject = describeObject(written);
   return { ...fault, subject, fingerprint: takeFingerprint(fault.code, subject, about), ...model.originOf(written) };
 }

@@ -8,7 +8,7 @@
  */
 
 import * as z from "zod";
-import { principalOf } from "../../mesh/istio/mesh.ts";
+import { formatPrincipal } from "../../mesh/istio/mesh.ts";
 import { IS_HTTP } from "../../mesh/istio/rule.ts";
 import { principalPattern } from "../../mesh/istio/values.ts";
 import { callerHasLabels, callerIsIn } from "../../mesh/predicate/callers.ts";
@@ -187,7 +187,7 @@ function selectCallers({ mesh }: Model, name: string): Predicate {
   if (name === OUTSIDE) return not(present("source"));
   const [namespace = "", rest = ""] = name.split(/\/(.*)/);
   if (!/[*=]/.test(rest))
-    return match("source", principalPattern(principalOf(namespace, rest, mesh.trustDomain), mesh));
+    return match("source", principalPattern(formatPrincipal(namespace, rest, mesh.trustDomain), mesh));
   const matchLabels = rest === "*" ? {} : Object.fromEntries(rest.split(",").map((term) => term.split("=")));
   return all([callerIsIn(namespace, mesh.trustDomain), callerHasLabels({ matchLabels })]);
 }

@@ -9,7 +9,7 @@ import { listMatchers, type Matcher } from "../../mesh/istio/rule.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
 import { listProxies } from "../gateway-proxies.ts";
 import { type Model, perModel } from "../model.ts";
-import { accountOf } from "../workloads.ts";
+import { formatAccount } from "../workloads.ts";
 import { type Fault, findTypo } from "./finding.ts";
 
 type Problem = Pick<Fault, "severity" | "code"> & { why: string };
@@ -69,7 +69,7 @@ const indexAccounts = perModel((model) => {
   const proxies = [...model.topology.gateways.values()].flatMap((gateway) => listProxies(model, gateway));
   const accounts = unique([
     ...model.workloads.accounts(),
-    ...proxies.map(({ workload }) => accountOf(workload)),
+    ...proxies.map(({ workload }) => formatAccount(workload)),
     ...model.objects.filter(({ kind }) => kind === "ServiceAccount").map(({ metadata }) => qualifiedName(metadata)),
   ]);
   const byNamespace = groupBy(accounts, (account) => account.replace(/\/.*/, ""));

@@ -20,7 +20,7 @@ import { type Model, perModel } from "../model.ts";
 import { type Destination, type MeshQuery, parseName } from "../query.ts";
 import type { Values } from "../solver/search.ts";
 import { changesAccount, type Predecessors, pairWorkloads } from "../workload-history.ts";
-import { accountOf, describePods, readPodTemplate, type Workload } from "../workloads.ts";
+import { describePods, formatAccount, readPodTemplate, type Workload } from "../workloads.ts";
 import { createAddressTest, listReroutedServices } from "./callers-side.ts";
 import { byPodAddress, listOtherDestinations, type NamedDestination } from "./other-destinations.ts";
 import { type DestinationFacts, type Subject, toHeaders, toPathAndQuery } from "./subject.ts";
@@ -95,7 +95,7 @@ const listTemplateAccounts = perModel((model) => {
     .filter((object) => isJsonObject(readPodTemplate(object)))
     .map((object) => model.workloads.read(object));
   return new Set([
-    ...read.flatMap((each) => (typeof each === "string" ? [] : accountOf(each))),
+    ...read.flatMap((each) => (typeof each === "string" ? [] : formatAccount(each))),
     ...listSelectedAccounts(model),
   ]);
 });
@@ -115,7 +115,7 @@ function isDeleted([before, after]: Sides, account: string): boolean {
 function splitAccount(sides: Sides, to: string, predecessors: Predecessors): Candidate[] {
   const [earlierGroups = [], laterGroups = []] = sides.map((model) => groupAlike(model, model.workloads.of(to)));
   const remaining = laterGroups.flat().filter(({ object }) => object);
-  const isMoved = (workload: Workload) => accountOf(predecessors.get(workload) ?? workload) !== to;
+  const isMoved = (workload: Workload) => formatAccount(predecessors.get(workload) ?? workload) !== to;
   // A workload that comes from another account is compared with its own earlier self.
   if (remaining.length > 0 && remaining.every(isMoved) && !sides[0].workloads.of(to)[0]?.object) return [];
   if (remaining.length === 0 || (earlierGroups.length === 1 && laterGroups.length === 1)) return [{ to, name: to }];
@@ -140,9 +140,9 @@ function splitAccount(sides: Sides, to: string, predecessors: Predecessors): Can
 }
 
 function followWorkload(later: Workload, earlier = later): Candidate {
-  const [to, workload] = [accountOf(later), workloadName(later)];
+  const [to, workload] = [formatAccount(later), workloadName(later)];
   const isRenamed = earlier.namespace !== later.namespace || workloadName(earlier) !== workload;
-  const formerly = isRenamed ? { to: accountOf(earlier), workload: workloadName(earlier) } : undefined;
+  const formerly = isRenamed ? { to: formatAccount(earlier), workload: workloadName(earlier) } : undefined;
   return { to, workload, name: `${to} (${workload})`, formerly };
 }
 
@@ -244,7 +244,7 @@ function describeSide(model: Model, destination: Destination) {
 }
 
 function listRouteHosts(model: Model, { object }: Policy): string[] {
-  const source = model.sourceOf(object);
+  const source = model.findSource(object);
   const route = source && isKind(source, Route) ? readRoute(source) : undefined;
   return route?.ok ? listServedHosts(route.value) : [];
 }

@@ -11,7 +11,7 @@ export function createLocator(changes: readonly ObjectChange[], before: Model, a
   const edited = new Map<string, Origin>();
   for (const { object } of changes) {
     // An edit to an HTTPRouteGroup shows in a chain only through the policy that is generated from it.
-    const source = after.sourceOf(object) ?? before.sourceOf(object) ?? object;
+    const source = after.findSource(object) ?? before.findSource(object) ?? object;
     const origin = findOrigin(source);
     if (origin) edited.set(describeObject(object), origin);
   }

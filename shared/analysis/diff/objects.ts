@@ -45,7 +45,7 @@ export function objectChanges(before: Model, after: Model): ObjectChange[] {
 export function describeChange(change: ObjectChange, before: Model, after: Model): ChangedObject {
   const { action, object } = change;
   const model = action === "deleted" ? before : after;
-  const source = model.sourceOf(object);
+  const source = model.findSource(object);
   return {
     action,
     object: describeObject(object),

@@ -4,7 +4,7 @@
  */
 
 import { byAge, type KubeObject } from "../../cluster/object.ts";
-import { AuthConfig, hostsOf, readinessOf } from "../../mesh/authorino/auth-config.ts";
+import { AuthConfig, listConfigHosts, readReadiness } from "../../mesh/authorino/auth-config.ts";
 import { indexHosts } from "../../mesh/authorino/host-lookup.ts";
 import { type AuthRule, readAuthRules } from "../../mesh/authorino/rules.ts";
 import { AuthPolicy } from "../../mesh/kuadrant/kinds.ts";
@@ -21,8 +21,8 @@ import { allow, type Case, type Check, deny, firstMatch, type Hop, type TraceSte
 const indexConfigs = perModel((model) => {
   const configByHost = new Map<string, KubeObject>();
   for (const config of model.ofKind(AuthConfig).toSorted(byAge)) {
-    const { unlinked } = readinessOf(config);
-    const free = hostsOf(config).filter((host) => !configByHost.has(host) && !unlinked.includes(host));
+    const { unlinked } = readReadiness(config);
+    const free = listConfigHosts(config).filter((host) => !configByHost.has(host) && !unlinked.includes(host));
     for (const host of free) configByHost.set(host, config);
   }
   // Envoy answers 400 to a `Host` with a slash, so only a key can lead to such an entry.
@@ -59,7 +59,7 @@ export function authorinoByKey(model: Model, key: string): Hop {
 /** The policy behind a lookup key, if that is one policy. */
 export function findPolicyByKey(model: Model, key: string): KubeObject | undefined {
   const config = indexConfigs(model).keys().find(key);
-  return config && model.sourceOf(config);
+  return config && model.findSource(config);
 }
 
 /** Other files or clusters may hold an AuthConfig for the name, so the request is not called denied. */

@@ -4,7 +4,7 @@
  */
 import { DestinationRule } from "../../mesh/istio/kinds.ts";
 import { DATAPLANE_LABEL, INJECT_LABEL } from "../../mesh/istio/membership.ts";
-import { principalOf } from "../../mesh/istio/mesh.ts";
+import { formatPrincipal } from "../../mesh/istio/mesh.ts";
 import { principalPattern } from "../../mesh/istio/values.ts";
 import { encodeAddress } from "../../mesh/predicate/addresses.ts";
 import { callerIsIn } from "../../mesh/predicate/callers.ts";
@@ -14,7 +14,7 @@ import { all, any, match, not, type Predicate, present } from "../../mesh/predic
 import { unknown } from "../../mesh/predicate/truth.ts";
 import { cached, groupBy, once, unique } from "../../runtime/collections.ts";
 import { type Model, perModel } from "../model.ts";
-import { accountOf, type Workload } from "../workloads.ts";
+import { formatAccount, type Workload } from "../workloads.ts";
 import { firstMatch, type Hop } from "./hop.ts";
 
 /** The proxy from which a request leaves. A gateway sends as a sidecar does, and a waypoint as ztunnel does. */
@@ -33,7 +33,9 @@ export function callerFacts({ mesh }: Model, workload: Workload): FactChanges {
   const { namespace, account, labels, address, hostNetwork } = workload;
   const labelFacts = Object.entries(labels).map(([key, value]) => [`label ${key}`, value]);
   return {
-    source: account ? principalOf(namespace, account, mesh.trustDomain) : unknown("the caller's account is not known"),
+    source: account
+      ? formatPrincipal(namespace, account, mesh.trustDomain)
+      : unknown("the caller's account is not known"),
     // Most network plugins take a pod on the host's network for its node.
     ...(hostNetwork
       ? { label: unknown("the caller is on the host's network, where a network plugin may not see its label") }
@@ -60,13 +62,18 @@ const isLabelled = (key: string, value: string) => match(`label ${key}`, exact(v
 /** Says which callers are in each mode. The pods of one account can differ, and then Istio's own labels tell them apart. */
 function classifyCallers(model: Model, assumed: AssumedMode): Map<CallerMode, Predicate> {
   const { workloads, mesh } = model;
-  const modeOf = (workload: Workload) => findMode(workload) ?? assumed;
-  const namespaceModes = new Map(workloads.knownNamespaces().map((name) => [name, modeOf(workloads.synthesize(name))]));
-  const unusualAccounts = [...groupBy(workloads.all, accountOf).values()].flatMap((pods) => {
+  const chooseMode = (workload: Workload) => findMode(workload) ?? assumed;
+  const namespaceModes = new Map(
+    workloads.knownNamespaces().map((name) => [name, chooseMode(workloads.synthesize(name))]),
+  );
+  const unusualAccounts = [...groupBy(workloads.all, formatAccount).values()].flatMap((pods) => {
     const { namespace = "", account = "" } = pods[0] ?? {};
-    const modes = unique(pods.map(modeOf));
+    const modes = unique(pods.map(chooseMode));
     if (modes.every((mode) => mode === (namespaceModes.get(namespace) ?? assumed))) return [];
-    return { modes, is: match("source", principalPattern(principalOf(namespace, account, mesh.trustDomain), mesh)) };
+    return {
+      modes,
+      is: match("source", principalPattern(formatPrincipal(namespace, account, mesh.trustDomain), mesh)),
+    };
   });
   const isUnusual = any(unusualAccounts.map(({ is }) => is));
 

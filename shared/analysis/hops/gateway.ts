@@ -24,7 +24,7 @@ import {
   type RoutePatch,
   readRoutePatches,
 } from "../../mesh/istio/route-patches.ts";
-import { copyOf, type FactChanges, type Field } from "../../mesh/predicate/fields.ts";
+import { copyField, type FactChanges, type Field } from "../../mesh/predicate/fields.ts";
 import { hostname } from "../../mesh/predicate/patterns.ts";
 import { all, any, match, not, type Predicate, present } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
@@ -161,7 +161,7 @@ function followRoute(
 /** A gateway takes the client's address from `X-Forwarded-For` only as far as it trusts the proxies in front of it. */
 export function enterGateway({ mesh }: Model, { annotations }: Workload): FactChanges {
   const trusted = countTrustedProxies(mesh, annotations);
-  if (trusted === 0) return { "remote ip": copyOf("source ip") };
+  if (trusted === 0) return { "remote ip": copyField("source ip") };
   return {
     "remote ip": { id: "forwarded", derive: (facts) => readRemoteAddress(facts, trusted), searchedAs: "remote ip" },
   };
@@ -191,7 +191,9 @@ const arrivalHops = perModel((model) => {
 function patchHop(model: Model, { filter, routeName }: RoutePatch, { admits, tags, lookupKey }: RouteCheck): Hop {
   // A filter may hold the patches of rules with different policies, and then only the key tells whose this one is.
   const source =
-    lookupKey === undefined ? model.sourceOf(filter) : (findPolicyByKey(model, lookupKey) ?? model.sourceOf(filter));
+    lookupKey === undefined
+      ? model.findSource(filter)
+      : (findPolicyByKey(model, lookupKey) ?? model.findSource(filter));
   const trace = (text: string) => (): TraceStep[] => [
     ...(source ? [{ stage: "policy", object: source, text: "" }] : []),
     { stage: "route check", object: filter, text: `${routeName} ${text}` },

@@ -150,12 +150,15 @@ function readPolicySet(model: Model, pod: Pod): PolicySet {
         );
         return {
           policies: found,
-          hopsWith: authorizationHops(policies, model.mesh, model.sourceOf, { enforcer: "ztunnel", selecting: found }),
+          hopsWith: authorizationHops(policies, model.mesh, model.findSource, {
+            enforcer: "ztunnel",
+            selecting: found,
+          }),
         };
       }
       const policies = isDeployed ? found.map(doubtOldLabel) : found;
       const readsToken = policies.flatMap(({ rules }) => rules.flatMap(listMatchers)).some((each) => each.readsToken);
-      const hopsWith = authorizationHops(policies, model.mesh, model.sourceOf, {
+      const hopsWith = authorizationHops(policies, model.mesh, model.findSource, {
         verifiesTokens: readsToken && Boolean(tokens.strip),
       });
       const before = readsToken || tokens.strip ? [tokens.verify] : [];

@@ -13,7 +13,7 @@ import { findService, listServicePorts, readBackend, type ServicePort } from "..
 import { type Model, perModel } from "../model.ts";
 import { type Destination, parseName } from "../query.ts";
 import { findPodWaypoint, findServiceWaypoint, type Waypoint } from "../waypoints.ts";
-import { accountOf, type Workload } from "../workloads.ts";
+import { formatAccount, type Workload } from "../workloads.ts";
 import { arriveAt, byDestinationRule, listRuleChoices, toOneOf } from "./arrival.ts";
 import { type CallerMode, fromEachCaller } from "./callers.ts";
 import { allow, always, anyOneOf, type Case, cannotTell, changing, deny, firstMatch, type Hop } from "./hop.ts";
@@ -250,16 +250,16 @@ function noteOtherTarget(
   if (!first.object) {
     const namesake = model.workloads.named(first.namespace, first.account ?? "")[0];
     const hint = namesake
-      ? `The workload of that name runs as ${accountOf(namesake)}.`
+      ? `The workload of that name runs as ${formatAccount(namesake)}.`
       : suggest(to, model.workloads.accounts());
     return [`Warning: no workload runs as ${to}, so the verdict is for a pod that may not exist. ${hint}`.trim()];
   }
   if (workload === undefined) {
-    const accounts = unique(workloads.map(accountOf));
+    const accounts = unique(workloads.map(formatAccount));
     return accounts.includes(to)
       ? []
       : [`${to} is a Service and no account, so its pods are judged, which run as ${accounts.join(" and ")}.`];
   }
   if (first.object.metadata.name !== workload) return [`No workload is named ${workload}, so all of ${to} is judged.`];
-  return accountOf(first) === to ? [] : [`${workload} runs as ${accountOf(first)}, not as ${to}.`];
+  return formatAccount(first) === to ? [] : [`${workload} runs as ${formatAccount(first)}, not as ${to}.`];
 }

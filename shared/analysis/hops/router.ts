@@ -1,5 +1,5 @@
 /** A request through OpenShift's router. The router enforces no policy itself: the backend's sidecar does. */
-import { copyOf } from "../../mesh/predicate/fields.ts";
+import { copyField } from "../../mesh/predicate/fields.ts";
 import { pathPrefix, routerHostname } from "../../mesh/predicate/patterns.ts";
 import { any, match, type Predicate } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
@@ -57,7 +57,7 @@ const leaveRouter = perModel((model) =>
   changing({
     ...forwardedBy(model, syntheticWorkload(ROUTER_NAMESPACE, "router")),
     label: unknown("the router's pods are not known, and nor is their label"),
-    "remote ip": copyOf("source ip"),
+    "remote ip": copyField("source ip"),
   }),
 );
 

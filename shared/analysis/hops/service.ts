@@ -18,7 +18,7 @@ import {
 } from "../../mesh/istio/virtual-service.ts";
 import { hasLabels, isWaypoint } from "../../mesh/istio/workload.ts";
 import { callerHasLabels, callerIsIn } from "../../mesh/predicate/callers.ts";
-import { copyOf } from "../../mesh/predicate/fields.ts";
+import { copyField } from "../../mesh/predicate/fields.ts";
 import { all, any, not, type Predicate } from "../../mesh/predicate/predicate.ts";
 import { wildcardsOver } from "../../mesh/routing/hostnames.ts";
 import { byPrecedence, routeMatchPredicate } from "../../mesh/routing/matches.ts";
@@ -120,7 +120,7 @@ const departures = perModel(() => new Map<Workload, Hop>());
 
 /** A gateway appends its client's address to `X-Forwarded-For`, and a sidecar reads the last entry there. */
 function leaveGateway(model: Model, proxy: Workload): Hop {
-  return changing({ ...forwardedBy(model, proxy), "remote ip": copyOf("source ip") });
+  return changing({ ...forwardedBy(model, proxy), "remote ip": copyField("source ip") });
 }
 
 interface MeshRoute {

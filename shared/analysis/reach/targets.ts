@@ -28,7 +28,7 @@ import { OUTSIDE, parseName, parseUrl, type Query } from "../query.ts";
 import type { Formula } from "../solver/formula.ts";
 import type { LabelledFormulas, Values } from "../solver/search.ts";
 import { isExposed } from "../unmodelled/network-exposure.ts";
-import { accountOf, type Workload } from "../workloads.ts";
+import { formatAccount, type Workload } from "../workloads.ts";
 
 export interface Target {
   /** Such as `shop/api`, or `https port 443`. */
@@ -244,11 +244,11 @@ export function listWaysTo(model: Model, to: string, { everyAddress = false } = 
 function splitPods(model: Model, to: string): NamedDestination[] {
   const workloads = findWorkloads(model, { to });
   const byObject = (workload: Workload) => {
-    const name = workload.object ? referTo(workload.object) : accountOf(workload);
+    const name = workload.object ? referTo(workload.object) : formatAccount(workload);
     return { to: name, name };
   };
   // The name of a Service may be given for an account's, and `explain` would then read a port as the Service's.
-  const isAccount = workloads.every((each) => !each.object || accountOf(each) === to);
+  const isAccount = workloads.every((each) => !each.object || formatAccount(each) === to);
   return isAccount && groupAlike(model, workloads).length <= 1 ? [{ to, name: to }] : workloads.map(byObject);
 }
 

@@ -191,7 +191,7 @@ function describeOutcome(model: Model, decision: Decision, { remaining }: Region
   const isTypical = !remaining.some(({ after }) => dependsOnRequest(after));
   if (verdict === "deny" && isTypical) return undefined;
 
-  const asWritten = (object: KubeObject) => model.sourceOf(object) ?? object;
+  const asWritten = (object: KubeObject) => model.findSource(object) ?? object;
   const deciding = decision
     .steps()
     .flatMap(({ stage, object }) => (object && POLICY_STAGES.includes(stage) ? asWritten(object) : []));

@@ -20,7 +20,7 @@ export function toPlaces(text: string): number[] | undefined {
 /** Equal partitions are one object. */
 export interface Partition {
   /** The class of each place. */
-  readonly classOf: readonly number[];
+  readonly classByPlace: readonly number[];
   /** The first place of each class. */
   readonly leaders: readonly number[];
   readonly refinements: Map<Partition, Partition>;
@@ -30,10 +30,10 @@ const partitions = new Map<string, Partition>();
 
 export function partitionBy(trait: (place: number) => unknown): Partition {
   const classes = new Map<unknown, number>();
-  const classOf = ALPHABET.map((_, place) => cached(classes, trait(place), () => classes.size));
-  return cached(partitions, classOf.join(), () => ({
-    classOf,
-    leaders: [...classes.values()].map((each) => classOf.indexOf(each)),
+  const classByPlace = ALPHABET.map((_, place) => cached(classes, trait(place), () => classes.size));
+  return cached(partitions, classByPlace.join(), () => ({
+    classByPlace,
+    leaders: [...classes.values()].map((each) => classByPlace.indexOf(each)),
     refinements: new Map(),
   }));
 }
@@ -42,5 +42,5 @@ export const ALL_ALIKE = partitionBy(() => true);
 
 /** Returns the partition that tells two characters apart if either of these does. */
 export function refine(a: Partition, b: Partition): Partition {
-  return cached(a.refinements, b, () => partitionBy((place) => `${a.classOf[place]} ${b.classOf[place]}`));
+  return cached(a.refinements, b, () => partitionBy((place) => `${a.classByPlace[place]} ${b.classByPlace[place]}`));
 }

@@ -147,7 +147,7 @@ function determinize(regex: string): State {
       id: states.size + 2,
       accepts: moves.length < waiting.length && closure([...waiting], position | AT.end) === true,
       classes,
-      next: (place) => (successors[classes.classOf[place] ?? 0] ??= findState(targets(place), 0)),
+      next: (place) => (successors[classes.classByPlace[place] ?? 0] ??= findState(targets(place), 0)),
     };
   }
 

@@ -7,14 +7,14 @@ import { listIsolations, mayBePeer } from "../hops/network.ts";
 import type { Model } from "../model.ts";
 import type { Predecessors } from "../workload-history.ts";
 import { readProgram } from "../workload-history.ts";
-import { accountOf, type Workload } from "../workloads.ts";
+import { formatAccount, type Workload } from "../workloads.ts";
 
 export function findNewCallers(before: Model, after: Model, predecessors: Predecessors) {
   const newWorkloads = after.workloads.all.filter((workload) => !predecessors.has(workload));
   const callers = newWorkloads.length > 0 ? listGrantedAccounts(before) : new Set();
   const images = new Map<string, Set<string>>();
   return newWorkloads.flatMap((workload) => {
-    const account = accountOf(workload);
+    const account = formatAccount(workload);
     if (!workload.object) return [];
     const admitting = findLabelGrant(before, workload);
     if (admitting) {

@@ -2,7 +2,7 @@
 
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
 import { EnvoyFilter } from "../../desired/envoy-filter.ts";
-import { AuthConfig, hostsOf } from "../../mesh/authorino/auth-config.ts";
+import { AuthConfig, listConfigHosts } from "../../mesh/authorino/auth-config.ts";
 import { readRoutePatches } from "../../mesh/istio/route-patches.ts";
 import { equalJson, isJsonObject } from "../../patch/json.ts";
 import { unique } from "../../runtime/collections.ts";
@@ -16,7 +16,9 @@ export function readSuccessResponse({ spec }: KubeObject): unknown {
 
 /** The AuthConfig of each Envoy route that has one. */
 function indexConfigs(model: Model) {
-  const byHost = new Map(model.ofKind(AuthConfig).flatMap((config) => hostsOf(config).map((host) => [host, config])));
+  const byHost = new Map(
+    model.ofKind(AuthConfig).flatMap((config) => listConfigHosts(config).map((host) => [host, config])),
+  );
   const patches = model.ofKind(EnvoyFilter).filter(model.isGenerated).flatMap(readRoutePatches);
   return new Map(
     patches.map(({ filter, virtualHost, routeName, check }) => [
@@ -36,7 +38,7 @@ export function findOtherResponses(before: Model, after: Model): { name: string;
     if (!was || !later || describeObject(was) === describeObject(later)) return [];
     return equalJson(readSuccessResponse(was), readSuccessResponse(later))
       ? []
-      : describeObject(after.sourceOf(later) ?? later);
+      : describeObject(after.findSource(later) ?? later);
   });
   return unique(names).map((name) => ({ name, reason: OTHER_RESPONSE }));
 }

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { ServiceAccount } from "../../cluster/core-kinds.ts";
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
 import { INJECT_LABEL } from "../../mesh/istio/membership.ts";
-import { principalOf } from "../../mesh/istio/mesh.ts";
+import { formatPrincipal } from "../../mesh/istio/mesh.ts";
 import { listMatchers, type Matcher } from "../../mesh/istio/rule.ts";
 import type { Labels } from "../../mesh/istio/workload.ts";
 import { NetworkPolicy } from "../../mesh/network/kinds.ts";
@@ -13,7 +13,7 @@ import { isJsonObject } from "../../patch/json.ts";
 import { append, unique } from "../../runtime/collections.ts";
 import type { Model } from "../model.ts";
 import { changesAccount, type WorkloadPair } from "../workload-history.ts";
-import { accountOf, readPodTemplate, type Workload } from "../workloads.ts";
+import { formatAccount, readPodTemplate, type Workload } from "../workloads.ts";
 import { valuesAt } from "./values-at.ts";
 
 const MESH_LABELS = ["istio-injection", "istio.io/rev", "istio.io/dataplane-mode", "istio.io/use-waypoint"];
@@ -46,7 +46,7 @@ export function createRelabellingChecks(before: Model, after: Model, selectors: 
   function onWorkload(pair: WorkloadPair): string | undefined {
     const { earlier, later } = pair;
     if (changesAccount(pair) && (!isNewAccount(before, after, pair) || isToldApart(before, pair)))
-      return `now runs as ${accountOf(later)}, and so has all of its grants`;
+      return `now runs as ${formatAccount(later)}, and so has all of its grants`;
     // The search itself reports a workload that is known to have left the mesh.
     return asksForSidecar(earlier) && !asksForSidecar(later) && later.mesh.assumed
       ? "it no longer asks for a sidecar, and its Namespace is not known to give it one"
@@ -105,7 +105,7 @@ function asksForSidecar({ labels, annotations }: Workload): boolean {
  */
 function isToldApart({ policies, mesh }: Model, { earlier, later }: WorkloadPair): boolean {
   const [was, is] = [earlier, later].map(({ namespace, account = "" }) =>
-    changeFacts(NOTHING_KNOWN, { source: principalOf(namespace, account, mesh.trustDomain) }),
+    changeFacts(NOTHING_KNOWN, { source: formatPrincipal(namespace, account, mesh.trustDomain) }),
   );
   const differs = ({ attribute, when }: Matcher) =>
     attribute.startsWith("source.") && was && is && (evaluate(when, was) === true) !== (evaluate(when, is) === true);
@@ -116,7 +116,7 @@ function isToldApart({ policies, mesh }: Model, { earlier, later }: WorkloadPair
 function isNewAccount(before: Model, after: Model, { earlier, later }: WorkloadPair): boolean {
   const isDeclared = (model: Model) => model.find(ServiceAccount, later.namespace, later.account ?? "") !== undefined;
   const isNamesake = ({ account, object }: Workload) => account === object?.metadata.name;
-  const wasKnown = isDeclared(before) || before.workloads.accounts().includes(accountOf(later));
+  const wasKnown = isDeclared(before) || before.workloads.accounts().includes(formatAccount(later));
   const isRenamed = isNamesake(earlier) && isNamesake(later);
   return earlier.namespace === later.namespace && !wasKnown && (isDeclared(after) || isRenamed);
 }

@@ -32,12 +32,12 @@ export interface Readiness {
   isRejected: boolean;
 }
 
-export function hostsOf(config: KubeObject | undefined): string[] {
+export function listConfigHosts(config: KubeObject | undefined): string[] {
   return withHosts.safeParse(config?.spec).data?.hosts ?? [];
 }
 
 /** The status has no `observedGeneration`, so just after a write this may describe the version before. */
-export function readinessOf(config: KubeObject | undefined): Readiness {
+export function readReadiness(config: KubeObject | undefined): Readiness {
   const status = config?.status ? statusSchema.safeParse(config.status).data : undefined;
   const ready = status?.conditions.find(({ type }) => type === "Ready");
   const linked = new Set(status?.summary?.hostsReady);
@@ -45,7 +45,7 @@ export function readinessOf(config: KubeObject | undefined): Readiness {
     ready: ready?.status === "True",
     explanation: [ready?.reason, ready?.message].filter(Boolean).join(": ") || undefined,
     linked,
-    unlinked: ready?.reason === "HostsNotLinked" ? hostsOf(config).filter((host) => !linked.has(host)) : [],
+    unlinked: ready?.reason === "HostsNotLinked" ? listConfigHosts(config).filter((host) => !linked.has(host)) : [],
     isRejected: ready?.status === "False" && ready.reason === "Invalid",
   };
 }

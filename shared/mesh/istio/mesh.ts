@@ -26,7 +26,7 @@ export const ISTIO_DEFAULTS: Mesh = {
 };
 
 /** The identity of a ServiceAccount, as a rule's `principals` names it. */
-export function principalOf(namespace: string, account: string, trustDomain = ISTIO_DEFAULTS.trustDomain): string {
+export function formatPrincipal(namespace: string, account: string, trustDomain = ISTIO_DEFAULTS.trustDomain): string {
   return `${trustDomain}/ns/${namespace}/sa/${account}`;
 }
 

@@ -9,7 +9,7 @@
  */
 import { all, any, not, type Predicate, present } from "../predicate/predicate.ts";
 import { type Attribute, findAttribute, OPERATION_ATTRIBUTES, type PolicyContext } from "./attributes.ts";
-import { negativeOf, OPERATION_FIELDS, type RuleSpec, SOURCE_FIELDS } from "./schema.ts";
+import { negateField, OPERATION_FIELDS, type RuleSpec, SOURCE_FIELDS } from "./schema.ts";
 
 export const IS_HTTP = present("method");
 
@@ -121,7 +121,7 @@ function readMatchers(
   attribute: Attribute | undefined,
   context: RuleContext,
 ): Matcher[] {
-  return [name, negativeOf(name)].flatMap((list) => {
+  return [name, negateField(name)].flatMap((list) => {
     const values = lists[list];
     if (!values?.length) return [];
     const field = `${at}.${list}`;

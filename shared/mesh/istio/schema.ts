@@ -19,7 +19,7 @@ export const OPERATION_FIELDS = {
   paths: "request.path",
 };
 
-export function negativeOf(field: string): string {
+export function negateField(field: string): string {
   return `not${field.charAt(0).toUpperCase()}${field.slice(1)}`;
 }
 
@@ -27,7 +27,7 @@ export function negativeOf(field: string): string {
 const values = z.array(z.string().min(1)).nullish();
 
 function limits(fields: Record<string, string>) {
-  const names = Object.keys(fields).flatMap((field) => [field, negativeOf(field)]);
+  const names = Object.keys(fields).flatMap((field) => [field, negateField(field)]);
   return z
     .strictObject(Object.fromEntries(names.map((name) => [name, values])))
     .refine((given) => Object.values(given).some((list) => list?.length), "must not be empty");

@@ -3,7 +3,7 @@
  * https://istio.io/latest/docs/reference/config/security/authorization-policy/#Rule
  */
 import { escapeRegex } from "../../runtime/regex.ts";
-import { accountsOf } from "../predicate/callers.ts";
+import { matchAccounts } from "../predicate/callers.ts";
 import { matchesPattern } from "../predicate/evaluate.ts";
 import {
   ANY_VALUE,
@@ -75,13 +75,13 @@ export function principalPattern(value: string, { trustDomain }: Mesh): Pattern 
 
 /** Envoy looks for the namespace anywhere in the principal, and its stars cross slashes: `*a` matches `…/sa/…`. */
 export function namespacePattern(value: string, { trustDomain }: Mesh): Pattern {
-  return accountsOf(value, trustDomain, value.split("*").map(escapeRegex).join(".*"));
+  return matchAccounts(value, trustDomain, value.split("*").map(escapeRegex).join(".*"));
 }
 
 /** ztunnel matches the namespace's own name, as it does any other text. */
 export function plainNamespacePattern(value: string, { trustDomain }: Mesh): Pattern {
   const parts = value.startsWith("*") ? ["", value.slice(1)] : value.split(/\*$/);
-  return accountsOf(value, trustDomain, parts.map(escapeRegex).join("[^/]*"));
+  return matchAccounts(value, trustDomain, parts.map(escapeRegex).join("[^/]*"));
 }
 
 /** The value is `name` or `namespace/name`, and matches in any trust domain. */

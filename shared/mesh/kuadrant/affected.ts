@@ -14,7 +14,7 @@ import { GATEWAY_GROUP, Gateway, GRPCRoute, HTTPRoute } from "../routing/kinds.t
 import type { GatewayNode, RouteNode, Topology } from "../routing/nodes.ts";
 import { GATEWAY_READS, GATEWAY_WATCHES, readGatewayObjects } from "../routing/read-objects.ts";
 import { POLICY_CONTROLLER } from "../routing/schema.ts";
-import { topologyOf } from "../routing/topology.ts";
+import { buildTopology } from "../routing/topology.ts";
 import type { MeshSettings } from "../settings.ts";
 import { type Attached, formatPolicyList, listPaths, PolicyIndex } from "./targets.ts";
 
@@ -120,7 +120,7 @@ export function affectedRemover(kind: Kind, settings: MeshSettings & { manages(n
     edits: AFFECTED_EDITS,
     observe: (reader) => readGatewayObjects(reader, settings, { isInUse: false }),
     plan: (objects, { now, offline }) => ({
-      writes: planAffected(kind, [], topologyOf(objects, { offline }), now).filter(({ object }) =>
+      writes: planAffected(kind, [], buildTopology(objects, { offline }), now).filter(({ object }) =>
         settings.manages(object.metadata.namespace),
       ),
     }),

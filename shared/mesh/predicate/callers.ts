@@ -5,7 +5,11 @@ import { exact, type Pattern } from "./patterns.ts";
 import { all, any, match, not, type Predicate, present } from "./predicate.ts";
 
 /** The principals of a namespace's accounts. `namespaceRegex` stands in for a name that has wildcards. */
-export function accountsOf(namespace: string, trustDomain: string, namespaceRegex = escapeRegex(namespace)): Pattern {
+export function matchAccounts(
+  namespace: string,
+  trustDomain: string,
+  namespaceRegex = escapeRegex(namespace),
+): Pattern {
   return {
     regex: `/ns/${namespaceRegex}/`,
     name: `any account in ${namespace}`,
@@ -14,7 +18,7 @@ export function accountsOf(namespace: string, trustDomain: string, namespaceRege
 }
 
 export function callerIsIn(namespace: string, trustDomain: string): Predicate {
-  return match("source", accountsOf(namespace, trustDomain));
+  return match("source", matchAccounts(namespace, trustDomain));
 }
 
 export function callerHasLabels({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Predicate {

@@ -103,7 +103,7 @@ export function isDerived(value: Fact | Derived | undefined): value is Derived {
 }
 
 /** The value that another field has before the change. */
-export function copyOf(field: Field): Derived {
+export function copyField(field: Field): Derived {
   return { id: field, derive: (facts) => facts(field), searchedAs: field };
 }
 

@@ -119,12 +119,12 @@ export function indexPredicates<Item>(
   return {
     forRequest(facts) {
       const keys = new Map<Field, string>();
-      const keyOf = (field: Field) => cached(keys, field, () => requestKey(field, facts(field)));
+      const readKey = (field: Field) => cached(keys, field, () => requestKey(field, facts(field)));
       const fitsField = ({ field, prefixes }: Filing) =>
-        prefixes === NO_PREFIX || prefixes.some((prefix) => mayOverlap(prefix, keyOf(field)));
+        prefixes === NO_PREFIX || prefixes.some((prefix) => mayOverlap(prefix, readKey(field)));
       // Many items may share a caller and differ only in their paths, so the other fields are compared too.
       return find(
-        (field) => [keyOf(field)],
+        (field) => [readKey(field)],
         ({ position }) => options[position]?.every(fitsField) ?? true,
       );
     },

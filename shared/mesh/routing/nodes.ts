@@ -1,4 +1,4 @@
-/** The graph that `topologyOf` builds: Gateways and routes, joined by attachments. */
+/** The graph that `buildTopology` builds: Gateways and routes, joined by attachments. */
 import type { KubeObject } from "../../cluster/object.ts";
 import type { GatewayFields, Listener, RouteFields } from "./schema.ts";
 

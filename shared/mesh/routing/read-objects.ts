@@ -1,4 +1,4 @@
-/** Reads from a cluster all that `topologyOf` needs. */
+/** Reads from a cluster all that `buildTopology` needs. */
 import * as z from "zod";
 import { Namespace, Service } from "../../cluster/core-kinds.ts";
 import type { Kind } from "../../cluster/kind.ts";

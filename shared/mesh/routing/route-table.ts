@@ -51,7 +51,7 @@ export interface RouteTable extends Socket {
   virtualHosts: readonly VirtualHost[];
 }
 
-export function socketOf({ protocol, port }: Listener): Socket {
+export function readSocket({ protocol, port }: Listener): Socket {
   return { scheme: protocol === "HTTPS" ? "https" : "http", port };
 }
 
@@ -84,7 +84,7 @@ function buildTable(
 ): RouteTable[] {
   const [first] = listeners;
   if (!first) return [];
-  const socket = socketOf(first);
+  const socket = readSocket(first);
   const groups = listeners.flatMap((listener) => groupAsVirtualServices(bindingsByListener.get(listener) ?? []));
 
   const virtualHosts = [...groupBy(groups, ([oldest]) => oldest?.host ?? "")].map(([hostname, hostGroups]) => {

@@ -30,12 +30,12 @@ export function readService(service: KubeObject): Parsed<ServiceSpec> {
 
 /** Whether only the Service's EndpointSlices can say which pod ports the Route reaches. */
 export function needsEndpoints(route: RouteSpec, service: ServiceSpec): boolean {
-  return portsInUse(route, service).some((port) => typeof targetOf(port) === "string");
+  return portsInUse(route, service).some((port) => typeof readTargetPort(port) === "string");
 }
 
 /** The pod ports that the Route reaches, in order. Empty when any of them is unknown, which stands for every port. */
 export function podPorts(route: RouteSpec, service: ServiceSpec, slices: readonly KubeObject[]): number[] {
-  const found = portsInUse(route, service).map((port) => numbersOf(port, slices));
+  const found = portsInUse(route, service).map((port) => listPortNumbers(port, slices));
   if (/^\d+$/.test(String(route.targetPort))) found.push([Number(route.targetPort)]);
   const known = found.every((numbers) => numbers.length > 0 && numbers.every((port) => port >= 1 && port <= 65535));
   return known ? [...new Set(found.flat())].sort((a, b) => a - b) : [];
@@ -48,12 +48,12 @@ function portsInUse({ targetPort }: RouteSpec, { ports }: ServiceSpec): ServiceP
   );
 }
 
-function targetOf({ port, targetPort }: ServicePort): string | number {
+function readTargetPort({ port, targetPort }: ServicePort): string | number {
   return targetPort || port;
 }
 
-function numbersOf(port: ServicePort, slices: readonly KubeObject[]): number[] {
-  const target = targetOf(port);
+function listPortNumbers(port: ServicePort, slices: readonly KubeObject[]): number[] {
+  const target = readTargetPort(port);
   if (typeof target === "number") return [target];
   const readable = slicesSchema.safeParse(slices).data ?? [];
   return readable

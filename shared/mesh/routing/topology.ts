@@ -39,7 +39,7 @@ interface Parent {
   gateway: GatewayNode | string;
 }
 
-export function topologyOf(objects: GatewayObjects, { offline }: { offline: boolean }): Topology {
+export function buildTopology(objects: GatewayObjects, { offline }: { offline: boolean }): Topology {
   const unreadable = new Map<string, { object: KubeObject; problem: string }>();
   function read<Schema extends z.ZodType>(schema: Schema, object: KubeObject): z.output<Schema> | undefined {
     const parsed = parseShared(schema, object);

@@ -1,6 +1,6 @@
 import { trafficTarget } from "../../../functions/traffic-target/function.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
-import { principalOf } from "../../../shared/mesh/istio/mesh.ts";
+import { formatPrincipal } from "../../../shared/mesh/istio/mesh.ts";
 import { createAuthorizer } from "../../istio/authorizer.ts";
 import type { Random } from "../random.ts";
 import { type World, withoutMarks } from "../world.ts";
@@ -72,7 +72,7 @@ function passing(objects) {
     const workload = (hasFalseLabel(pod) ? createAuthorizer([]) : authorizer).at({ namespace: "shop", labels });
     return [...CALLERS, "stranger"].flatMap((caller) =>
       REQUESTS.filter(
-        (request) => workload.judge({ ...request, principal: principalOf("shop", caller) }).verdict !== "deny",
+        (request) => workload.judge({ ...request, principal: formatPrincipal("shop", caller) }).verdict !== "deny",
       ).map(({ port, http }) => `${caller} to the Pod ${name}, ${http?.path ?? port}`),
     );
   });

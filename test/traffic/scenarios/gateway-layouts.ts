@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { authPolicy } from "../../../functions/auth-policy/function.ts";
 import { buildRouteTables } from "../../../shared/mesh/routing/route-table.ts";
-import { topologyOf } from "../../../shared/mesh/routing/topology.ts";
+import { buildTopology } from "../../../shared/mesh/routing/topology.ts";
 import { pick, SEED, words } from "../generate.ts";
 import type { Rig } from "../rig/rig.ts";
 import {
@@ -99,7 +99,7 @@ function predictHosts(edge, routes): string[] {
     gateways: [edge],
     routes: routes.map(({ status: _, ...route }) => route),
   };
-  const [node] = topologyOf(objects, { offline: true }).gateways.values();
+  const [node] = buildTopology(objects, { offline: true }).gateways.values();
   const hosts = buildRouteTables(node).flatMap(({ virtualHosts }) => virtualHosts);
   return hosts
     .map(({ envoyName, entries }) => [envoyName, ...entries.map((entry) => entry.envoyName)].join(" "))
