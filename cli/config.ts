@@ -79,7 +79,14 @@ export interface Config extends Omit<z.output<typeof configFile>, "statements"> 
 
 /** Returns the working directory if the file is there, and otherwise the top of the Git working tree around it. */
 export function findRoot(): string {
-  if (existsSync(CONFIG_FILE)) return ".";
+  const root = existsSync(CONFIG_FILE) ? "." : findGitTop();
+  // Passing over a misnamed file would let `check` succeed without its statements.
+  const misnamed = [".", root].map((folder) => join(folder, "meshwright.yml")).find((file) => existsSync(file));
+  if (misnamed) throw new InputError(misnamed, `it would not be read; name it ${CONFIG_FILE}`);
+  return root;
+}
+
+function findGitTop(): string {
   for (let folder = process.cwd(); folder !== dirname(folder); folder = dirname(folder)) {
     if (existsSync(join(folder, ".git"))) return relative(".", folder) || ".";
   }
@@ -89,7 +96,7 @@ export function findRoot(): string {
 /** A repository without the file has an empty configuration. `name` is what messages call the file. */
 export async function readConfig(root: string, name = join(root, CONFIG_FILE)): Promise<Config> {
   const file = join(root, CONFIG_FILE);
-  const documents = existsSync(file) ? parseYaml(await readText(file, name), name) : [];
+  const documents = existsSync(file) ? parseYaml(await readText(file, name), name, { uniqueKeys: true }) : [];
   const [document, second] = documents.filter(({ value }) => value !== null);
   if (second) throw new InputError(second.origin, "expected one document");
   const value = document?.value ?? {};

@@ -26,7 +26,8 @@ const expectation = z
 /** Throws an `InputError` at the first row that cannot be read. An empty table is one too, since it would always pass. */
 export async function readTable(path: string): Promise<Row[]> {
   const rows: Row[] = [];
-  for (const { value, origin, findOrigin } of parseYaml(await readText(path), displayName(path))) {
+  const documents = parseYaml(await readText(path), displayName(path), { uniqueKeys: true });
+  for (const { value, origin, findOrigin } of documents) {
     if (value === null) continue;
     if (!Array.isArray(value)) throw new InputError(origin, "expected a list of requests");
     for (const row of value) rows.push(readRow(row, findOrigin(row)));

@@ -29,6 +29,7 @@ test.concurrent("--requests passes a table that holds, and exits 1 with the line
 
 test.concurrent.each([
   ["", "t.yaml: it lists no request"],
+  [`- ${ROW}, allowed: true, allowed: false}`, "t.yaml:1: not valid YAML: a key is repeated"],
   [`- ${ROW}}`, "t.yaml:1: needs allowed or verdict"],
   [`- ${ROW}, allowed: true}\n- ${ROW}, allowed: true, methd: GET}`, 't.yaml:2: Unrecognized key: "methd"'],
 ])("a table that cannot be read exits 2: %j", async (table, message) => {

@@ -174,9 +174,19 @@ test.each([
   ],
   ["environments: { prod: { paths: [{ path: ., values: [v.yaml] }] } }", "it is given values, but has no Chart.yaml"],
   ["accept: [{ code: not-read }]", "accept[0].reason: required"],
+  ["statements: [a]\nexclude: []\nstatements: [b]", "meshwright.yaml:3: not valid YAML: a key is repeated"],
 ])("the configuration %s is refused", async (config, problem) => {
   const result = await explain({ "meshwright.yaml": config }, ["--env", "prod"]);
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(problem) });
+});
+
+test("a configuration named meshwright.yml is refused, and not passed over", async () => {
+  const result = await run(folderWith({ "meshwright.yml": "statements: []", "app.yaml": LEDGER }), [
+    "check",
+    "-f",
+    ".",
+  ]);
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("name it meshwright.yaml") });
 });
 
 test.each([

@@ -31,16 +31,18 @@ export interface YamlDocument {
 /** Text that is not YAML. A file in a folder may then be another tool's, whereas a file past a limit is always refused. */
 export class YamlSyntaxError extends InputError {}
 
-/** Throws an `InputError` at the first fault. */
-export function parseYaml(source: string, file: string): YamlDocument[] {
+/**
+ * Throws an `InputError` at the first fault. The last value of a repeated key wins, as it does for kubectl. With
+ * `uniqueKeys` it is a fault instead, which suits the files that only Meshwright reads.
+ */
+export function parseYaml(source: string, file: string, { uniqueKeys = false } = {}): YamlDocument[] {
   // When files are joined into one stream, each one's byte-order mark would become part of a key.
   const text = source.replace(/^\ufeff/, "").replace(/\r\n?\ufeff?|\n\ufeff/g, "\n");
   const reader = new NodeReader(text, file);
   const listener = (event: string, state: State) =>
     event === "open" ? reader.open(state) : reader.close(state as NodeState);
   try {
-    // With `json`, the last value of a repeated key wins, as it does for kubectl.
-    loadAll(text, null, { schema: KUBECTL_SCHEMA, json: true, listener, ...NO_DEPTH_LIMIT });
+    loadAll(text, null, { schema: KUBECTL_SCHEMA, json: !uniqueKeys, listener, ...NO_DEPTH_LIMIT });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const { line } = reader.locate(Math.min(error.mark.position, text.trimEnd().length));

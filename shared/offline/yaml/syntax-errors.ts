@@ -10,6 +10,7 @@ const EXPLANATIONS: readonly [reason: RegExp, explanation: string][] = [
     /escape|hexadecimal/,
     "a backslash in double quotes starts no known escape; use single quotes for a regular expression",
   ],
+  [/^duplicated mapping key/, "a key is repeated, and one of its values would be lost; join them"],
   [/^tab characters/, "a tab is used for indentation; use spaces"],
   [
     /^bad indentation/,
