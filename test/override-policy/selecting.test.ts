@@ -287,14 +287,16 @@ describe("the policy cache", () => {
 });
 
 test("the applied-overrides annotations, when switched on, list each rule without credentials or CUE", async () => {
-  const http = { url: "http://127.0.0.1/{{spec.absent}}", header: { Key: "k" }, auth: { staticToken: "t" } };
+  const url = "http://127.0.0.1/{{spec.absent}}";
+  const credentials = { header: { Key: "k" }, auth: { staticToken: "t" }, params: { key: "p" }, body: { key: "b" } };
+  const http = { url: `${url}?key=q`, ...credentials };
   const fetching = copy({ from: "http", path: "body.a", http });
   const webhooks = open([op("a", [add("/x", 1), { ...fetching, renderedCue: "x" }])], {
     MESHWRIGHT_APPLIED_ANNOTATIONS: "true",
   });
   const listed = [
     { policyName: "a", overriders: add("/x", 1) },
-    { policyName: "a", overriders: copy({ from: "http", path: "body.a", http: { url: http.url } }) },
+    { policyName: "a", overriders: copy({ from: "http", path: "body.a", http: { url } }) },
   ];
   expect((await webhooks.overridden(pod())).metadata.annotations).toEqual({
     "policy.kcloudlabs.io/applied-overrides": JSON.stringify(listed),

@@ -27,9 +27,12 @@ export function annotated(object: Subject, applied: Applied): Subject {
   }, object);
 }
 
-/** Whoever can read the object can read this, so it leaves out every field that can hold a credential. */
+/** Whoever can read the object can read this, so it leaves out CUE, and all of an HTTP call but its method, host and path. */
 function describeApplied({ policy, index }: RuleInvocation<unknown>) {
   const overriders = valueAt(policy.stored, ["spec", "overrideRules", String(index), "overriders"]);
   const entry = dropKeys({ policyName: policy.name, overriders }, ["overriders"], ["cue", "renderedCue"]);
-  return dropKeys(entry, ["overriders", "template", "valueRef", "http"], ["auth", "header"]);
+  const http = ["overriders", "template", "valueRef", "http"];
+  const shown = dropKeys(entry, http, ["auth", "header", "params", "body"]);
+  const url = valueAt(shown, [...http, "url"]);
+  return typeof url === "string" ? setAt(shown, [...http, "url"], url.replace(/[?#].*/s, "")) : shown;
 }
