@@ -12,10 +12,12 @@ import type { SweepOptions } from "../../shared/reconcile/sweep.ts";
 import type { AppliedChange } from "../../shared/reconcile/writer.ts";
 import { messageOf } from "../../shared/runtime/logger.ts";
 import { SettingsError } from "../../shared/runtime/settings.ts";
+import { UsageError } from "../exit.ts";
 import { selectFunctions } from "../functions.ts";
 import { adopt, obstaclesTo } from "../operate/adopt.ts";
 import { type Deployed, locateFunctions } from "../operate/installation.ts";
 import type { ObjectFormat } from "../options.ts";
+import { type Paint, painter, printable } from "../print/style.ts";
 import { conclude, printObjects, tellDiagnostics } from "../report.ts";
 import { plural, printResult, tell } from "../terminal.ts";
 
@@ -29,6 +31,7 @@ export interface SyncOptions {
 
 export async function sync(names: string[], options: SyncOptions): Promise<void> {
   const { module, dryRun = false, output } = options;
+  if (options.force && !options.adopt) throw new UsageError("--force goes with --adopt");
   const { server } = await checkClusterConfig();
   const live = connectCluster();
   const cluster = dryRun ? new Snapshot(live) : live;
@@ -81,8 +84,11 @@ export async function sync(names: string[], options: SyncOptions): Promise<void>
   }
   if (dryRun && report.changes.length > 0) {
     const { describeAccessChanges } = await import("../operate/access-changes.ts");
-    const text = await describeAccessChanges(cluster, functions, report.changes);
-    if (text) (output ? tell : printResult)(output ? text : `\n${text}\n`);
+    // With -o, standard output holds only the objects, and `tell` takes no colours.
+    const paint: Paint = output ? (_, words) => printable(words) : painter();
+    const text = await describeAccessChanges(cluster, functions, report.changes, paint);
+    if (text && output) for (const line of text.split("\n")) tell(line);
+    else if (text) printResult(`\n${text}\n`);
     await warnOfOutcome(functions);
   }
   conclude(listSweepDiagnostics(report).sort(byPlace));

@@ -19,6 +19,7 @@ export async function describeAccessChanges(
   cluster: Cluster,
   deployed: readonly Deployed[],
   writes: readonly AppliedChange[],
+  paint = painter(),
 ): Promise<string> {
   const functions = deployed.map(({ meshFunction }) => meshFunction);
   let after: KubeObject[];
@@ -42,7 +43,7 @@ export async function describeAccessChanges(
   const shown = access.filter((change) => !isOfOddHost(change));
   const left = access.length - shown.length;
   const remark = `Not shown: ${plural(left, "change")} only for a Host in capitals or with another port than the listener's.`;
-  return [...formatBlocks({ objects: [], access: shown }, painter()), ...(left > 0 ? [remark] : [])].join("\n\n");
+  return [...formatBlocks({ objects: [], access: shown }, paint), ...(left > 0 ? [remark] : [])].join("\n\n");
 }
 
 /**

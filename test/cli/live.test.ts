@@ -61,6 +61,7 @@ liveSuite("the commands on a real API server", { crds: ["istio", "smi"], only: "
     const printed = JSON.parse(stdout).items.filter(({ kind }) => kind === "AuthorizationPolicy");
     expect(printed).toMatchObject([{ spec: policySpec({ namespace: "synced", methods: ["GET"] }) }]);
     expect(stderr).toContain("AuthorizationPolicy doomed/smi-api would be deleted");
+    expect(stderr).toMatch(/^Access narrowed\n {2}- /m);
     expect(await revision()).toEqual(before);
   });
 

@@ -111,6 +111,11 @@ describe("exit 2, with the cause and no output", () => {
     expect(await render(files, args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(cause) });
   });
 
+  test("sync --force without --adopt", async () => {
+    const stderr = expect.stringContaining("--force goes with --adopt");
+    expect(await meshwright(["sync", "--force"])).toMatchObject({ code: 2, stdout: "", stderr });
+  });
+
   test("a bad setting", async () => {
     const outcome = await render(files, ["-f", "ok.yaml"], { env: { MESHWRIGHT_SMI_NARROW: "maybe" } });
     expect(outcome).toMatchObject({
