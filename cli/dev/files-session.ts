@@ -67,7 +67,7 @@ export async function openFilesSession(
 
   function announce(verb: string, changes: readonly ObjectChange[]): void {
     faults = [];
-    show(verb, current, changes);
+    listChanges(verb, current.simulation, changes);
     for (const { action, object } of changes.slice(0, MAX_SHOWN)) journal.record(`${describeObject(object)} ${action}`);
     journal.record(
       `${verb} ${plural(current.simulation.items.size, "object")}, with ${plural(changes.length, "change")}`,
@@ -90,7 +90,9 @@ export async function openFilesSession(
       return;
     }
     current = next;
-    announce("Reloaded", changesBetween(previous.objects, next.simulation.objects));
+    const changes = changesBetween(previous.objects, next.simulation.objects);
+    printGenerated(next, changes);
+    announce("Reloaded", changes);
     await previous.app.close();
   }
 
@@ -139,11 +141,13 @@ function findErrorsOfEdit(previous: Simulation, next: Simulation): Diagnostic[] 
   });
 }
 
-/** Prints the generated objects in full, and a line for every change. */
-function show(verb: string, { simulation, redact }: State, changes: readonly ObjectChange[]): void {
-  const { items, originOf, diagnostics } = simulation;
-  const generated = listResults(changes).filter((object) => !originOf(object));
+/** For what a save has changed. At the start, every object would be printed, and would bury the page's address. */
+function printGenerated({ simulation, redact }: State, changes: readonly ObjectChange[]): void {
+  const generated = listResults(changes).filter((object) => !simulation.originOf(object));
   if (generated.length > 0) printResult(`---\n${formatObjects(generated.slice(0, MAX_SHOWN).map(redact), "yaml")}`);
+}
+
+function listChanges(verb: string, { items, diagnostics }: Simulation, changes: readonly ObjectChange[]): void {
   tell();
   tell(`${verb} ${plural(items.size, "object")}${changes.length > 0 ? ":" : "; nothing changed."}`);
   for (const { action, object } of changes.slice(0, MAX_SHOWN)) tell(`  ${describeObject(object)} ${action}`);

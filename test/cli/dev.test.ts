@@ -40,13 +40,14 @@ describe.each([...RUNTIMES])("under %s", (runtime) => {
     await after(() => rmSync(join(cwd, "target.yaml")), /AuthorizationPolicy shop\/smi-api deleted/);
     expect(await specs()).toEqual([]);
     expect(await dev.stop("SIGINT")).toBe(0);
+    expect(dev.stdout).toContain("kind: AuthorizationPolicy");
   });
 });
 
-test("dev shows the example's policies, and requests that work as they stand", async () => {
+test("dev names the example's policies, and shows requests that work as they stand", async () => {
   const dev = await start(["dev", "-f", "docs/examples/traffic-target"], { cwd: ROOT });
   const [, commands] = await dev.says(/Try:\n((?: {2}curl .*\n)+)\n/);
-  expect(dev.stdout).toContain("kind: AuthorizationPolicy");
+  expect(dev.stdout).toBe("");
   expect(dev.stderr).toContain("AuthorizationPolicy shop/smi-catalog created");
 
   const answers = [];
