@@ -1,7 +1,7 @@
 /** The packed file, alone in a user's folder, under Node. */
 import { beforeAll, expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync, symlinkSync, unlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pingEvent, toHttp } from "../shared/index.ts";
 import { recorded } from "./admission/support.ts";
@@ -69,6 +69,11 @@ test("the manual shows its examples as they are", () => {
     expect(page).toContain(example(path));
     expect(page).toContain(`npx tsc ${TSC_FLAGS} *.mts`);
   }
+});
+
+test("it holds what its README links to", () => {
+  const links = readFileSync(join(installed, "README.md"), "utf8").match(/(?<=\]\()(?!https?:)[^)#]+/g);
+  expect(links.filter((path) => !existsSync(join(installed, path)))).toEqual([]);
 });
 
 test("its command renders", () => {
