@@ -52,7 +52,7 @@ export function registeredPhases({ registrations }: Webhook): Phase[] {
 }
 
 /** Below `/<function>`. The path names the entry only where the handlers tell entries apart. */
-export function entryPath({ handlers }: Webhook, { phase, name }: Registration): string {
+function entryPath({ handlers }: Webhook, { phase, name }: Registration): string {
   return handlers.some(({ entry }) => entry !== undefined) ? `/${phase}/${name}` : `/${phase}`;
 }
 

@@ -1,6 +1,6 @@
 /** AdmissionReview v1, in and out. */
 import * as z from "zod";
-import { isJsonObject } from "../patch/json.ts";
+import { isJsonObject, isTextMap } from "../patch/json.ts";
 import { parse } from "../runtime/parse.ts";
 import { Denial } from "./denial.ts";
 import { OPERATIONS, type ReviewedObject, type ReviewRequest } from "./request.ts";
@@ -44,10 +44,6 @@ const fullEnvelope = envelopeSchema({
 
 function isMetadata(value: unknown): boolean {
   return isJsonObject(value) && isTextMap(value.labels ?? {}) && isTextMap(value.annotations ?? {});
-}
-
-function isTextMap(value: unknown): boolean {
-  return isJsonObject(value) && Object.values(value).every((text) => typeof text === "string");
 }
 
 export type Incoming =

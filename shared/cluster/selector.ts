@@ -1,6 +1,6 @@
 /** Label selectors, in the form that manifests use and in the string syntax of the API server. */
 import * as z from "zod";
-import { isJsonObject } from "../patch/json.ts";
+import { isTextMap } from "../patch/json.ts";
 import { dnsSubdomain } from "../runtime/dns-names.ts";
 
 const LABEL_NAME = /^[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$/;
@@ -26,10 +26,7 @@ const requirement = z
   });
 
 // This is not `z.record`, which would drop a `__proto__` key. A selector that loses a term selects more.
-const labelMap = z.custom<Record<string, string>>(
-  (value) => isJsonObject(value) && Object.values(value).every((text) => typeof text === "string"),
-  "expected a map of strings",
-);
+const labelMap = z.custom<Record<string, string>>(isTextMap, "expected a map of strings");
 
 /** The schema is strict, because a selector whose only field is misspelt would select everything. */
 export const labelSelector = z.strictObject({

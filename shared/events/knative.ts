@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { isPathSegment } from "../cluster/address.ts";
 import type { KubeObject, ObjectName } from "../cluster/object.ts";
-import { isJsonObject } from "../patch/json.ts";
+import { isTextMap } from "../patch/json.ts";
 import { dnsLabel } from "../runtime/dns-names.ts";
 import { parse } from "../runtime/parse.ts";
 import { BadEventError, type CloudEvent } from "./cloud-event.ts";
@@ -36,7 +36,7 @@ const resource = z
   .object({ ...typeMeta, metadata: z.object({ ...objectName, resourceVersion: z.string().optional() }) })
   .transform(({ metadata, ...type }) => ({ ...type, ...metadata }));
 
-const texts = z.custom((map) => isJsonObject(map) && Object.values(map).every((text) => typeof text === "string"));
+const texts = z.custom(isTextMap);
 const wellFormed = z.object({
   metadata: z.object({
     labels: texts.optional(),

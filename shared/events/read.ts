@@ -1,6 +1,6 @@
 /** Reads CloudEvents from HTTP, in the binary, structured and batch modes. */
 import * as z from "zod";
-import { isJsonObject } from "../patch/json.ts";
+import { isJsonObject, tryParseJson } from "../patch/json.ts";
 import { parse } from "../runtime/parse.ts";
 import { BadEventError, type CloudEvent } from "./cloud-event.ts";
 import { decodeHeaderValue } from "./header-value.ts";
@@ -92,12 +92,9 @@ function decodeData(text: string, contentType: string): unknown {
 }
 
 function parseJson(text: string, what: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // The parser's own message quotes the text, which may hold secrets.
-    throw new BadEventError(`${what} is not valid JSON`);
-  }
+  const value = tryParseJson(text);
+  if (value === undefined) throw new BadEventError(`${what} is not valid JSON`);
+  return value;
 }
 
 function mediaType(contentType: string): string {

@@ -6,6 +6,20 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Labels have this type. `z.record` is no check for it where each key counts, because that drops the key `__proto__`. */
+export function isTextMap(value: unknown): value is Record<string, string> {
+  return isJsonObject(value) && Object.values(value).every((text) => typeof text === "string");
+}
+
+/** Returns `undefined` for text that is not JSON. The parser's error is dropped, since it quotes text that may be a secret. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** The object's own member, never one that it inherits. */
 export function member(object: JsonObject, key: string): unknown {
   return Object.hasOwn(object, key) ? object[key] : undefined;

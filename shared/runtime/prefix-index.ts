@@ -1,4 +1,4 @@
-import { append } from "./collections.ts";
+import { append, firstIndex } from "./collections.ts";
 
 /** Up to this many items, a look at each is cheaper than an index. */
 const FEW = 8;
@@ -23,21 +23,11 @@ export function indexByPrefix<Item>(
       for (const place of places.get(prefix) ?? []) found.add(place);
     };
     for (const length of lengths) if (length < text.length) take(text.slice(0, length));
-    for (let at = firstFrom(prefixes, text); prefixes[at]?.startsWith(text); at++) take(prefixes[at]);
+    const first = firstIndex(prefixes, (prefix) => prefix >= text);
+    for (let at = first; prefixes[at]?.startsWith(text); at++) take(prefixes[at]);
     return [...found]
       .sort((a, b) => a - b)
       .map((place) => items[place])
       .filter((item) => item !== undefined);
   };
-}
-
-/** Where the text is, or would be, among the sorted ones. */
-function firstFrom(sorted: readonly string[], text: string): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((sorted[middle] ?? "") < text) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

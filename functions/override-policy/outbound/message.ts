@@ -1,5 +1,5 @@
 /** What a policy may put in a request, and what it gets to see of the answer. */
-import { isJsonObject, type JsonObject } from "../../../shared/patch/json.ts";
+import { isJsonObject, tryParseJson } from "../../../shared/patch/json.ts";
 import type { Answer } from "./network.ts";
 import { OutboundError, type OutboundRequest, type OutboundResponse } from "./outbound.ts";
 
@@ -48,19 +48,9 @@ export async function readAnswer(answer: Answer, origin: string): Promise<Outbou
     if (size > MAX_RESPONSE_BYTES) throw new OutboundError(`${origin} answered with more than 1 MiB`);
     chunks.push(chunk);
   }
-  const body = objectIn(new TextDecoder().decode(Buffer.concat(chunks)));
-  if (!body) throw new OutboundError(`${origin} did not answer with a JSON object`);
+  const body = tryParseJson(new TextDecoder().decode(Buffer.concat(chunks)));
+  if (!isJsonObject(body)) throw new OutboundError(`${origin} did not answer with a JSON object`);
   return { body, header: byCanonicalName(answer.rawHeaders), trailer: byCanonicalName(answer.rawTrailers) };
-}
-
-/** The parser's error is dropped, since it quotes the text. */
-export function objectIn(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isJsonObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 function byCanonicalName(raw: readonly string[]): Record<string, string[]> {

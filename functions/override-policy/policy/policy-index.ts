@@ -1,6 +1,8 @@
 /** Finds the policies that select an object, at a cost that does not grow with those that do not. */
+
 import { compareText } from "../../../shared/cluster/object.ts";
 import type { LabelRequirement } from "../../../shared/cluster/selector.ts";
+import { append, cached } from "../../../shared/runtime/collections.ts";
 import type { Path } from "../values/path.ts";
 import { fieldAt, findMismatch, type Selector, type Subject } from "./selector.ts";
 
@@ -42,10 +44,10 @@ export function indexPolicies<Policy extends Selecting>(policies: readonly Polic
   for (const policy of policies) {
     for (const selector of policy.selectors.length > 0 ? policy.selectors : [undefined]) {
       const key = bucketKey(selector ? typeKey(selector) : ANY, policy.namespace ?? selector?.namespace);
-      const bucket = getOrCreate(buckets, key, (): Bucket<Policy> => ({ byIndexKey: new Map(), fields: new Map() }));
+      const bucket = cached(buckets, key, (): Bucket<Policy> => ({ byIndexKey: new Map(), fields: new Map() }));
       const { indexKeys, field } = (selector && rarestTerm(selector)) ?? { indexKeys: [ANY] };
       if (field) bucket.fields.set(field.key, field.path);
-      for (const indexKey of indexKeys) getOrCreate(bucket.byIndexKey, indexKey, () => []).push({ policy, selector });
+      for (const indexKey of indexKeys) append(bucket.byIndexKey, indexKey, { policy, selector });
     }
   }
 
@@ -99,10 +101,4 @@ function rarestAmong(selectors: readonly Selector[]): (selector: Selector) => Te
   const popularity = ({ indexKeys }: Term) =>
     indexKeys.reduce((most, indexKey) => Math.max(most, uses.get(indexKey) ?? 0), 0);
   return (selector) => indexTerms(selector).sort((a, b) => popularity(a) - popularity(b))[0];
-}
-
-function getOrCreate<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
-  const value = map.get(key) ?? create();
-  map.set(key, value);
-  return value;
 }

@@ -5,7 +5,7 @@ import type { ReviewedObject } from "../../../shared/admission/request.ts";
 import { Pod } from "../../../shared/cluster/core-kinds.ts";
 import { isKind } from "../../../shared/cluster/kind.ts";
 import { ACCOUNT_LABEL } from "../../../shared/desired/smi.ts";
-import { equalJson, isJsonObject } from "../../../shared/patch/json.ts";
+import { equalJson, isJsonObject, isTextMap } from "../../../shared/patch/json.ts";
 import type { Policy } from "../policy/compile.ts";
 import { OPT_IN_LABEL } from "../policy/opt-in.ts";
 import type { PolicyIndex } from "../policy/policy-index.ts";
@@ -160,7 +160,7 @@ function requireSound(before: Subject, after: Subject): void {
   for (const field of ["labels", "annotations"]) {
     const map = valueAt(after, ["metadata", field]);
     if (map === undefined || map === valueAt(before, ["metadata", field])) continue;
-    if (!isJsonObject(map) || Object.values(map).some((value) => typeof value !== "string")) {
+    if (!isTextMap(map)) {
       throw new RuleError(`metadata.${field} must stay a map of strings; quote numbers and booleans`);
     }
   }

@@ -6,8 +6,7 @@ import * as z from "zod";
 import { Secret } from "../../../shared/cluster/core-kinds.ts";
 import { typeMeta } from "../../../shared/cluster/kind.ts";
 import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
-import { isJsonObject, member } from "../../../shared/patch/json.ts";
-import { objectIn } from "../outbound/message.ts";
+import { isJsonObject, member, tryParseJson } from "../../../shared/patch/json.ts";
 
 export const POLICY_UID_LABEL = "meshwright.io/tokens-of";
 const POLICY_ANNOTATION = "meshwright.io/policy";
@@ -46,7 +45,7 @@ export function tokenSecret(policy: KubeObject, uid: string, namespace: string, 
 /** A Secret that is damaged, or from a later release, holds nothing: every token can be fetched again. */
 export function entriesIn(secret: KubeObject | undefined): Entries {
   const text = secret && secretText(secret, DATA_KEY);
-  return document.safeParse(text && objectIn(text)).data?.entries ?? {};
+  return document.safeParse(text && tryParseJson(text)).data?.entries ?? {};
 }
 
 /** Only a Secret from a file has `stringData`, which the API server would fold into `data`. */

@@ -22,13 +22,6 @@ export function parseDecimal(text: string): Rational | undefined {
   return scale < 0n ? ratio(digits, 10n ** -scale) : ratio(digits * 10n ** scale);
 }
 
-/** The number as it is written, so 0.1 is one tenth. */
-export function fromNumber(value: number): Rational {
-  const exact = parseDecimal(String(value));
-  if (!exact) throw new RangeError("expected a finite number");
-  return exact;
-}
-
 export function add(a: Rational, b: Rational): Rational {
   return ratio(a.numerator * b.denominator + b.numerator * a.denominator, a.denominator * b.denominator);
 }

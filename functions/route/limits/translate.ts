@@ -14,7 +14,7 @@ import { descriptorKey, type StageActions } from "../policy/actions.ts";
 import type { Limit } from "../policy/schema.ts";
 
 /** A hundred years. Limitador panics when a window's end overflows its clock. */
-export const MAX_SECONDS = 100 * 365 * 24 * 60 * 60;
+const MAX_SECONDS = 100 * 365 * 24 * 60 * 60;
 
 const COMPARISON = /^([^\s'"=!]+)\s*(==|!=)\s*(?:'([^']*)'|"([^"]*)"|([^\s'"]+))$/;
 

@@ -4,7 +4,7 @@ import { STAGES, type Stage } from "../../../shared/mesh/limitador/stages.ts";
 import { textProblem } from "../../../shared/mesh/limitador/text.ts";
 import type { Action, PolicySpec } from "./schema.ts";
 
-export const MAX_ACTIONS = 128;
+const MAX_ACTIONS = 128;
 const MAX_METADATA_DEPTH = 32;
 const HEADER_NAME = /^:?[-!#$%&'*+.^_`|~0-9A-Za-z]+$/;
 

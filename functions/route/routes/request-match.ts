@@ -4,8 +4,8 @@ import type { RouteSpec } from "../../../shared/mesh/routing/openshift-route.ts"
 import { append } from "../../../shared/runtime/collections.ts";
 
 // Istio lets Envoy compile 32,768 RE2 instructions, and one character costs at most six.
-export const MAX_HOST_CHARACTERS = 4096;
-export const MAX_PATH_LENGTH = 1024;
+const MAX_HOST_CHARACTERS = 4096;
+const MAX_PATH_LENGTH = 1024;
 
 export interface RequestMatch {
   /** It is never empty, which would mean the whole namespace. */

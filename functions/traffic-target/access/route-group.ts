@@ -1,3 +1,4 @@
+import { groupBy } from "../../../shared/runtime/collections.ts";
 import type { Reading } from "../regex/path.ts";
 import type { HttpMatch } from "../smi/routes.ts";
 import { type HttpRequests, type Translation, translateMatch } from "./http-match.ts";
@@ -13,16 +14,12 @@ interface Entry {
 export class RouteGroup {
   readonly #label: string;
   readonly #entries: Entry[];
-  readonly #byName = new Map<string, Entry[]>();
+  readonly #byName: Map<string, Entry[]>;
 
   constructor(name: string, matches: readonly HttpMatch[]) {
     this.#label = `HTTPRouteGroup ${quote(name)}`;
     this.#entries = matches.map((match, position) => ({ position, match, translations: {} }));
-    for (const entry of this.#entries) {
-      const namesakes = this.#byName.get(entry.match.name) ?? [];
-      namesakes.push(entry);
-      this.#byName.set(entry.match.name, namesakes);
-    }
+    this.#byName = groupBy(this.#entries, ({ match }) => match.name);
   }
 
   /** What the named matches admit, in the group's order. */

@@ -20,7 +20,7 @@ export interface Paths {
 }
 
 /** Envoy takes no longer path template. */
-export const MAX_TEMPLATE_LENGTH = 256;
+const MAX_TEMPLATE_LENGTH = 256;
 
 const { raw } = String;
 const ANY_SEGMENT = "[^/]+";

@@ -1,14 +1,11 @@
 /** Every version of HTTPRouteGroup and TCPRoute, each read into one shape. */
 import * as z from "zod";
-import { isJsonObject } from "../../../shared/patch/json.ts";
+import { isJsonObject, isTextMap } from "../../../shared/patch/json.ts";
 import { list, optional, underSpec, versionedReader } from "./versions.ts";
 
 // This is not `z.record`, which would skip the key `__proto__`, and with it a limit.
 const headerMap = z
-  .custom<Record<string, string>>(
-    (value) => isJsonObject(value) && Object.values(value).every((regex) => typeof regex === "string"),
-    "expected header names with a string each",
-  )
+  .custom<Record<string, string>>(isTextMap, "expected header names with a string each")
   .transform((map) => Object.entries(map).map(([name, regex]) => ({ name, regex })));
 
 /** SMI's CRD has a list of maps, and its text one plain map. */

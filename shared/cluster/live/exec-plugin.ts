@@ -2,6 +2,7 @@
  * Runs a kubeconfig's credential plugin as client-go does:
  * https://kubernetes.io/docs/reference/access-authn-authz/authentication/#client-go-credential-plugins
  */
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
@@ -9,6 +10,7 @@ import { basename, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { isatty } from "node:tty";
 import * as z from "zod";
+import { tryParseJson } from "../../patch/json.ts";
 import type { Env } from "../../runtime/settings.ts";
 import type { ClusterEntry, ExecConfig } from "./kubeconfig-files.ts";
 
@@ -81,13 +83,8 @@ async function describeCluster(cluster: ClusterEntry) {
 }
 
 function parseOutput(output: string) {
-  let printed: unknown;
-  try {
-    printed = JSON.parse(output);
-  } catch {
-    // The parser's error quotes the output, which may hold a token.
-    throw new Error("the plugin did not print JSON");
-  }
+  const printed = tryParseJson(output);
+  if (printed === undefined) throw new Error("the plugin did not print JSON");
   const status = execCredential.safeParse(printed).data?.status;
   const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp } = status ?? {};
   const issued: IssuedCredentials = { ...(token && { token }), ...(cert && key && { cert, key }) };

@@ -1,6 +1,7 @@
 /** The body of a response, read whole or line by line. One that breaks off is a failure, never a shorter answer. */
 
 import type { IncomingMessage } from "node:http";
+import { tryParseJson } from "../../patch/json.ts";
 import { messageOf } from "../../runtime/logger.ts";
 import { AnswerTooLongError, UnreachableError } from "../errors.ts";
 
@@ -33,7 +34,7 @@ export class Reply {
 
   /** Resolves to `undefined` when the body is not JSON. */
   json(): Promise<unknown> {
-    this.#body ??= this.#text().then(parseJson);
+    this.#body ??= this.#text().then(tryParseJson);
     return this.#body;
   }
 
@@ -45,10 +46,10 @@ export class Reply {
       pending = lines.pop() ?? "";
       for (const line of lines) {
         this.#signal?.throwIfAborted();
-        if (line.trim() !== "") yield parseJson(line);
+        if (line.trim() !== "") yield tryParseJson(line);
       }
     }
-    if (pending.trim() !== "") yield parseJson(pending);
+    if (pending.trim() !== "") yield tryParseJson(pending);
   }
 
   async #text(): Promise<string> {
@@ -76,13 +77,4 @@ export class Reply {
 function requireWithin(maxLength: number, text: string): string {
   if (text.length > maxLength) throw new AnswerTooLongError(maxLength);
   return text;
-}
-
-/** The parser's error is dropped because it quotes the text, which may be a Secret. */
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -27,7 +27,7 @@ export interface ParsedFile {
 }
 
 /** The API server refuses a larger request. */
-export const MAX_OBJECT_MIB = 3;
+const MAX_OBJECT_MIB = 3;
 
 const text = z.string({ error: ({ input }) => (input === undefined ? "required" : "expected text; put it in quotes") });
 const textMap = z.record(z.string(), text);

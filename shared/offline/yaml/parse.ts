@@ -14,9 +14,9 @@ import { explainSyntaxError } from "./syntax-errors.ts";
 
 export const MAX_DEPTH = 200;
 /** These three limits hold for one file. Without the last two, a few lines of aliases would expand to gigabytes. */
-export const MAX_VALUES = 5_000_000;
-export const MAX_ALIASED_VALUES = 1_000_000;
-export const MAX_ALIASED_MIB = 16;
+const MAX_VALUES = 5_000_000;
+const MAX_ALIASED_VALUES = 1_000_000;
+const MAX_ALIASED_MIB = 16;
 
 export interface YamlDocument {
   /** This is `null` for an empty document. An alias shares its anchor's value. */

@@ -1,5 +1,5 @@
 /** The `affinity` template, which works on six lists of terms. */
-import { compareText } from "../../../../shared/cluster/object.ts";
+import { canonicalJson } from "../../../../shared/patch/canonical-json.ts";
 import { equalJson, isJsonObject } from "../../../../shared/patch/json.ts";
 import type { Checks } from "../../policy/checks.ts";
 import type { Affinity, Operation } from "../../policy/schema.ts";
@@ -26,7 +26,7 @@ export function compileAffinity(
   checks: Checks,
 ): Rendered<Step> | undefined {
   const lists = LISTS.filter(({ path }) => valueAt({ affinity }, path) !== undefined)
-    .map((list) => ({ ...list, terms: distinct(listAt({ affinity }, list.path).map(asStored), keyOf) }))
+    .map((list) => ({ ...list, terms: distinct(listAt({ affinity }, list.path).map(asStored), canonicalJson) }))
     .filter(({ terms }) => terms.length > 0 || operation === "remove");
   if (lists.length === 0) return checks.refuse("required: at least one list of terms");
   return {
@@ -38,13 +38,7 @@ export function compileAffinity(
 function edit(object: Subject, podSpec: Path, operation: Operation, { path, whole, terms }: TermList): Subject {
   if (operation === "remove") return dropKeys(object, [...podSpec, ...whole.slice(0, -1)], whole.slice(-1));
   const at = [...podSpec, ...path];
-  return setAt(object, at, operation === "add" ? withInFront(terms, listAt(object, at), keyOf) : terms);
-}
-
-/** The same for equal terms, whatever the order of their fields. */
-function keyOf(term: unknown): string {
-  const sorted = (map: object) => Object.fromEntries(Object.entries(map).sort(([a], [b]) => compareText(a, b)));
-  return JSON.stringify(term, (_, value) => (isJsonObject(value) ? sorted(value) : value));
+  return setAt(object, at, operation === "add" ? withInFront(terms, listAt(object, at), canonicalJson) : terms);
 }
 
 /** The API server drops empty lists, after which the term would look new on every update. */
