@@ -8,9 +8,9 @@ import { type Config, findRoot, readConfig } from "./config.ts";
 import { UsageError } from "./exit.ts";
 import type { FileOptions } from "./options.ts";
 
-/** It has the options for reading its files, and for simulating them. */
+/** An environment doubles as the options for reading its files, and for simulating them. */
 export interface Environment extends ReadOptions {
-  /** The files that `-f` names have none. */
+  /** The environment that `-f` makes has no name. */
   name?: string;
   sources: Source[];
   namespace: string;

@@ -11,7 +11,7 @@ export class UsageError extends Error {
   override readonly name = "UsageError";
 }
 
-/** By name, so that the entry point need not load the modules that define them. */
+/** These errors are recognized by name, so that the entry point need not load the modules that define them. */
 const UNREADABLE = new Set(["UsageError", "InputError", "SettingsError", "ClusterConfigError"]);
 
 export function chooseExitCode(error: unknown): number {

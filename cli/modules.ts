@@ -17,7 +17,7 @@ const defaultExport = z.union([
   z.object({ factories }).transform((app) => app.factories),
 ]);
 
-/** By the name of the function that each builds. One that is named like a built-in function takes its place. */
+/** Returns the factories by the name of the function that each builds. One that is named like a built-in function takes its place. */
 export async function importFunctions(files: readonly string[]): Promise<Map<string, FunctionFactory>> {
   const functions = new Map<string, FunctionFactory>();
   for (const file of new Set(files)) {

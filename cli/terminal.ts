@@ -17,7 +17,7 @@ export function tell(line = ""): void {
   write(process.stderr, `${line.replace(/\p{Cc}/gu, escapeControl)}\n`);
 }
 
-/** The same for a result. */
+/** Prints lines of a result, with their control characters escaped as `tell` does. */
 export function printLines(lines: readonly string[]): void {
   printResult(lines.map((line) => `${line.replace(/\p{Cc}/gu, escapeControl)}\n`).join(""));
 }

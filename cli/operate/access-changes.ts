@@ -1,4 +1,4 @@
-/** Which requests the writes of a dry run would open or close. */
+/** Says which requests the writes of a dry run would open or close. */
 import type { AccessChange } from "../../shared/analysis/diff/change.ts";
 import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { listModelKinds } from "../../shared/analysis/kinds.ts";

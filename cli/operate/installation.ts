@@ -21,9 +21,9 @@ export interface Deployed {
   runtime: Runtime;
   /** Its Knative Service. Without one, the function has the caller's settings. */
   service?: KubeObject;
-  /** Those of its Knative Service. */
+  /** The environment variables of its Knative Service. */
   settings: Record<string, string>;
-  /** Why the function refuses those, and has the caller's instead. */
+  /** Why the function refuses `settings`. It then has the caller's settings instead. */
   settingsError?: SettingsError;
 }
 
@@ -51,7 +51,7 @@ const podTemplate = z.object({
   }),
 });
 
-/** Of a Deployment or a Knative Service. */
+/** Reads the containers of a Deployment or a Knative Service. */
 export function readContainers({ spec }: KubeObject) {
   return podTemplate.safeParse(spec).data?.template.spec.containers ?? [];
 }

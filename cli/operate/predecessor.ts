@@ -18,7 +18,7 @@ function isRunning(deployment: KubeObject, { image, deployment: name }: Predeces
   return wanted + present > 0 && (deployment.metadata.name === name || images.includes(image));
 }
 
-/** An operator whose policies have a version that we do not serve is no rival. */
+/** An operator does not conflict with a function if its policies have a version that the function does not serve. */
 export async function runningPredecessors(
   reader: Reader,
   deployed: Deployed,

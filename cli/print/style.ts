@@ -23,7 +23,7 @@ export function painter(stream = process.stdout): Paint {
   return (style, text) => (coloured && text ? `\x1b[${CODES[style]}m${printable(text)}\x1b[0m` : printable(text));
 }
 
-/** As a POSIX shell reads them back. */
+/** Quotes words so that a POSIX shell reads them back unchanged. */
 export function shellWords(words: readonly string[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(" ");
 }

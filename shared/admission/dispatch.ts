@@ -7,7 +7,7 @@ import type { Webhook } from "./webhook.ts";
 
 type Target = Pick<ReviewRequest, "operation" | "kind" | "resource" | "subresource" | "entry">;
 
-/** In the order in which they were added. */
+/** Returns the handlers in the order in which they were added. */
 export function handlersFor({ handlers }: Webhook, phase: Phase, request: Target): Handler[] {
   const candidates = request.entry === undefined ? handlers : handlersOfEntry(handlers, phase, request.entry);
   const matching = candidates.filter((handler) => handler.phase === phase && ruleCovers(handler, request));

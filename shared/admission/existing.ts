@@ -17,7 +17,7 @@ import type { Registration } from "./registration.ts";
 import { reviewStored, type StoredReview } from "./review-stored.ts";
 import type { Webhook } from "./webhook.ts";
 
-/** A kind, as settings name it. */
+/** A kind as settings name it, such as `apps/v1/Deployment`. */
 export const typeName = z
   .string()
   .regex(

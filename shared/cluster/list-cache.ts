@@ -15,7 +15,7 @@ export const RECHECK_AFTER_MS = 30_000;
 /** Contents that the API server has not confirmed for this long are never returned. */
 export const MAX_STALE_MS = 90_000;
 /** How long a read waits for a list when it has contents that are within the bound. */
-const PATIENCE_MS = 1000;
+const RELIST_WAIT_MS = 1000;
 const PAGE_TIMEOUT_MS = 30_000;
 /** An object can be 1.5 MB, and a page of the largest must still fit in one answer. */
 const PAGE_SIZE = 100;
@@ -96,7 +96,9 @@ class WatchedList implements ListCache {
   /** A short outage of the API server is ridden out on the last contents. */
   async #tryToLoad(signal: AbortSignal | undefined): Promise<void> {
     try {
-      await withDeadline(this.#runtime.clock, PATIENCE_MS, signal, (patience) => unlessAborted(this.#load(), patience));
+      await withDeadline(this.#runtime.clock, RELIST_WAIT_MS, signal, (deadline) =>
+        unlessAborted(this.#load(), deadline),
+      );
     } catch (error) {
       if (signal?.aborted || this.#age() > MAX_STALE_MS) throw error;
     }

@@ -3,7 +3,7 @@
 const POLL_MS = 500;
 const MAX_POLL_MS = 5000;
 /** A server that takes longer than this is said not to be live, although its answer is still awaited. */
-const PATIENCE_MS = 3000;
+const SLOW_SERVER_MS = 3000;
 const ZOOM_STEP = 1.3;
 const DRAG_PIXELS = 4;
 const LEGIBLE_SCALE = 0.5;
@@ -60,7 +60,7 @@ function showPulse(textContent, className = "") {
 }
 
 async function follow() {
-  const impatience = setTimeout(showPulse, PATIENCE_MS, "Not live: waiting for the server", "lost");
+  const slowTimer = setTimeout(showPulse, SLOW_SERVER_MS, "Not live: waiting for the server", "lost");
   let readingMs = 0;
   try {
     const revision = await (await fetch("/_/revision")).text();
@@ -71,7 +71,7 @@ async function follow() {
   } catch {
     showPulse("Not live: the server is not answering", "lost");
   }
-  clearTimeout(impatience);
+  clearTimeout(slowTimer);
   // A busy cluster changes all the time, so the slower it is to read, the less often it is read.
   setTimeout(follow, Math.min(Math.max(POLL_MS, 3 * readingMs), MAX_POLL_MS));
 }

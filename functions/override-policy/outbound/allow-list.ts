@@ -1,4 +1,4 @@
-/** The operator's word on which services policies may call, and from which namespaces. */
+/** The settings that say which services policies may call, and from which namespaces. */
 import * as z from "zod";
 import { dnsLabel } from "../../../shared/runtime/dns-names.ts";
 import { commaList, type Env, readSettings } from "../../../shared/runtime/settings.ts";

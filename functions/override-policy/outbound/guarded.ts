@@ -1,4 +1,4 @@
-/** The one way out: the allow-list, then the resolved addresses, then one bounded exchange with those addresses. */
+/** Makes every call of a policy: it checks the allow-list and the resolved addresses, and then connects only to those addresses. */
 import { isIP } from "node:net";
 import { unlessAborted } from "../../../shared/runtime/abort.ts";
 import { type Clock, withDeadline } from "../../../shared/runtime/clock.ts";

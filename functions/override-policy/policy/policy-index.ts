@@ -15,9 +15,8 @@ export interface Selecting {
 }
 
 export interface PolicyIndex<Policy> {
-  /** By name. */
+  /** Both lists are sorted by name, which is the order in which policies run. */
   all: readonly Policy[];
-  /** By name. */
   selecting(object: Subject): Policy[];
 }
 

@@ -36,7 +36,7 @@ export function compileHttpSource(source: HttpSource, scope: PolicyScope, checks
   };
 }
 
-/** Encoding does not tame `..`: a URL parser takes `%2E%2E` for it too. */
+/** Encoding does not make `..` safe, because a URL parser reads `%2E%2E` as `..` too. */
 function encodeSegment(value: string): string {
   if (/^\.{1,2}$/.test(value)) throw new RuleError("a placeholder in a URL may not stand for . or ..");
   return encodeURIComponent(Buffer.from(value).toString());

@@ -45,7 +45,7 @@ export function compileObjectSource(source: ResourceSelector, scope: PolicyScope
   };
 }
 
-/** The first owner, whether or not it is the controller. */
+/** Loads the first owner, whether or not it is the controller. */
 export function ownerSource(scope: PolicyScope): Load {
   return async (object, { review }) => {
     const [apiVersion, type, name] = ["apiVersion", "kind", "name"].map((field) =>

@@ -12,6 +12,7 @@ export const APPLIED_ANNOTATIONS = SCOPES.map((scope) => ["metadata", "annotatio
 
 export type Applied = Record<keyof typeof KEYS, RuleInvocation<unknown>[]>;
 
+/** Names the policies in the audit annotations of the write. */
 export function audit(applied: Applied, review: ReviewContext): void {
   for (const scope of SCOPES) {
     const names = new Set(applied[scope].map(({ policy }) => policy.name));
@@ -19,6 +20,7 @@ export function audit(applied: Applied, review: ReviewContext): void {
   }
 }
 
+/** Lists the rules in the annotations of the object, as pidalio does. */
 export function annotated(object: Subject, applied: Applied): Subject {
   return SCOPES.reduce((result, scope) => {
     if (applied[scope].length === 0) return result;

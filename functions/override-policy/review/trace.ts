@@ -1,4 +1,4 @@
-/** The words of `render --trace`. */
+/** Writes the lines of `render --trace`. */
 import { jsonPatchBetween } from "../../../shared/patch/json-patch.ts";
 import type { Selecting } from "../policy/policy-index.ts";
 import { findMismatch, type Subject } from "../policy/selector.ts";
