@@ -1,11 +1,10 @@
 import { check as findFaults } from "../../shared/analysis/check/check.ts";
-import { loadInput } from "../../shared/analysis/load.ts";
 import { CONFIG_FILE } from "../../shared/offline/repository/sources.ts";
 import { findRoot, readConfig } from "../config.ts";
-import { listEnvironments, readEnvironment } from "../environments.ts";
+import { listEnvironments } from "../environments.ts";
 import { ExitCode, UsageError } from "../exit.ts";
 import { allFunctions } from "../functions.ts";
-import { loadCurrentCluster } from "../load-model.ts";
+import { loadEnvironment } from "../load-model.ts";
 import { type FileOptions, listInputArguments, type ObjectFormat } from "../options.ts";
 import { formatData } from "../print/data.ts";
 import { type CheckReport, formatCheck } from "../print/findings.ts";
@@ -35,9 +34,7 @@ export async function check(options: CheckOptions): Promise<void> {
   for (const environment of environments) {
     const name = environment?.name;
     const statements = readStatements(config, name);
-    const loaded = await (environment
-      ? loadInput(factories, await readEnvironment(environment), environment)
-      : loadCurrentCluster(factories));
+    const loaded = await loadEnvironment(factories, environment);
     diagnostics.push(loaded.diagnostics);
     const proofs = statements.map((statement) => ({ name: statement.name, ...judgeStatement(loaded, statement) }));
     const findings = [...proofs.flatMap(({ finding }) => finding ?? []), ...findFaults(loaded.model)];

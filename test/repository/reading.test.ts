@@ -180,6 +180,11 @@ test.each([
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(problem) });
 });
 
+test.each(["check", "who-can"])("%s does not pass input that holds no object", async (command) => {
+  const result = await run(folderWith({ "values.yaml": "replicas: 2", "empty.yaml": "" }), [command, "-f", "."]);
+  expect(result).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("no Kubernetes object") });
+});
+
 test("a configuration named meshwright.yml is refused, and not passed over", async () => {
   const result = await run(folderWith({ "meshwright.yml": "statements: []", "app.yaml": LEDGER }), [
     "check",

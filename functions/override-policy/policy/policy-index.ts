@@ -1,5 +1,4 @@
 /** Finds the policies that select an object, at a cost that does not grow with those that do not. */
-
 import { compareText } from "../../../shared/cluster/object.ts";
 import type { LabelRequirement } from "../../../shared/cluster/selector.ts";
 import { append, cached } from "../../../shared/runtime/collections.ts";

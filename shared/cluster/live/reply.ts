@@ -1,5 +1,4 @@
 /** The body of a response, read whole or line by line. One that breaks off is a failure, never a shorter answer. */
-
 import type { IncomingMessage } from "node:http";
 import { tryParseJson } from "../../patch/json.ts";
 import { messageOf } from "../../runtime/logger.ts";
