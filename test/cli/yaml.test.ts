@@ -49,6 +49,10 @@ describe("reading", () => {
     expect(() => [...parseYaml(text, "in.yaml")]).toThrow(new RegExp(`^in\\.yaml:${line}: (?!.*hunter2)`));
   });
 
+  test("a no-break space is named as the cause", () => {
+    expect(() => read("kind:\u00a0Pod\nspec: {}")).toThrow("no-break space");
+  });
+
   test("aliases of aliases are refused before they are expanded", () => {
     const levels = Array.from({ length: 30 }, (_, i) => `a${i + 1}: &a${i + 1} [*a${i}, *a${i}, *a${i}]`);
     expect(() => read(["a0: &a0 x", ...levels].join("\n"))).toThrow("aliases expand to more than");

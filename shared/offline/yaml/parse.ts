@@ -46,7 +46,8 @@ export function parseYaml(source: string, file: string, { uniqueKeys = false } =
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const { line } = reader.locate(Math.min(error.mark.position, text.trimEnd().length));
-    throw new YamlSyntaxError({ file, line }, `not valid YAML: ${explainSyntaxError(error.reason)}`);
+    const nearby = text.split("\n", line).slice(-3).join("\n");
+    throw new YamlSyntaxError({ file, line }, `not valid YAML: ${explainSyntaxError(error.reason, nearby)}`);
   }
   return reader.documents;
 }

@@ -26,7 +26,13 @@ const EXPLANATIONS: readonly [reason: RegExp, explanation: string][] = [
   ],
 ];
 
-export function explainSyntaxError(reason: string): string {
+/** Text that is copied from a web page has these where YAML needs a space, and no editor shows the difference. */
+const NO_BREAK_SPACE = /(?:^[ -]*|:)\u00a0/m;
+
+/** `nearby` is the last few lines up to the fault, since the parser often notices one a line or two late. */
+export function explainSyntaxError(reason: string, nearby: string): string {
+  if (NO_BREAK_SPACE.test(nearby))
+    return "this line or one just above has a no-break space (U+00A0); use a plain space";
   const known = EXPLANATIONS.find(([pattern]) => pattern.test(reason));
   return known?.[1] ?? "there is text where none can be; check the indentation, brackets and quotes";
 }
