@@ -6,8 +6,8 @@
  *     till/till   request.url_path == "/till" || request.url_path.startsWith("/till/")
  *     shop/cart   the negation of that
  *
- * A test that the gateway's CEL cannot make, such as one of a query parameter, counts as true. A request in doubt is
- * thereby taken for the earlier rule's, whose author could also have had it by leaving that test out.
+ * The gateway's CEL cannot make every test of a match, such as a large regex. A request in doubt counts for each rule that
+ * it may be for, so that no rule loses its limits to another's match.
  */
 import { compilePredicate, FOR_LIMITS } from "../../shared/mesh/cel/compile.ts";
 import {
@@ -40,65 +40,111 @@ export function describeOwnRequests(
 ): Expression | undefined {
   if (own.size === namesakes.length) return literal(true);
   const matches = unique([...own].map(({ match }) => match));
-  if (matches.reduce((sum, match) => sum + compileMatch(match).length, 0) > MAX_CHARACTERS) return undefined;
+  if (matches.reduce((sum, match) => sum + compileBound(match, "may").length, 0) > MAX_CHARACTERS) return undefined;
 
-  const placed = [...own].map((entry) => {
-    const earlier = namesakes.slice(0, namesakes.indexOf(entry));
-    return { entry, rivals: earlier.filter((other) => !own.has(other) && mayOverlap(other.match, entry.match)) };
-  });
-  const excluded = chooseExclusions(unique(placed.flatMap(({ rivals }) => rivals)), placed[0]?.entry.route.namespace);
-  const fitsAny = (list: readonly RouteMatch[]) => disjunction(unique(list).map((match) => compileMatch(match).test));
-  const subtract = (kept: readonly RouteMatch[], rivals: readonly RouteEntry[]) => {
-    const taken = rivals.filter((rival) => excluded.has(rival)).map(({ match }) => match);
-    return conjunction([fitsAny(kept), negation(fitsAny(taken))]);
-  };
+  const rivals: RouteEntry[] = [];
+  const laterOwn: RouteMatch[] = [];
+  for (const entry of namesakes.toReversed()) {
+    if (own.has(entry)) laterOwn.push(entry.match);
+    else if (laterOwn.some((match) => mayOverlap(match, entry.match))) rivals.push(entry);
+  }
+  const ranked = rankRivals(rivals.reverse(), [...own][0]?.route.namespace);
 
-  // The exact condition repeats a rival for each own match. The short one may leave out more than the rivals get.
-  const exact = disjunction(placed.map(({ entry, rivals }) => subtract([entry.match], rivals)));
-  const isSmall = (condition: Expression) =>
-    fitsWithin(condition, MAX_SIZE) && printCel(condition).length <= 3 * MAX_CHARACTERS;
-  return [exact, subtract(matches, [...excluded])].find(isSmall);
+  // The limits also count the requests of a rival for which there is no room.
+  for (const room of [MAX_CHARACTERS, MAX_CHARACTERS / 4, 0]) {
+    const excluded = takeFitting(ranked, room);
+    const contenders = namesakes.filter((entry) => own.has(entry) || excluded.has(entry));
+    const condition = describeFirstMatch(contenders, own);
+    if (fitsWithin(condition, MAX_SIZE) && printCel(condition).length <= 4 * MAX_CHARACTERS) return condition;
+  }
+  return undefined;
 }
 
 /**
- * The limits also count the requests of a rival that is left out. Those are the rule's own namespace's and then the
- * largest, so that no tenant can make room for its limits on a neighbour's requests by adding matches of its own.
+ * The condition that the first of the entries to match is one of `own`. Halving the list keeps it shallow, and repeats
+ * each rival only a few times.
  */
-function chooseExclusions(rivals: readonly RouteEntry[], namespace: string | undefined): Set<RouteEntry> {
-  const isLocal = ({ route }: RouteEntry) => Number(route.namespace === namespace);
-  const measure = ({ match }: RouteEntry) => compileMatch(match).length;
-  const chosen = new Set<RouteEntry>();
-  let room = MAX_CHARACTERS;
-  for (const rival of rivals.toSorted((a, b) => isLocal(a) - isLocal(b) || measure(a) - measure(b))) {
-    room -= measure(rival);
-    if (room >= 0) chosen.add(rival);
-  }
-  return chosen;
+function describeFirstMatch(entries: readonly RouteEntry[], own: ReadonlySet<RouteEntry>): Expression {
+  const isOwn = (entry: RouteEntry) => own.has(entry);
+  const fitsAny = (list: readonly RouteEntry[], bound: Bound) =>
+    disjunction(unique(list.map(({ match }) => match)).map((match) => compileBound(match, bound).test));
+  if (entries.every(isOwn) || !entries.some(isOwn)) return fitsAny(entries.filter(isOwn), "may");
+
+  const turns = entries.flatMap((entry, index) =>
+    index > 0 && isOwn(entry) !== isOwn(entries[index - 1] ?? entry) ? index : [],
+  );
+  const middle = turns[Math.floor(turns.length / 2)];
+  const [first, rest] = [entries.slice(0, middle), entries.slice(middle)];
+  const isTaken = fitsAny(
+    first.filter((entry) => !isOwn(entry)),
+    "must",
+  );
+  return disjunction([describeFirstMatch(first, own), conjunction([negation(isTaken), describeFirstMatch(rest, own)])]);
 }
 
-const compiled = new WeakMap<RouteMatch, { test: Expression; length: number }>();
+/**
+ * Those of the rule's own namespace come last, and before them the largest, so that no tenant can make room for its limits
+ * on a neighbour's requests by adding rivals of its own.
+ */
+function rankRivals(rivals: readonly RouteEntry[], namespace: string | undefined): RouteEntry[] {
+  const isLocal = ({ route }: RouteEntry) => Number(route.namespace === namespace);
+  return rivals.toSorted((a, b) => isLocal(a) - isLocal(b) || measureRival(a) - measureRival(b));
+}
+
+function takeFitting(ranked: readonly RouteEntry[], room: number): Set<RouteEntry> {
+  const taken = new Set<RouteEntry>();
+  let left = room;
+  for (const rival of ranked) {
+    left -= measureRival(rival);
+    if (left < 0) break;
+    taken.add(rival);
+  }
+  return taken;
+}
+
+const measureRival = ({ match }: RouteEntry) => compileBound(match, "must").length;
+
+/** A test holds for every request that `may` fit a match, or only for those that `must` fit it. */
+type Bound = "may" | "must";
+
+type CompiledMatches = WeakMap<RouteMatch, { test: Expression; length: number }>;
+
+const compiled: Record<Bound, CompiledMatches> = { may: new WeakMap(), must: new WeakMap() };
 
 /** The tests are compiled as a policy's predicates are, which checks each regex and guards each header. */
-function compileMatch(match: RouteMatch) {
-  return cached(compiled, match, () => {
-    const results = listTests(match).map((text) => compilePredicate(text, FOR_LIMITS));
-    const test = conjunction(results.flatMap((result) => (result.ok ? result.expression : [])));
+function compileBound(match: RouteMatch, bound: Bound) {
+  return cached(compiled[bound], match, () => {
+    const results = listTests(match, bound).map((text) => compilePredicate(text, FOR_LIMITS));
+    const test = conjunction(results.map((result) => (result.ok ? result.expression : literal(bound === "may"))));
     return { test, length: printCel(test).length };
   });
 }
 
-function listTests({ path, method, headers }: RouteMatch): string[] {
+function listTests({ path, method, headers, queryParams }: RouteMatch, bound: Bound): string[] {
   const stem = trimPrefix(path.value);
   const isBelow = `request.url_path == ${quoteCel(stem)} || request.url_path.startsWith(${quoteCel(`${stem}/`)})`;
   const prefixTests = stem === "" ? [] : [isBelow];
-  // Istio keeps only one of the tests of a repeated header.
-  const isSingle = ({ name }: NamedValue) =>
-    headers.filter((other) => other.name.toLowerCase() === name.toLowerCase()).length === 1;
+  // Istio keeps only one of the tests of a repeated name.
+  const selectTested = (values: readonly NamedValue[]) =>
+    values.filter(
+      ({ name }) =>
+        bound === "must" || values.filter((other) => other.name.toLowerCase() === name.toLowerCase()).length === 1,
+    );
   return [
     ...(path.type === "PathPrefix" ? prefixTests : [formatTest("request.url_path", path)]),
     ...(method === undefined ? [] : [`request.method == ${quoteCel(method)}`]),
-    ...headers.filter(isSingle).map((header) => formatTest(formatHeader(header.name.toLowerCase()), header)),
+    ...selectTested(headers).map((header) => formatTest(formatHeader(header.name.toLowerCase()), header)),
+    ...selectTested(queryParams).map((parameter) => formatQueryTest(parameter, bound)),
   ];
+}
+
+/** Envoy tests the first value of a repeated parameter, so a match is certain only at the start of the query. */
+function formatQueryTest({ type, name, value }: NamedValue, bound: Bound): string {
+  const pair = `${name}=${value}`;
+  if (type !== "Exact" || pair.includes("&")) return String(bound === "may");
+  return bound === "may"
+    ? `${quoteCel(pair)} in request.query.split("&")`
+    : `request.query == ${quoteCel(pair)} || request.query.startsWith(${quoteCel(`${pair}&`)})`;
 }
 
 function formatHeader(name: string): string {
