@@ -25,7 +25,7 @@ export function findRejection(stored: KubeObject | undefined): string | undefine
 export function noteRejection(wanted: KubeObject, stored: KubeObject | undefined): KubeObject {
   const rejection = findRejection(stored);
   if (rejection === undefined) return wanted;
-  const reason = stored?.metadata.annotations?.[REJECTED_ANNOTATION] ?? rejection.slice(0, MAX_REASON);
+  const reason = stored?.metadata.annotations?.[REJECTED_ANNOTATION] ?? rejection.slice(0, MAX_REASON).toWellFormed();
   const annotations = { ...wanted.metadata.annotations, [REJECTED_ANNOTATION]: reason };
   return { ...wanted, metadata: { ...wanted.metadata, annotations } };
 }

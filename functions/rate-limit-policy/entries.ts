@@ -12,16 +12,23 @@ export interface FittedEntries {
   cut: RouteLimit[];
 }
 
-/** A route's namespace pays for its entries. Within a namespace's share, the lowest `rank` comes first, and then the oldest. */
+/**
+ * A route's namespace pays for its entries. Within a namespace's share, the lowest `rank` comes first, and then the oldest.
+ * Another namespace's policy comes before its own, or a tenant could crowd that out with an older Gateway's policy.
+ */
 export function fitEntries(
   patches: readonly RoutePatch[],
   room: number,
   rank: (limit: RouteLimit) => number,
 ): FittedEntries {
   const counted = patches.flatMap(({ domain, limits }) => limits.map((limit) => ({ domain, limit })));
+  const isLocal = ({ policy, route }: RouteLimit) => Number(policy.object.metadata.namespace === route.namespace);
   counted.sort(
     ({ limit: a }, { limit: b }) =>
-      rank(a) - rank(b) || byAge(a.policy.object, b.policy.object) || byAge(a.route.object, b.route.object),
+      rank(a) - rank(b) ||
+      isLocal(a) - isLocal(b) ||
+      byAge(a.policy.object, b.policy.object) ||
+      byAge(a.route.object, b.route.object),
   );
   const claims = [...groupBy(counted, ({ domain, limit }) => `${domain} ${limit.id}`).values()].flatMap((uses) =>
     uses.slice(0, 1).map(({ domain, limit: { id, name, counters, rates, route } }) => {

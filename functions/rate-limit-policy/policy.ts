@@ -1,5 +1,6 @@
 /** Reads a RateLimitPolicy into its parts. A mistake in one expression makes its limit count more, and spares the others. */
 import { compareText, describeObject, type KubeObject } from "../../shared/cluster/object.ts";
+import { measureStored } from "../../shared/cluster/stored-size.ts";
 import { type CompiledWhen, compileCounter, compileWhen, FOR_LIMITS } from "../../shared/mesh/cel/compile.ts";
 import { conjunction, type Expression } from "../../shared/mesh/cel/expression.ts";
 import { type CountedLimit, emitActions } from "../../shared/mesh/istio/limit-patches.ts";
@@ -99,7 +100,7 @@ export function readPolicy(
     const limit = part?.limit;
     if (limit) {
       const actions = emitActions([{ ...limit, when: conjunction([top.expression, limit.when]) }]);
-      room -= JSON.stringify(actions).length + limit.rates.length * BYTES_PER_RATE;
+      room -= measureStored(actions) + limit.rates.length * BYTES_PER_RATE;
     }
     const problem = `${place} is not in force, since a policy's limits may take ${MAX_POLICY_BYTES / 1024} KiB in a gateway's configuration`;
     const tooLarge: Part = { when: conjunction([]), authFields: [], problems: [{ reason: "TooManyLimits", problem }] };
@@ -147,7 +148,8 @@ function readLimit(policy: KubeObject, name: string, spec: LimitSpec, field: str
     }
   }
   // Limitador's file holds the name as it is, and one character that YAML forbids would fail the whole file.
-  const shownName = name.replace(/[\p{C}\u2028\u2029]/gu, "_").slice(0, 253);
+  // It is cut first, since the cut may leave half of a character.
+  const shownName = name.slice(0, 253).replace(/[\p{C}\u2028\u2029]/gu, "_");
   const id = buildLimitId(policy.metadata, name);
   return { when, authFields, problems, limit: { name: shownName, id, when, counters, rates } };
 }

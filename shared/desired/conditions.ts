@@ -24,6 +24,8 @@ export function stampConditions(object: KubeObject, conditions: readonly Conditi
   const stored = storedConditions.safeParse(object.status).data?.conditions ?? [];
   return conditions.map((condition) => ({
     ...condition,
+    // A message that was cut inside a character would be stored changed, and so be written again in every pass.
+    message: condition.message.toWellFormed(),
     observedGeneration: object.metadata.generation,
     lastTransitionTime:
       stored.find(({ type, status }) => type === condition.type && status === condition.status)?.lastTransitionTime ??

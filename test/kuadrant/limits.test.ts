@@ -122,6 +122,40 @@ describe("rules that share a name", () => {
     if (path) expect(await world.outcome(`a.test${path}`, more)).toBe("allow tills");
   });
 
+  test.each([
+    ["Exact", "", "mine"],
+    ["Exact", "?beta=1&a=b", "tills"],
+    ["Exact", "?beta=2&beta=1", "mine tills"],
+    ["RegularExpression", "", "mine tills"],
+  ])("lose no limit to an earlier rule's %s test of the query: /pay%s", async (type, query, limits) => {
+    const canary = tillWith({ ...prefix("/pay"), queryParams: [{ type, name: "beta", value: "1" }] });
+    const world = await worldWith(mine, canary, onTill());
+    expect((await world.outcome(`a.test/pay${query}`)).split(" ").slice(1).sort().join(" ")).toBe(limits);
+  });
+
+  test("lose no limit to an earlier rule's regex that is too large for CEL", async () => {
+    const headers = [{ type: "RegularExpression", name: "x-trace", value: "[0-9a-f]{32}" }];
+    const world = await worldWith(mine, tillWith({ ...prefix("/pay"), headers }));
+    expect(await world.outcome("a.test/pay")).toBe("allow mine");
+  });
+
+  test("keep their limits where many of their matches come before and after a neighbour's", async () => {
+    const tenants = Array.from({ length: 40 }, (_, index) => ({ headers: [{ name: "x-a", value: `${index}` }] }));
+    const till = tillWith(prefix("/pay/till"), ...tenants);
+    const [rule] = cart.spec.rules;
+    const matches = [prefix("/pay"), ...[..."abcdefghijkl"].map((name) => ({ queryParams: [{ name, value: "1" }] }))];
+    const world = await worldWith(
+      { ...cart, spec: { ...cart.spec, rules: [{ ...rule, matches }] } },
+      mine,
+      till,
+      onTill(),
+    );
+    const outcomes = ["/pay/till", "/pay", "/"].map((path) =>
+      world.outcome(`a.test${path}`, { headers: { "x-a": "7" } }),
+    );
+    expect(await Promise.all(outcomes)).toEqual(["allow tills", "allow mine", "allow tills"]);
+  });
+
   test("count apart under a gateway's default, and together under its override", async () => {
     const top = (block: string) => limit("top", edge, { [block]: { limits: { all: perHour(9) } } });
     const world = await worldWith(tillWith(prefix("/till")), top("defaults"));
@@ -349,6 +383,54 @@ describe("when the list is full", () => {
       expect.objectContaining({ object: "HTTPRoute r9", reason: "TooManyLimits" }),
     );
   });
+
+  test("nor by filling its share with the older policy of a Gateway of its own", async () => {
+    const own = gateway("big/own");
+    const [first] = routes;
+    const both = { ...first, spec: { ...first.spec, parentRefs: [...first.spec.parentRefs, own.metadata] } };
+    const limits = Object.fromEntries(Array.from({ length: 10 }, (_, index) => [`own-${index}`, perHour(5)]));
+    const world = await new World().add(ISTIO_CLASS, nearlyFull(500), edge, own, both, limit("own", own, { limits }));
+    await world.add(limit("top", edge, { overrides: { limits: { all: perHour(9) } } }));
+    expect((await entries(world)).map(({ name }) => name)).toContain("all");
+  });
+});
+
+describe("text that grows when the API server stores it", () => {
+  const top = limit("top", edge, { overrides: { strategy: "merge", limits: { all: perHour(9) } } });
+  const measureAsGo = (object) => Buffer.byteLength(JSON.stringify(object).replace(/[<>&]/g, "\\u0000"));
+
+  test("makes no filter too large to hold the gateway's override", async () => {
+    const big = route(
+      "big/big",
+      ["big.test"],
+      Array.from({ length: 16 }, (_, index) => [`/${index}`]),
+    );
+    const long = perHour(5, { when: when(`request.query != '${"<".repeat(7000)}'`) });
+    const limits = Object.fromEntries(Array.from({ length: 8 }, (_, index) => [`l${index}`, long]));
+    const world = await worldWith(top, big, limit("own", big, { limits }));
+    expect(Math.max(...(await world.list(EnvoyFilter)).map(measureAsGo))).toBeLessThan(520 * 1024);
+    expect(await world.outcome("big.test/15")).toBe("allow all l0");
+  });
+
+  test("does not make the Limitador's list too large for everyone", async () => {
+    const routes = Array.from({ length: 4 }, (_, index) => route(`big/r${index}`, [`r${index}.test`]));
+    const rates = Array.from({ length: 50 }, (_, index) => ({ limit: 5, window: `${index + 1}s` }));
+    const limits = { counted: { rates, counters: [{ expression: `request.host // ${"&".repeat(1000)}` }] } };
+    const world = await worldWith(top, ...routes, ...routes.map((each) => limit(each.metadata.name, each, { limits })));
+    expect(measureAsGo(await entries(world))).toBeWithin(MAX_LIST_BYTES / 2, MAX_LIST_BYTES + 1024);
+    expect(await world.outcome("a.test/")).toBe("allow all");
+  });
+});
+
+test("a long name or message is not cut inside a character, which the API server would store as another", async () => {
+  const limits = {
+    [`${"a".repeat(252)}\u{1F600}`]: perHour(5),
+    [`b${"\u{1F600}".repeat(2100)}`]: {},
+    [`${"\u{1F600}".repeat(2100)}`]: {},
+  };
+  const policy = limit("own", cart, { limits });
+  const world = await worldWith(policy);
+  expect(JSON.stringify([await entries(world), await world.conditions(policy)])).not.toContain("\\ud83d");
 });
 
 describe("merged policies fit in a filter, and those that are cut replace no default", () => {

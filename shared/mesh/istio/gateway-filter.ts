@@ -1,6 +1,7 @@
 /** EnvoyFilters that are aimed at the pods of a gateway. */
 import { fitLabelValue, shortHash } from "../../cluster/generated-names.ts";
 import { describeObject, type KubeObject, type ObjectMeta } from "../../cluster/object.ts";
+import { measureStored } from "../../cluster/stored-size.ts";
 import { type ConfigPatch, envoyFilter } from "../../desired/envoy-filter.ts";
 import type { JsonObject } from "../../patch/json.ts";
 import type { GatewayNode, GatewayPods } from "../routing/nodes.ts";
@@ -100,7 +101,7 @@ export function splitBySize<Patch>(patches: readonly Patch[], emit: (patch: Patc
   let room = 0;
   for (const patch of patches) {
     const emitted = emit(patch);
-    const size = JSON.stringify(emitted).length;
+    const size = measureStored(emitted);
     if (size > room) {
       pages.push({ patches: [], emitted: [] });
       room = MAX_FILTER_BYTES;

@@ -1,4 +1,5 @@
 /** Shares out the room in Limitador's list, so that no tenant can make it too large to store. */
+import { measureStored } from "../../cluster/stored-size.ts";
 import { groupBy } from "../../runtime/collections.ts";
 
 /** Limitador's operator copies the list into a ConfigMap, which holds 1 MiB. YAML's indentation needs the rest. */
@@ -7,7 +8,7 @@ export const MAX_LIST_BYTES = 768 * 1024;
 export const LIST_IS_FULL = `Limitador's list is full (${MAX_LIST_BYTES / 1024} KiB)`;
 
 export function countBytes(entries: readonly unknown[]): number {
-  return entries.reduce((sum: number, entry) => sum + Buffer.byteLength(JSON.stringify(entry)), 0);
+  return entries.reduce((sum: number, entry) => sum + measureStored(entry), 0);
 }
 
 /** Entries that are charged to the share of one namespace. */
