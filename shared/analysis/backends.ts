@@ -108,8 +108,10 @@ export function readServiceBackend(
 ): Backend {
   const backend = { ...readBackend(model, name, (spec) => targetPorts(spec, port)), port };
   const ports = findService(model, name)?.spec.ports ?? [];
-  if (!model.offline && !model.find(Service, name.namespace, name.name)) {
-    return { ...backend, refusal: `there is no Service ${backend.service}, so the proxy answers with an error` };
+  if (!model.find(Service, name.namespace, name.name)) {
+    return model.offline
+      ? { ...backend, assumption: `Service ${backend.service} exists` }
+      : { ...backend, refusal: `there is no Service ${backend.service}, so the proxy answers with an error` };
   }
   const lacksPort = backend.selector && port !== undefined && ports.length > 0 && backend.ports.length === 0;
   return lacksPort

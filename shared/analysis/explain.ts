@@ -1,20 +1,25 @@
 /** Answers a query about one request: finds the hops on its way, follows them, and puts the result into words. */
 
-import { describeObject } from "../cluster/object.ts";
+import { isIP } from "node:net";
+import { Service } from "../cluster/core-kinds.ts";
+import { describeObject, qualifiedName } from "../cluster/object.ts";
+import { listPreflightFacts } from "../mesh/istio/cors.ts";
 import { shortPrincipal } from "../mesh/istio/mesh.ts";
 import { readPortProtocol } from "../mesh/istio/port-protocol.ts";
 import { encodeAddress } from "../mesh/predicate/addresses.ts";
 import { changeFacts, type FactChanges, type Facts, NOTHING_KNOWN } from "../mesh/predicate/fields.ts";
+import { isJsonObject } from "../patch/json.ts";
 import { once, unique } from "../runtime/collections.ts";
 import { findService, listServicePorts } from "./backends.ts";
 import { createTokenHider } from "./hide-tokens.ts";
 import { callerFacts } from "./hops/callers.ts";
 import { findDetour } from "./hops/detours.ts";
 import { type Decision, followHops } from "./hops/follow.ts";
-import { always, anyOneOf, type Hop, type TraceStep, type Verdict } from "./hops/hop.ts";
+import { always, anyOneOf, changing, type Hop, type TraceStep, type Verdict } from "./hops/hop.ts";
 import { ingressHops } from "./hops/ingress.ts";
 import { listIsolations } from "./hops/network.ts";
 import { destinationHops, findNamesakePods, findWorkloads } from "./hops/pods.ts";
+import { assumeRouterSocket } from "./hops/router.ts";
 import type { Model } from "./model.ts";
 import { describeQuery, type MeshQuery, OUTSIDE, parseName, parseUrl, type Query } from "./query.ts";
 import { listHttpFacts, RAW_TCP, readRemoteAddress } from "./request-facts.ts";
@@ -47,10 +52,13 @@ export function explain(model: Model, query: Query): Explanation {
 }
 
 export function decideWithDetours(model: Model, written: Query): Decision {
-  const query = completeQuery(model, written);
+  const query = completeQuery(model, resolveAddress(model, written));
+  const preflight = changing(listPreflightFacts(query.method, query.headers));
   const usual = once(() => listHops(model, query));
-  const findWay = (caller?: Workload) =>
-    ("url" in query ? undefined : findDetour(model, query, caller)?.hops) ?? usual();
+  const findWay = (caller?: Workload) => [
+    preflight,
+    ...(("url" in query ? undefined : findDetour(model, query, caller)?.hops) ?? usual()),
+  ];
   return followFromEachCaller(model, query, findWay);
 }
 
@@ -89,6 +97,21 @@ function followFromEachCaller(model: Model, query: Query, findWay: (caller?: Wor
     [anyOneOf("the pod that sends it; --from KIND/NAMESPACE/NAME picks one", ways)],
     listFacts(model, query),
   );
+}
+
+/** An address that a known Pod or Service has stands for that object. Any other is outside the cluster. */
+function resolveAddress(model: Model, query: Query): Query {
+  if ("url" in query || !isIP(query.to)) return query;
+  const isMeant = (address: unknown) =>
+    typeof address === "string" && isIP(address) !== 0 && encodeAddress(address) === encodeAddress(query.to);
+  // A pod on the host's network shares its address with the node and with other pods.
+  const pod = model.workloads.all.find(({ address, hostNetwork }) => !hostNetwork && isMeant(address));
+  if (pod?.object) return { ...query, to: `Pod/${qualifiedName(pod.object.metadata)}`, direct: true };
+  const service = model
+    .ofKind(Service)
+    .find(({ spec }) => isJsonObject(spec) && [spec.clusterIP, spec.clusterIPs].flat().some(isMeant));
+  const isFollowed = service && findService(model, service.metadata)?.selector && (query.protocol ?? "TCP") === "TCP";
+  return isFollowed ? { ...query, to: `Service/${qualifiedName(service.metadata)}`, direct: undefined } : query;
 }
 
 /** Fills in what curl would: a Service that is named like an account keeps its own port, and an HTTP port gets a GET. */
@@ -187,7 +210,7 @@ function assumeRevision({ object }: TraceStep): string[] {
 }
 
 export function describeDecision(model: Model, written: Query, decision: Decision): Explanation {
-  const query = completeQuery(model, written);
+  const query = completeQuery(model, resolveAddress(model, written));
   const hide = createTokenHider(model, query);
   const { verdict, credentials } = decision;
   const steps = decision.steps().map(({ stage, object, text, details = [] }) => ({
@@ -197,6 +220,12 @@ export function describeDecision(model: Model, written: Query, decision: Decisio
     text,
     details: details.map(hide.inText),
   }));
+  const assumeAt = (step: TraceStep) => [
+    ...assumeRevision(step),
+    ...("url" in query && step.stage === "route" && step.object
+      ? assumeRouterSocket(step.object, parseUrl(query.url))
+      : []),
+  ];
   const unread = model.workloads.unreadable.map((problem) => `Left out, since ${problem}`);
   return {
     verdict,
@@ -205,6 +234,6 @@ export function describeDecision(model: Model, written: Query, decision: Decisio
     request: describeQuery(hide.query),
     steps,
     notes: unique([...noteServicePort(model, query), ...decision.notes(), ...unread]),
-    assumptions: unique([...model.assumptions, ...decision.assumptions(), ...decision.steps().flatMap(assumeRevision)]),
+    assumptions: unique([...model.assumptions, ...decision.assumptions(), ...decision.steps().flatMap(assumeAt)]),
   };
 }

@@ -2,9 +2,12 @@
 import * as z from "zod";
 import { Service } from "../cluster/core-kinds.ts";
 import { describeObject, type KubeObject } from "../cluster/object.ts";
+import { isPreflightFrom } from "../mesh/istio/cors.ts";
 import { parseServiceHost, resolveHost } from "../mesh/istio/hosts.ts";
-import type { VirtualRoute } from "../mesh/istio/virtual-service.ts";
+import { listPreflightOrigins, type VirtualRoute } from "../mesh/istio/virtual-service.ts";
 import type { FactChanges } from "../mesh/predicate/fields.ts";
+import { ANY_VALUE } from "../mesh/predicate/patterns.ts";
+import type { Predicate } from "../mesh/predicate/predicate.ts";
 import { GATEWAY_GROUP, ReferenceGrant } from "../mesh/routing/kinds.ts";
 import { trimPrefix } from "../mesh/routing/matches.ts";
 import type { RouteNode } from "../mesh/routing/nodes.ts";
@@ -21,6 +24,8 @@ export interface Forwarding {
   backends: readonly Backend[];
   /** What the proxy answers by itself, if it forwards nothing. */
   answer?: string;
+  /** The CORS preflights that the proxy answers by itself, although it forwards the other requests. */
+  preflights?: Predicate;
   /** What is taken for granted about the route, as a clause. */
   assumption?: string;
 }
@@ -85,7 +90,9 @@ export function forwardByRule(model: Model, route: RouteNode, index: number, mat
       const rewrite = { path, host: urlRewrite?.hostname, headers: all.map((each) => each.requestHeaderModifier) };
       return { ...backend, ...describeRewrite(model, rewrite) };
     });
-    if (backends.length > 0) return { backends };
+    // Istio has the proxy answer a preflight from any origin, whether or not the filter allows it.
+    const preflights = own.some(({ type }) => type === "CORS") && isPreflightFrom([ANY_VALUE]);
+    if (backends.length > 0) return { backends, preflights };
     // Files that do not speak of a route's backends at all are taken to leave them to others, so its policies are judged.
     return model.offline && rules.every(({ backendRefs }) => !backendRefs)
       ? { backends, assumption: `${describeObject(route.object)} gets backends, without which it answers 500` }
@@ -180,7 +187,8 @@ export function forwardByVirtualRoute(
       const backend = readDestination(model, object, host, port?.number, listenerPort);
       return { ...(subset ? narrowToSubset(model, backend, subset) : backend), ...describeRewrite(model, rewrite) };
     });
-  return { backends, answer: backends.length === 0 ? "an error, since the route has no destination" : undefined };
+  if (backends.length === 0) return { backends, answer: "an error, since the route has no destination" };
+  return { backends, preflights: isPreflightFrom(listPreflightOrigins(route)) };
 }
 
 /** Envoy replaces the part of the path that the route matched, which for anything but a prefix is all of it. */

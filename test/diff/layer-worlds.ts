@@ -2,6 +2,7 @@
 import * as make from "../explain/support.ts";
 import type { Random } from "../simulation/random.ts";
 import * as proxies from "../traffic/layers/worlds.ts";
+import { meshConfig } from "../traffic/rig/istiod.ts";
 
 const maybe = (random, probability, draw) => (random.chance(probability) ? draw() : undefined);
 const several = (random, most, draw) => Array.from({ length: random.below(most + 1) }, (_, index) => draw(index));
@@ -191,9 +192,70 @@ function drawIngress(random: Random) {
   return [...lasting, ...passing, ...drawRoutes(random)];
 }
 
+const ISSUER = "https://login.test";
+
+/**
+ * A gateway in front of what `drawCluster` draws, so that its requests meet NetworkPolicies, ztunnel and waypoints. The
+ * mesh's settings, the port's protocol and a network policy that is not modelled vary too, and tokens have no inline keys.
+ */
+function drawEdgeOfCluster(random: Random) {
+  const vary = (each) => {
+    if (each.kind === "RequestAuthentication")
+      return { ...each, spec: { ...each.spec, jwtRules: [{ issuer: ISSUER, jwksUri: `${ISSUER}/keys` }] } };
+    if (each.kind !== "Service") return each;
+    const labels = {
+      ...each.metadata.labels,
+      ...maybe(random, 0.5, () => ({ "istio.io/ingress-use-waypoint": "true" })),
+    };
+    const ports = each.spec.ports.map((port) => ({
+      ...port,
+      appProtocol: random.pick(["http", "http", "http", "tcp"]),
+    }));
+    return { ...each, metadata: { ...each.metadata, labels }, spec: { ...each.spec, ports } };
+  };
+  const settings = {
+    trustDomain: random.pick(["cluster.local", "cluster.local", "old.test"]),
+    rootNamespace: random.pick(["istio-system", "istio-system", "shop"]),
+  };
+  const rules = random.some(["/", "/a", "/b"]).map((path) => ({
+    matches: [make.prefix(path)],
+    filters: several(random, 1, () => random.pick([routeFilter(random), { type: "CORS", cors: {} }])),
+    backendRefs: [{ name: random.pick(["api", "api", "web"]), port: 80 }],
+  }));
+  const endpointSelector = { matchLabels: { app: random.pick(APPS) } };
+  return [
+    ...drawCluster(random).map(vary),
+    make.gateway("shop/door"),
+    make.object(GATEWAY_API, "HTTPRoute", "shop/site", {
+      parentRefs: [{ name: "door" }],
+      hostnames: ["a.test"],
+      rules,
+    }),
+    maybe(random, 0.3, () => meshConfig(settings)),
+    maybe(random, 0.1, () =>
+      make.object("cilium.io/v2", "CiliumNetworkPolicy", "c", { endpointSelector, ingress: [{}] }),
+    ),
+  ].filter(Boolean);
+}
+
+function drawEdgeQuery(random: Random) {
+  const { sourceIp, headers, method, path } = proxies.drawZtunnelQuery(random);
+  const claims = maybe(random, 0.5, () => ({
+    iss: ISSUER,
+    sub: random.pick(["ann", "bob"]),
+    ...random.pick([{}, { scope: "read write" }, { roles: ["clerk", "admin"] }]),
+  }));
+  const http = { sourceIp, method, claims, headers: { ...(headers["x-team"] && { "x-team": headers["x-team"] }) } };
+  // A token with keys elsewhere can be given only by its claims.
+  const plainPath = path.replace(/\?.*/, "");
+  if (random.chance(0.7)) return { ...http, url: `http://a.test${plainPath}` };
+  return { ...drawClusterQuery(random), ...http, path: plainPath };
+}
+
 export const KINDS_OF_WORLD = {
   cluster: { draw: drawCluster, drawQuery: drawClusterQuery },
   ingress: { draw: drawIngress, drawQuery: (random) => proxies.drawSidecarQuery(random, {}) },
+  "edge and cluster": { draw: drawEdgeOfCluster, drawQuery: drawEdgeQuery },
 };
 
 /** Two worlds that differ in the objects of a kind or two. */

@@ -13,6 +13,7 @@ import {
   object,
   policy,
   prefix,
+  route,
   selecting,
   service,
   to,
@@ -303,4 +304,78 @@ test("an API key is not printed, wherever a policy looks for it", () => {
   const model = modelAsItIs([object("kuadrant.io/v1", "AuthPolicy", "keys", { rules: { authentication } })]);
   const { request } = ask(model, { url: "http://a.test/?k=hush&v=2", headers: { "x-who": "hush" } });
   expect(request).toBe("GET http://a.test/?k=…&v=2 (x-who: …)");
+});
+
+describe("a CORS preflight", () => {
+  const headers = { origin: "https://app.test", "access-control-request-method": "PUT" };
+  const preflight = { url: "http://a.test/", method: "OPTIONS", headers };
+  const closed = policy("closed", selecting("api"));
+  const site = (filters) => [gateway(), httpRoute("api", ["a.test"], [prefix("/")], { backend: "api", filters })];
+  const withCors = site([{ type: "CORS", cors: { allowOrigins: ["https://other.test"] } }]);
+  const verdictAt = (objects, query) => ask(modelAsItIs(inMesh(SIDECARS, ...objects)), query).verdict;
+
+  test("is answered by the gateway, after its own policies and before the backend's", () => {
+    expect(verdictAt([...withCors, closed], preflight)).toBe("allow");
+    expect(verdictAt([...withCors, policy("all", {})], preflight)).toBe("deny");
+    expect(verdictAt([...site([]), closed], preflight)).toBe("deny");
+    for (const other of [{ method: "GET" }, { headers: { origin: headers.origin } }])
+      expect(verdictAt([...withCors, closed], { ...preflight, ...other })).toBe("deny");
+  });
+
+  test.each([
+    [{ allowOrigins: [{ prefix: "https://app." }] }, "allow"],
+    [{ allowOrigins: [{ exact: "*" }] }, "allow"],
+    [{ allowOrigin: ["https://app.test"] }, "allow"],
+    [{ allowOrigins: [{ exact: "https://other.test" }] }, "deny"],
+    [{ allowOrigins: [{ exact: "https://other.test" }], unmatchedPreflights: "IGNORE" }, "allow"],
+  ])("under a VirtualService's policy %j gets the verdict %s", (corsPolicy, verdict) => {
+    const http = [{ route: [{ destination: { host: "api" } }], corsPolicy }];
+    const routes = object("networking.istio.io/v1", "VirtualService", "api", { hosts: ["api"], http });
+    const query = { ...CALL, to: "Service/shop/api", port: 80, method: "OPTIONS", headers };
+    expect(verdictAt([routes, closed], query)).toBe(verdict);
+  });
+
+  test("hides no opening from diff, and is none itself", () => {
+    const isPreflight = Object.entries(headers).map(([name, value]) => ({
+      key: `request.headers[${name}]`,
+      values: [name === "origin" ? "*" : value],
+    }));
+    const opened = policy("open", {
+      ...selecting("api"),
+      rules: [{ ...to({ methods: ["OPTIONS"] }), when: isPreflight }],
+    });
+    const before = inMesh(SIDECARS, ...withCors, closed);
+    expect(listChanges(before, [...before, opened]).flatMap(({ affects }) => affects)).toContain("a.test");
+    expect(listChanges(inMesh(SIDECARS, ...site([]), closed), before)).toEqual([]);
+  });
+});
+
+test("the address of a known Pod or Service stands for that object", () => {
+  const labels = { app: "api" };
+  const pod = {
+    ...object("v1", "Pod", "api-1", { containers: [{ name: "istio-proxy" }] }, { labels }),
+    status: { podIP: "fd00::7" },
+  };
+  const named = service("api");
+  const withAddress = { ...named, spec: { ...named.spec, clusterIP: "10.96.0.9" } };
+  const objects = [pod, withAddress, policy("closed", selecting("api"))];
+  const queries = [{ to: "fd00:0::7" }, { to: "10.96.0.9", port: 80 }, { to: "10.96.0.10", port: 80 }];
+  expect(queries.map((query) => verdictOf(objects, query))).toEqual(["deny", "deny", "allow"]);
+});
+
+test("a route's Service that is not in the files is assumed to exist", () => {
+  const objects = inMesh(SIDECARS, gateway(), httpRoute("api", ["a.test"], [prefix("/")], { backend: "gone" }));
+  expect(ask(modelAsItIs(objects), { url: "http://a.test/" }).assumptions).toEqual(["Service shop/gone exists"]);
+});
+
+test.each([
+  ["http://r.test/", undefined, []],
+  ["https://r.test/", { termination: "edge" }, []],
+  ["http://r.test/", { termination: "edge", insecureEdgeTerminationPolicy: "Allow" }, []],
+  ["http://r.test/", { termination: "edge" }, ["http reaches Route shop/r, although its spec.tls does not say so"]],
+  ["https://r.test/", undefined, ["https reaches Route shop/r, although its spec.tls does not say so"]],
+  ["http://r.test:8080/", undefined, ["port 8080 leads to the router"]],
+])("%s at a Route with the TLS settings %j assumes %j", (url, tls, assumptions) => {
+  const objects = inMesh(SIDECARS, route("r", { host: "r.test", tls }));
+  expect(ask(modelAsItIs(objects), { url }).assumptions).toEqual(assumptions);
 });

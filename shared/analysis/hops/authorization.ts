@@ -80,9 +80,11 @@ function noteBeyondZtunnel({ object, action, rules }: Policy): string[] {
   const start = `${describeObject(object)} needs a waypoint: ztunnel`;
   if (action === "CUSTOM") return [`${start} ignores a CUSTOM policy.`];
   if (rules.flatMap(listMatchers).every(isLayer4)) return [];
-  return [
-    `${start} reads no HTTP, and drops ${action === "ALLOW" ? "the rules that have HTTP fields" : "the HTTP fields of its rules"}.`,
-  ];
+  const dropped =
+    action === "ALLOW"
+      ? "the rules that have HTTP fields"
+      : "the HTTP fields of its rules. A source, operation or condition that has no other field matches nothing";
+  return [`${start} reads no HTTP, and drops ${dropped}.`];
 }
 
 function prepareCustomHop(

@@ -2,7 +2,7 @@
 import type { KubeObject } from "../../cluster/object.ts";
 import type { Forwarding } from "../route-backends.ts";
 import type { Backend } from "../workloads.ts";
-import { always, anyOneOf, type Case, deny, type Hop } from "./hop.ts";
+import { allow, always, anyOneOf, type Case, deny, firstMatch, type Hop } from "./hop.ts";
 
 /** Records where the request is sent, which `diff` compares. */
 export function recordRoute(route: KubeObject, { backends }: Forwarding): Hop {
@@ -13,7 +13,7 @@ const isKnown = ({ workloads, refusal }: Backend) => workloads.length > 0 || ref
 
 /** A backend whose pods are not known has no say, and gets a note. Without `hopsTo`, no backend has one. */
 export function forwardHops(forwarding: Forwarding, hopsTo?: (backend: Backend) => readonly Hop[]): Hop[] {
-  const { backends, answer } = forwarding;
+  const { backends, answer, preflights } = forwarding;
   if (answer) return [always({ next: deny(`the route answers with ${answer}, and forwards nothing`) })];
   const notes = () =>
     backends
@@ -25,5 +25,13 @@ export function forwardHops(forwarding: Forwarding, hopsTo?: (backend: Backend) 
     next: backend.refusal ? deny(backend.refusal) : isKnown(backend) ? hopsTo?.(backend) : undefined,
   });
   const reported = { ...always({ notes, assumes }), onlyReports: true };
-  return backends.some(isKnown) ? [reported, anyOneOf("the backend", backends.map(toCase))] : [reported];
+  const hops = backends.some(isKnown) ? [reported, anyOneOf("the backend", backends.map(toCase))] : [reported];
+  if (!preflights) return hops;
+  const answered = allow("the proxy answers this CORS preflight itself, and asks no backend");
+  return [
+    firstMatch([
+      { when: preflights, next: answered },
+      { when: true, next: hops },
+    ]),
+  ];
 }

@@ -1,9 +1,12 @@
 /** A request through OpenShift's router. The router enforces no policy itself: the backend's sidecar does. */
+import { isKind } from "../../cluster/kind.ts";
+import { describeObject, type KubeObject } from "../../cluster/object.ts";
 import { copyField } from "../../mesh/predicate/fields.ts";
 import { pathPrefix, routerHostname } from "../../mesh/predicate/patterns.ts";
 import { any, match, type Predicate } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
-import type { RouteSpec } from "../../mesh/routing/openshift-route.ts";
+import { listRouteSchemes, Route, type RouteSpec } from "../../mesh/routing/openshift-route.ts";
+import type { Socket } from "../../mesh/routing/route-table.ts";
 import { append } from "../../runtime/collections.ts";
 import { backendsOfRoute } from "../backends.ts";
 import { addressCheck } from "../client-checks.ts";
@@ -48,6 +51,16 @@ export const listRouterHosts = perModel((model): ServedHost[] => {
 /** The router matches the path as it was sent. Only the sidecar normalizes it. */
 function takesPath({ spec: { path } }: OpenShiftRoute): Predicate {
   return path === "/" || match("sent path", pathPrefix(path));
+}
+
+/** A Route is judged on every scheme and port, since a load balancer in front of the router may change both. */
+export function assumeRouterSocket(object: KubeObject, { scheme, port }: Socket): string[] {
+  if (!isKind(object, Route)) return [];
+  const name = describeObject(object);
+  return [
+    !listRouteSchemes(object).includes(scheme) && `${scheme} reaches ${name}, although its spec.tls does not say so`,
+    port !== (scheme === "https" ? 443 : 80) && `port ${port} leads to the router`,
+  ].filter((each) => each !== false);
 }
 
 const ROUTER_NAMESPACE = "openshift-ingress";

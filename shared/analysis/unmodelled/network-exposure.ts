@@ -4,7 +4,7 @@ import { Service } from "../../cluster/core-kinds.ts";
 import { isKind } from "../../cluster/kind.ts";
 import { type KubeObject, parseGroup } from "../../cluster/object.ts";
 import { Gateway } from "../../mesh/routing/kinds.ts";
-import { Route } from "../../mesh/routing/openshift-route.ts";
+import { listRouteSchemes, Route } from "../../mesh/routing/openshift-route.ts";
 import { canonicalJson } from "../../patch/canonical-json.ts";
 import { equalJson } from "../../patch/json.ts";
 import { servicesInUse } from "../backends.ts";
@@ -125,13 +125,8 @@ function isPublicFunction({ apiVersion, kind, metadata }: KubeObject): boolean {
   return parseGroup(apiVersion) === "serving.knative.dev" && kind === "Service" && !isLocal;
 }
 
-const secured = z.object({ tls: z.object({ insecureEdgeTerminationPolicy: z.string().nullish() }) });
-
 function explainRouteExposure(earlier: KubeObject, later: KubeObject): string | undefined {
-  const takesPlainHttp = ({ spec }: KubeObject) => {
-    const tls = secured.safeParse(spec).data?.tls;
-    return !tls || tls.insecureEdgeTerminationPolicy === "Allow";
-  };
+  const takesPlainHttp = (route: KubeObject) => listRouteSchemes(route).includes("http");
   if (servicesInUse(earlier).length === 0 && servicesInUse(later).length > 0)
     return "all its weights were 0, and it now forwards requests";
   return !takesPlainHttp(earlier) && takesPlainHttp(later) ? "it is now served over plain HTTP too" : undefined;

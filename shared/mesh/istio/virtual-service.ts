@@ -64,6 +64,11 @@ const httpRoute = z.object({
     })
     .nullish(),
   headers,
+  corsPolicy: z
+    .object({ allowOrigin: names, allowOrigins: z.array(stringMatch).nullish(), unmatchedPreflights: text })
+    .nullish()
+    // No search reads this, so a mistake in it must not hide the routes.
+    .catch(undefined),
 });
 const rawMatch = httpMatch
   .pick({ port: true, sourceLabels: true, sourceNamespace: true, gateways: true })
@@ -169,6 +174,7 @@ function mergeRoutes(root: HttpRoute, placed: PlacedRoute): PlacedRoute[] {
     rewrite: route.rewrite ?? root.rewrite,
     headers: route.headers ?? root.headers,
     directResponse: route.directResponse ?? root.directResponse,
+    corsPolicy: route.corsPolicy ?? root.corsPolicy,
   };
   return [{ ...placed, route: { ...route, ...inherited, match } }];
 }
@@ -249,6 +255,13 @@ export function listRawRoutes(
 /** A test of the scheme holds for every request on one listener, but Istio does not count such a route as a catch-all. */
 export function isCatchAll({ when, match }: VirtualRoute): boolean {
   return when === true && !match.scheme;
+}
+
+/** Lists the origins whose CORS preflights the route answers. With `IGNORE` it answers those that it refuses too. */
+export function listPreflightOrigins({ corsPolicy }: HttpRoute): Pattern[] {
+  const { allowOrigin, allowOrigins, unmatchedPreflights } = corsPolicy ?? {};
+  if (unmatchedPreflights === "IGNORE") return [ANY_VALUE];
+  return allowOrigins?.map(toPattern) ?? allowOrigin?.map((origin) => exact(origin)) ?? [];
 }
 
 function readMatch(given: HttpMatch, proxy: RoutingProxy): Predicate {

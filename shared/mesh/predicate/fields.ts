@@ -33,6 +33,8 @@ export type Field =
   | `header ${string}`
   /** The first value of a query parameter. */
   | `query ${string}`
+  /** The origin of a CORS preflight. Only `explain` sets this: see ../istio/cors.ts. */
+  | "preflight origin"
   /** The host by which a TLS client picks a listener. */
   | "server name"
   /** The TLS server name as Istio's rules see it. Between sidecars it is one that Istio makes up. */
@@ -163,6 +165,7 @@ const DESCRIPTIONS: Partial<Record<Field, string>> = {
 };
 
 export const NOTHING_KNOWN: Facts = (field) => {
+  if (field === "preflight origin") return null;
   const { kind, name } = splitField(field);
   return unknown(
     kind === "metadata" ? `${name} is not modelled` : `${DESCRIPTIONS[field] ?? `the ${field}`} is not known`,

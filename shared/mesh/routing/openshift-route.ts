@@ -57,3 +57,12 @@ export function readRoute(route: KubeObject): Parsed<RouteSpec> {
   };
   return { ok: true, value };
 }
+
+const secured = z.object({ tls: z.object({ insecureEdgeTerminationPolicy: z.string().nullish() }) });
+
+/** The schemes on which the router forwards the Route's requests. On the other it redirects, or answers 503. */
+export function listRouteSchemes({ spec }: KubeObject): ("http" | "https")[] {
+  const { tls } = secured.safeParse(spec).data ?? {};
+  if (!tls) return ["http"];
+  return tls.insecureEdgeTerminationPolicy === "Allow" ? ["http", "https"] : ["https"];
+}
