@@ -27,6 +27,9 @@ import { cached, unique } from "../../shared/runtime/collections.ts";
 /** The characters that a condition may spend on the rule's own matches, and again on those of others. */
 const MAX_CHARACTERS = 8192;
 
+/** Without a bound on the entries that each rule is compared with, one tenant could make every pass outlast its deadline. */
+const MAX_COMPARED = 256;
+
 /** The condition is joined with a limit's own, and must stay within what Envoy's parser takes. */
 const MAX_SIZE = { depth: 24, nodes: 4000 };
 
@@ -42,13 +45,7 @@ export function describeOwnRequests(
   const matches = unique([...own].map(({ match }) => match));
   if (matches.reduce((sum, match) => sum + compileBound(match, "may").length, 0) > MAX_CHARACTERS) return undefined;
 
-  const rivals: RouteEntry[] = [];
-  const laterOwn: RouteMatch[] = [];
-  for (const entry of namesakes.toReversed()) {
-    if (own.has(entry)) laterOwn.push(entry.match);
-    else if (laterOwn.some((match) => mayOverlap(match, entry.match))) rivals.push(entry);
-  }
-  const ranked = rankRivals(rivals.reverse(), [...own][0]?.route.namespace);
+  const ranked = rankRivals(own, namesakes);
 
   // The limits also count the requests of a rival for which there is no room.
   for (const room of [MAX_CHARACTERS, MAX_CHARACTERS / 4, 0]) {
@@ -83,12 +80,24 @@ function describeFirstMatch(entries: readonly RouteEntry[], own: ReadonlySet<Rou
 }
 
 /**
- * Those of the rule's own namespace come last, and before them the largest, so that no tenant can make room for its limits
- * on a neighbour's requests by adding rivals of its own.
+ * The entries that may take a request before an own one does. The neighbours' come first, and the smallest of those, so
+ * that no tenant can make room for its limits on a neighbour's requests by adding rivals of its own.
  */
-function rankRivals(rivals: readonly RouteEntry[], namespace: string | undefined): RouteEntry[] {
-  const isLocal = ({ route }: RouteEntry) => Number(route.namespace === namespace);
-  return rivals.toSorted((a, b) => isLocal(a) - isLocal(b) || measureRival(a) - measureRival(b));
+function rankRivals(own: ReadonlySet<RouteEntry>, namesakes: readonly RouteEntry[]): RouteEntry[] {
+  const placed = namesakes.flatMap((entry, place) => (own.has(entry) ? { entry, place } : []));
+  const last = placed.at(-1);
+  const isRival = (other: RouteEntry) => {
+    const start = namesakes.indexOf(other);
+    return placed.some(({ entry, place }) => place > start && mayOverlap(entry.match, other.match));
+  };
+  const earlier = namesakes.slice(0, last?.place).filter((entry) => !own.has(entry));
+  return [false, true].flatMap((isLocal) =>
+    earlier
+      .filter(({ route }) => (route.namespace === last?.entry.route.namespace) === isLocal)
+      .slice(0, MAX_COMPARED)
+      .filter(isRival)
+      .sort((a, b) => measureRival(a) - measureRival(b)),
+  );
 }
 
 function takeFitting(ranked: readonly RouteEntry[], room: number): Set<RouteEntry> {

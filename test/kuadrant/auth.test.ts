@@ -299,3 +299,17 @@ test("an empty selector of Secrets is reported", async () => {
   );
   expect(await world.findings()).toContainEqual(expect.objectContaining({ reason: "EmptySelector" }));
 });
+
+test("rules with one name that are too many to be told apart are denied, except the oldest route's", async () => {
+  const routes = Array.from({ length: 12 }, (_, index) => {
+    const built = route(`big/r${10 + index}`, ["big.test"], [["/", "main"]]);
+    const matches = Array.from({ length: 60 }, (_, each) => ({ path: { type: "Exact", value: `/${index}/${each}` } }));
+    return { ...built, spec: { ...built.spec, rules: [{ ...built.spec.rules[0], matches }] } };
+  });
+  const policies = routes.slice(6).map((each) => auth(each.metadata.name, each, keyRules("staff")));
+  const world = await new World().add(ISTIO_CLASS, gateway(), ...routes, policies[0]);
+  const outcomes = () => Promise.all([0, 1, 6].map((index) => world.outcome(`big.test/${index}/0`)));
+  expect(await outcomes()).toEqual(["allow", "allow", "deny"]);
+  await world.add(...policies);
+  expect(await outcomes()).toEqual(["allow", "deny", "deny"]);
+});

@@ -88,8 +88,7 @@ export function buildRoutePatches(tables: readonly RouteTable[], inputs: PatchIn
     (namesakes) => {
       const [holder] = namesakes.sort(byClaimToName);
       if (!holder) return [];
-      const admitted = namesakes.filter(({ accessId }) => accessId === holder.accessId);
-      const denied = namesakes.filter(({ accessId }) => accessId !== holder.accessId);
+      const { admitted, denied } = splitNamesakes(namesakes, holder);
       conflicts.push(...denied.map((rule) => describeConflict(rule, holder)));
 
       const checks = admitted.map((rule): RuleCheck => {
@@ -108,6 +107,19 @@ export function buildRoutePatches(tables: readonly RouteTable[], inputs: PatchIn
   );
   patches.sort((a, b) => compareText(a.virtualHost, b.virtualHost) || compareText(a.routeName, b.routeName));
   return { patches, conflicts };
+}
+
+/** Each admitted match is compared with each denied one. With no bound, one tenant could make every pass outlast its deadline. */
+const MAX_COMPARISONS = 100_000;
+
+/** The rules with the holder's policy share its patch, unless they are too many to be told from the others. */
+function splitNamesakes(namesakes: readonly ServedRule[], holder: ServedRule) {
+  const isAlike = ({ accessId }: ServedRule) => accessId === holder.accessId;
+  const countMatches = (rules: readonly ServedRule[]) => rules.reduce((sum, { entries }) => sum + entries.length, 0);
+  const alike = countMatches(namesakes.filter(isAlike));
+  const isCrowded = alike * (countMatches(namesakes) - alike) > MAX_COMPARISONS;
+  const isAdmitted = (rule: ServedRule) => isAlike(rule) && (!isCrowded || rule.route === holder.route);
+  return { admitted: namesakes.filter(isAdmitted), denied: namesakes.filter((rule) => !isAdmitted(rule)) };
 }
 
 function listServedRules(tables: readonly RouteTable[], { findPolicy }: PatchInputs, conflicts: NameConflict[]) {
@@ -214,6 +226,8 @@ function describeRule(route: RouteNode, index: number): string {
 
 function describeConflict(rule: ServedRule, holder: ServedRule): NameConflict {
   const clash = `has the name ${rule.envoyName} on ${rule.virtualHost}, as does ${describeRule(holder.route, holder.index)}`;
-  const message = `${describeRule(rule.route, rule.index)} ${clash}, whose policy differs. Its requests there are denied until it has another name`;
+  const cause =
+    rule.accessId === holder.accessId ? "and too many others with different policies" : "whose policy differs";
+  const message = `${describeRule(rule.route, rule.index)} ${clash}, ${cause}. Its requests there are denied until it has another name`;
   return { route: rule.route, rule: rule.index, message };
 }
