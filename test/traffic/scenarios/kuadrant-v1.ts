@@ -206,6 +206,47 @@ export function kuadrantV1Scenarios(rig: Rig): void {
     );
   });
 
+  test("a rule keeps its limit beside a namesake that tests the query", async () => {
+    const matches = [{ ...prefix("/"), queryParams: [{ name: "beta", value: "1" }] }];
+    const canary = withRules(httpRoute("canary", [HOST], prefix("/")), ([rule]) => [
+      { ...rule, name: "shop.orders.1", matches },
+    ]);
+    await rig.route(canary);
+    await enforce(limit("own", orders, { limits: { all: perHour(1) } }));
+    const queries = ["", "?a=b", "?beta=1", "?beta=1&beta=2", "?beta=2&beta=1", "?beta=11"];
+    expect(await statuses(...queries.map((query) => [`GET /${query}`]))).toEqual([200, 429, 200, 200, 429, 429]);
+  });
+
+  test("Limitador counts by a counter and a limit's name whatever characters they hold", async () => {
+    const texts = [
+      "'",
+      '"',
+      "\\",
+      "\\n",
+      '\\"',
+      "\t\u0000\b\f",
+      "é中\u{1F600}",
+      "\u2028\u0085",
+      "<&>",
+      ": #",
+      '"] || ["',
+    ];
+    const limits = texts.map((text, index) => [
+      `${index}${text}`,
+      perHour(1, {
+        when: when(`request.url_path == '/${index}'`),
+        counters: [{ expression: `request.headers['x-a'] // ${text}.\n` }],
+      }),
+    ]);
+    const policy = limit("own", orders, { limits: Object.fromEntries(limits) });
+    await enforce(policy);
+    expect(await enforced(policy)).toBe("RateLimitPolicy has been successfully enforced");
+    for (const [index, text] of texts.entries()) {
+      const requests = ["a", "a", "b"].map((value) => [`GET /${index}`, undefined, { headers: { "x-a": value } }]);
+      expect([text, await statuses(...requests)]).toEqual([text, [200, 429, 200]]);
+    }
+  });
+
   test("a mistyped RateLimitPolicy limits its last route when that is deleted and made again", async () => {
     const policy = limit("own", orders, { limits: { all: perHour(1) } });
     await enforce(policy);
