@@ -268,3 +268,17 @@ export function drawChange(random: Random, draw) {
   ];
   return { before, after };
 }
+
+/** Two worlds that differ in one object. Few lines report such an edit, so none of them covers for one that is missing. */
+export function drawEdit(random: Random, draw) {
+  const identify = ({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`;
+  const [own, other] = [draw(random), draw(random)].map(
+    (objects) => new Map(objects.map((each) => [identify(each), JSON.stringify(each)])),
+  );
+  const edited = random.pick([...own.keys(), ...other.keys()].filter((key) => own.get(key) !== other.get(key)));
+  const sides = [own, new Map([...own, [edited, other.get(edited)]])].map((objects) =>
+    [...objects.values()].flatMap((text) => (text ? JSON.parse(text) : [])),
+  );
+  const [before, after] = random.chance(0.5) ? sides : sides.toReversed();
+  return { before, after };
+}

@@ -6,7 +6,7 @@ import { findWorkloads } from "../../shared/analysis/hops/pods.ts";
 import { parseQuery } from "../../shared/analysis/query.ts";
 import { ask, modelAsItIs } from "../explain/support.ts";
 import { Random } from "../simulation/random.ts";
-import { drawChange, KINDS_OF_WORLD } from "./layer-worlds.ts";
+import { drawChange, drawEdit, KINDS_OF_WORLD } from "./layer-worlds.ts";
 
 const SEEDS = Number(process.env.MESHWRIGHT_TEST_SEEDS ?? 40);
 const SAMPLES = 100;
@@ -36,16 +36,20 @@ test.each(Object.entries(KINDS_OF_WORLD))(
   (_, { draw, drawQuery }) => {
     const seen = { gains: 0, provedGains: 0, examples: 0 };
     const missed = [];
-    for (let seed = 1; seed <= SEEDS; seed++) {
+    const trials = [drawChange, drawEdit].flatMap((drawPair) =>
+      Array.from({ length: SEEDS }, (_, index) => ({ drawPair, seed: index + 1 })),
+    );
+    for (const { drawPair, seed } of trials) {
       const random = new Random(seed);
-      const objects = drawChange(random, draw);
+      const objects = drawPair(random, draw);
+      const trial = `${drawPair.name}, seed ${seed}`;
       const [before, after] = [modelAsItIs(objects.before), modelAsItIs(objects.after)];
       const { access } = compareModels(before, after);
       for (const { summary, example } of access) {
-        expect(summary, `seed ${seed}`).not.toContain("given up");
+        expect(summary, trial).not.toContain("given up");
         if (!example) continue;
         const verdicts = [before, after].map((model) => ask(model, example.request).verdict);
-        expect(verdicts, `seed ${seed}: ${summary}`).toEqual([example.before, example.after]);
+        expect(verdicts, `${trial}: ${summary}`).toEqual([example.before, example.after]);
         seen.examples++;
       }
 
@@ -55,7 +59,7 @@ test.each(Object.entries(KINDS_OF_WORLD))(
         const [was, is] = [earlier.verdict, later.verdict];
         if (was === is || is === "deny" || Math.max(...rank(later)) <= Math.min(...rank(earlier))) continue;
         const told = access.filter((line) => line.direction !== "narrowed" && concerns(line, query, after, later));
-        if (told.length === 0) missed.push(`seed ${seed}: ${JSON.stringify(query)} goes from ${was} to ${is}`);
+        if (told.length === 0) missed.push(`${trial}: ${JSON.stringify(query)} goes from ${was} to ${is}`);
         if (was !== "deny" || is !== "allow") continue;
         seen.gains++;
         seen.provedGains += Number(told.some(({ direction }) => direction === "widened"));

@@ -122,6 +122,53 @@ describe("tokens", () => {
     ]);
   });
 
+  test("diff does not pass a new route to a backend that looks for its token elsewhere than the gateway", () => {
+    const verifying = (name, selector, rule) =>
+      object("security.istio.io/v1", "RequestAuthentication", name, {
+        ...selector,
+        jwtRules: [{ issuer: login.issuer, jwks: login.jwks, ...rule }],
+      });
+    const atGateway = { targetRefs: [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "edge" }] };
+    const compare = (place) => {
+      const before = inMesh(
+        SIDECARS,
+        gateway(),
+        verifying("edge", atGateway),
+        verifying("api", selecting("api"), place),
+        { ...admins, spec: { ...admins.spec, ...selecting("api") } },
+      );
+      const after = [...before, httpRoute("api", ["a.test"], [prefix("/")], { backend: "api" })];
+      const { verdict } = ask(modelAsItIs(after), { url: "http://a.test/", headers: { "x-jwt": token } });
+      return [verdict, listDirections(before, after)];
+    };
+    expect(compare({ fromHeaders: [{ name: "x-jwt" }] })).toEqual(["allow", ["unjudged"]]);
+    // The gateway takes the token off the request, so nothing gets through.
+    expect(compare({})).toEqual(["deny", []]);
+  });
+
+  test("diff passes a tightening at a backend that looks in more places than the gateway", () => {
+    const fromHeaders = [{ name: "Authorization", prefix: "Bearer " }];
+    const atGateway = accepting({ jwks: login.jwks, fromHeaders, forwardOriginalToken: true });
+    const targetRefs = [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "edge" }];
+    const admitting = (...values) =>
+      inMesh(
+        SIDECARS,
+        gateway(),
+        httpRoute("api", ["a.test"], [prefix("/")], { backend: "api" }),
+        object(atGateway.apiVersion, atGateway.kind, "edge", { ...atGateway.spec, targetRefs }),
+        object(atGateway.apiVersion, atGateway.kind, "api", {
+          ...accepting({ jwks: login.jwks }).spec,
+          ...selecting("api"),
+        }),
+        policy("api", {
+          ...selecting("api"),
+          rules: values.map((role) => ({ when: [{ key: "request.auth.claims[roles]", values: [role] }] })),
+        }),
+      );
+    expect(listDirections(admitting("admin", "clerk"), admitting("admin"))).toEqual(["narrowed"]);
+    expect(listDirections(admitting("admin"), admitting("admin", "clerk"))).toContain("widened");
+  });
+
   test.each([{ fromParams: ["jwt"] }, { fromHeaders: [{ name: "x-jwt" }] }, { fromCookies: ["jwt"] }])(
     "diff reports that forged tokens get through once %j is no longer checked",
     (place) => {

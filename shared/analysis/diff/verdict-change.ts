@@ -42,7 +42,8 @@ export function classifyChange(earlier: Decision, later: Decision, { remaining }
   // The example stands for its whole region only if nothing that the search could not vary bears on the verdict.
   const verdictPairs = remaining.filter(({ label }) => !isCheckLabel(label) && !isForwardLabel(label));
   const isNowAllDenied = remaining.some((pair) => pair.label === DENIED && pair.after === true);
-  if (!isNowAllDenied && verdictPairs.some((pair) => dependsOnRequest(pair.before) || dependsOnRequest(pair.after))) {
+  const isUnsearched = verdictPairs.some((pair) => dependsOnRequest(pair.before) || dependsOnRequest(pair.after));
+  if (!isNowAllDenied && isUnsearched && mayOpen(remaining)) {
     return unjudged("not-searched", "a condition tests the request in a way that is not searched");
   }
   if (before !== after && (isKnown || before === "allow" || after === "deny")) return change("narrowed");

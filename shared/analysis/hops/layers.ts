@@ -162,7 +162,7 @@ function readPolicySet(model: Model, pod: Pod): PolicySet {
         verifiesTokens: readsToken && Boolean(tokens.strip),
       });
       const before = readsToken || tokens.strip ? [tokens.verify] : [];
-      const after = mode === "gateway" && tokens.strip ? [tokens.strip] : [];
+      const after = (mode === "gateway" && tokens.strip) || [];
       return { policies, hopsWith: (findAuthorizer) => [...before, ...hopsWith(findAuthorizer), ...after] };
     },
   );

@@ -21,11 +21,12 @@ import {
 import { IS_HTTP } from "../../mesh/istio/rule.ts";
 import { indexByScope } from "../../mesh/istio/scope.ts";
 import { type Derived, type Fact, type FactChanges, type Facts, headerField } from "../../mesh/predicate/fields.ts";
+import { ANY_VALUE } from "../../mesh/predicate/patterns.ts";
 import { all, any, type FieldCheck, match, type Predicate, present } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
 import { cached, groupBy, unique } from "../../runtime/collections.ts";
 import { type Model, type Pod, perModel } from "../model.ts";
-import { always, type Case, cannotTell, deny, firstMatch, type Hop, type TraceStep } from "./hop.ts";
+import { always, type Case, cannotTell, changing, deny, firstMatch, type Hop, type TraceStep } from "./hop.ts";
 
 export const indexTokenPolicies = perModel((model) => {
   const all = model.ofKind(RequestAuthentication).map(readTokenPolicy);
@@ -36,7 +37,7 @@ export interface TokenHops {
   /** Sets the field `token`, for the policies. */
   verify: Hop;
   /** Takes the token off a request that goes on to another proxy. This is absent if no RequestAuthentication applies. */
-  strip?: Hop;
+  strip?: Hop[];
 }
 
 /** Raw TCP has no place for a token, which the solver must be told. */
@@ -156,6 +157,7 @@ function buildHops(policies: readonly TokenPolicy[]): TokenHops {
 
   const verify = firstMatch([
     ...unreadable,
+    withOtherToken(places, cleared),
     ...claimed,
     {
       when: HAS_CLAIMS,
@@ -170,7 +172,37 @@ function buildHops(policies: readonly TokenPolicy[]): TokenHops {
     },
     { when: true, changes: { ...cleared, token: null } },
   ]);
-  return { verify, strip: buildStripHop(rules) };
+  return {
+    verify,
+    strip: [changing({ "token places": JSON.stringify(places.map(({ id }) => id)) }), buildStripHop(rules)],
+  };
+}
+
+/**
+ * The solver gives a request one token, which every proxy finds. But a proxy that looks in other places than the one
+ * before it may find another token, or none. This case makes such a request one that is not searched, where it would
+ * otherwise count as denied. No query takes the case, since a query says where its tokens are.
+ */
+function withOtherToken(places: readonly TokenPlace[], cleared: FactChanges): Case {
+  const own = places.map(({ id }) => id);
+  const lookedEarlier = (id: string, holds: (ids: string[]) => boolean): FieldCheck => ({
+    type: "check",
+    field: "token places",
+    id,
+    passes: (earlier) => holds(JSON.parse(earlier)),
+    usually: false,
+  });
+  const mayFindNone = all([lookedEarlier(`beyond ${own}`, (ids) => ids.some((id) => !own.includes(id))), HAS_CLAIMS]);
+  const mayFindAnother = places.map(({ id, field, tried = ANY_VALUE }) =>
+    all([lookedEarlier(`not in ${id}`, (ids) => !ids.includes(id)), match(field, tried)]),
+  );
+  // The solver has no stand-in for this check, so it leaves open whether it holds.
+  const doesSo: FieldCheck = { type: "check", field: "path and query", id: "another token", passes: () => true };
+  const usually = all([any([mayFindNone, ...mayFindAnother]), IS_HTTP, doesSo]);
+  return {
+    when: { type: "check", field: "method", id: `another token ${own}`, passes: () => false, usually },
+    changes: { ...cleared, token: { id: "another token", derive: () => unknown("the other token is not known") } },
+  };
 }
 
 function holdsSomething({ id, field, extract, tried }: TokenPlace): FieldCheck {

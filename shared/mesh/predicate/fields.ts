@@ -43,6 +43,8 @@ export type Field =
   | "token"
   /** The claims of a valid JWT that the request carries, as JSON, whether or not a proxy verifies it. */
   | "claims"
+  /** The places in which an earlier proxy has looked for a token. Only the solver reads this. */
+  | "token places"
   /** One claim, for the solver. See ../istio/claims.ts. */
   | `claim ${string}`
   /** The address of the connection's other end. Addresses are encoded: see addresses.ts. */
