@@ -8,14 +8,14 @@
 import type { KubeObject } from "../../cluster/object.ts";
 import { evaluate } from "../../mesh/predicate/evaluate.ts";
 import { changeFacts, type Facts } from "../../mesh/predicate/fields.ts";
-import { isUnknown, type Truth } from "../../mesh/predicate/truth.ts";
+import { isUnknown } from "../../mesh/predicate/truth.ts";
 import { unique } from "../../runtime/collections.ts";
 import { summarize } from "../../runtime/parse.ts";
 import type { Backend } from "../workloads.ts";
 import {
   type Case,
+  findCases,
   type Hop,
-  indexCases,
   isOutcome,
   type Outcome,
   type TraceStep,
@@ -74,11 +74,12 @@ const NOTHING_DECIDED: Decision = {
 export function followHops(hops: readonly Hop[], request: Facts): Decision {
   let decision = NOTHING_DECIDED;
   let facts = request;
-  for (const [position, hop] of hops.entries()) {
+  for (let position = 0; position < hops.length; position++) {
+    const hop = hops[position] as Hop;
     const { ways, whyUnknown } = findWays(hop, facts);
     const before = facts;
     if (!whyUnknown) {
-      const [only] = ways;
+      const only = ways[0];
       if (only) decision = inSeries(decision, followCase(only, before));
       facts = factsAfter(only, before);
     } else if (ways.some((way) => way?.changes)) {
@@ -110,19 +111,20 @@ function factsAfter(way: Case | undefined, facts: Facts): Facts {
 
 /** Returns the cases that the request may take, with `undefined` for taking none, and if there are several, why. */
 function findWays(hop: Hop, facts: Facts): { ways: (Case | undefined)[]; whyUnknown?: () => string[] } {
-  const fitting: { way: Case; truth: Truth }[] = [];
-  for (const way of indexCases(hop).forRequest(facts)) {
+  const ways: (Case | undefined)[] = [];
+  const undecided: { way: Case; unknown: readonly string[] }[] = [];
+  let fitsOne = false;
+  for (const way of findCases(hop, facts)) {
     const truth = evaluate(way.when, facts);
-    if (truth !== false) fitting.push({ way, truth });
-    if (truth === true && !hop.dependsOn) break;
+    if (truth === false) continue;
+    ways.push(way);
+    if (isUnknown(truth)) undecided.push({ way, unknown: truth.unknown });
+    fitsOne ||= truth === true;
+    if (fitsOne && !hop.dependsOn) break;
   }
-  const mayFitNone = fitting.every(({ truth }) => truth !== true);
-  const ways = [...fitting.map(({ way }) => way), ...(mayFitNone ? [undefined] : [])];
+  if (!fitsOne) ways.push(undefined);
   if (ways.length === 1) return { ways };
-  const whyUnknown = () =>
-    fitting.flatMap(({ way, truth }) =>
-      isUnknown(truth) ? (way.explainUnknown?.(facts, truth.unknown) ?? truth.unknown) : [],
-    );
+  const whyUnknown = () => undecided.flatMap(({ way, unknown }) => way.explainUnknown?.(facts, unknown) ?? unknown);
   return { ways, whyUnknown };
 }
 
@@ -164,8 +166,8 @@ function decideBy(outcome: Outcome, facts: Facts): Decision {
 
 /** With one possible verdict the uncertainties no longer matter. With several, they are the summary. */
 function conclude(verdicts: readonly KnownVerdict[], uncertainties: readonly Uncertainty[], summary: () => string) {
-  const possible = unique(verdicts).sort();
-  const [only] = possible;
+  const possible = verdicts.length === 1 ? verdicts : unique(verdicts).sort();
+  const only = possible[0];
   if (only && possible.length === 1) return { verdict: only, possible, uncertainties: [], summary };
   const listReasons = () => summarize(unique(uncertainties.flatMap(({ reasons }) => reasons())));
   return { verdict: "unknown" as const, possible, uncertainties, summary: listReasons };
@@ -175,7 +177,8 @@ function conclude(verdicts: readonly KnownVerdict[], uncertainties: readonly Unc
 function inSeries(first: Decision, second: Decision): Decision {
   if (first === NOTHING_DECIDED) return second;
   if (second === NOTHING_DECIDED) return first;
-  const verdicts = first.possible.flatMap((a) => second.possible.map((b) => (isMoreOpen(a, b) ? b : a)));
+  const verdicts: KnownVerdict[] = [];
+  for (const a of first.possible) for (const b of second.possible) verdicts.push(isMoreOpen(a, b) ? b : a);
   const summary = () => {
     // The summary comes from a hop whose own verdict is the final one. For `allow`, a later grant is preferred.
     const [verdict] = verdicts;
@@ -183,12 +186,26 @@ function inSeries(first: Decision, second: Decision): Decision {
     const agreeing = preferred.filter((each) => each.verdict === verdict);
     return agreeing.map((each) => each.summary()).find(Boolean) ?? "";
   };
+  const concluded = conclude(verdicts, join(first.uncertainties, second.uncertainties), summary);
+  // Every hop of every request that `diff` judges comes through here, so no object is spread.
   return {
-    ...gather([first, second]),
-    ...conclude(verdicts, [...first.uncertainties, ...second.uncertainties], summary),
+    verdict: concluded.verdict,
+    possible: concluded.possible,
+    summary: concluded.summary,
     credentials: first.credentials === "required" ? "required" : second.credentials,
+    byDefault: first.byDefault && second.byDefault,
+    uncertainties: concluded.uncertainties,
+    routes: join(first.routes, second.routes),
+    backends: join(first.backends, second.backends),
     steps: () => [...first.steps(), ...second.steps()],
+    notes: () => [...first.notes(), ...second.notes()],
+    assumptions: () => [...first.assumptions(), ...second.assumptions()],
   };
+}
+
+function join<Item>(first: readonly Item[], second: readonly Item[]): readonly Item[] {
+  if (first.length === 0) return second;
+  return second.length === 0 ? first : unique([...first, ...second]);
 }
 
 /** Past this many ways that a missing fact leaves open, their steps would bury the answer. */
@@ -214,7 +231,11 @@ function oneOf(ways: readonly Decision[], { dependsOn }: Hop, explainUnknown: ()
   };
   const summary = () => ways.map((way) => way.summary()).findLast(Boolean) ?? "";
   return {
-    ...gather(ways),
+    byDefault: ways.every(({ byDefault }) => byDefault),
+    routes: unique(ways.flatMap(({ routes }) => routes)),
+    backends: unique(ways.flatMap(({ backends }) => backends)),
+    notes: () => ways.flatMap(({ notes }) => notes()),
+    assumptions: () => ways.flatMap(({ assumptions }) => assumptions()),
     ...conclude(
       ways.flatMap(({ possible }) => possible),
       uncertainties,
@@ -228,15 +249,4 @@ function oneOf(ways: readonly Decision[], { dependsOn }: Hop, explainUnknown: ()
 
 function identifySteps(steps: readonly TraceStep[]): string {
   return JSON.stringify(steps.map(({ stage, object, text }) => [stage, object?.metadata, text]));
-}
-
-/** Collects what adds up in the same way, whether the parts are in series or are alternatives. */
-function gather(parts: readonly Decision[]) {
-  return {
-    byDefault: parts.every(({ byDefault }) => byDefault),
-    routes: unique(parts.flatMap(({ routes }) => routes)),
-    backends: unique(parts.flatMap(({ backends }) => backends)),
-    notes: () => parts.flatMap(({ notes }) => notes()),
-    assumptions: () => parts.flatMap(({ assumptions }) => assumptions()),
-  };
 }

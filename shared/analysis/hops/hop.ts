@@ -10,7 +10,7 @@
 import type { KubeObject } from "../../cluster/object.ts";
 import type { FactChanges, Facts } from "../../mesh/predicate/fields.ts";
 import type { Predicate } from "../../mesh/predicate/predicate.ts";
-import { indexPredicates, type PredicateIndex } from "../../mesh/predicate/prefixes.ts";
+import { FEW_ITEMS, indexPredicates, type PredicateIndex } from "../../mesh/predicate/prefixes.ts";
 import { cached, once } from "../../runtime/collections.ts";
 import type { Backend } from "../workloads.ts";
 
@@ -137,4 +137,10 @@ const indexes = new WeakMap<Hop, PredicateIndex<Case>>();
 
 export function indexCases(hop: Hop): PredicateIndex<Case> {
   return cached(indexes, hop, () => indexPredicates(hop.cases, ({ when }) => when));
+}
+
+/** Returns, in their order, at least the cases that the request may take. Most hops are too short to need an index. */
+export function findCases(hop: Hop, facts: Facts): readonly Case[] {
+  const { cases } = hop;
+  return cases.length <= FEW_ITEMS ? cases : indexCases(hop).forRequest(facts);
 }

@@ -87,7 +87,7 @@ interface Filing {
 }
 
 /** Up to this many items, a look at each is cheaper than an index. */
-const FEW_ITEMS = 8;
+export const FEW_ITEMS = 8;
 
 export function indexPredicates<Item>(
   items: readonly Item[],
