@@ -7,13 +7,14 @@ export function unique<Item>(items: Iterable<Item>): Item[] {
 
 interface Cache<Key, Value> {
   get(key: Key): Value | undefined;
+  has(key: Key): boolean;
   set(key: Key, value: NoInfer<Value>): unknown;
 }
 
-/** The value that the map holds for the key, which is computed the first time. */
+/** The value that the map holds for the key, which is computed the first time, even if it is `undefined`. */
 export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, compute: () => Value): Value {
   const known = cache.get(key);
-  if (known !== undefined) return known;
+  if (known !== undefined || cache.has(key)) return known as Value;
   const value = compute();
   cache.set(key, value);
   return value;
@@ -21,8 +22,8 @@ export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, compute: 
 
 /** Computes the value when it is first asked for. */
 export function once<Value>(compute: () => Value): () => Value {
-  let value: Value | undefined;
-  return () => (value ??= compute());
+  let known: { value: Value } | undefined;
+  return () => (known ??= { value: compute() }).value;
 }
 
 /** As `Map.groupBy`. */

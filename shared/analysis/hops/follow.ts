@@ -112,7 +112,7 @@ function factsAfter(way: Case | undefined, facts: Facts): Facts {
 /** Returns the cases that the request may take, with `undefined` for taking none, and if there are several, why. */
 function findWays(hop: Hop, facts: Facts): { ways: (Case | undefined)[]; whyUnknown?: () => string[] } {
   const ways: (Case | undefined)[] = [];
-  const undecided: { way: Case; unknown: readonly string[] }[] = [];
+  const undecided: { way: Case; unknown: string }[] = [];
   let fitsOne = false;
   for (const way of findCases(hop, facts)) {
     const truth = evaluate(way.when, facts);
