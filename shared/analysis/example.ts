@@ -3,7 +3,9 @@ import { buildClaims } from "../mesh/istio/claims.ts";
 import { shortPrincipal } from "../mesh/istio/mesh.ts";
 import { decodeAddress } from "../mesh/predicate/addresses.ts";
 import { splitField } from "../mesh/predicate/fields.ts";
+import { decide } from "./explain.ts";
 import type { Decision } from "./hops/follow.ts";
+import type { Model } from "./model.ts";
 import { type Client, type MeshQuery, OUTSIDE, type Query } from "./query.ts";
 import type { Values } from "./solver/search.ts";
 
@@ -33,6 +35,19 @@ export function toCallerFields(values: Values, trustDomain = ""): Pick<MeshQuery
   return { from, ...(tested.length > 0 && source !== null && { fromLabels }), ...toClientFields(values) };
 }
 
+interface Question {
+  model: Model;
+  query: Query;
+  /** The caller is a known pod with an address of its own, so none may be made up for it. */
+  hasAddress?: boolean;
+}
+
+interface Answer {
+  /** The query that was decided, with any value that it was given. */
+  query: Query;
+  decision: Decision;
+}
+
 /** Gives a query a value for something that it leaves open. */
 type Completion = (query: Query) => Query;
 
@@ -45,13 +60,19 @@ const addAddress: Completion = (query) => ({ sourceIp: "198.51.100.1", ...query 
  * every other host. `explain` does not reason across rules, and says `unknown` without that value. Any value will do
  * then, so the example gets one if that settles more. Only the host and the caller's address have no default in a query.
  */
-export function judgeCompleted<Result extends { decisions: readonly Decision[] }>(
-  judge: (complete: Completion) => Result,
-): Result {
-  const countDoubts = ({ decisions }: Result) => decisions.reduce((sum, { possible }) => sum + possible.length - 1, 0);
-  const plain = judge((query) => query);
-  if (countDoubts(plain) === 0) return plain;
-  const whole = judge((query) => addHost(addAddress(query)));
-  if (countDoubts(whole) === countDoubts(plain)) return plain;
-  return [addHost, addAddress].map(judge).find((each) => countDoubts(each) === countDoubts(whole)) ?? whole;
+export function judgeCompleted<const Questions extends readonly Question[]>(questions: Questions) {
+  const answer = (complete: Completion, asked: readonly Question[] = questions) =>
+    asked.map(({ model, query: open, hasAddress }): Answer => {
+      const query = hasAddress ? { ...complete(open), sourceIp: open.sourceIp } : complete(open);
+      return { query, decision: decide(model, query) };
+    }) as { [At in keyof Questions]: Answer };
+  const countDoubts = (answers: readonly Answer[]) =>
+    answers.reduce((sum, { decision }) => sum + decision.possible.length - 1, 0);
+
+  const plain = answer((query) => query);
+  const doubtful = questions.filter((_, at) => plain[at]?.decision.verdict === "unknown");
+  const addBoth: Completion = (query) => addHost(addAddress(query));
+  const fewest = countDoubts(answer(addBoth, doubtful));
+  if (fewest === countDoubts(plain)) return plain;
+  return answer([addHost, addAddress].find((each) => countDoubts(answer(each, doubtful)) === fewest) ?? addBoth);
 }

@@ -23,7 +23,10 @@ export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, compute: 
 /** Computes the value when it is first asked for. */
 export function once<Value>(compute: () => Value): () => Value {
   let known: { value: Value } | undefined;
-  return () => (known ??= { value: compute() }).value;
+  return () => {
+    known ??= { value: compute() };
+    return known.value;
+  };
 }
 
 /** As `Map.groupBy`. */

@@ -4,7 +4,6 @@
  */
 import { DENIED } from "../effects.ts";
 import { judgeCompleted } from "../example.ts";
-import { decide } from "../explain.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import type { Model } from "../model.ts";
 import { TooComplex } from "../solver/automaton.ts";
@@ -86,13 +85,13 @@ export function compareSubject(subject: Subject, before: Model, after: Model): F
   };
 
   function judge({ toQuery, toEarlierQuery, destination, omitsNarrowings }: Subject, region: Region) {
-    const { request, earlierRequest, decisions } = judgeCompleted((complete) => {
-      const request = complete(toQuery(region.values));
-      const earlierRequest = toEarlierQuery && complete(toEarlierQuery(region.values));
-      const decisions = [decide(before, earlierRequest ?? request), decide(after, request)] as const;
-      return { request, earlierRequest, decisions };
-    });
-    const change = classifyChange(...decisions, region);
+    const query = toQuery(region.values);
+    const [earlier, later] = judgeCompleted([
+      { model: before, query: toEarlierQuery?.(region.values) ?? query },
+      { model: after, query },
+    ]);
+    const [request, earlierRequest] = [later.query, toEarlierQuery && earlier.query];
+    const change = classifyChange(earlier.decision, later.decision, region);
     // Nobody loses access to a workload that did not exist.
     if (change?.direction === "narrowed" && (destination?.isNew || omitsNarrowings)) return undefined;
     return change && { ...change, request, earlierRequest, kind: JSON.stringify(change) };

@@ -133,8 +133,16 @@ function followCase(way: Case | undefined, facts: Facts): Decision {
   const { next = [], steps, notes, assumes } = way;
   const decision = isOutcome(next) ? decideBy(next, facts) : followHops(next, facts);
   if (!steps && !notes && !assumes) return decision;
+  const { verdict, possible, summary, credentials, byDefault, uncertainties, routes, backends } = decision;
   return {
-    ...decision,
+    verdict,
+    possible,
+    summary,
+    credentials,
+    byDefault,
+    uncertainties,
+    routes,
+    backends,
     steps: () => [...(steps?.(facts) ?? []), ...decision.steps()],
     notes: () => [...decision.notes(), ...(notes?.(facts) ?? [])],
     assumptions: () => [...(assumes?.(facts) ?? []), ...decision.assumptions()],

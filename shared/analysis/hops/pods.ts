@@ -102,10 +102,17 @@ function podHops(model: Model, workload: Workload, direct: boolean): readonly Ho
   return fromEachCaller(model, isAmbient ? "ambient" : "sidecar", hopsFor);
 }
 
+/** The hops to each workload, which every request to it asks for again. */
+const hopsByWorkload = perModel(() => ({
+  direct: new Map<Workload, readonly Hop[]>(),
+  usual: new Map<Workload, readonly Hop[]>(),
+}));
+
 /** A caller in the cluster sends the request to any one of these workloads' pods. */
 export function podsHop(model: Model, workloads: readonly Workload[], direct = false): Hop {
+  const known = hopsByWorkload(model)[direct ? "direct" : "usual"];
   return toOneOf("the pod that gets it; --workload picks one", groupAlike(model, workloads), (each) =>
-    podHops(model, each, direct),
+    cached(known, each, () => podHops(model, each, direct)),
   );
 }
 

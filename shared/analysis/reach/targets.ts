@@ -15,7 +15,7 @@ import { byPodAddress, listOtherDestinations, type NamedDestination } from "../d
 import { toUrlQuery } from "../diff/subject.ts";
 import { EffectCompiler } from "../effects.ts";
 import { judgeCompleted } from "../example.ts";
-import { decide, findCallers, listStrangerFacts } from "../explain.ts";
+import { findCallers, listStrangerFacts } from "../explain.ts";
 import { countMostTrustedProxies } from "../gateway-proxies.ts";
 import { callerFacts } from "../hops/callers.ts";
 import type { Decision } from "../hops/follow.ts";
@@ -118,12 +118,10 @@ export function targetDestination(
 
 /** Gives one request of those that the search has found, and what `explain` says of it. */
 export function judgeExample(model: Model, target: Target, values: Values): { example: Query; decision: Decision } {
-  const request = target.toQuery(values);
-  const { example, decisions } = judgeCompleted((complete) => {
-    const example = { ...complete(request), ...(target.hasAddress && { sourceIp: request.sourceIp }) };
-    return { example, decisions: [decide(model, example)] as const };
-  });
-  return { example, decision: decisions[0] };
+  const [{ query, decision }] = judgeCompleted([
+    { model, query: target.toQuery(values), hasAddress: target.hasAddress },
+  ]);
+  return { example: query, decision };
 }
 
 export function targetIngress(model: Model, ingress: Ingress, assumed: FactChanges = {}): Target {

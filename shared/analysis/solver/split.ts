@@ -72,4 +72,9 @@ function reduced(pairs: readonly Pair[], reduce: Reduction): Pair[] {
 }
 
 export const differs = ({ before, after }: Pair) => before !== after;
-export const listFormulas = (pairs: readonly Pair[]) => pairs.flatMap(({ before, after }) => [before, after]);
+
+export function listFormulas(pairs: readonly Pair[]): Formula[] {
+  const formulas: Formula[] = [];
+  for (const { before, after } of pairs) formulas.push(before, after);
+  return formulas;
+}

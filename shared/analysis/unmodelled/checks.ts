@@ -16,7 +16,7 @@ import { WAYPOINT_CLASS } from "../../mesh/istio/workload.ts";
 import { speaksHttp } from "../../mesh/routing/attachment.ts";
 import { GATEWAY_GROUP, Gateway, GatewayClass } from "../../mesh/routing/kinds.ts";
 import type { RouteNode } from "../../mesh/routing/nodes.ts";
-import { Route, readRoute } from "../../mesh/routing/openshift-route.ts";
+import { Route } from "../../mesh/routing/openshift-route.ts";
 import type { ObjectChange } from "../../offline/changes.ts";
 import { equalJson } from "../../patch/json.ts";
 import type { LocalReference } from "../../reconcile/reconciler.ts";
@@ -27,7 +27,7 @@ import { identifyEdit } from "../diff/objects.ts";
 import { list } from "../diff/wording.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import { isGatewayRoute, isWorkload } from "../kinds.ts";
-import type { Model } from "../model.ts";
+import { type Model, type OpenShiftRoute, perModel } from "../model.ts";
 import { listMirrors } from "../route-backends.ts";
 import { findPodWaypoint, findServiceWaypoint } from "../waypoints.ts";
 import { type Predecessors, pairWorkloads, type WorkloadPair } from "../workload-history.ts";
@@ -96,7 +96,7 @@ const OBJECT_CHECKS: Readonly<Partial<Record<Doubt, ObjectCheck>>> = {
   "istio-revision": ({ earlier, later }) => earlier && later && explainOtherRevision(earlier, later),
   "route-without-host": onEitherSide(
     (object, model) =>
-      readOpenShiftRoute(model, object)?.spec.hosts.length === 0 && "it has no host until a router gives it one",
+      findOpenShiftRoute(model, object)?.spec.hosts.length === 0 && "it has no host until a router gives it one",
   ),
   "missing-service": onEitherSide((object, model) => lacksService(model, object) && `its Service ${NOT_KNOWN}`),
   "missing-target": onEitherSide((object, model) =>
@@ -136,6 +136,7 @@ const CONFIGURATION_CHECKS: Readonly<
 };
 
 const listChecks = <Check>(table: Partial<Record<Doubt, Check>>) => Object.entries(table) as [Doubt, Check][];
+const OBJECT_CHECKS_IN_ORDER = listChecks(OBJECT_CHECKS);
 
 export function listUnmodelledChanges(
   changes: readonly ObjectChange[],
@@ -180,7 +181,7 @@ function checkObject(change: ObjectChange, comparison: Comparison) {
       : action === "deleted"
         ? { earlier: object }
         : { later: object };
-  for (const [doubt, check] of listChecks(OBJECT_CHECKS)) {
+  for (const [doubt, check] of OBJECT_CHECKS_IN_ORDER) {
     const reason = check(versions, comparison);
     if (reason) return { doubt, name: describeObject(object), reason };
   }
@@ -242,7 +243,7 @@ function isAuthorinoSecret(object: KubeObject): boolean {
 function explainUnreadable(object: KubeObject, model: Model): string | false {
   if (isWorkload(object)) return typeof readWorkload(object) === "string" && "its pods cannot be read";
   const isUnreadable = isKind(object, Route)
-    ? !readOpenShiftRoute(model, object)
+    ? !findOpenShiftRoute(model, object)
     : model.topology.unreadable.has(objectKey(object)) || isUnreadableMeshObject(object);
   return isUnreadable && "it cannot be read";
 }
@@ -266,15 +267,17 @@ function hasOtherListeners({ topology }: Model, object: KubeObject | undefined):
   );
 }
 
-/** It reads the model's own object, whose status holds the hosts that routers have given it. */
-function readOpenShiftRoute(model: Model, object: KubeObject) {
-  if (!isKind(object, Route)) return undefined;
-  const spec = readRoute(model.find(Route, object.metadata.namespace, object.metadata.name) ?? object);
-  return spec.ok ? { object, spec: spec.value } : undefined;
+const indexRoutes = perModel(
+  ({ routes }) => new Map(routes.map((each) => [qualifiedName(each.object.metadata), each])),
+);
+
+/** Returns the model's own Route if that can be read, since its status holds the hosts that routers have given it. */
+function findOpenShiftRoute(model: Model, object: KubeObject): OpenShiftRoute | undefined {
+  return isKind(object, Route) ? indexRoutes(model).get(qualifiedName(object.metadata)) : undefined;
 }
 
 function lacksService(model: Model, object: KubeObject): boolean {
-  const route = readOpenShiftRoute(model, object);
+  const route = findOpenShiftRoute(model, object);
   return route !== undefined && backendsOfRoute(model, route).some(({ workloads }) => workloads.length === 0);
 }
 

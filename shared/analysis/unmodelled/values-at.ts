@@ -2,7 +2,15 @@ import { isJsonObject } from "../../patch/json.ts";
 
 /** Returns what lies under any of these keys, at any depth. */
 export function valuesAt(value: unknown, keys: readonly string[]): unknown[] {
-  if (Array.isArray(value)) return value.flatMap((item) => valuesAt(item, keys));
-  if (!isJsonObject(value)) return [];
-  return Object.entries(value).flatMap(([key, part]) => (keys.includes(key) ? part : valuesAt(part, keys)));
+  const found: unknown[] = [];
+  const visit = (part: unknown): void => {
+    if (Array.isArray(part)) part.forEach(visit);
+    if (!isJsonObject(part)) return;
+    for (const key in part) {
+      if (keys.includes(key)) found.push(part[key]);
+      else visit(part[key]);
+    }
+  };
+  visit(value);
+  return found.flat();
 }

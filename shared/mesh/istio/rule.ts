@@ -45,21 +45,38 @@ export interface RuleContext extends PolicyContext {
 
 type ValueLists = Readonly<Record<string, readonly string[] | null | undefined>>;
 
+/** One list of values that a rule may have, such as `notPaths`, and what it tests. */
+interface ListField {
+  name: string;
+  negated: boolean;
+  key: string;
+  attribute: Attribute | undefined;
+}
+
+/** Each field, such as `paths`, has an opposite, `notPaths`. */
+function withOpposite(name: string, key: string, attribute = findAttribute(key)): ListField[] {
+  return [false, true].map((negated) => ({ name: negated ? negateField(name) : name, negated, key, attribute }));
+}
+
 const operationAttributes = new Map<string, Attribute>(Object.entries(OPERATION_ATTRIBUTES));
+const listFields = (fields: Record<string, string>) =>
+  Object.entries(fields).flatMap(([name, key]) => withOpposite(name, key, operationAttributes.get(key)));
+const SOURCE_LISTS = listFields(SOURCE_FIELDS);
+const OPERATION_LISTS = listFields(OPERATION_FIELDS);
 
 export function readRule(spec: RuleSpec, context: RuleContext): Rule {
-  const readPart = (at: string, lists: ValueLists, fields: Record<string, string>) =>
-    Object.entries(fields).flatMap(([name, key]) =>
-      readMatchers(at, lists, name, key, operationAttributes.get(key) ?? findAttribute(key), context),
-    );
+  const readPart = (at: string, lists: ValueLists, fields: readonly ListField[]) =>
+    fields
+      .filter(({ name }) => lists[name]?.length)
+      .flatMap((field) => readMatcher(at, field, lists[field.name] ?? [], context));
   const sources = spec.from?.length
-    ? spec.from.map(({ source }, index) => readPart(`from[${index}].source`, source, SOURCE_FIELDS))
+    ? spec.from.map(({ source }, index) => readPart(`from[${index}].source`, source, SOURCE_LISTS))
     : [[]];
   const operations = spec.to?.length
-    ? spec.to.map(({ operation }, index) => readPart(`to[${index}].operation`, operation, OPERATION_FIELDS))
+    ? spec.to.map(({ operation }, index) => readPart(`to[${index}].operation`, operation, OPERATION_LISTS))
     : [[]];
   const conditions = (spec.when ?? []).flatMap(({ key, ...lists }, index) =>
-    readMatchers(`when[${index}]`, lists, "values", key, findAttribute(key), context),
+    readPart(`when[${index}]`, lists, withOpposite("values", key)),
   );
   const when =
     context.enforcer === "ztunnel"
@@ -112,30 +129,23 @@ function combine(parts: readonly (readonly (readonly Matcher[])[])[], { action }
   return action === "ALLOW" ? overHttp : any([overHttp, all([not(IS_HTTP), holdsWith(({ httpOnly }) => !httpOnly)])]);
 }
 
-/** Reads a field, such as `paths`, and its opposite, `notPaths`. */
-function readMatchers(
+/** Returns no matcher for a list that istiod or Envoy would refuse. */
+function readMatcher(
   at: string,
-  lists: ValueLists,
-  name: string,
-  key: string,
-  attribute: Attribute | undefined,
+  { name, negated, key, attribute }: ListField,
+  values: readonly string[],
   context: RuleContext,
-): Matcher[] {
-  return [name, negateField(name)].flatMap((list) => {
-    const values = lists[list];
-    if (!values?.length) return [];
-    const field = `${at}.${list}`;
-    const refuse = (where: string, problem: string) => {
-      context.refuse(where, problem);
-      return [];
-    };
-    if (!attribute) return refuse(`${at}.key`, "not an attribute that Istio knows");
-    if (attribute.identity && context.action === "CUSTOM") return refuse(field, "a CUSTOM policy cannot test identity");
-    if (attribute.accepts && !values.every(attribute.accepts)) return refuse(field, "has an invalid value");
+): Matcher | [] {
+  const field = `${at}.${name}`;
+  const refuse = (where: string, problem: string): [] => {
+    context.refuse(where, problem);
+    return [];
+  };
+  if (!attribute) return refuse(`${at}.key`, "not an attribute that Istio knows");
+  if (attribute.identity && context.action === "CUSTOM") return refuse(field, "a CUSTOM policy cannot test identity");
+  if (attribute.accepts && !values.every(attribute.accepts)) return refuse(field, "has an invalid value");
 
-    const matches = attribute.matches(values, context);
-    const negated = list !== name;
-    const { httpOnly = false, readsToken = false } = attribute;
-    return { field, attribute: key, values, negated, httpOnly, readsToken, when: negated ? not(matches) : matches };
-  });
+  const matches = attribute.matches(values, context);
+  const { httpOnly = false, readsToken = false } = attribute;
+  return { field, attribute: key, values, negated, httpOnly, readsToken, when: negated ? not(matches) : matches };
 }

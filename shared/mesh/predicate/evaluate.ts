@@ -49,6 +49,7 @@ const nativeRegexes = boundedCache<RegExp>(20_000);
 export function matchesPattern({ regex, literal, form }: Pattern, value: string): Truth {
   if (regex === "") return true;
   if (form?.type === "exact") return value === form.text;
+  if (form?.type === "prefix") return value.startsWith(form.text);
   if (!literal) return compileRe2(regex)?.test(value) ?? unknown("a regular expression is not valid RE2");
   const ignoresCase = regex.startsWith("(?i)");
   return cached(nativeRegexes, regex, () => new RegExp(regex.replace("(?i)", ""), ignoresCase ? "i" : "")).test(value);

@@ -113,8 +113,8 @@ export function copyField(field: Field): Derived {
 
 /** The field `header x-team` has the kind `header` and the name `x-team`. Most fields have no name. */
 export function splitField(field: Field): { kind: string; name: string } {
-  const [, kind = field, name = ""] = /^(header|query|label|claim|metadata) (.*)$/s.exec(field) ?? [];
-  return { kind, name };
+  const kind = /^(?:header|query|label|claim|metadata)(?= )/.exec(field)?.[0] ?? field;
+  return { kind, name: field.slice(kind.length + 1) };
 }
 
 /** Envoy keeps the host, the method and the path among the headers, so a test of a header may be a test of those. */

@@ -109,12 +109,13 @@ export function indexPredicates<Item>(
     return filed.length > 0 ? { field, filed, near: indexByPrefix(filed, ({ prefixes }) => prefixes) } : [];
   });
   const find = (prefixesFor: (field: Field) => readonly string[], fits = (_filing: Filing) => true) => {
-    const found = lookups.flatMap(({ field, filed, near }) => {
+    const positions = new Set<number>();
+    for (const { field, filed, near } of lookups) {
       const prefixes = prefixesFor(field);
-      return prefixes.includes("") ? filed : prefixes.flatMap(near);
-    });
-    const positions = [...new Set(found.filter(fits).map(({ position }) => position))].sort((a, b) => a - b);
-    return positions.map((position) => items[position]).filter((item) => item !== undefined);
+      for (const found of prefixes.includes("") ? [filed] : prefixes.map(near))
+        for (const filing of found) if (fits(filing)) positions.add(filing.position);
+    }
+    return [...positions].sort((a, b) => a - b).map((position) => items[position] as Item);
   };
   return {
     forRequest(facts) {
