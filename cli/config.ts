@@ -9,6 +9,7 @@ import { parseYaml } from "../shared/offline/yaml/parse.ts";
 import { isJsonObject } from "../shared/patch/json.ts";
 import { dnsLabel } from "../shared/runtime/dns-names.ts";
 import { parse } from "../shared/runtime/parse.ts";
+import { isWithinTypos } from "../shared/runtime/spelling.ts";
 
 const text = z.string().min(1);
 const path = text.refine(
@@ -29,8 +30,29 @@ const source = z.preprocess(
   }),
 );
 
-/** A pull request can edit this file, so it must not be able to let policies call out of the machine that reviews it. */
-const SETTING_NAME = /^(?:AUTH_PROVIDER|MESHWRIGHT_(?!HTTP_)[A-Z_]+)$/;
+/**
+ * The settings that bear on what is generated or judged. A misspelt one must not leave its default in force. A pull
+ * request can edit this file, so those that let policies call out of the machine that reviews it are not here.
+ */
+const SETTINGS = [
+  "AUTH_PROVIDER",
+  "RATELIMIT_SERVICE_FAILURE_MODE",
+  "MESHWRIGHT_ADMIT_EXCLUDE",
+  "MESHWRIGHT_ADMIT_EXISTING",
+  "MESHWRIGHT_APPLIED_ANNOTATIONS",
+  "MESHWRIGHT_AUTHORINO_NAMESPACE",
+  "MESHWRIGHT_BESIDE_KUADRANT",
+  "MESHWRIGHT_GATEWAY_CONTROLLERS",
+  "MESHWRIGHT_GATEWAY_SERVICE_NAMESPACES",
+  "MESHWRIGHT_ISTIO_ROOT_NAMESPACE",
+  "MESHWRIGHT_LIMITADOR",
+  "MESHWRIGHT_NAMESPACE",
+  "MESHWRIGHT_ONLY_NAMESPACES",
+  "MESHWRIGHT_OVERRIDE_OPT_IN",
+  "MESHWRIGHT_REFERENCE_KINDS",
+  "MESHWRIGHT_SMI_NARROW",
+  "MESHWRIGHT_SMI_OUTPUT",
+];
 
 const environment = z.strictObject({
   paths: z.array(source).min(1),
@@ -39,8 +61,10 @@ const environment = z.strictObject({
     .record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String))
     .default({})
     .superRefine((settings, context) => {
-      for (const name of Object.keys(settings).filter((each) => !SETTING_NAME.test(each))) {
-        context.addIssue({ code: "custom", path: [name], message: "not a setting that this file may set" });
+      for (const name of Object.keys(settings).filter((each) => !SETTINGS.includes(each))) {
+        const meant = SETTINGS.find((each) => isWithinTypos(name, each, 2));
+        const message = `not a setting that this file may set${meant ? `; did you mean ${meant}?` : ""}`;
+        context.addIssue({ code: "custom", path: [name], message });
       }
     }),
 });

@@ -172,6 +172,10 @@ test.each([
     "environments: { prod: { paths: [a], settings: { MESHWRIGHT_HTTP_ALLOW: x } } }",
     "not a setting that this file may set",
   ],
+  [
+    "environments: { prod: { paths: [a], settings: { MESHWRIGHT_SMI_NAROW: true } } }",
+    "did you mean MESHWRIGHT_SMI_NARROW?",
+  ],
   ["environments: { prod: { paths: [{ path: ., values: [v.yaml] }] } }", "it is given values, but has no Chart.yaml"],
   ["accept: [{ code: not-read }]", "accept[0].reason: required"],
   ["statements: [a]\nexclude: []\nstatements: [b]", "meshwright.yaml:3: not valid YAML: a key is repeated"],
