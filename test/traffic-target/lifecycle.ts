@@ -88,6 +88,23 @@ export function lifecycle(newShop: () => Shop): void {
       expect(await shop.reasons()).toEqual(["TooManyRules"]);
     });
 
+    test("whose text would grow past the limit as it is stored grants what fits", async () => {
+      const shop = await openShop();
+      // Kubernetes stores each ampersand in six bytes.
+      const matches = Array.from({ length: 210 }, (_, n) => ({
+        name: `m${n}`,
+        pathRegex: `/${n}$`,
+        methods: ["*"],
+        headers: [{ [`x-${n}`]: "&".repeat(900) }],
+      }));
+      await shop.given(
+        shop.group([{ name: "plain", pathRegex: "/plain$", methods: ["*"] }, ...matches]),
+        shop.target(),
+      );
+      expect([await shop.reaches({ path: "/items" }), await shop.reaches({ path: "/plain" })]).toEqual([false, true]);
+      expect(await shop.reasons()).toEqual(["TooManyRules"]);
+    });
+
     test("takes its policy with it", async () => {
       const shop = await openShop();
       await shop.without(shop.target());

@@ -1,4 +1,5 @@
 /** A grant as the rules of one AuthorizationPolicy. */
+import { measureStored } from "../../../shared/cluster/stored-size.ts";
 import { headerCondition, MAX_RULES, type Rule, rule } from "../../../shared/desired/authorization-policy.ts";
 import type { Grant } from "../access/grant.ts";
 import type { Warn } from "../access/warnings.ts";
@@ -11,7 +12,7 @@ export function buildRules(grant: Grant, warn: Warn): Rule[] {
   const rules = allRules(grant);
   let bytes = 0;
   const fitting = rules.findIndex((next, index) => {
-    bytes += Buffer.byteLength(JSON.stringify(next));
+    bytes += measureStored(next);
     return index === MAX_RULES || bytes > MAX_RULE_BYTES;
   });
   if (fitting < 0) return rules;
