@@ -188,7 +188,7 @@ describe("policies", () => {
       name: "widgets",
       scope: "cluster",
       watches: [{ kind: Widget, seeds: true }, { kind: Gateway }],
-      owns: [{ kind: EnvoyFilter, findSource: ({ metadata }) => metadata.annotations?.by }],
+      owns: [{ kind: EnvoyFilter, sourceOf: ({ metadata }) => metadata.annotations?.by }],
       observe: (reader) => reader.list(Widget),
       plan: ([widget]) => ({
         writes: [filter("owned", { ownerReferences: [ownerReference(widget)] }), filter("shared", onGateway)].map(
