@@ -79,7 +79,14 @@ function listSelectingServices(model: Model, workload: Workload): KnownService[]
     .filter(({ selector }) => selector && hasLabels(workload, selector));
 }
 
-export function listServicePorts(model: Model, workload: Workload): ServicePort[] {
+/** Several layers ask for the ports of each pod. */
+const portsByWorkload = perModel(() => new Map<Workload, ServicePort[]>());
+
+export function listServicePorts(model: Model, workload: Workload): readonly ServicePort[] {
+  return cached(portsByWorkload(model), workload, () => readServicePorts(model, workload));
+}
+
+function readServicePorts(model: Model, workload: Workload): ServicePort[] {
   return listSelectingServices(model, workload).flatMap(({ object, spec }) =>
     spec.ports
       .filter(({ protocol }) => protocol === "TCP")

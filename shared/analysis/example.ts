@@ -42,7 +42,7 @@ interface Question {
   hasAddress?: boolean;
 }
 
-interface Answer {
+export interface Answer {
   /** The query that was decided, with any value that it was given. */
   query: Query;
   decision: Decision;

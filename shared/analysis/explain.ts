@@ -75,11 +75,11 @@ function listHops(model: Model, query: Query): Hop[] {
 
 function followFromEachCaller(model: Model, query: Query, findWay: (caller?: Workload) => readonly Hop[]): Decision {
   const callers = "url" in query ? [] : findCallers(model, query);
-  const fromEach = (callers.length > 0 ? callers : [undefined]).map((caller) => {
-    const facts = listFacts(model, query, caller);
-    return { caller, decision: followHops([introduceCaller(model, query, caller), ...findWay(caller)], facts) };
-  });
+  const followFrom = (caller?: Workload) =>
+    followHops([introduceCaller(model, query, caller), ...findWay(caller)], listFacts(model, query, caller));
+  if (callers.length < 2) return followFrom(callers[0]);
 
+  const fromEach = callers.map((caller) => ({ caller, decision: followFrom(caller) }));
   const [first, ...others] = new Map(
     fromEach.toReversed().map((each) => [each.decision.possible.join(), each]),
   ).values();
@@ -87,11 +87,8 @@ function followFromEachCaller(model: Model, query: Query, findWay: (caller?: Wor
   // The pods of one account can have different labels and proxies. One pod stands for all that fare as it does.
   const ways = [first ?? [], others].flat().map(({ caller }) => ({
     when: true,
-    steps: (): TraceStep[] => [{ stage: "caller", object: caller?.object, text: "" }],
-    next: [
-      always({ changes: caller && { ...callerFacts(model, caller), ...listClientFacts(query) } }),
-      ...findWay(caller),
-    ],
+    steps: (): TraceStep[] => [{ stage: "caller", object: caller.object, text: "" }],
+    next: [always({ changes: { ...callerFacts(model, caller), ...listClientFacts(query) } }), ...findWay(caller)],
   }));
   return followHops(
     [anyOneOf("the pod that sends it; --from KIND/NAMESPACE/NAME picks one", ways)],

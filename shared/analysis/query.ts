@@ -76,8 +76,8 @@ const PORT = "expected a port from 1 to 65535";
 
 /** Splits `namespace/name` or `Kind/namespace/name`. */
 export function parseName(text: string): { kind?: string; namespace: string; name: string } {
-  const [name = "", namespace = "", kind] = text.split("/").reverse();
-  return { kind, namespace, name };
+  const parts = text.split("/");
+  return { kind: parts.at(-3), namespace: parts.at(-2) ?? "", name: parts.at(-1) ?? "" };
 }
 
 /** A kind may be written in lower case, as kubectl takes it. */

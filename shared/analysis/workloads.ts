@@ -15,7 +15,7 @@ import { hasLabels, type Labels } from "../mesh/istio/workload.ts";
 import type { ContainerPort } from "../mesh/network/network-policy.ts";
 import type { FactChanges } from "../mesh/predicate/fields.ts";
 import { isJsonObject } from "../patch/json.ts";
-import { append, groupBy } from "../runtime/collections.ts";
+import { append, cached, groupBy } from "../runtime/collections.ts";
 import { parse } from "../runtime/parse.ts";
 
 export interface Workload extends PodSettings {
@@ -190,6 +190,7 @@ export class Workloads {
   readonly #byNamespace: Map<string, Workload[]>;
   readonly #byName: Map<string, Workload[]>;
   readonly #byLabel = new Map<string, Workload[]>();
+  readonly #synthetic = new Map<string, Workload[]>();
   readonly #namespaceLabels: Map<string, Labels>;
   readonly #findNamespace: FindNamespace;
 
@@ -229,8 +230,11 @@ export class Workloads {
 
   /** The result is never empty, because an account with no workload is given a synthetic one. */
   of(account: string): Workload[] {
-    const [namespace = "", name] = account.split("/");
-    return this.#byAccount.get(account) ?? [this.synthesize(namespace, name)];
+    const synthesize = () => {
+      const [namespace = "", name] = account.split("/");
+      return [this.synthesize(namespace, name)];
+    };
+    return this.#byAccount.get(account) ?? cached(this.#synthetic, account, synthesize);
   }
 
   /** Makes a synthetic workload, which gets a sidecar if the other pods of its namespace do. */

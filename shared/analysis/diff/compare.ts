@@ -2,8 +2,10 @@
  * Compares two configurations. The solver finds each kind of request whose effects differ, and `explain` then judges
  * one example of each kind on both sides. A table of checks adds the changes that no request can show.
  */
+
+import { cached } from "../../runtime/collections.ts";
 import { DENIED } from "../effects.ts";
-import { judgeCompleted } from "../example.ts";
+import { type Answer, judgeCompleted } from "../example.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import type { Model } from "../model.ts";
 import { TooComplex } from "../solver/automaton.ts";
@@ -84,12 +86,18 @@ export function compareSubject(subject: Subject, before: Model, after: Model): F
     overridingLabel: DENIED,
   };
 
+  // Raw TCP has no HTTP fields, so all the regions that differ only in those have one example.
+  const rawTcpAnswers = new Map<string, readonly [Answer, Answer]>();
+
   function judge({ toQuery, toEarlierQuery, destination, omitsNarrowings }: Subject, region: Region) {
     const query = toQuery(region.values);
-    const [earlier, later] = judgeCompleted([
-      { model: before, query: toEarlierQuery?.(region.values) ?? query },
-      { model: after, query },
-    ]);
+    const earlierQuery = toEarlierQuery?.(region.values) ?? query;
+    const ask = () =>
+      judgeCompleted([
+        { model: before, query: earlierQuery },
+        { model: after, query },
+      ]);
+    const [earlier, later] = query.method ? ask() : cached(rawTcpAnswers, JSON.stringify([earlierQuery, query]), ask);
     const [request, earlierRequest] = [later.query, toEarlierQuery && earlier.query];
     const change = classifyChange(earlier.decision, later.decision, region);
     // Nobody loses access to a workload that did not exist.

@@ -28,8 +28,14 @@ function findMode({ mesh: { mode, assumed } }: Workload): CallerMode | undefined
   return mode === "gateway" ? "sidecar" : assumed ? undefined : mode;
 }
 
+const factsByCaller = perModel(() => new WeakMap<Workload, FactChanges>());
+
 /** The facts of a request that one of this workload's pods sends. */
-export function callerFacts({ mesh }: Model, workload: Workload): FactChanges {
+export function callerFacts(model: Model, workload: Workload): FactChanges {
+  return cached(factsByCaller(model), workload, () => readCallerFacts(model, workload));
+}
+
+function readCallerFacts({ mesh }: Model, workload: Workload): FactChanges {
   const { namespace, account, labels, address, hostNetwork } = workload;
   const labelFacts = Object.entries(labels).map(([key, value]) => [`label ${key}`, value]);
   return {
