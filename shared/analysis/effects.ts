@@ -9,7 +9,7 @@
  * The code calls the case that a request takes its way. A label names no object, so renaming or reordering policies
  * changes no formula. Two configurations treat a request alike wherever all their formulas agree.
  */
-import type { KubeObject } from "../cluster/object.ts";
+import { compareText, type KubeObject } from "../cluster/object.ts";
 import { type FactChanges, mergeChanges } from "../mesh/predicate/fields.ts";
 import type { Predicate } from "../mesh/predicate/predicate.ts";
 import { append, cached, groupBy } from "../runtime/collections.ts";
@@ -78,7 +78,8 @@ export class EffectCompiler {
   }
 
   #context(fixed: FactChanges): Context {
-    return cached(this.#contexts, JSON.stringify(Object.entries(fixed).sort()), () => ({
+    const entries = Object.entries(fixed).sort((a, b) => compareText(a[0], b[0]));
+    return cached(this.#contexts, JSON.stringify(entries), () => ({
       fixed,
       translate: createTranslator(this.#table, { fixed, onlyHttp: this.#options.onlyHttp }),
       byHop: new Map(),
@@ -227,11 +228,12 @@ function unite(all: readonly LabelledFormulas[]): LabelledFormulas {
 }
 
 export function areSame(a: LabelledFormulas, b: LabelledFormulas): boolean {
-  const agreesWith =
-    (other: LabelledFormulas) =>
-    ([label, formula]: [string, Formula]) =>
-      (other.get(label) ?? false) === formula;
-  return a === b || ([...a].every(agreesWith(b)) && [...b].every(agreesWith(a)));
+  return a === b || (isWithin(a, b) && isWithin(b, a));
+}
+
+function isWithin(some: LabelledFormulas, others: LabelledFormulas): boolean {
+  for (const [label, formula] of some) if ((others.get(label) ?? false) !== formula) return false;
+  return true;
 }
 
 function identifyEffects(effects: LabelledFormulas): string {

@@ -1,8 +1,8 @@
 /** One settled configuration, indexed for the analysis. Each index is built when it is first asked for. */
 import type { MeshFunction } from "../app/function.ts";
 import { Namespace, Service } from "../cluster/core-kinds.ts";
-import { type Kind, typeMeta } from "../cluster/kind.ts";
-import { byAge, type KubeObject, objectKey, parseGroup } from "../cluster/object.ts";
+import { isKind, type Kind, typeMeta } from "../cluster/kind.ts";
+import { byAge, type KubeObject, objectKey } from "../cluster/object.ts";
 import { AuthorizationPolicy } from "../desired/authorization-policy.ts";
 import type { Mesh } from "../mesh/istio/mesh.ts";
 import { chooseMeshConfig } from "../mesh/istio/mesh-config.ts";
@@ -102,8 +102,10 @@ export function listGatewayRoutes({ topology }: Model): RouteNode[] {
 export function buildModel(objects: readonly KubeObject[], options: ModelOptions): Model {
   const { offline, functions, stored = objects, originOf = () => undefined, env = process.env } = options;
   const { mesh, source: meshConfig, assumption } = chooseMeshConfig(objects, coreSettings(env).istioRootNamespace);
-  const byKind = groupBy(objects, ({ apiVersion, kind }) => `${parseGroup(apiVersion)}/${kind}`);
-  const ofKind = ({ group, kind }: Kind) => byKind.get(`${group}/${kind}`) ?? [];
+  const byName = groupBy(objects, ({ kind }) => kind);
+  const byKind = new WeakMap<Kind, KubeObject[]>();
+  const ofKind = (kind: Kind) =>
+    cached(byKind, kind, () => (byName.get(kind.kind) ?? []).filter((object) => isKind(object, kind)));
 
   const byKey = once(() => new Map(objects.map((object) => [objectKey(object), object])));
   const sources = once(() => indexSources(functions, ofKind, stored));
