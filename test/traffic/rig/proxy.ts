@@ -87,7 +87,7 @@ export class MeshProxy {
     const counters = (await this.admin("/stats?filter=update_rejected|listener_create_failure")).match(
       /^.*: [1-9]\d*$/gm,
     );
-    return counters ? [...counters, ...(this.program.log.match(/^.*rejected.*$/gm) ?? [])] : [];
+    return counters ? [...counters, ...(this.program.log.match(/^.*(?:rejected|validation failed).*$/gm) ?? [])] : [];
   }
 
   /** Resolves once all its listeners and routes hold `mark`, or it has refused an update. */

@@ -53,8 +53,11 @@ export function acceptanceScenarios(rig: Rig): void {
     await expect(rig.apply(empty)).rejects.toThrow("must not be empty");
 
     const patch = { operation: "MERGE", value: { rate_limits: [{ stage: 0 }] } };
-    const spec = { configPatches: [{ applyTo: "VIRTUAL_HOST", match: { context: "SIDECAR_INBOUND" }, patch }] };
-    await rig.sidecar({ namespace: "shop", name: "api", account: "api" });
+    const configPatches = [{ applyTo: "VIRTUAL_HOST", match: { context: "SIDECAR_INBOUND" }, patch }];
+    // istiod can serve a deleted filter for a moment longer, so this one must not select the next test's pod.
+    const labels = { app: "broken" };
+    const spec = { workloadSelector: { labels }, configPatches };
+    await rig.sidecar({ namespace: "shop", name: "api", account: "api", labels });
     await rig.apply({ ...ENVOY_FILTER, metadata: { namespace: "shop", name: "broken" }, spec });
     await rig.synced();
     await expect(rig.reset()).rejects.toThrow("Envoy rejected an update");
