@@ -28,7 +28,9 @@ export async function register(name: string, options: RegisterOptions): Promise<
   await new Registrar(runtime, {
     name,
     webhook,
-    knativeDomain: knative ? parseClusterDomain(await readFile("/etc/resolv.conf", "utf8")) : undefined,
+    server: knative ? "knative" : "deployment",
+    // Knative, too, takes the default domain where it cannot read the file.
+    clusterDomain: parseClusterDomain(await readFile("/etc/resolv.conf", "utf8").catch(() => "")),
     servicePort,
     excludedNamespaces: excludedNamespaces(process.env),
   }).run(shutdown);

@@ -50,9 +50,9 @@ const providers = (...names: string[]) =>
 describe("a webhook's certificate", () => {
   const host = "a-webhook.meshwright.svc";
   const pair = authority.issue(host);
-  function reasons({ held = pair, ca = authority.ca, hours = 0 }) {
+  function reasons({ held = pair, ca = authority.ca, hours = 0, destination = { service: { name: "a" } } }) {
     const object = { kind: "MutatingWebhookConfiguration", metadata: { name: "a" } };
-    const configurations = [{ object, entries: [{ clientConfig: { caBundle: base64(ca) } }] }];
+    const configurations = [{ object, entries: [{ clientConfig: { ...destination, caBundle: base64(ca) } }] }];
     const served = {
       title: "Secret a",
       pair: held,
@@ -70,6 +70,7 @@ describe("a webhook's certificate", () => {
     ["Windows line ends", { ca: authority.ca.replaceAll("\n", "\r\n") }, []],
     ["itself as the bundle", { ca: pair.cert }, []],
     ["no bundle", { ca: "" }, ["CertificateUntrusted"]],
+    ["Knative's bundle, for a URL", { ca: createAuthority().ca, destination: { url: "https://a" } }, []],
     ["the last sixth of its life", { hours: 41 }, ["CertificateExpiring"]],
     ["a start in the future", { hours: -1, ca: pair.cert }, ["CertificateExpired"]],
     ["another key", { held: { ...pair, key: authority.issue().key } }, ["CertificateUnusable"]],

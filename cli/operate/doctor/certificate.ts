@@ -31,7 +31,10 @@ export function certificateFaults({ title, pair, host, configurations, now, reme
     faults.push(broken("CertificateMisnamed", `The certificate in ${title} lacks the DNS name ${host}.`, remedy));
   }
   for (const { object, entries } of configurations) {
-    const bundles = entries.map(({ clientConfig }) => Buffer.from(clientConfig.caBundle ?? "", "base64").toString());
+    // An entry with a URL calls a Knative Service, whose certificate is Knative's.
+    const bundles = entries
+      .filter(({ clientConfig }) => clientConfig.service)
+      .map(({ clientConfig }) => Buffer.from(clientConfig.caBundle ?? "", "base64").toString());
     if (bundles.every((bundle) => isTrusted(chain, certificatesIn(bundle), now))) continue;
     const problem = `The caBundle of ${describeObject(object)} holds no valid authority for the certificate in ${title}, so every review fails.`;
     faults.push(broken("CertificateUntrusted", problem, remedy));

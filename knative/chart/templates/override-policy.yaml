@@ -580,6 +580,9 @@ rules:
   - {"apiGroups":[""],"resources":["secrets"],"resourceNames":["override-policy-webhook-tls"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["configmaps"],"resourceNames":["override-policy-webhook-replicas"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch"]}
+  {{- if index $.Values.components `knative-webhooks` }}
+  - {"apiGroups":["serving.knative.dev"],"resources":["services"],"resourceNames":["override-policy-reviews"],"verbs":["get","list","watch"]}
+  {{- end }}
 ---
 apiVersion: "rbac.authorization.k8s.io/v1"
 kind: "RoleBinding"

@@ -51,6 +51,25 @@ patches:
       metadata:
         name: override-policy-webhook
   - target:
+      group: rbac.authorization.k8s.io
+      version: v1
+      kind: Role
+      name: meshwright-override-policy-registrar
+    patch: |
+      - op: add
+        path: /rules/-
+        value:
+          apiGroups:
+            - serving.knative.dev
+          resources:
+            - services
+          resourceNames:
+            - override-policy-reviews
+          verbs:
+            - get
+            - list
+            - watch
+  - target:
       group: apps
       version: v1
       kind: Deployment

@@ -49,16 +49,26 @@ export function parseClusterDomain(resolvConf: string): string {
   return /^search\s(?:.*\s)?svc\.(\S+?)\.?(?:\s|$)/m.exec(resolvConf)?.[1] ?? "cluster.local";
 }
 
+/** A Knative Service is called by its URL, and answers behind a certificate of Knative's. */
+export type Server = "deployment" | "knative";
+
+/** The server that a configuration calls now, if any. */
+export function findServer(configuration: KubeObject): Server | undefined {
+  const clientConfig = listEntries(configuration)[0]?.clientConfig;
+  if (!isJsonObject(clientConfig)) return undefined;
+  return clientConfig.url ? "knative" : "deployment";
+}
+
 interface Destination {
   install: FunctionInstall;
-  /** The cluster's DNS domain, if a Knative Service answers the reviews, behind a certificate of Knative's. */
-  knativeDomain?: string;
+  server: Server;
+  clusterDomain: string;
   servicePort: number;
   state: CredentialState;
 }
 
 export function buildClientConfig(
-  { install, knativeDomain, servicePort, state }: Destination,
+  { install, server, clusterDomain, servicePort, state }: Destination,
   configuration: KubeObject,
   manual?: KubeObject,
 ): ClientConfig {
@@ -66,10 +76,10 @@ export function buildClientConfig(
   const names = installNames(install.name);
   const path = `/${publishedSecret(state)}`;
   const given = configuration.metadata.annotations?.[CA_BUNDLE_ANNOTATION];
-  if (knativeDomain) {
+  if (server === "knative") {
     const earlier = listEntries(manual)[0]?.clientConfig as ClientConfig | undefined;
     return {
-      url: `https://${names.reviews}.${namespace}.svc.${knativeDomain}${path}`,
+      url: `https://${names.reviews}.${namespace}.svc.${clusterDomain}${path}`,
       caBundle: given ?? earlier?.caBundle,
     };
   }

@@ -6,6 +6,7 @@ import { typeMeta } from "../../cluster/kind.ts";
 import type { KubeObject } from "../../cluster/object.ts";
 import { account } from "../account.ts";
 import { serverContainer } from "../container.ts";
+import { KnativeService } from "../kinds.ts";
 import { CA_BUNDLE_ANNOTATION, type FunctionInstall, installLabels, installMetadata, installNames } from "../names.ts";
 import type { InstallOptions } from "../options.ts";
 import { FOLLOW, type Right, right } from "../rights.ts";
@@ -34,14 +35,14 @@ export function emptyConfigurations(
 export function registrarObjects(install: FunctionInstall, webhook: Webhook, options: InstallOptions): KubeObject[] {
   const names = installNames(install.name);
   return [
-    ...account(install, names.registrar, registrarRights(install, webhook)),
+    ...account(install, names.registrar, registrarRights(install, webhook, options)),
     { ...typeMeta(Secret), metadata: installMetadata(install, names.credentials) },
     { ...typeMeta(ConfigMap), metadata: installMetadata(install, names.reports) },
     registrarDeployment(install, options),
   ];
 }
 
-function registrarRights({ name, namespace }: FunctionInstall, webhook: Webhook): Right[] {
+function registrarRights({ name, namespace }: FunctionInstall, webhook: Webhook, options: InstallOptions): Right[] {
   const names = installNames(name);
   const configurations = registeredPhases(webhook).flatMap((phase) =>
     [names.configuration, names.manualConfiguration].map((own) =>
@@ -55,6 +56,9 @@ function registrarRights({ name, namespace }: FunctionInstall, webhook: Webhook)
     right(Secret, FOLLOW, { namespace, name: names.certificate }),
     right(ConfigMap, [...FOLLOW, "patch"], { namespace, name: names.reports }),
     right(Pod, FOLLOW, { namespace }),
+    ...(options.knativeReviews?.includes(name)
+      ? [right(KnativeService, FOLLOW, { namespace, name: names.reviews })]
+      : []),
   ];
 }
 

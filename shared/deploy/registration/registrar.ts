@@ -22,23 +22,35 @@ import { ifServed } from "../../cluster/reader.ts";
 import type { Runtime } from "../../cluster/runtime.ts";
 import { equalJson } from "../../patch/json.ts";
 import { messageOf } from "../../runtime/logger.ts";
+import { KnativeService } from "../kinds.ts";
 import { type FunctionInstall, installLabels, installNames } from "../names.ts";
 import { choosePair, issueCertificate, type KeyPair, readSupplied } from "./certificates.ts";
-import { buildClientConfig, isActive, isDisabled, listEntries, serviceHost, supersede } from "./configurations.ts";
+import {
+  buildClientConfig,
+  findServer,
+  isActive,
+  isDisabled,
+  listEntries,
+  type Server,
+  serviceHost,
+  supersede,
+} from "./configurations.ts";
 import { type CredentialState, NO_SECRET, readReports, readState, writeState } from "./credentials.ts";
 import { beginRotation, digestReplicas, isUpToDate, planRotation, publishedSecret, type Replica } from "./rotation.ts";
 import { Watches } from "./watches.ts";
 
 /** The nodes' proxies learn of a Service's first endpoint some time after its Pod is ready. */
 const ENDPOINT_DELAY_MS = 3000;
+const KNATIVE_POD_LABEL = "serving.knative.dev/service";
 
 export interface RegistrarOptions {
   /** The function's name. */
   name: string;
   webhook: Webhook;
   excludedNamespaces: readonly string[];
-  /** The cluster's DNS domain, if a Knative Service answers the reviews. */
-  knativeDomain?: string;
+  /** What should answer the reviews. */
+  server: Server;
+  clusterDomain: string;
   /** The port of the webhook's Service. */
   servicePort: number;
 }
@@ -54,12 +66,20 @@ interface Observed {
   secret: KubeObject;
   supplied?: KeyPair;
   replicas: Replica[];
+  /** The replicas of the wanted server that a call to it can reach. */
+  reachable: Replica[];
   configurations: StoredConfigurations[];
 }
 
-const podStatus = z.object({
+const statusSchema = z.object({
   conditions: z.array(z.object({ type: z.string(), status: z.string(), lastTransitionTime: z.string().nullish() })),
 });
+
+/** The `Ready` condition of a Pod or a Knative Service, if it holds. */
+function findReady(object: KubeObject | undefined) {
+  const conditions = statusSchema.safeParse(object?.status).data?.conditions;
+  return conditions?.find(({ type, status }) => type === "Ready" && status === "True");
+}
 
 const makeSecret = () => randomBytes(24).toString("hex");
 const readOne = async (cache: ListCache) => (await cache.read())[0];
@@ -85,6 +105,8 @@ export class Registrar {
       supplied: watches.add(Secret, { namespace, name: names.certificate }),
       reports: watches.add(ConfigMap, { namespace, name: names.reports }),
       pods: watches.add(Pod, { namespace, labelSelector: podLabels.join() }),
+      knativeService:
+        options.server === "knative" ? watches.add(KnativeService, { namespace, name: names.reviews }) : undefined,
       policies: options.webhook.narrow
         ? options.webhook.policyKinds.map((kind) => watches.add(kind, {}, withoutBulkyMetadata))
         : [],
@@ -160,11 +182,12 @@ export class Registrar {
 
   async #observe(): Promise<Observed> {
     const caches = this.#caches;
-    const [secret, supplied, reportMap, pods, configurations] = await Promise.all([
+    const [secret, supplied, reportMap, pods, knativeService, configurations] = await Promise.all([
       readOne(caches.credentials),
       readOne(caches.supplied),
       readOne(caches.reports),
       caches.pods.read(),
+      caches.knativeService && readOne(caches.knativeService),
       Promise.all(
         caches.configurations.map(async ({ phase, own, manual }) => ({
           phase,
@@ -183,34 +206,42 @@ export class Registrar {
       const data = Object.fromEntries(gone.map((name) => [name, null]));
       await this.#runtime.cluster.patch(ConfigMap, reportMap.metadata, { data });
     }
-    const replicas = pods.flatMap(({ metadata, status }) => {
-      const ready = podStatus.safeParse(status).data?.conditions.find(({ type }) => type === "Ready");
-      if (ready?.status !== "True") return [];
+    const replicas = pods.flatMap((pod) => {
+      const ready = findReady(pod);
+      if (!ready) return [];
+      const { uid, name, labels } = pod.metadata;
       const since = ready.lastTransitionTime ?? "";
-      return { id: `${metadata.uid} ${since}`, readySince: Date.parse(since) || 0, report: reports.get(metadata.name) };
+      const server: Server = labels?.[KNATIVE_POD_LABEL] ? "knative" : "deployment";
+      return { id: `${uid} ${since}`, readySince: Date.parse(since) || 0, report: reports.get(name), server };
     });
     const now = this.#runtime.clock.now();
-    return { now, secret, supplied: readSupplied(supplied, serviceHost(this.#install), now), replicas, configurations };
+    // Knative gives a Service its route and its certificate only after its Pods are ready.
+    const isRouted = !caches.knativeService || findReady(knativeService) !== undefined;
+    const reachable = replicas.filter(
+      ({ server, readySince }) => isRouted && server === this.#options.server && now - readySince >= ENDPOINT_DELAY_MS,
+    );
+    const suppliedPair = readSupplied(supplied, serviceHost(this.#install), now);
+    return { now, secret, supplied: suppliedPair, replicas, reachable, configurations };
   }
 
   /** Writes one phase's configurations. Resolves to whether nothing there names an earlier secret any more. */
   async #publish(
     { phase, own, manual }: StoredConfigurations,
     state: CredentialState,
-    { now, replicas }: Observed,
+    { reachable }: Observed,
   ): Promise<boolean> {
     const hasSecret = publishedSecret(state) !== NO_SECRET;
-    const isServed = replicas.some(
-      (replica) => isUpToDate(replica, state) && now - replica.readySince >= ENDPOINT_DELAY_MS,
-    );
+    const isServed = reachable.some((replica) => isUpToDate(replica, state));
     // Once registered, a webhook stays so while its replicas are down, and its failurePolicy decides.
     const mayRegister = hasSecret && (isServed || listEntries(own).length > 0);
     const isInCharge = own !== undefined && (mayRegister || isDisabled(own));
 
     if (isInCharge) {
-      const { knativeDomain, servicePort, excludedNamespaces } = this.#options;
+      const { clusterDomain, servicePort, excludedNamespaces } = this.#options;
+      // After a change of server, the calls go to the old one until the new one can answer.
+      const server = (isServed ? undefined : findServer(own)) ?? this.#options.server;
       const clientConfig = buildClientConfig(
-        { install: this.#install, knativeDomain, servicePort, state },
+        { install: this.#install, server, clusterDomain, servicePort, state },
         own,
         manual,
       );
