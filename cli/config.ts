@@ -1,5 +1,5 @@
 /** The optional file at a repository's root, which names its environments, what it accepts, and what it claims. */
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import * as z from "zod";
 import { InputError, type Origin } from "../shared/offline/input-error.ts";
@@ -105,9 +105,18 @@ export interface Config extends Omit<z.output<typeof configFile>, "statements"> 
 export function findRoot(): string {
   const root = existsSync(CONFIG_FILE) ? "." : findGitTop();
   // Passing over a misnamed file would let `check` succeed without its statements.
-  const misnamed = [".", root].map((folder) => join(folder, "meshwright.yml")).find((file) => existsSync(file));
+  const misnamed = [".", root].map((folder) => join(folder, "meshwright.yml")).find(looksLikeConfig);
   if (misnamed) throw new InputError(misnamed, `it would not be read; name it ${CONFIG_FILE}`);
   return root;
+}
+
+/** A file of that name may as well be a manifest, or the values of Meshwright's chart. */
+function looksLikeConfig(file: string): boolean {
+  if (!existsSync(file)) return false;
+  const documents = parseYaml(readFileSync(file, "utf8"), file);
+  return documents.some(
+    ({ value }) => isJsonObject(value) && Object.keys(configFile.shape).some((key) => key in value),
+  );
 }
 
 function findGitTop(): string {

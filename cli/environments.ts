@@ -1,5 +1,8 @@
 /** An environment is one cluster's worth of files, with its settings. `-f` makes one, and meshwright.yaml names others. */
 import { join } from "node:path";
+import { hasError } from "../shared/offline/diagnostic.ts";
+import { InputError } from "../shared/offline/input-error.ts";
+import { displayName } from "../shared/offline/manifests/files.ts";
 import { type FilesInput, type ReadOptions, readManifests } from "../shared/offline/manifests/read.ts";
 import { matchPaths } from "../shared/offline/repository/exclude.ts";
 import { CONFIG_FILE, type Source } from "../shared/offline/repository/sources.ts";
@@ -60,4 +63,15 @@ export function matchExcluded({ exclude = [] }: InputOptions, config: Config): (
 
 export function readEnvironment(environment: Environment): Promise<FilesInput> {
   return readManifests(environment.sources, environment);
+}
+
+/**
+ * A failed `helm template |` leaves input with no object, and a report of no access or no fault would be taken for a
+ * pass. Input with an error is let through, because that error fails the command and says more.
+ */
+export function requireObjects({ sources }: Environment, { manifests, diagnostics, unread }: FilesInput): void {
+  if (manifests.length > 0 || hasError(diagnostics)) return;
+  const causes = unread.map(({ path, reason }) => `; ${path} was not read: ${reason}`).join("");
+  const paths = sources.map(({ path }) => displayName(path));
+  throw new InputError(paths.join(", "), `no Kubernetes object was found, so there is nothing to judge${causes}`);
 }

@@ -1,9 +1,7 @@
 import { type Loaded, loadCluster, loadInput } from "../shared/analysis/load.ts";
 import type { FunctionFactory } from "../shared/app/function.ts";
 import { ClusterConfigError, connectCluster } from "../shared/cluster/live/connect.ts";
-import { InputError } from "../shared/offline/input-error.ts";
-import { displayName } from "../shared/offline/manifests/files.ts";
-import { chooseEnvironment, type Environment, readEnvironment } from "./environments.ts";
+import { chooseEnvironment, type Environment, readEnvironment, requireObjects } from "./environments.ts";
 import { UsageError } from "./exit.ts";
 import { allFunctions } from "./functions.ts";
 import type { FileOptions } from "./options.ts";
@@ -21,11 +19,7 @@ export async function loadEnvironment(
 ): Promise<Loaded> {
   if (!environment) return loadCurrentCluster(factories);
   const input = await readEnvironment(environment);
-  // A failed `helm template |` leaves such input, and a report of no access or no fault would be taken for a pass.
-  if (input.manifests.length === 0 && input.diagnostics.every(({ severity }) => severity === "note")) {
-    const paths = environment.sources.map(({ path }) => displayName(path));
-    throw new InputError(paths.join(", "), "no Kubernetes object was found, so there is nothing to judge");
-  }
+  requireObjects(environment, input);
   return loadInput(factories, input, environment);
 }
 

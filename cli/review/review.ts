@@ -10,6 +10,7 @@ import type { FunctionFactory } from "../../shared/app/function.ts";
 import { connectCluster } from "../../shared/cluster/live/connect.ts";
 import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 import { describeOrigin, InputError } from "../../shared/offline/input-error.ts";
+import { STDIN } from "../../shared/offline/manifests/files.ts";
 import { DEFINED_TWICE } from "../../shared/offline/manifests/inventory.ts";
 import type { FilesInput } from "../../shared/offline/manifests/read.ts";
 import { UNSUPPORTED_VERSION } from "../../shared/offline/manifests/unsupported.ts";
@@ -18,7 +19,7 @@ import { findUnreadChanges } from "../../shared/offline/repository/unread-change
 import { groupBy, unique } from "../../shared/runtime/collections.ts";
 import { summarizeNames } from "../../shared/runtime/parse.ts";
 import type { Config } from "../config.ts";
-import { type Environment, listEnvironments, matchExcluded, readEnvironment } from "../environments.ts";
+import { type Environment, listEnvironments, matchExcluded, readEnvironment, requireObjects } from "../environments.ts";
 import type { FileOptions } from "../options.ts";
 import { type InEnvironment, placeIn } from "./accept.ts";
 import type { Base } from "./base.ts";
@@ -45,6 +46,7 @@ export async function reviewAgainstCluster(
 ): Promise<Review> {
   const { preview } = await import("../../shared/analysis/diff/preview.ts");
   const input = await readEnvironment(environment);
+  requireObjects(environment, input);
   const review = compare(await preview(connectCluster(), factories, input, environment), environment);
   // A cluster does not say which files have changed, so all that is unread counts.
   const unread = input.unread.map(({ path, reason }) => writeNotRead([path], reason, []));
@@ -64,6 +66,8 @@ export async function reviewAgainstBase(
     const earlier = base.findEarlier(environment);
     const [before, after] = await Promise.allSettled([readEnvironment(earlier), readEnvironment(environment)]);
     if (after.status === "rejected") throw after.reason;
+    // Files may hold nothing because a change deletes it all. A pipe that holds nothing has failed.
+    if (environment.sources.some(({ path }) => path === STDIN)) requireObjects(environment, after.value);
     if (before.status === "rejected") {
       // A revision's files go by their names in the working tree, where the fault is not.
       const isRenamed = earlier.showPath && before.reason instanceof InputError;

@@ -82,10 +82,12 @@ describeWithTools("a chart", () => {
     expect(stdout).toMatch(/shop\/books.*DENY/s);
   });
 
-  test("that cannot be rendered stops the command if it is named, and is a warning within a folder", async () => {
+  test("that cannot be rendered stops the command if it is named or alone, and is a warning beside other objects", async () => {
     const files = { ...CHART, "chart/templates/bad.yaml": "\n{{ .Values.a.b }}" };
-    const [named, found] = [await explain(files, ["-f", "chart"]), await explain(files, ["-f", "."])];
-    expect(named).toMatchObject({ code: 2, stderr: expect.stringContaining("ledger/templates/bad.yaml:2") });
+    const [named, alone] = [await explain(files, ["-f", "chart"]), await explain(files, ["-f", "."])];
+    const found = await explain({ ...files, "app.yaml": LEDGER }, ["-f", "."]);
+    for (const result of [named, alone])
+      expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("ledger/templates/bad.yaml:2") });
     expect(found).toMatchObject({
       code: 0,
       stderr: expect.stringMatching(/^warning: chart: its objects are left out.*\[NotRead]\n$/),
@@ -187,6 +189,18 @@ test.each([
 test.each(["check", "who-can"])("%s does not pass input that holds no object", async (command) => {
   const result = await run(folderWith({ "values.yaml": "replicas: 2", "empty.yaml": "" }), [command, "-f", "."]);
   expect(result).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("no Kubernetes object") });
+});
+
+test("diff refuses an empty pipe, and judges a folder that a change has emptied", async () => {
+  const cwd = folderWith({ "old/app.yaml": LEDGER, "new/README.md": "" });
+  const diffTo = (path) => run(cwd, ["diff", "--base", "old", "-f", path], { stdin: "" });
+  expect(await diffTo("-")).toMatchObject({ code: 2, stderr: expect.stringContaining("no Kubernetes object") });
+  expect(await diffTo("new")).toMatchObject({ code: 0, stdout: expect.stringContaining("- Deployment shop/ledger") });
+});
+
+test("a manifest may be named meshwright.yml", async () => {
+  const result = await run(folderWith({ "meshwright.yml": LEDGER }), ["render", "-f", "meshwright.yml"]);
+  expect(result.code).toBe(0);
 });
 
 test("a configuration named meshwright.yml is refused, and not passed over", async () => {
