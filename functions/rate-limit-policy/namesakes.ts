@@ -22,7 +22,7 @@ import { printCel, quoteCel } from "../../shared/mesh/cel/text.ts";
 import { mayOverlap, trimPrefix } from "../../shared/mesh/routing/matches.ts";
 import type { RouteEntry } from "../../shared/mesh/routing/route-table.ts";
 import type { NamedValue, RouteMatch } from "../../shared/mesh/routing/schema.ts";
-import { cached, unique } from "../../shared/runtime/collections.ts";
+import { cached, firstIndex, unique } from "../../shared/runtime/collections.ts";
 
 /** The characters that a condition may spend on the rule's own matches, and again on those of others. */
 const MAX_CHARACTERS = 8192;
@@ -90,7 +90,8 @@ function rankRivals(own: ReadonlySet<RouteEntry>, namesakes: readonly RouteEntry
     const start = namesakes.indexOf(other);
     return placed.some(({ entry, place }) => place > start && mayOverlap(entry.match, other.match));
   };
-  const earlier = namesakes.slice(0, last?.place).filter((entry) => !own.has(entry));
+  const isNear = matchRelatedPaths([...own]);
+  const earlier = namesakes.slice(0, last?.place).filter((entry) => !own.has(entry) && isNear(entry));
   return [false, true].flatMap((isLocal) =>
     earlier
       .filter(({ route }) => (route.namespace === last?.entry.route.namespace) === isLocal)
@@ -98,6 +99,23 @@ function rankRivals(own: ReadonlySet<RouteEntry>, namesakes: readonly RouteEntry
       .filter(isRival)
       .sort((a, b) => measureRival(a) - measureRival(b)),
   );
+}
+
+/**
+ * Returns a quick test of whether an entry's path is above or below one of these. Entries on other paths can take none
+ * of their requests, so they must not use up the comparisons.
+ */
+function matchRelatedPaths(entries: readonly RouteEntry[]): (other: RouteEntry) => boolean {
+  const readStem = ({ match: { path } }: RouteEntry) =>
+    path.type === "Exact" || path.type === "PathPrefix" ? `${trimPrefix(path.value)}/` : "";
+  const stems = unique(entries.map(readStem));
+  const topmost = stems.filter((stem) => !stems.some((above) => above !== stem && stem.startsWith(above))).sort();
+  return (other) => {
+    const stem = readStem(other);
+    const next = firstIndex(topmost, (each) => each >= stem);
+    const [above, below] = [topmost[next - 1], topmost[next]];
+    return (above !== undefined && stem.startsWith(above)) || below?.startsWith(stem) === true;
+  };
 }
 
 function takeFitting(ranked: readonly RouteEntry[], room: number): Set<RouteEntry> {

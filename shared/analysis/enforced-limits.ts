@@ -14,7 +14,7 @@ import { all, any, not, type Predicate } from "../mesh/predicate/predicate.ts";
 import { buildRouteTables } from "../mesh/routing/route-table.ts";
 import { canonicalJson } from "../patch/canonical-json.ts";
 import { groupBy } from "../runtime/collections.ts";
-import { findRouteLimits } from "./gateway-limits.ts";
+import { findRouteLimits, hasLimitsThatFailOpen } from "./gateway-limits.ts";
 import { listProxies } from "./gateway-proxies.ts";
 import { isOnHost } from "./hops/gateway.ts";
 import { filterSpec, listLimitEntries, readExpression } from "./hops/rate-limits.ts";
@@ -33,6 +33,9 @@ export interface EnforcedLimit {
   seconds: number;
   policy?: KubeObject;
 }
+
+/** The condition of a limit that lets requests through while Limitador is down. */
+export const WHILE_LIMITADOR_ANSWERS = "Limitador answers";
 
 const LIMIT_READERS: readonly ((model: Model) => EnforcedLimit[])[] = [readRouteLimits, readGatewayLimits];
 
@@ -85,6 +88,7 @@ function readGatewayLimits(model: Model): EnforcedLimit[] {
   if (model.ofKind(GatewayRateLimitPolicy).length === 0) return [];
   return [...model.topology.gateways.values()].flatMap((gateway) => {
     const pods = listProxies(model, gateway)[0]?.workload;
+    const common = pods && hasLimitsThatFailOpen(model, pods) ? [WHILE_LIMITADOR_ANSWERS] : [];
     const virtualHosts = buildRouteTables(gateway).flatMap((table) => table.virtualHosts);
     return virtualHosts.flatMap(({ hostname, envoyName, entries }) =>
       entries.flatMap((entry, position) => {
@@ -94,7 +98,7 @@ function readGatewayLimits(model: Model): EnforcedLimit[] {
         return findRouteLimits(model, pods, envoyName, entry.envoyName).map(({ patch, when, counters, ...limit }) => ({
           route: entry.route.object,
           when: all([requests, when]),
-          conditions: patch.isAfterAuth ? ["authorized"] : [],
+          conditions: patch.isAfterAuth ? [...common, "authorized"] : common,
           counters: counters.map((key) => ({ name: key, id: patch.keys.get(key) ?? "" })),
           requests: limit.requests,
           seconds: limit.seconds,

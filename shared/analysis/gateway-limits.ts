@@ -5,7 +5,7 @@ import { EnvoyFilter } from "../desired/envoy-filter.ts";
 import { readCondition } from "../mesh/cel/predicates.ts";
 import { readFilterSelector } from "../mesh/istio/envoy-filter.ts";
 import { formatPatchKey } from "../mesh/istio/gateway-filter.ts";
-import { readLimitCondition, readLimitPatches, type StoredLimitPatch } from "../mesh/istio/limit-patches.ts";
+import { failsOpen, readLimitCondition, readLimitPatches, type StoredLimitPatch } from "../mesh/istio/limit-patches.ts";
 import { RateLimitPolicy } from "../mesh/kuadrant/kinds.ts";
 import { rateLimitSpecSchema, readRates } from "../mesh/kuadrant/rate-limit-policy.ts";
 import { withoutNulls } from "../mesh/kuadrant/read-spec.ts";
@@ -93,4 +93,16 @@ export function findRouteLimits(model: Model, pod: Workload, virtualHost: string
     const patch = applying.findLast((each) => each.isAfterAuth === isAfterAuth);
     return patch ? cached(limits, patch, () => listPatchLimits(model, patch)) : [];
   });
+}
+
+const listFailingOpen = perModel((model) =>
+  model
+    .ofKind(EnvoyFilter)
+    .filter((filter) => model.isGenerated(filter) && failsOpen(filter))
+    .map((filter) => readFilterSelector(filter, model.mesh.rootNamespace)),
+);
+
+/** Whether a gateway's pod lets requests through, uncounted, while Limitador is down. */
+export function hasLimitsThatFailOpen(model: Model, pod: Workload): boolean {
+  return listFailingOpen(model).some((appliesTo) => appliesTo(pod));
 }

@@ -122,6 +122,19 @@ describe("rules that share a name", () => {
     if (path) expect(await world.outcome(`a.test${path}`, more)).toBe("allow tills");
   });
 
+  test("keep their limits off a neighbour's requests, however many others have that name elsewhere", async () => {
+    const crowd = Array.from({ length: 6 }, (_, index) => {
+      const built = route(`big/r${index}`, ["a.test"], [["/", "pay"]]);
+      const matches = Array.from({ length: 60 }, (_, at) => ({ path: { type: "Exact", value: `/${index}/${at}` } }));
+      return { ...built, spec: { ...built.spec, rules: [{ ...built.spec.rules[0], matches }] } };
+    });
+    const world = await worldWith(mine, tillWith(prefix("/pay/till")), ...crowd);
+    expect([await world.outcome("a.test/pay/till"), await world.outcome("a.test/pay")]).toEqual([
+      "allow",
+      "allow mine",
+    ]);
+  });
+
   test.each([
     ["Exact", "", "mine"],
     ["Exact", "?beta=1&a=b", "tills"],
@@ -247,6 +260,17 @@ test("diff lists a limit that is raised or lost, and not one that is renamed", a
   expect(await compare({ renamed: perHour(5) })).toEqual([]);
   expect(await compare({ all: perHour(50) })).toContain("widened");
   expect(await compare({ all: perHour(5, { when: when("request.method == 'POST'") }) })).toContain("widened");
+});
+
+test("diff lists a limit that begins to fail open", async () => {
+  const objects = [edge, cart, limit("own", cart, { limits: { all: perHour(5) } })];
+  const load = async (mode) =>
+    (await loadObjects(await allFunctions(), objects, { env: { RATELIMIT_SERVICE_FAILURE_MODE: mode } })).model;
+  const [closed, open] = [await load("deny"), await load("allow")];
+  expect(compareModels(closed, open).access).toMatchObject([
+    { code: "limit-raised", summary: expect.stringContaining("no longer holds while Limitador is down") },
+  ]);
+  expect(compareModels(open, closed).access).toMatchObject([{ code: "limit-lowered" }]);
 });
 
 test("while the Limitador refuses an edit, the limits from before it go on counting", async () => {

@@ -8,7 +8,7 @@
 import { describeObject } from "../../cluster/object.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
 import { DENIED, EffectCompiler } from "../effects.ts";
-import { type EnforcedLimit, listEnforcedLimits } from "../enforced-limits.ts";
+import { type EnforcedLimit, listEnforcedLimits, WHILE_LIMITADOR_ANSWERS } from "../enforced-limits.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import { ingressHops } from "../hops/ingress.ts";
 import type { Model } from "../model.ts";
@@ -132,11 +132,17 @@ function writeGap(code: (typeof LIMIT_CODES)[number], { limit, looser, valueSets
 function writeLoss(gap: Gap, before: Model, after: Model): AccessChange {
   const { limit, looser } = gap;
   const { urls, line } = writeGap(looser ? "limit-raised" : "limit-removed", gap);
-  const [was, is] = [describeLimit(limit), looser && describeLimit(looser)];
-  const news = is === was ? "counts fewer requests" : is ? `is now ${is}` : "is gone";
   const edited = looser?.policy ?? limit.route;
   const origin = after.originOf(edited) ?? before.originOf(edited);
-  return { direction: "widened", ...line, summary: `the limit of ${was} on ${urls} ${news}`, ...origin };
+  const summary = `the limit of ${describeLimit(limit)} on ${urls} ${describeLoss(gap)}`;
+  return { direction: "widened", ...line, summary, ...origin };
+}
+
+function describeLoss({ limit, looser }: Gap): string {
+  if (!looser) return "is gone";
+  if (describeLimit(looser) !== describeLimit(limit)) return `is now ${describeLimit(looser)}`;
+  const failsOpen = ({ conditions }: EnforcedLimit) => conditions.includes(WHILE_LIMITADOR_ANSWERS);
+  return failsOpen(looser) && !failsOpen(limit) ? "no longer holds while Limitador is down" : "counts fewer requests";
 }
 
 function writeGain(gap: Gap, after: Model): AccessChange {

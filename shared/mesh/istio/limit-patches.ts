@@ -169,6 +169,22 @@ export function readLimitPatches(filter: KubeObject): StoredLimitPatch[] {
   });
 }
 
+const failingOpen = z.object({
+  patch: z.object({
+    value: z.object({
+      name: z.enum([BEFORE_AUTH_FILTER, AFTER_AUTH_FILTER]),
+      typed_config: z.object({ failure_mode_deny: z.literal(false) }),
+    }),
+  }),
+});
+
+/** Whether the EnvoyFilter adds our filters so that they let a request through while Limitador is down. */
+export function failsOpen(filter: KubeObject): boolean {
+  return (filterSpec.safeParse(filter.spec).data?.configPatches ?? []).some(
+    (each) => failingOpen.safeParse(each).success,
+  );
+}
+
 /** The condition under which a patch has a limit counted. Returns `undefined` for a limit that it does not name. */
 export function readLimitCondition({ keys }: StoredLimitPatch, id: string): Expression | undefined {
   if (!keys.has(id)) return undefined;
