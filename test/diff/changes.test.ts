@@ -98,6 +98,14 @@ describe("inside the mesh", () => {
     ]);
   });
 
+  test("a rule on the query that only closes is a narrowing, and its undoing cannot be judged", async () => {
+    const onQuery = (...values) => [api, allowing({ when: [{ key: "request.headers[:path]", values }] })];
+    expect(await changes(onQuery("*?a", "*?b"), onQuery("*?a"))).toEqual([
+      expect.stringMatching(/^- .* may now be refused/),
+    ]);
+    expect(await changes(onQuery("*?a"), onQuery("*?a", "*?b"))).toEqual([expect.stringMatching(/^\? /)]);
+  });
+
   test.each([
     ["fields that are not known", { future: 1 }, { future: 2 }],
     [

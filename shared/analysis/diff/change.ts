@@ -77,6 +77,8 @@ export interface VerdictChange {
   reason?: string;
   /** For a change that cannot be judged, the labels of the effects that differ. They tell one such edit from another. */
   effects?: string[];
+  /** Only requests that the search cannot make up are affected, so its example shows no change. */
+  lacksExample?: boolean;
 }
 
 /** One kind of request whose treatment changes, with an example. */

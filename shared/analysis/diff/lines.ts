@@ -34,7 +34,7 @@ function writeLine(
 ): AccessChange[] {
   const [first] = findings;
   if (!first) return [];
-  const { direction, request, earlierRequest, before, after } = first.result;
+  const { direction, request, earlierRequest, before, after, lacksExample } = first.result;
   const { doubt = "unknown-condition" } = first.result;
   const isJudged = direction !== "unjudged";
   const cause = isJudged ? chooseCode(first) : doubt;
@@ -49,7 +49,7 @@ function writeLine(
       fingerprint: takeFingerprint(cause, unique(requests).sort()),
       summary: summarize(first),
       affects,
-      example: { request, ...(earlierRequest && { earlierRequest }), before, after },
+      example: lacksExample ? undefined : { request, ...(earlierRequest && { earlierRequest }), before, after },
     },
   ];
 }

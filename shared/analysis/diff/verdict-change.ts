@@ -33,10 +33,9 @@ export function classifyChange(earlier: Decision, later: Decision, { remaining }
   if (detour) return unjudged("other-backend", detour);
 
   // An edit may only close, however the unknown facts turn out, as when a DENY rule on an unknown header is added.
+  const mayClose = () => mayOpen(remaining.map((pair) => ({ ...pair, before: pair.after, after: pair.before })));
   if (before === "unknown" && after === "unknown" && remaining.some(differs) && !mayOpen(remaining)) {
-    return mayOpen(remaining.map((pair) => ({ ...pair, before: pair.after, after: pair.before })))
-      ? change("narrowed")
-      : undefined;
+    return mayClose() ? change("narrowed") : undefined;
   }
 
   // The example stands for its whole region only if nothing that the search could not vary bears on the verdict.
@@ -47,6 +46,9 @@ export function classifyChange(earlier: Decision, later: Decision, { remaining }
     return unjudged("not-searched", "a condition tests the request in a way that is not searched");
   }
   if (before !== after && (isKnown || before === "allow" || after === "deny")) return change("narrowed");
+  if (isKnown && isUnsearched && !mayOpen(remaining) && mayClose()) {
+    return { direction: "narrowed", before, after: "unknown", lacksExample: true };
+  }
 
   const checksDiffer = remaining.some((pair) => isCheckLabel(pair.label) && differs(pair));
   if (!isKnown) {
