@@ -102,23 +102,21 @@ function resolveAddress(model: Model, query: Query): Query {
   const isMeant = (address: unknown) =>
     typeof address === "string" && isIP(address) !== 0 && encodeAddress(address) === encodeAddress(query.to);
   // A pod on the host's network shares its address with the node and with other pods.
-  const pod = model.workloads.all.find(({ address, hostNetwork }) => !hostNetwork && isMeant(address));
+  const pod = model.workloads.all.find(({ addresses, hostNetwork }) => !hostNetwork && addresses?.some(isMeant));
   if (pod?.object) return { ...query, to: `Pod/${qualifiedName(pod.object.metadata)}`, direct: true };
   const service = model
     .ofKind(Service)
     .find(({ spec }) => isJsonObject(spec) && [spec.clusterIP, spec.clusterIPs].flat().some(isMeant));
-  const isFollowed = service && findService(model, service.metadata)?.selector && (query.protocol ?? "TCP") === "TCP";
-  return isFollowed ? { ...query, to: `Service/${qualifiedName(service.metadata)}`, direct: undefined } : query;
+  return service ? { ...query, to: `Service/${qualifiedName(service.metadata)}`, direct: undefined } : query;
 }
 
 /** Fills in what curl would: a Service that is named like an account keeps its own port, and an HTTP port gets a GET. */
 function completeQuery(model: Model, query: Query): Query {
-  if ("url" in query) return query;
+  if ("url" in query || (query.protocol ?? "TCP") !== "TCP") return query;
   const { kind, ...name } = parseName(query.to);
   const ports = findService(model, name)?.spec.ports ?? [];
   const port = ports.find((each) => each.port === query.port && each.protocol === "TCP");
-  const isPlain = !query.direct && (query.protocol ?? "TCP") === "TCP";
-  const isService = kind === "Service" || (port && isPlain && findNamesakePods(model, query).length > 0);
+  const isService = kind === "Service" || (port && !query.direct && findNamesakePods(model, query).length > 0);
   if (!port || !isService) return query;
   const method = query.method ?? (readPortProtocol(port) === "http" ? "GET" : undefined);
   return { ...query, to: `Service/${name.namespace}/${name.name}`, method };

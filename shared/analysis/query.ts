@@ -189,9 +189,9 @@ const meshQuery = z
     path: ["from"],
     error: "must be an account, to go with labels",
   })
-  .refine(({ to, direct, protocol = "TCP" }) => !to.startsWith("Service/") || (!direct && protocol === "TCP"), {
+  .refine(({ to, direct }) => !to.startsWith("Service/") || !direct, {
     path: ["to"],
-    error: "must name pods and not a Service, for a pod's own address or another protocol than TCP",
+    error: "must name pods and not a Service, for a pod's own address",
   })
   // As with curl, anything that only HTTP has makes the request a GET.
   .transform((query) => {

@@ -26,8 +26,8 @@ export interface Workload extends PodSettings {
   object?: KubeObject;
   ports: readonly ContainerPort[];
   mesh: Membership;
-  /** Only a Pod that runs has one. */
-  address?: string;
+  /** Only a Pod that runs has any, and on a dual-stack cluster it has two. Its main one comes first. */
+  addresses?: readonly string[];
   /** Without this, the sidecar gets every port. */
   capture?: Capture;
 }
@@ -101,7 +101,9 @@ const podSchema = z.object({
       initContainers: containers,
     })
     .nullish(),
-  status: z.object({ podIP: z.string().nullish() }).nullish(),
+  status: z
+    .object({ podIP: z.string().nullish(), podIPs: z.array(z.object({ ip: z.string().nullish() })).nullish() })
+    .nullish(),
 });
 
 export function readPodTemplate(object: KubeObject): unknown {
@@ -125,20 +127,21 @@ export function readWorkload(object: KubeObject, findNamespace = unknownNamespac
   const labels = { ...metadata?.labels, ...(object.kind === "Pod" ? {} : accountLabels(account)) };
   const { namespace = "" } = object.metadata;
   const all = [spec?.containers ?? [], spec?.initContainers ?? []].flat();
-  const address = status?.podIP && isIP(status.podIP) ? status.podIP : undefined;
+  const written = [status?.podIP, ...(status?.podIPs ?? []).map(({ ip }) => ip)];
+  const addresses = written.flatMap((ip) => (ip && isIP(ip) ? ip : []));
   const settings: PodSettings = {
     labels,
     annotations: metadata?.annotations ?? undefined,
     hostNetwork: spec?.hostNetwork ?? undefined,
     proxy: all.find(({ name }) => name === "istio-proxy"),
-    isRunning: address !== undefined,
+    isRunning: addresses.length > 0,
   };
   return {
     ...settings,
     namespace,
     account,
     object,
-    address,
+    addresses,
     ports: all.flatMap(({ ports }) => ports ?? []),
     mesh: findMembership(settings, findNamespace(namespace)),
     capture: readCapture(metadata?.annotations),

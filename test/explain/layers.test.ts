@@ -410,6 +410,28 @@ test("the address of a known Pod or Service stands for that object", () => {
   expect(queries.map((query) => verdictOf(objects, query))).toEqual(["deny", "deny", "allow"]);
 });
 
+test("a Pod's second address stands for it too, and a Service is followed over UDP", () => {
+  const labels = { app: "dns" };
+  const podIPs = [{ ip: "10.244.0.9" }, { ip: "fd00::9" }];
+  const pod = { ...object("v1", "Pod", "qa/dns", {}, { labels }), status: { podIP: "10.244.0.9", podIPs } };
+  const ports = [{ port: 53, targetPort: 5353, protocol: "UDP" }];
+  const objects = [
+    deployment("web"),
+    pod,
+    object("v1", "Service", "qa/dns", { clusterIP: "10.96.0.10", selector: labels, ports }),
+    object("v1", "Service", "qa/other", { clusterIP: "10.96.0.11", ports }),
+    object("networking.k8s.io/v1", "NetworkPolicy", "out", {
+      podSelector: {},
+      policyTypes: ["Egress"],
+      egress: [{ to: [{ namespaceSelector: {} }], ports: [{ port: 5353, protocol: "UDP" }] }],
+    }),
+  ];
+  const overUdp = (to, port) => verdictOf(objects, { to, port, protocol: "UDP" });
+  expect([overUdp("fd00::9", 5353), overUdp("fd00::9", 53)]).toEqual(["allow", "deny"]);
+  expect([overUdp("10.96.0.10", 53), overUdp("Service/qa/dns", 53)]).toEqual(["allow", "allow"]);
+  expect([overUdp("10.96.0.10", 5353), overUdp("10.96.0.11", 53)]).toEqual(["deny", "unknown"]);
+});
+
 test("a route's Service that is not in the files is assumed to exist", () => {
   const objects = inMesh(SIDECARS, gateway(), httpRoute("api", ["a.test"], [prefix("/")], { backend: "gone" }));
   expect(ask(modelAsItIs(objects), { url: "http://a.test/" }).assumptions).toEqual(["Service shop/gone exists"]);

@@ -36,7 +36,7 @@ export function callerFacts(model: Model, workload: Workload): FactChanges {
 }
 
 function readCallerFacts({ mesh }: Model, workload: Workload): FactChanges {
-  const { namespace, account, labels, address, hostNetwork } = workload;
+  const { namespace, account, labels, addresses: [address] = [], hostNetwork } = workload;
   const labelFacts = Object.entries(labels).map(([key, value]) => [`label ${key}`, value]);
   return {
     source: account

@@ -6,14 +6,15 @@ import { ACCOUNT_LABEL } from "../../desired/smi.ts";
 import type { RuleChoice } from "../../mesh/istio/destination-rule.ts";
 import { readPortProtocol } from "../../mesh/istio/port-protocol.ts";
 import { IS_HTTP } from "../../mesh/istio/rule.ts";
+import type { Protocol } from "../../mesh/network/network-policy.ts";
 import { all, any, not } from "../../mesh/predicate/predicate.ts";
 import { cached, groupBy, unique } from "../../runtime/collections.ts";
 import { isWithinTypos } from "../../runtime/spelling.ts";
-import { findService, listServicePorts, readBackend, type ServicePort } from "../backends.ts";
+import { findService, type KnownService, listServicePorts, readBackend, type ServicePort } from "../backends.ts";
 import { type Model, perModel } from "../model.ts";
 import { type Destination, parseName } from "../query.ts";
 import { findPodWaypoint, findServiceWaypoint, type Waypoint } from "../waypoints.ts";
-import { formatAccount, type Workload } from "../workloads.ts";
+import { findPodPort, formatAccount, type Workload } from "../workloads.ts";
 import { arriveAt, byDestinationRule, listRuleChoices, toOneOf } from "./arrival.ts";
 import { type CallerMode, fromEachCaller } from "./callers.ts";
 import { allow, always, anyOneOf, type Case, cannotTell, changing, deny, firstMatch, type Hop } from "./hop.ts";
@@ -173,27 +174,53 @@ export function destinationHops(model: Model, destination: Destination): Hop[] {
       ),
     ];
 
-  // The mesh's proxies carry only TCP.
   const pods =
     protocol === "TCP"
       ? podsHop(model, workloads, direct)
-      : toOneOf("the pod that gets it; --workload picks one", groupAlike(model, workloads), (each) => [
-          ...networkHops(model, each, protocol),
-          NO_NETWORK_POLICY,
-        ]);
+      : toOneOf("the pod that gets it; --workload picks one", groupAlike(model, workloads), (each) =>
+          datagramHops(model, each, protocol),
+        );
   return [
     ...listUnreachablePaths(model),
     always({ next: [pods], notes: () => (kind ? [] : noteOtherTarget(model, destination, workloads)) }),
   ];
 }
 
-function toService(model: Model, { to }: Destination): Hop {
+/** The mesh's proxies carry only TCP, so other protocols meet only network policies. */
+function datagramHops(model: Model, pod: Workload, protocol: Protocol): Hop[] {
+  return [...networkHops(model, pod, protocol), NO_NETWORK_POLICY];
+}
+
+function toDatagramPort(model: Model, { object, spec }: KnownService, protocol: Protocol): Hop {
+  const name = `Service/${qualifiedName(object.metadata)}`;
+  const pods = findWorkloads(model, { to: name });
+  const toPods = (target: number | string) => {
+    if (pods.length === 0) return cannotTell("missing-pods", `${name} selects no pods`);
+    const ways = pods.map((pod) => {
+      const port = findPodPort(pod, target);
+      const next = port
+        ? [changing({ port: String(port) }), ...datagramHops(model, pod, protocol)]
+        : cannotTell("missing-pods", `a pod of ${name} is not known to have the port ${target}`);
+      return { when: true, next };
+    });
+    return [anyOneOf("the pod that gets it", ways)];
+  };
+  return firstMatch([
+    ...spec.ports
+      .filter((each) => each.protocol === protocol)
+      .map(({ port, targetPort }) => ({ when: onPort(port), next: toPods(targetPort || port) })),
+    { when: true, next: deny(`${name} has no such ${protocol} port`) },
+  ]);
+}
+
+function toService(model: Model, { to, protocol = "TCP" }: Destination): Hop {
   const service = findService(model, parseName(to));
   if (!service) return toMissing(model, to, model.ofKind(Service));
+  if (protocol !== "TCP") return toDatagramPort(model, service, protocol);
   const { object, spec } = service;
   const pods = findWorkloads(model, { to });
   const isAmbient = findServiceWaypoint(model, object) || pods.some(({ mesh }) => mesh.mode === "ambient");
-  const ports = spec.ports.filter(({ protocol }) => protocol === "TCP");
+  const ports = spec.ports.filter((each) => each.protocol === "TCP");
   const name = `Service ${qualifiedName(object.metadata)}`;
 
   return firstMatch([

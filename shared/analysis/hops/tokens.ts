@@ -196,13 +196,20 @@ function withOtherToken(places: readonly TokenPlace[], cleared: FactChanges): Ca
   const mayFindAnother = places.map(({ id, field, tried = ANY_VALUE }) =>
     all([lookedEarlier(`not in ${id}`, (ids) => !ids.includes(id)), match(field, tried)]),
   );
-  // The solver has no stand-in for this check, so it leaves open whether it holds.
-  const doesSo: FieldCheck = { type: "check", field: "path and query", id: "another token", passes: () => true };
-  const usually = all([any([mayFindNone, ...mayFindAnother]), IS_HTTP, doesSo]);
   return {
-    when: { type: "check", field: "method", id: `another token ${own}`, passes: () => false, usually },
+    when: onlyAsUnsearched(`another token ${own}`, all([any([mayFindNone, ...mayFindAnother]), IS_HTTP])),
     changes: { ...cleared, token: { id: "another token", derive: () => unknown("the other token is not known") } },
   };
+}
+
+/**
+ * A condition that never holds for a query, and that the solver takes to hold for some of the `candidates`, without
+ * knowing which. It is made of two checks, whose fields matter only in that every HTTP request has them.
+ */
+function onlyAsUnsearched(id: string, candidates: Predicate): FieldCheck {
+  // A check with no `usually` is one that the solver leaves open.
+  const someOfThem: FieldCheck = { type: "check", field: "path and query", id: "another token", passes: () => true };
+  return { type: "check", field: "method", id, passes: () => false, usually: all([candidates, someOfThem]) };
 }
 
 function holdsSomething({ id, field, extract, tried }: TokenPlace): FieldCheck {
