@@ -75,7 +75,7 @@ export class WebhookRig {
     const clock = { ...systemClock, now: () => Date.now() + this.clockOffset };
     const log = createLogger("info", (entry) => this.logs.push(entry));
     const { runtime, functions } = createApp(await selectFunctions([this.name]), { env, clock, log });
-    const options = { servicePort: this.port, excludedNamespaces: excludedNamespaces(env) };
+    const options = { server: "deployment", servicePort: this.port, excludedNamespaces: excludedNamespaces(env) };
     const stop = new AbortController();
     const running = new Registrar(runtime, { ...functions[0], ...options }).run(stop.signal);
     this.#stopRegistrar = () => {
