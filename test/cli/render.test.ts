@@ -2,7 +2,17 @@ import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
 import { version } from "../../package.json";
-import { Child, CLI_TIMEOUT_MS, commandLine, folderWith, meshwright, ROOT, RUNTIMES, render } from "../support/cli.ts";
+import {
+  bundlePackage,
+  Child,
+  CLI_TIMEOUT_MS,
+  commandLine,
+  folderWith,
+  meshwright,
+  ROOT,
+  RUNTIMES,
+  render,
+} from "../support/cli.ts";
 import { closingSpec, configMap, group, pod, policySpec, stampModule, stream, target } from "./manifests.ts";
 
 setDefaultTimeout(CLI_TIMEOUT_MS);
@@ -31,7 +41,7 @@ describe.each([...RUNTIMES])("under %s", (runtime) => {
   });
 
   test("a module's webhook, built with the library, denies offline", async () => {
-    const library = join(ROOT, runtime === "bun" ? "shared/index.ts" : "dist/shared/index.js");
+    const library = runtime === "bun" ? join(ROOT, "shared/index.ts") : join(bundlePackage(), "dist/shared/index.js");
     const guard = `import { ConfigMap, Denial, webhookBuilder } from ${JSON.stringify(library)};
       const refuse = () => { throw Denial.forbidden("not today"); };
       export default () => ({ name: "guard", webhook: webhookBuilder().validate(ConfigMap, refuse).build() });`;

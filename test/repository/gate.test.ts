@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parse } from "yaml";
 import { object } from "../explain/support.ts";
 import { describeWithTools, PATH_WITH_TOOLS } from "../support/build-tools.ts";
-import { Child, CLI_TIMEOUT_MS, commandLine, folderWith, ROOT } from "../support/cli.ts";
+import { bundlePackage, Child, CLI_TIMEOUT_MS, folderWith, ROOT } from "../support/cli.ts";
 import { allowing, CHART, edit, git, LEDGER, OVERLAYS, repository, review, run, yaml } from "./support.ts";
 
 setDefaultTimeout(CLI_TIMEOUT_MS);
@@ -228,10 +228,9 @@ describeWithTools("the GitHub Action", () => {
     const [cwd, temp] = [folderWith(), folderWith()];
     git(cwd, "clone", "--quiet", "--depth=1", `file://${origin}`, ".");
 
-    // This builds the bundle, as the Action's first step does.
-    commandLine("node");
     const runner = {
-      GITHUB_ACTION_PATH: ROOT,
+      // The Action's first step builds this.
+      GITHUB_ACTION_PATH: bundlePackage(),
       RUNNER_TEMP: temp,
       GITHUB_STEP_SUMMARY: join(temp, "summary"),
       GITHUB_OUTPUT: join(temp, "output"),

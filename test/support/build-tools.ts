@@ -1,9 +1,9 @@
 /** kustomize, helm and actionlint: from `PATH`, or else from conda-forge into `.cache/`. */
 
 import { describe } from "bun:test";
-import { spawnSync } from "node:child_process";
 import { delimiter, join } from "node:path";
 import { ROOT } from "./cli.ts";
+import { installFromCondaForge } from "./conda-forge.ts";
 
 const PROGRAMS = ["kustomize", "helm", "actionlint"];
 const PACKAGES = ["kustomize=5", "kubernetes-helm", "actionlint"];
@@ -13,13 +13,7 @@ export const PATH_WITH_TOOLS = [process.env.PATH, join(PREFIX, "bin")].join(deli
 
 const areInstalled = () => PROGRAMS.every((name) => Bun.which(name, { PATH: PATH_WITH_TOOLS }));
 
-if (!areInstalled() && Bun.which("micromamba")) {
-  console.warn(`Installing ${PACKAGES.join(", ")} from conda-forge into ${PREFIX}`);
-  const channel = ["--override-channels", "--channel", "conda-forge"];
-  spawnSync("micromamba", ["create", "--yes", "--quiet", "--prefix", PREFIX, ...channel, ...PACKAGES], {
-    stdio: "inherit",
-  });
-}
+if (!areInstalled()) installFromCondaForge(PACKAGES, PREFIX);
 
 /** Without the programs the suite is skipped, except under `CI=true`, where it fails. */
 export const describeWithTools = describe.skipIf(!areInstalled() && process.env.CI !== "true");

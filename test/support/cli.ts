@@ -2,7 +2,7 @@
 import { afterAll } from "bun:test";
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -34,15 +34,20 @@ export function folderWith(files: Record<string, string | Uint8Array> = {}): str
 }
 
 export function commandLine(runtime: RunOptions["runtime"] = "bun"): string[] {
-  return runtime === "bun" ? [process.execPath, join(ROOT, "cli/main.ts")] : ["node", bundle()];
+  return runtime === "bun"
+    ? [process.execPath, join(ROOT, "cli/main.ts")]
+    : ["node", join(bundlePackage(), "dist/cli/main.js")];
 }
 
-let built = false;
+let bundled: string | undefined;
 
-function bundle(): string {
-  if (!built) execFileSync("npm", ["run", "--silent", "bundle"], { cwd: ROOT });
-  built = true;
-  return join(ROOT, "dist/cli/main.js");
+/** The package's files that Node runs. Test files run in parallel, and packing deletes `dist`, so each has its own. */
+export function bundlePackage(): string {
+  if (!bundled) {
+    bundled = folderWith({ "package.json": readFileSync(join(ROOT, "package.json")) });
+    execFileSync("npm", ["run", "--silent", "bundle", "--", "--outdir", join(bundled, "dist")], { cwd: ROOT });
+  }
+  return bundled;
 }
 
 export class Child {

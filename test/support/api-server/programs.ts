@@ -1,6 +1,6 @@
 /** Finds the Kubernetes programs: in `KUBEBUILDER_ASSETS`, then on `PATH`, else from conda-forge into `.cache/`. */
-import { spawnSync } from "node:child_process";
 import { delimiter, join } from "node:path";
+import { installFromCondaForge } from "../conda-forge.ts";
 
 const PACKAGES = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
 const PREFIX = join(import.meta.dir, "../../../.cache/kubernetes");
@@ -19,14 +19,9 @@ export function findProgram(name: string, env = process.env): string | undefined
 /** Those that are still missing after an attempt to install them. */
 export function missingPrograms(names: string[]): string[] {
   const missing = () => names.filter((name) => !findProgram(name));
-  const micromamba = findProgram("micromamba");
-  if (missing().length > 0 && micromamba && !installTried) {
+  if (missing().length > 0 && !installTried) {
     installTried = true;
-    console.warn(`Installing ${PACKAGES.join(", ")} from conda-forge into ${PREFIX}`);
-    const channel = ["--override-channels", "--channel", "conda-forge"];
-    spawnSync(micromamba, ["create", "--yes", "--quiet", "--prefix", PREFIX, ...channel, ...PACKAGES], {
-      stdio: ["ignore", "inherit", "inherit"],
-    });
+    installFromCondaForge(PACKAGES, PREFIX);
   }
   return missing();
 }
