@@ -25,8 +25,11 @@ test.each([
   expect([failure?.story, passed]).toEqual([undefined, 1]);
 });
 
-test("a rule that loses its name is denied before its policy's new rules are written", async () => {
-  const { failure, passed } = await search(WORLDS["auth-policy-v1"], 4703, 1);
+test.each([
+  ["loses its name", 4703],
+  ["has shared another route's patch and now has a policy of its own", 9571],
+])("a rule that %s is denied before the patch's new rules are written", async (_, seed) => {
+  const { failure, passed } = await search(WORLDS["auth-policy-v1"], seed, 1);
   expect([failure?.story, passed]).toEqual([undefined, 1]);
 });
 

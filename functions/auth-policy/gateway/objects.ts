@@ -6,6 +6,7 @@ import { authorizationPolicy } from "../../../shared/desired/authorization-polic
 import type { ConfigPatch } from "../../../shared/desired/envoy-filter.ts";
 import {
   buildGatewayFilter,
+  formatPatchKey,
   formatPodsLabel,
   namePodsFilter,
   nameRouteFilter,
@@ -15,7 +16,7 @@ import { CUSTOM_RULES, DENY_RULES, emitGuardPatches, emitRoutePatch } from "../.
 import { ROUTE_ANNOTATION, SOURCES_ANNOTATION, type Source } from "../../../shared/mesh/kuadrant/sources.ts";
 import { GATEWAY_GROUP } from "../../../shared/mesh/routing/kinds.ts";
 import type { GatewayPods, RouteNode } from "../../../shared/mesh/routing/nodes.ts";
-import { groupBy, unique } from "../../../shared/runtime/collections.ts";
+import { groupBy, once, unique } from "../../../shared/runtime/collections.ts";
 import { GUARD_LABEL } from "../labels.ts";
 import type { AuthSettings } from "../settings.ts";
 import type { Guard } from "./guards.ts";
@@ -32,6 +33,8 @@ export interface RouteFilter {
   sources: readonly Source[];
   /** The lookup keys that its patches give to Authorino. */
   keys: readonly string[];
+  /** Finds the patch that this filter or another of its guard is to have, by `formatPatchKey`. */
+  findPatch(key: string): RoutePatch | undefined;
   /** The same object with every route closed. */
   buildClosed(): KubeObject;
 }
@@ -68,6 +71,9 @@ export function buildGuardObjects(
   const isInRoot = pods.namespace === settings.rootNamespace;
   const guardPatches = emitGuardPatches({ opensVirtualServices, rechecks });
   const byRoute = groupBy(patches, ({ route }) => route);
+  const indexPatches = once(
+    () => new Map(patches.map((each) => [formatPatchKey(each.virtualHost, each.routeName), each])),
+  );
   return {
     guard,
     filter: buildFilter(metadata(baseName), pods, guardPatches, isInRoot && kind === "Gateway"),
@@ -92,6 +98,7 @@ export function buildGuardObjects(
           route,
           sources,
           keys: unique(patches.flatMap(({ access }) => (access.type === "protected" ? access.key : []))),
+          findPatch: (key: string) => indexPatches().get(key),
           buildClosed: () => buildFilter(pageMetadata, pods, patches.map(close), isInRoot),
         };
       }),

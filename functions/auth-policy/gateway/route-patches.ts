@@ -50,6 +50,8 @@ export interface RoutePatch extends RouteTreatment {
   /** The gateways whose pods need it. */
   gateways: readonly GatewayNode[];
   sources: readonly Source[];
+  /** Another rule has the same name, and the patch has to refuse its requests. */
+  deniesNamesake: boolean;
 }
 
 /** A rule that is denied, because no patch can tell it from one with another policy. */
@@ -102,7 +104,8 @@ export function buildRoutePatches(tables: readonly RouteTable[], inputs: PatchIn
       });
       const { route, virtualHost, envoyName: routeName, access, sources } = holder;
       const gateways = unique(namesakes.flatMap(({ entries }) => entries.map(({ entry }) => entry.gateway)));
-      return { route, gateways, virtualHost, routeName, access, checks, sources } satisfies RoutePatch;
+      const deniesNamesake = denied.length > 0;
+      return { route, gateways, virtualHost, routeName, access, checks, sources, deniesNamesake } satisfies RoutePatch;
     },
   );
   patches.sort((a, b) => compareText(a.virtualHost, b.virtualHost) || compareText(a.routeName, b.routeName));

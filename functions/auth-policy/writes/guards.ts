@@ -2,9 +2,8 @@
 
 import { fallbackName } from "../../../shared/cluster/generated-names.ts";
 import { type KubeObject, objectKey } from "../../../shared/cluster/object.ts";
-import { listLookupKeys, listReplacedKeys } from "../../../shared/mesh/istio/route-patches.ts";
+import { indexPatchContents, listLookupKeys } from "../../../shared/mesh/istio/route-patches.ts";
 import { readSources } from "../../../shared/mesh/kuadrant/sources.ts";
-import type { RouteNode } from "../../../shared/mesh/routing/nodes.ts";
 import { equalJson, isJsonObject } from "../../../shared/patch/json.ts";
 import { ensure, remove, type Write } from "../../../shared/reconcile/plan.ts";
 import { append, groupBy, unique } from "../../../shared/runtime/collections.ts";
@@ -29,11 +28,22 @@ function listNamedByStored(filter: KubeObject): string[] {
   return [...readSources(filter).map(labelKey), ...listLookupKeys(filter)];
 }
 
+/** The lookup keys to which the stored filter may send some rule's requests, and `next` no longer does. */
+function listReplacedKeys({ findPatch }: RouteFilter, stored: KubeObject, next: KubeObject): string[] {
+  const nextPatches = indexPatchContents(next);
+  return [...indexPatchContents(stored)].flatMap(([name, { lookupKey, configs }]) => {
+    const [successor, wanted] = [nextPatches.get(name), findPatch(name)];
+    // No request meets a patch whose rules are gone.
+    if (lookupKey === undefined || !wanted) return [];
+    // A patch keeps its key while it passes to another filter, and while it begins to refuse a rule of the same name.
+    const isKept = wanted.deniesNamesake ? equalJson(successor?.configs, configs) : successor?.lookupKey === lookupKey;
+    return isKept ? [] : lookupKey;
+  });
+}
+
 export class GuardWrites {
   readonly #list: WriteList;
   readonly #configs: ConfigWrites;
-  /** The routes with a rule that is denied for the sake of its name. */
-  readonly #conflicting: ReadonlySet<RouteNode>;
   /** By namespace: the writes that create DENY policies, and whether a takeover holds any back. */
   readonly #newDenials = new Map<string | undefined, Write[]>();
   readonly #heldNamespaces = new Set<string | undefined>();
@@ -41,7 +51,6 @@ export class GuardWrites {
   constructor(list: WriteList, configs: ConfigWrites) {
     this.#list = list;
     this.#configs = configs;
-    this.#conflicting = new Set(list.inputs.gateways.conflicts.map(({ route }) => route));
   }
 
   plan(): void {
@@ -159,14 +168,12 @@ export class GuardWrites {
     return write;
   }
 
-  /** The policies that the stored filter names and the next does not, and the rewritten ones that lose a rule of the route. */
+  /** The policies that the stored filter names and the next does not, and the rewritten ones that lose a rule by it. */
   #listLeft(filter: RouteFilter, next: KubeObject, current: KubeObject | undefined): string[] {
     if (!current) return [];
     const named = listNamed(filter);
-    // A patch is mostly dropped because its rule is gone. A rule that has lost its name is still served, and is to be denied.
-    const countsDropped = this.#conflicting.has(filter.route);
     const isRewritten = named.some((name) => this.#configs.rewrites.has(name));
-    const replacedKeys = isRewritten ? listReplacedKeys(current, next, { countsDropped }) : [];
+    const replacedKeys = isRewritten ? listReplacedKeys(filter, current, next) : [];
     return unique([
       ...listNamedByStored(current).filter((name) => !named.includes(name)),
       ...replacedKeys.flatMap((key) => this.#configs.rewrittenByKey.get(key) ?? []),

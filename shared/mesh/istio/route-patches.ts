@@ -30,6 +30,8 @@ export interface RoutePatch {
   routeName: string;
   /** The namespace of the only proxies that it applies to, if it names one. */
   namespace: string | undefined;
+  /** What it sets for each HTTP filter, as it is stored. */
+  configs: unknown;
   /**
    * It is read when it is first needed, since most requests meet one patch among many. `clusters` has the start of the
    * name of each cluster to which the route sends requests.
@@ -74,6 +76,7 @@ export function readRoutePatches(filter: KubeObject): RoutePatch[] {
       virtualHost: name,
       routeName: route.name,
       namespace: stored.match.proxy?.metadata?.NAMESPACE,
+      configs: stored.patch.value.typed_per_filter_config,
       check,
     };
   });
@@ -91,21 +94,13 @@ export function listLookupKeys({ spec }: KubeObject): string[] {
   });
 }
 
-/**
- * The keys that `earlier` gives to routes which `later` patches with another key, or with none. With `countsDropped`, that
- * includes the routes which `later` does not patch at all.
- */
-export function listReplacedKeys(earlier: KubeObject, later: KubeObject, { countsDropped = false } = {}): string[] {
-  const indexKeys = (filter: KubeObject) =>
-    new Map(
-      readRoutePatches(filter).map((patch) => [
-        formatPatchKey(patch.virtualHost, patch.routeName),
-        patch.check([]).lookupKey,
-      ]),
-    );
-  const laterKeys = indexKeys(later);
-  return [...indexKeys(earlier)].flatMap(([route, key]) =>
-    key !== undefined && (countsDropped || laterKeys.has(route)) && laterKeys.get(route) !== key ? key : [],
+/** The filter's patches by `formatPatchKey`, each with the key that it gives to Authorino and with all that it sets. */
+export function indexPatchContents(filter: KubeObject): Map<string, { lookupKey?: string; configs: unknown }> {
+  return new Map(
+    readRoutePatches(filter).map(({ virtualHost, routeName, check, configs }) => [
+      formatPatchKey(virtualHost, routeName),
+      { lookupKey: check([]).lookupKey, configs },
+    ]),
   );
 }
 
