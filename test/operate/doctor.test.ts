@@ -364,8 +364,9 @@ liveSuite("doctor", { only: "project" }, (live) => {
 
     const own = configurations.find(({ metadata }) => metadata.name === "meshwright-traffic-target-webhook");
     const [entry] = own.webhooks;
+    const service = { namespace: "meshwright", name: "traffic-target-webhook" };
     await admin.patch(own, {
-      webhooks: [{ ...entry, clientConfig: { ...entry.clientConfig, caBundle: base64(createAuthority().ca) } }],
+      webhooks: [{ ...entry, clientConfig: { service, caBundle: base64(createAuthority().ca) } }],
     });
     expect(await certificates()).toMatchObject([fault("CertificateUntrusted", "meshwright-traffic-target-webhook")]);
     await restore(own);
