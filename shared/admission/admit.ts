@@ -14,6 +14,12 @@ import { review } from "./review.ts";
 import { describeWrite, requestFor, type SimulatedWrite, storable } from "./simulated-request.ts";
 import type { Webhook } from "./webhook.ts";
 
+/**
+ * A webhook's own timeout is meant for a server that has started up. Here a review may first have to load CUE, on a busy
+ * build machine, and that must not decide the verdict.
+ */
+const TIMEOUT_SECONDS = 60;
+
 export interface AdmissionInput extends SimulatedWrite {
   /** Those of the Namespace that the object is in. */
   namespaceLabels?: Record<string, string>;
@@ -145,7 +151,7 @@ class AdmissionRun {
   async #review(webhook: Webhook, entry: Registration, trace?: ReviewDependencies["trace"]) {
     const runtime = this.#runtime;
     try {
-      return await beforeTimeout(runtime.clock, entry.timeoutSeconds, (deadline) =>
+      return await beforeTimeout(runtime.clock, TIMEOUT_SECONDS, (deadline) =>
         review(webhook, entry.phase, { ...requestFor(this.#write), entry: entry.name }, { runtime, deadline, trace }),
       );
     } catch (error) {
