@@ -7,6 +7,7 @@ import { excludedNamespaces } from "../../shared/admission/matching.ts";
 import { ConfigMap, Deployment, Pod } from "../../shared/cluster/core-kinds.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { createRuntime } from "../../shared/cluster/runtime.ts";
+import { ManualClock } from "../support/clock.ts";
 import { configMap, setLabel } from "./support.ts";
 
 const pass = () => {};
@@ -74,6 +75,19 @@ describe("offline admission", () => {
 
     const system = configMap({ namespace: "kube-system" });
     expect((await run({ hook }, system, { ungated: true })).object).toEqual(system);
+  });
+
+  test.each([
+    [50, true],
+    [60, false],
+  ])("whatever the entry's timeout, a review that takes %d s is admitted: %p", async (seconds, allowed) => {
+    const clock = new ManualClock();
+    const webhook = webhookBuilder()
+      .mutate(ConfigMap, () => clock.advance(seconds * 1000))
+      .register({ timeoutSeconds: 1 })
+      .build();
+    const slow = createRuntime({ cluster: new MemoryCluster(), env: {}, clock });
+    expect(await admit([{ name: "hook", webhook }], slow, { object: configMap() })).toMatchObject({ allowed });
   });
 
   test("on a crash, failurePolicy decides", async () => {
