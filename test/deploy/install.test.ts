@@ -12,7 +12,6 @@ import { typeMeta } from "../../shared/cluster/kind.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
 import { cop, cvp, OPT_IN, pod } from "../override-policy/support.ts";
-import { installCrds } from "../support/api-server/crds.ts";
 import { freePorts } from "../support/api-server/daemon.ts";
 import { standInCrd } from "../support/api-server/stand-ins.ts";
 import { eventually, servers } from "../support/cli.ts";
@@ -62,7 +61,7 @@ liveSuite("the install", { crds }, (live) => {
   const start = servers();
   let installed;
   beforeAll(async () => {
-    await installCrds(live.cluster, ADD_ONS);
+    await live.installCrds(ADD_ONS);
     await apply(live, await build("crds"), "--server-side");
     installed = await build("");
     await apply(live, installed);

@@ -11,7 +11,6 @@ import { ROTATE_AFTER_MS } from "../../shared/deploy/registration/rotation.ts";
 import { configMap, reviewOf } from "../admission/support.ts";
 import { LOOP } from "../override-policy/cue/programs.ts";
 import { annotate, condition, cop, copy, current, cvp, namespace, OPT_IN, pod } from "../override-policy/support.ts";
-import { installCrds } from "../support/api-server/crds.ts";
 import { standInCrd } from "../support/api-server/stand-ins.ts";
 import { eventually, ROOT, servers } from "../support/cli.ts";
 import { liveSuite } from "../support/live.ts";
@@ -130,7 +129,7 @@ liveSuite("a webhook that registers itself", { crds: ["knative", "kinitiras"], o
       cvp("mice", [forbid("spec")], selecting("example.com/v1", "Mouse")),
     );
     await eventually(async () => expect(await rulesIn("validate")).toContain("validations v1/* CREATE,UPDATE,DELETE"));
-    await installCrds(live.cluster, [
+    await live.installCrds([
       standInCrd({
         group: "example.com",
         kind: "Mouse",

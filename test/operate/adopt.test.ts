@@ -16,7 +16,6 @@ import { dataPlane } from "../auth-policy/data-plane.ts";
 import * as gateways from "../auth-policy/objects.ts";
 import { createAuthorizer } from "../istio/authorizer.ts";
 import { aLimitador, aRoute, aService, limitNamesOf, othersLimit, outputNamesOf, SHARED } from "../route/objects.ts";
-import { installCrds } from "../support/api-server/crds.ts";
 import { standInCrd } from "../support/api-server/stand-ins.ts";
 import { Harness } from "../support/harness.ts";
 import { intercept, isWrite } from "../support/intercept.ts";
@@ -163,7 +162,7 @@ liveSuite("sync --adopt", { crds: [...MESH_CRDS, "istio-rbac"] }, (live) => {
     new Harness([factory], { cluster: live.cluster, env: only(namespaces) });
 
   beforeAll(async () => {
-    await installCrds(live.cluster, [standInCrd(old.RATE_LIMIT)]);
+    await live.installCrds([standInCrd(old.RATE_LIMIT)]);
     await meshOf(route, "none").apply(aLimitador({ limits: [othersLimit] }));
   });
 

@@ -12,7 +12,7 @@ import * as gateways from "../auth-policy/objects.ts";
 import { build, buildWith, ofKind } from "../deploy/support.ts";
 import { add, condition, cop, current, cvp, op } from "../override-policy/support.ts";
 import { aLimitador, aRoute, aService } from "../route/objects.ts";
-import { crdsOf, installCrds } from "../support/api-server/crds.ts";
+import { crdsOf } from "../support/api-server/crds.ts";
 import { standInCrd } from "../support/api-server/stand-ins.ts";
 import { eventually, meshwright } from "../support/cli.ts";
 import { Harness } from "../support/harness.ts";
@@ -81,11 +81,7 @@ describe("a webhook's certificate", () => {
 // The tests build one cluster up, from bare to healthy, and then each gives it one fault and takes it away again.
 liveSuite("doctor", { only: "project" }, (live) => {
   const admin = new Harness(FUNCTIONS, { cluster: live.cluster });
-  const install = (...sets) =>
-    installCrds(
-      live.cluster,
-      sets.flatMap((set) => crdsOf(set, false)),
-    );
+  const install = (...sets) => live.installCrds(sets.flatMap((set) => crdsOf(set, false)));
   const selecting = (kind: string, apiVersion = "apps/v1") => [{ apiVersion, kind }];
   let tree;
   let configurations;
@@ -369,7 +365,7 @@ liveSuite("doctor", { only: "project" }, (live) => {
       webhooks: [{ ...entry, clientConfig: { service, caBundle: base64(createAuthority().ca) } }],
     });
     expect(await certificates()).toMatchObject([fault("CertificateUntrusted", "meshwright-traffic-target-webhook")]);
-    await restore(own);
+    await admin.patch(own, { webhooks: own.webhooks });
   });
 
   test("a webhook that is switched off, and a registrar that has stopped", async () => {
@@ -480,7 +476,7 @@ liveSuite("doctor", { only: "project" }, (live) => {
 
   test("an optional CRD in a version that nothing reads is a warning", async () => {
     const old = { group: "kuadrant.io", kind: "RateLimitPolicy", plural: "ratelimitpolicies", versions: ["v1beta2"] };
-    await installCrds(live.cluster, [standInCrd(old)]);
+    await live.installCrds([standInCrd(old)]);
     expect(await faultsOf(rateLimitPolicy, { named: true })).toContainEqual(
       expect.objectContaining(fault("MissingVersion", "ratelimitpolicies.kuadrant.io serves v1beta2", "", "warning")),
     );

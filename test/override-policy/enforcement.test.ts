@@ -6,7 +6,6 @@ import { trafficTarget } from "../../functions/traffic-target/function.ts";
 import { webhookBuilder } from "../../shared/admission/builder.ts";
 import { withDefaults } from "../../shared/admission/defaults.ts";
 import { Deployment, Job, Pod } from "../../shared/cluster/core-kinds.ts";
-import { installCrds } from "../support/api-server/crds.ts";
 import { standInCrd } from "../support/api-server/stand-ins.ts";
 import { eventually } from "../support/cli.ts";
 import { Harness } from "../support/harness.ts";
@@ -123,7 +122,7 @@ liveSuite("enforcement", { crds: ["kinitiras"], only: "project" }, (live) => {
     crd.spec.versions[0].subresources = {
       scale: { specReplicasPath: ".spec.replicas", statusReplicasPath: ".status.replicas" },
     };
-    await installCrds(live.cluster, [crd]);
+    await live.installCrds([crd]);
     await applyPolicies(
       cvp("fleets", [atMost("spec.replicas", { integer: 5 })], named("capped", "Fleet", "example.com/v1")),
     );

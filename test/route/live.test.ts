@@ -7,7 +7,6 @@ import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.t
 import { EnvoyFilter } from "../../shared/desired/envoy-filter.ts";
 import { Limitador, RateLimitPolicy } from "../../shared/mesh/limitador/kinds.ts";
 import { Route } from "../../shared/mesh/routing/openshift-route.ts";
-import { installCrds } from "../support/api-server/crds.ts";
 import { casesOf, clearCase, expectCase } from "../support/cases.ts";
 import { Harness, readObjects } from "../support/harness.ts";
 import { liveSuite } from "../support/live.ts";
@@ -186,9 +185,7 @@ liveSuite("route", { crds: ["istio", "openshift", "kuadrant-apim", "limitador"] 
     expect(await outputNamesOf(mesh, namespace)).toEqual(["a"]);
     expect(await reasonsOf(mesh, namespace)).toEqual(["Route a: LimitadorNotFound"]);
 
-    await installCrds(live.cluster, [
-      { apiVersion, kind, metadata: { name, annotations: metadata.annotations }, spec },
-    ]);
+    await live.installCrds([{ apiVersion, kind, metadata: { name, annotations: metadata.annotations }, spec }]);
     await change(mesh, aLimitador());
     expect(await outputNamesOf(mesh, namespace)).toEqual(["a", SHARED, "route-a"]);
   });

@@ -35,6 +35,8 @@ export interface Live {
   upstream: boolean;
   /** Resolves to its output, and rejects with its errors when it fails. */
   kubectl(args: string[], stdin?: string): Promise<string>;
+  /** Resolves once both our client and kubectl can use the kinds. */
+  installCrds(crds): Promise<void>;
   /** Runs a command line of the manual, in which `kubectl` reaches this cluster. */
   shell(script: string): Promise<string>;
   /** The path of a kubeconfig for the service account, which is created if need be. */
@@ -88,8 +90,7 @@ function startAround({ crds = [], controllerManager }: LiveOptions, upstream: bo
 
   beforeAll(async () => {
     await plane.start();
-    const definitions = crds.flatMap((set) => crdsOf(set, upstream));
-    await installCrds(cluster, definitions);
+    await live.installCrds(crds.flatMap((set) => crdsOf(set, upstream)));
     if (controllerManager) await plane.startControllerManager();
   }, START_TIMEOUT_MS);
   afterAll(() => plane.stop(), TEST_TIMEOUT_MS);
@@ -104,6 +105,10 @@ function startAround({ crds = [], controllerManager }: LiveOptions, upstream: bo
       return plane.url;
     },
     kubectl: (args, stdin) => plane.kubectl(args, stdin),
+    async installCrds(definitions) {
+      await installCrds(cluster, definitions);
+      await plane.untilDiscovered(definitions.map(({ metadata }) => metadata.name));
+    },
     shell: (script) => plane.shell(script),
     stopApiServer: () => plane.stopApiServer(),
     startApiServer: () => plane.startApiServer(),

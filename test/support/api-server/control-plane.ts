@@ -128,6 +128,15 @@ export class ControlPlane {
     return stdout;
   }
 
+  /** kubectl finds kinds in the aggregated discovery document, which lists a new one some time after it is served. */
+  async untilDiscovered(resources: string[]): Promise<void> {
+    if (resources.length === 0) return;
+    await this.#apiServer.until(async () => {
+      const listed = (await this.kubectl(["api-resources", "--output=name"])).split("\n");
+      return resources.every((resource) => listed.includes(resource));
+    });
+  }
+
   shell(script: string): Promise<string> {
     const PATH = [dirname(findProgram("kubectl")), process.env.PATH].join(delimiter);
     return Bun.$`sh -ec ${script}`.env({ KUBECONFIG: this.kubeconfig, HOME: this.folder, PATH }).text();
