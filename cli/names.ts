@@ -1,8 +1,7 @@
 /** The names by which a user can ask about a caller or a destination. */
-import { listProxies } from "../shared/analysis/gateway-proxies.ts";
+import { indexGatewayPods } from "../shared/analysis/gateway-proxies.ts";
 import type { Model } from "../shared/analysis/model.ts";
 import { parseName } from "../shared/analysis/query.ts";
-import { formatAccount } from "../shared/analysis/workloads.ts";
 import { Service } from "../shared/cluster/core-kinds.ts";
 import { qualifiedName } from "../shared/cluster/object.ts";
 import { unique } from "../shared/runtime/collections.ts";
@@ -10,9 +9,7 @@ import { isWithinTypos } from "../shared/runtime/spelling.ts";
 
 /** Lists the accounts of the workloads, and those that Istio gives to the proxies of Gateways. */
 export function listAccounts(model: Model): string[] {
-  const proxies = [...model.topology.gateways.values()].flatMap((gateway) => listProxies(model, gateway));
-  const ofGateways = proxies.flatMap(({ workload }) => (workload.account ? formatAccount(workload) : []));
-  return unique([...model.workloads.accounts(), ...ofGateways]).sort();
+  return unique([...model.workloads.accounts(), ...indexGatewayPods(model).keys()]).sort();
 }
 
 /** `others` are further accounts that the name may be meant for. */

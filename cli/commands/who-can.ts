@@ -16,10 +16,14 @@ export interface WhoCanOptions extends FileOptions, ReachQuery {
 }
 
 export async function whoCan(options: WhoCanOptions): Promise<void> {
-  const { from, to, url, output } = options;
+  const { url, output } = options;
   // The names are those of `explain`, so they are checked as part of a request.
-  const checked = parseQuery(url === undefined ? { from: from ?? "any/one", to: to ?? "any/one", port: 80 } : { url });
+  const checked = parseQuery(
+    url === undefined ? { from: options.from ?? "any/one", to: options.to ?? "any/one", port: 80 } : { url },
+  );
   if (!checked.ok) throw new UsageError(checked.problem.replace(/(?<=^|; )(\w+):/g, "--$1:"));
+  const names = "url" in checked.value ? options : checked.value;
+  const [from, to] = [options.from && names.from, options.to && names.to];
 
   const { model, diagnostics } = await loadModel(options);
   conclude(diagnostics);

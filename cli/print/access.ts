@@ -30,6 +30,15 @@ function describeSet({ only, except }: ValueSet, anyValue: string): string {
   return (only?.join(", ") ?? anyValue) + (except.length > 0 ? ` (except ${except.join(", ")})` : "");
 }
 
+/** Writes the prefix `/a` without `/a` itself as `/a/*`. */
+function nameWhatIsBelow({ only, except }: ValueSet): ValueSet {
+  const prefixes = (only ?? []).filter((path) => /[^/*]$/.test(path) && except.includes(`${path} (exactly)`));
+  return {
+    only: only?.map((path) => (prefixes.includes(path) ? `${path}/*` : path)),
+    except: except.filter((path) => !prefixes.some((prefix) => path === `${prefix} (exactly)`)),
+  };
+}
+
 export function describeCallers(entry: Access): string {
   const { from, requests } = entry;
   const { source } = requests;
@@ -43,7 +52,7 @@ export function describeRequests(entry: Access): string {
   const { source: _, port, method, path, ...conditions } = entry.requests;
   const host = isThroughIngress(entry) ? conditions.host : undefined;
   const isRawTcp = method?.only?.length === 0;
-  const paths = path && describeSet(path, "any path");
+  const paths = path && describeSet(nameWhatIsBelow(path), "any path");
   const methods = method && describeSet(method, "any method");
   const http = [methods ?? "any request", paths && `for ${paths}`, host && `at ${describeSet(host, "any host")}`]
     .filter(Boolean)

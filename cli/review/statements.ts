@@ -36,7 +36,8 @@ export function judgeStatement(
 
   const { status, example, verdict, summary } = proof;
   const code = `statement-${status}` as const;
-  const evidence = example ? `${describeQuery(example)} gets the verdict ${verdict}: ${summary}` : summary;
+  const link = status === "undecided" && (verdict === "allow" || verdict === "deny") ? ", but" : ":";
+  const evidence = example ? `${describeQuery(example)} gets the verdict ${verdict}${link} ${summary}` : summary;
   const message = `${status === "broken" ? "it does not hold" : "it cannot be decided"}: ${evidence}`;
   const fingerprint = takeFingerprint(code, statement, example);
   const subject = `"${statement.name}"`;

@@ -189,7 +189,7 @@ export function describeTopology(
 
   for (const { object, spec, controllerName } of unique(policies.flatMap(listGateways))) {
     if (controllerName !== undefined) continue;
-    const message = `GatewayClass ${spec.gatewayClassName} is not in the files, so it is assumed to be Istio's.`;
+    const message = `GatewayClass ${spec.gatewayClassName} is not in the files, so it is assumed to be Istio's. Add it to them to settle that.`;
     findings.push(note(object, "AssumedIstio", message));
   }
   const listAttachments = ({ target }: { target?: Target }): Attachment[] =>

@@ -11,8 +11,9 @@ import { changeFacts, type FactChanges, type Facts, NOTHING_KNOWN } from "../mes
 import { isJsonObject } from "../patch/json.ts";
 import { once, unique } from "../runtime/collections.ts";
 import { findService, listServicePorts } from "./backends.ts";
+import { indexGatewayPods } from "./gateway-proxies.ts";
 import { createTokenHider } from "./hide-tokens.ts";
-import { callerFacts } from "./hops/callers.ts";
+import { callerFacts, findMeantAccount } from "./hops/callers.ts";
 import { findDetour } from "./hops/detours.ts";
 import { type Decision, followHops } from "./hops/follow.ts";
 import { always, anyOneOf, changing, type Hop, type TraceStep, type Verdict } from "./hops/hop.ts";
@@ -23,7 +24,7 @@ import { assumeRouterSocket } from "./hops/router.ts";
 import type { Model } from "./model.ts";
 import { describeQuery, type MeshQuery, OUTSIDE, parseName, parseUrl, type Query } from "./query.ts";
 import { listHttpFacts, RAW_TCP, readRemoteAddress } from "./request-facts.ts";
-import type { Workload } from "./workloads.ts";
+import { formatAccount, type Workload } from "./workloads.ts";
 
 export interface Step {
   stage: string;
@@ -123,13 +124,16 @@ function completeQuery(model: Model, query: Query): Query {
 }
 
 /** Returns nothing for a caller that is no pod of this cluster. */
-export function findCallers({ mesh, workloads }: Model, { from, fromLabels }: MeshQuery): Workload[] {
+export function findCallers(model: Model, { from, fromLabels }: MeshQuery): Workload[] {
+  const { mesh, workloads } = model;
   const principal = from.replace(/^spiffe:\/\//, "");
   const local = principal === from ? from : shortPrincipal(principal, mesh.trustDomain);
   if (from === OUTSIDE || (principal !== from && local === principal)) return [];
   const { kind, namespace, name } = parseName(local);
-  if (fromLabels) return [{ ...workloads.synthesize(namespace, name), labels: fromLabels }];
-  if (!kind) return workloads.of(local);
+  const gatewayPods = indexGatewayPods(model).get(local);
+  if (fromLabels)
+    return [{ ...(gatewayPods?.[0] ?? workloads.synthesize(namespace, name)), object: undefined, labels: fromLabels }];
+  if (!kind) return gatewayPods && !workloads.of(local)[0]?.object ? gatewayPods : workloads.of(local);
   const named = workloads.named(namespace, name).filter(({ object }) => object?.kind === kind);
   return named.length > 0 ? named : [workloads.synthesize(namespace, name)];
 }
@@ -137,9 +141,13 @@ export function findCallers({ mesh, workloads }: Model, { from, fromLabels }: Me
 function introduceCaller(model: Model, query: Query, caller?: Workload): Hop {
   if ("url" in query || !caller) return always({});
   const { object, mesh, namespace, account } = caller;
-  const isMadeUp = !object && !query.fromLabels;
+  const isMadeUp = !object && !query.fromLabels && mesh.mode !== "gateway";
   return always({
     steps: () => (mesh.mode === "none" ? [{ stage: "caller", object, text: `outside the mesh: ${mesh.reason}` }] : []),
+    notes: () => {
+      const meant = object ? undefined : findMeantAccount(model, formatAccount(caller));
+      return meant ? [`Warning: no workload runs as ${formatAccount(caller)}. Did you mean ${meant}?`] : [];
+    },
     assumes: () => [
       ...(isMadeUp && !query.from.startsWith("spiffe:") && parseName(query.from).kind
         ? [`${query.from}, which is not known, runs as ${namespace}/${account}`]

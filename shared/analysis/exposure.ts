@@ -22,7 +22,8 @@ import { describeQuery } from "./query.ts";
 import { listHttpFacts } from "./request-facts.ts";
 import { listSockets, uniqueSockets } from "./sockets.ts";
 import { TooComplex } from "./solver/automaton.ts";
-import { and, dependsOnRequest, not, or } from "./solver/formula.ts";
+import { and, NOT_SEARCHED, not, or } from "./solver/formula.ts";
+import { isExampleTypical } from "./solver/satisfiable.ts";
 import { search } from "./solver/search.ts";
 import type { Workload } from "./workloads.ts";
 
@@ -71,8 +72,7 @@ function searchRoutes(model: Model, socket: Socket, hosts: readonly ServedHost[]
       let isSettled = false;
       search({ before: new Map(), after: open, onlyHttp: true, isDone: () => isSettled }, ({ values, remaining }) => {
         const query = toUrlQuery(values, socket, undefined, countMostTrustedProxies(model));
-        const isExampleTypical = !remaining.some(({ after }) => dependsOnRequest(after));
-        const exposure = judgeRequest(decide(model, query, hops), describeQuery(query), isExampleTypical);
+        const exposure = judgeRequest(decide(model, query, hops), describeQuery(query), isExampleTypical(remaining));
         if (exposure) exposed.push([route, exposure]);
         isSettled = exposure?.status === "unprotected";
         return undefined;
@@ -88,12 +88,10 @@ function searchRoutes(model: Model, socket: Socket, hosts: readonly ServedHost[]
   return exposed;
 }
 
-function judgeRequest(decision: Decision, request: string, isExampleTypical: boolean): Exposure | undefined {
+function judgeRequest(decision: Decision, request: string, isTypical: boolean): Exposure | undefined {
   const { verdict, credentials, steps, summary } = decision;
   if (verdict === "deny" || credentials === "required") {
-    return isExampleTypical
-      ? undefined
-      : { status: "unknown", note: "A condition tests its requests in a way that is not searched." };
+    return isTypical ? undefined : { status: "unknown", note: `No open request was found, but ${NOT_SEARCHED}.` };
   }
   // An anonymous caller may still have to pass an authorization rule.
   const isUnchecked =

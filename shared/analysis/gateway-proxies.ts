@@ -7,10 +7,10 @@ import { countTrustedProxies } from "../mesh/istio/mesh-config.ts";
 import { GATEWAY_LABEL, MANAGED, WAYPOINT_CLASS } from "../mesh/istio/workload.ts";
 import { servicesInAddresses } from "../mesh/routing/gateway-pods.ts";
 import type { GatewayNode } from "../mesh/routing/nodes.ts";
-import { cached } from "../runtime/collections.ts";
+import { cached, groupBy, unique } from "../runtime/collections.ts";
 import { readBackend, targetPorts } from "./backends.ts";
 import { type Model, perModel } from "./model.ts";
-import { listEndpoints, syntheticWorkload, type Workload } from "./workloads.ts";
+import { formatAccount, listEndpoints, syntheticWorkload, type Workload } from "./workloads.ts";
 
 export interface GatewayProxy {
   workload: Workload;
@@ -31,6 +31,20 @@ const proxiesByGateway = perModel(() => new Map<GatewayNode, GatewayProxy[]>());
 export function listProxies(model: Model, gateway: GatewayNode): GatewayProxy[] {
   return cached(proxiesByGateway(model), gateway, () => findProxies(model, gateway));
 }
+
+/**
+ * The pods of Gateways, by their account. They call backends with that account's identity even in a namespace that is
+ * outside the mesh, and files hold no workload for those that Istio deploys. A waypoint forwards only within the mesh.
+ */
+export const indexGatewayPods = perModel((model) => {
+  const pods = [...model.topology.gateways.values()]
+    .filter((gateway) => gateway.spec.gatewayClassName !== WAYPOINT_CLASS && !explainForeignController(model, gateway))
+    .flatMap((gateway) => listProxies(model, gateway).map(({ workload }) => workload));
+  return groupBy(
+    unique(pods).filter(({ account }) => account),
+    formatAccount,
+  );
+});
 
 function findProxies(model: Model, gateway: GatewayNode): GatewayProxy[] {
   const ports = [...new Set(gateway.listeners.map(({ port }) => port))];

@@ -48,7 +48,9 @@ export async function loadInput(
 ): Promise<Loaded> {
   const simulation = await simulate(factories, input, options);
   await simulation.app.close();
-  return { model: modelFromSimulation(simulation, options.env), diagnostics: simulation.diagnostics };
+  // No route in a repository has a status, so this note would come with every answer. The manual states it once.
+  const diagnostics = simulation.diagnostics.filter(({ reason }) => reason !== "AssumedAttached");
+  return { model: modelFromSimulation(simulation, options.env), diagnostics };
 }
 
 export interface LoadedChange {

@@ -2,6 +2,7 @@
 
 import { isIP } from "node:net";
 import * as z from "zod";
+import { parseServiceHost } from "../mesh/istio/hosts.ts";
 import type { Claims } from "../mesh/istio/jwt.ts";
 import { PROTOCOLS, type Protocol } from "../mesh/network/network-policy.ts";
 import type { Socket } from "../mesh/routing/route-table.ts";
@@ -80,8 +81,10 @@ export function parseName(text: string): { kind?: string; namespace: string; nam
   return { kind: parts.at(-3), namespace: parts.at(-2) ?? "", name: parts.at(-1) ?? "" };
 }
 
-/** A kind may be written in lower case, as kubectl takes it. */
+/** A kind may be written in lower case, as kubectl takes it, and a Service by its DNS name, as curl does. */
 function spellKind(text: string): string {
+  const service = text.includes("/") ? undefined : parseServiceHost(text.replace(/\.svc$/, ".svc.cluster.local"));
+  if (service) return `Service/${service.namespace}/${service.name}`;
   const { kind, namespace, name } = parseName(text);
   const meant = KINDS.find((each) => text.toLowerCase() === `${each}/${namespace}/${name}`.toLowerCase());
   return kind && meant ? `${meant}/${namespace}/${name}` : text;

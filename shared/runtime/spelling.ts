@@ -10,3 +10,12 @@ export function isWithinTypos(a: string, b: string, typos: number): boolean {
   const isSwap = a[same] === b[same + 1] && a[same + 1] === b[same];
   return restMatches(1, 1) || restMatches(1, 0) || restMatches(0, 1) || (isSwap && restMatches(2, 2));
 }
+
+/** Returns a name that the written one may be a typo of. Names that differ only in their digits are a series, and no typos. */
+export function findTypo(written: string, names: Iterable<string>): string | undefined {
+  const withoutDigits = (name: string) => name.replace(/\d+/g, "");
+  const mostTypos = written.length > 4 ? 2 : 1;
+  return [...names].find(
+    (name) => isWithinTypos(written, name, mostTypos) && withoutDigits(name) !== withoutDigits(written),
+  );
+}

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { describeRequests } from "../../cli/print/access.ts";
 import { CHECK_CODES } from "../../shared/analysis/check/finding.ts";
+import { compareModels } from "../../shared/analysis/diff/compare.ts";
 import { check, prove, whoCan } from "../../shared/analysis/index.ts";
 import * as make from "../explain/support.ts";
 import { folderWith, meshwright, ROOT } from "../support/cli.ts";
@@ -25,6 +27,7 @@ const tcpService = object("v1", "Service", "api", {
   selector: { app: "api" },
   ports: [{ name: "tcp-db", port: 8080 }],
 });
+const onOtherPort = object("v1", "Service", "api", { selector: { app: "api" }, ports: [{ name: "http", port: 81 }] });
 const toService = { targetRefs: [{ group: "", kind: "Service", name: "api" }] };
 
 test.each([
@@ -87,6 +90,22 @@ test.each([
     "a route with a rule that gets nothing",
     [make.gateway(), site("/a", "/a"), make.authPolicy("site", "site")],
     ["warning shadowed-rule"],
+  ],
+  ["a route to a port that its Service lacks", [make.gateway(), site("/"), onOtherPort], ["warning dead-backend"]],
+  [
+    "a VirtualService to such a port",
+    [
+      object("networking.istio.io/v1", "Gateway", "old", {
+        selector: { istio: "ingressgateway" },
+        servers: [{ hosts: ["*"], port: { number: 80, name: "http", protocol: "HTTP" } }],
+      }),
+      object("networking.istio.io/v1", "VirtualService", "site", {
+        hosts: ["a.example"],
+        gateways: ["old"],
+        http: [{ route: [{ destination: { host: "api", port: { number: 81 } } }] }],
+      }),
+    ],
+    ["warning dead-backend"],
   ],
   ["an open load balancer", [exposed], ["warning open-to-outside"]],
 ])("%s", async (_, objects, expected) => {
@@ -222,6 +241,12 @@ describe("a statement", () => {
     expect([result.code, JSON.parse(result.stdout).runs[0].results[0].ruleId]).toEqual([1, "statement-undecided"]);
   });
 
+  test("counts an error in the files among the errors", async () => {
+    const misspelt = make.stream(make.gateway(), site("/"), make.authPolicy("site", "site", { rule: {} }));
+    const { code, stdout } = await run({ "more.yaml": misspelt });
+    expect([code, stdout]).toEqual([1, "1 error, 0 warnings.\n"]);
+  });
+
   test.each([
     ["to: shop/api", "needs expect or only"],
     ["to: shop/api, paths: /admin*, expect: denied", "without wildcards"],
@@ -249,4 +274,65 @@ test("who-can lists the ports that nothing declares last, and marks them", async
     [["8080"], undefined],
     [["70"], true],
   ]);
+});
+
+describe("a gateway in a namespace outside the mesh", () => {
+  const namespaces = [make.namespace("shop", { "istio-injection": "enabled" }), make.namespace("ingress")];
+  const grant = onApi([web, from({ principals: ["cluster.local/ns/ingress/sa/public-istio"] })]);
+  const onlyWeb = { name: "it", to: ["shop/api"], only: ["shop/web"] };
+  const request = { from: "ingress/public-istio", to: "shop/api", port: 8080 };
+
+  test("is a caller with an identity, for explain, who-can and statements", async () => {
+    const model = await make.modelOfObjects(api, namespaces, grant, make.gateway("ingress/public"));
+    expect(make.ask(model, request)).toMatchObject({ verdict: "allow", notes: [] });
+    expect(whoCan(model, { from: request.from, to: "shop/api" })).toMatchObject([{ verdict: "allow" }]);
+    expect(whoCan(model, { to: "shop/api" }).flatMap(({ requests }) => requests.source.only)).toContain(request.from);
+    expect(prove(model, onlyWeb)).toMatchObject({ status: "broken", example: { from: request.from } });
+  });
+
+  test("keeps `only` from being proven where the files hold nothing of it but its grant", async () => {
+    expect(prove(await make.modelOfObjects(api, namespaces, grant), onlyWeb)).toEqual({
+      status: "undecided",
+      summary: expect.stringContaining("ingress/public-istio is outside the mesh"),
+    });
+    expect(prove(await make.modelOfObjects(api, namespaces, onApi([web])), onlyWeb).status).toBe("proven");
+  });
+});
+
+describe("a condition on the path with its query", () => {
+  const guarded = [
+    make.gateway(),
+    site("/"),
+    {
+      ...make.authPolicy("site", "site", { when: [{ predicate: "request.path != '/a'" }] }),
+      apiVersion: "kuadrant.io/v1",
+    },
+  ];
+  const closed = { name: "it", url: ["http://a.example/a"], expect: "denied" };
+
+  test("does not keep a route that denies everything from being judged", async () => {
+    const [earlier, later] = [[api, guarded].flat(), [api, guarded, onOtherPort].flat()];
+    const [before, after] = await make.modelsOfChange(earlier, later);
+    expect(prove(after, closed).status).toBe("proven");
+    expect(whoCan(after, { url: closed.url[0] })).toEqual([]);
+    const lines = compareModels(before, after).access.filter(({ summary }) => summary.includes("a.example"));
+    expect([...new Set(lines.map(({ direction }) => direction))]).toEqual(["narrowed"]);
+  });
+});
+
+test("explain warns of a caller that seems misspelt, and takes a Service's DNS name", async () => {
+  const model = await make.modelOfObjects(api, onApi([web]));
+  const ask = (from, to) => make.ask(model, { from, to, port: 80, method: "GET" });
+  expect(ask("shop/wep", "Service/shop/api").notes).toEqual([
+    "Warning: no workload runs as shop/wep. Did you mean shop/web?",
+  ]);
+  for (const name of ["api.shop.svc", "api.shop.svc.cluster.local"])
+    expect(ask("shop/web", name)).toEqual(ask("shop/web", "Service/shop/api"));
+});
+
+test("who-can writes a prefix without the path itself as what is below it", () => {
+  const path = { only: ["/a", "/b/"], except: ["/a (exactly)", "/b/ (exactly)"] };
+  expect(describeRequests({ destination: "http port 80", requests: { path } })).toBe(
+    "any request for /a/*, /b/ (except /b/ (exactly))",
+  );
 });

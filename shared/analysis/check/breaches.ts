@@ -5,7 +5,8 @@ import type { Model } from "../model.ts";
 import type { Query } from "../query.ts";
 import { judgeExample, type Target } from "../reach/targets.ts";
 import { TooComplex } from "../solver/automaton.ts";
-import { and, type Formula, not, or } from "../solver/formula.ts";
+import { and, type Formula, NOT_SEARCHED, not, or } from "../solver/formula.ts";
+import { mayHold } from "../solver/satisfiable.ts";
 import { type LabelledFormulas, search } from "../solver/search.ts";
 
 /** `authenticated` is expected of requests that carry no credentials: each is denied, or an authorizer asks for some. */
@@ -63,15 +64,14 @@ export function findBreach(
   try {
     search(
       { before: new Map(), after, onlyHttp: Boolean(target.ingress), isDone: () => best?.isCertain === true },
-      ({ values }) => {
+      ({ values, remaining }) => {
+        if (remaining.some((pair) => !mayHold(pair.after))) return undefined;
         const { example, decision } = judgeExample(model, target, values);
         const { verdict } = decision;
         const isCertain = isBreach(decision);
         // Whatever the example's verdict, the formula has not ruled out its region.
         const isExplained = isCertain || verdict === "unknown" || verdict === "external";
-        const summary = isExplained
-          ? decision.summary()
-          : "a condition tests such requests in a way that is not searched";
+        const summary = isExplained ? decision.summary() : NOT_SEARCHED;
         if (isCertain || !best) best = { isCertain, example, verdict, summary };
         return undefined;
       },

@@ -1,6 +1,7 @@
 /** Finds the policies and routes that cannot do what they say, and what is open to the outside. */
 import { compareText } from "../../cluster/object.ts";
 import type { Model } from "../model.ts";
+import { checkBackends } from "./dead-backends.ts";
 import { checkEnforcement, checkOtherSelectors } from "./enforcement.ts";
 import { type CheckFinding, toFinding } from "./finding.ts";
 import { checkOpenness } from "./open.ts";
@@ -20,6 +21,7 @@ export function check(model: Model): CheckFinding[] {
       Boolean(valueFaults.get(policy)?.[index]?.some(({ severity }) => severity === "error")),
     ),
     ...checkRouteShadows(model),
+    ...checkBackends(model),
     ...checkOpenness(model),
   ];
   // An object with an unreadable action stands for three policies, and one input may have several generated objects.

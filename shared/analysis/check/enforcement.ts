@@ -9,6 +9,7 @@ import type { Scoped } from "../../mesh/istio/scope.ts";
 import { hasLabels, type Labels } from "../../mesh/istio/workload.ts";
 import { append, unique } from "../../runtime/collections.ts";
 import { summarizeNames } from "../../runtime/parse.ts";
+import { findTypo } from "../../runtime/spelling.ts";
 import { findService, listServicePorts } from "../backends.ts";
 import { listProxies } from "../gateway-proxies.ts";
 import { listIsolations } from "../hops/network.ts";
@@ -16,7 +17,7 @@ import { indexTokenPolicies } from "../hops/tokens.ts";
 import { type Model, perModel } from "../model.ts";
 import { findServiceWaypoint } from "../waypoints.ts";
 import { describePods, type Workload } from "../workloads.ts";
-import { type Fault, findTypo } from "./finding.ts";
+import type { Fault } from "./finding.ts";
 
 /** The known workloads, and the proxies that Istio deploys for Gateways. */
 const listPods = perModel((model): Workload[] => {

@@ -1,6 +1,5 @@
 /** What `check` reports. */
 import { describeObject, type KubeObject } from "../../cluster/object.ts";
-import { isWithinTypos } from "../../runtime/spelling.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import type { Model } from "../model.ts";
 import type { Query } from "../query.ts";
@@ -18,6 +17,7 @@ export const CHECK_CODES = [
   "no-token-verifier",
   "rule-matches-nothing",
   "shadowed-rule",
+  "dead-backend",
   "open-to-outside",
   "statement-broken",
   "statement-undecided",
@@ -49,13 +49,4 @@ export function toFinding(model: Model, { object, about = "", ...fault }: Fault)
   const written = model.findSource(object) ?? object;
   const subject = describeObject(written);
   return { ...fault, subject, fingerprint: takeFingerprint(fault.code, subject, about), ...model.originOf(written) };
-}
-
-/** Returns a name that the written one may be a typo of. Names that differ only in their digits are a series, and no typos. */
-export function findTypo(written: string, names: Iterable<string>): string | undefined {
-  const withoutDigits = (name: string) => name.replace(/\d+/g, "");
-  const mostTypos = written.length > 4 ? 2 : 1;
-  return [...names].find(
-    (name) => isWithinTypos(written, name, mostTypos) && withoutDigits(name) !== withoutDigits(written),
-  );
 }

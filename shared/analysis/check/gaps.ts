@@ -9,6 +9,7 @@ import { isJsonObject } from "../../patch/json.ts";
 import { findService, listServicePorts } from "../backends.ts";
 import { UNSEEN_BACKEND } from "../effects.ts";
 import { findCallers } from "../explain.ts";
+import { findMeantAccount } from "../hops/callers.ts";
 import { findDetour } from "../hops/detours.ts";
 import { listIngressObjects } from "../hops/ingress.ts";
 import { findWorkloads } from "../hops/pods.ts";
@@ -18,7 +19,6 @@ import { isKnownDestination, type Target } from "../reach/targets.ts";
 import { and, type Formula } from "../solver/formula.ts";
 import { valuesAt } from "../unmodelled/values-at.ts";
 import { type Breach, type Expectation, findBreach } from "./breaches.ts";
-import { findTypo } from "./finding.ts";
 
 /** The parts of a statement that say which requests it is about. */
 interface Scope {
@@ -34,9 +34,6 @@ export function coversIngress({ url, from, expect }: Scope): boolean {
   return !url && expect !== "allowed" && (from?.includes(OUTSIDE) ?? false);
 }
 
-const hasNamespace = ({ workloads }: Model, name: string) =>
-  workloads.knownNamespaces().includes(name) || workloads.selectedBy(name, {}).length > 0;
-
 /** A statement with a misspelt name or port would hold of nothing, or of a pod that does not exist. */
 export function findSlip(model: Model, { to = [], from = [], ports = [] }: Scope): string | undefined {
   const unknown = to.find((name) => !isKnownDestination(model, name));
@@ -44,14 +41,7 @@ export function findSlip(model: Model, { to = [], from = [], ports = [] }: Scope
 
   const strangers = from.filter((name) => name !== OUTSIDE && !/[*=]/.test(name) && !isKnownDestination(model, name));
   for (const stranger of strangers) {
-    // Each part is compared alone, since two short names in one namespace are always a few typos apart.
-    const { namespace, name } = parseName(stranger);
-    const meant = model.workloads.accounts().find((account) => {
-      const known = parseName(account);
-      return known.namespace === namespace
-        ? findTypo(name, [known.name])
-        : known.name === name && !hasNamespace(model, namespace) && findTypo(namespace, [known.namespace]);
-    });
+    const meant = findMeantAccount(model, stranger);
     if (meant) return `${stranger} is not known, and may be a typo of ${meant}`;
   }
   const services = to.map((name) => (name.startsWith("Service/") ? findService(model, parseName(name)) : undefined));

@@ -12,10 +12,12 @@ import { formatPrincipal } from "../../mesh/istio/mesh.ts";
 import { IS_HTTP } from "../../mesh/istio/rule.ts";
 import { principalPattern } from "../../mesh/istio/values.ts";
 import { callerHasLabels, callerIsIn } from "../../mesh/predicate/callers.ts";
+import type { FactChanges } from "../../mesh/predicate/fields.ts";
 import { exact, hostname } from "../../mesh/predicate/patterns.ts";
 import { all, any, match, not, type Predicate, present } from "../../mesh/predicate/predicate.ts";
 import { type Parsed, parse } from "../../runtime/parse.ts";
 import { listServicePorts } from "../backends.ts";
+import { hasCallersOutsideMesh } from "../hops/callers.ts";
 import type { Model } from "../model.ts";
 import { OUTSIDE, parseName, parseQuery } from "../query.ts";
 import {
@@ -111,8 +113,19 @@ export function prove(model: Model, statement: Statement): Proof {
     doubt ??= breach ?? (expect === "allowed" ? findUnknownBackend(model, target, selected) : undefined);
   }
   if (doubt) return toProof(doubt);
-  const gap = findGap(model, statement);
+  const gap = findGap(model, statement) ?? describeGrantOutsideMesh(model, statement);
   return gap ? { status: "undecided", summary: gap } : { status: "proven" };
+}
+
+/** The search takes a caller outside the mesh to have no identity. But a gateway has one anywhere, and so has a pod that asks for a sidecar. */
+function describeGrantOutsideMesh(model: Model, statement: Statement): string | undefined {
+  if (!statement.only || !hasCallersOutsideMesh(model)) return undefined;
+  for (const { target, selected } of listTargets(model, statement, { "source proxy": "sidecar" })) {
+    const breach = findBreach(model, target, selected, "denied");
+    const caller = breach?.example && "from" in breach.example ? breach.example.from : "a caller";
+    if (breach) return `${caller} is outside the mesh, but would get through with a proxy, as a gateway has`;
+  }
+  return undefined;
 }
 
 function toProof({ isCertain, ...breach }: Breach): Proof {
@@ -132,9 +145,13 @@ function selectRequests({ ports, hosts, methods, paths }: Statement): Predicate 
 }
 
 /** `selected` narrows a target to the requests that the statement is about. */
-function* listTargets(model: Model, statement: Statement): Generator<{ target: Target; selected: Formula }> {
+function* listTargets(
+  model: Model,
+  statement: Statement,
+  facts: FactChanges = {},
+): Generator<{ target: Target; selected: Formula }> {
   const { to, url, from, only, expect } = statement;
-  const assumed = expect === "authenticated" ? NO_CREDENTIALS : {};
+  const assumed = expect === "authenticated" ? { ...facts, ...NO_CREDENTIALS } : facts;
   const selection = selectRequests(statement);
   const select = (target: Target, senders: Predicate = true) => ({
     target,

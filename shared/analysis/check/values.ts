@@ -7,10 +7,11 @@ import { shortPrincipal } from "../../mesh/istio/mesh.ts";
 import type { Policy } from "../../mesh/istio/policy.ts";
 import { listMatchers, type Matcher } from "../../mesh/istio/rule.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
+import { findTypo } from "../../runtime/spelling.ts";
 import { listProxies } from "../gateway-proxies.ts";
 import { type Model, perModel } from "../model.ts";
 import { formatAccount } from "../workloads.ts";
-import { type Fault, findTypo } from "./finding.ts";
+import type { Fault } from "./finding.ts";
 
 type Problem = Pick<Fault, "severity" | "code"> & { why: string };
 type CheckValue = (value: string, model: Model, policy: Policy) => Problem | undefined;

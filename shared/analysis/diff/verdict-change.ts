@@ -1,7 +1,7 @@
 /** Decides whether a request that is treated differently has gained access, has lost it, or cannot be judged. */
 import { DENIED, isCheckLabel, isForwardLabel } from "../effects.ts";
 import { type Decision, isMoreOpen } from "../hops/follow.ts";
-import { dependsOnRequest } from "../solver/formula.ts";
+import { dependsOnRequest, NOT_SEARCHED } from "../solver/formula.ts";
 import type { Region } from "../solver/search.ts";
 import { differs } from "../solver/split.ts";
 import { listNewEndpoints } from "../workload-history.ts";
@@ -43,7 +43,7 @@ export function classifyChange(earlier: Decision, later: Decision, { remaining }
   const isNowAllDenied = remaining.some((pair) => pair.label === DENIED && pair.after === true);
   const isUnsearched = verdictPairs.some((pair) => dependsOnRequest(pair.before) || dependsOnRequest(pair.after));
   if (!isNowAllDenied && isUnsearched && mayOpen(remaining)) {
-    return unjudged("not-searched", "a condition tests the request in a way that is not searched");
+    return unjudged("not-searched", NOT_SEARCHED);
   }
   if (before !== after && (isKnown || before === "allow" || after === "deny")) return change("narrowed");
   if (isKnown && isUnsearched && !mayOpen(remaining) && mayClose()) {

@@ -24,7 +24,7 @@ export function nameField(field: Field): string | undefined {
     host: "host",
     header: name,
     query: `?${name}`,
-    label: `label ${name}`,
+    label: `caller label ${name}`,
     "source ip": "address",
     "remote ip": "client address",
   };

@@ -13,7 +13,10 @@ import { exact } from "../../mesh/predicate/patterns.ts";
 import { all, any, match, not, type Predicate, present } from "../../mesh/predicate/predicate.ts";
 import { unknown } from "../../mesh/predicate/truth.ts";
 import { cached, groupBy, once, unique } from "../../runtime/collections.ts";
+import { findTypo } from "../../runtime/spelling.ts";
+import { indexGatewayPods } from "../gateway-proxies.ts";
 import { type Model, perModel } from "../model.ts";
+import { parseName } from "../query.ts";
 import { formatAccount, type Workload } from "../workloads.ts";
 import { firstMatch, type Hop } from "./hop.ts";
 
@@ -52,6 +55,23 @@ function readCallerFacts({ mesh }: Model, workload: Workload): FactChanges {
   };
 }
 
+/** Returns the known account that an unknown one may be a typo of. */
+export function findMeantAccount(model: Model, written: string): string | undefined {
+  const { workloads } = model;
+  const accounts = [...workloads.accounts(), ...indexGatewayPods(model).keys()];
+  if (accounts.includes(written)) return undefined;
+  // Each part is compared alone, since two short names in one namespace are always a few typos apart.
+  const { namespace, name } = parseName(written);
+  const hasNamespace =
+    workloads.knownNamespaces().includes(namespace) || workloads.selectedBy(namespace, {}).length > 0;
+  return accounts.find((account) => {
+    const known = parseName(account);
+    return known.namespace === namespace
+      ? findTypo(name, [known.name])
+      : known.name === name && !hasNamespace && findTypo(namespace, [known.namespace]);
+  });
+}
+
 const onwardChanges = perModel(() => new Map<Workload, FactChanges>());
 
 /** What the next hop sees of a request that this proxy forwards. */
@@ -72,7 +92,8 @@ function classifyCallers(model: Model, assumed: AssumedMode): Map<CallerMode, Pr
   const namespaceModes = new Map(
     workloads.knownNamespaces().map((name) => [name, chooseMode(workloads.synthesize(name))]),
   );
-  const unusualAccounts = [...groupBy(workloads.all, formatAccount).values()].flatMap((pods) => {
+  const callers = [...workloads.all, ...[...indexGatewayPods(model).values()].flat()];
+  const unusualAccounts = [...groupBy(callers, formatAccount).values()].flatMap((pods) => {
     const { namespace = "", account = "" } = pods[0] ?? {};
     const modes = unique(pods.map(chooseMode));
     if (modes.every((mode) => mode === (namespaceModes.get(namespace) ?? assumed))) return [];
@@ -117,6 +138,10 @@ const callerClasses = perModel((model) => ({
   sidecar: once(() => classifyCallers(model, "sidecar")),
   ambient: once(() => classifyCallers(model, "ambient")),
 }));
+
+export function hasCallersOutsideMesh(model: Model): boolean {
+  return callerClasses(model).sidecar().has("none");
+}
 
 const FROM_OUTSIDE = not(present("source"));
 

@@ -208,7 +208,7 @@ function withOtherToken(places: readonly TokenPlace[], cleared: FactChanges): Ca
  */
 function onlyAsUnsearched(id: string, candidates: Predicate): FieldCheck {
   // A check with no `usually` is one that the solver leaves open.
-  const someOfThem: FieldCheck = { type: "check", field: "path and query", id: "another token", passes: () => true };
+  const someOfThem: FieldCheck = { type: "check", field: "path and query", id, passes: () => true };
   return { type: "check", field: "method", id, passes: () => false, usually: all([candidates, someOfThem]) };
 }
 

@@ -16,7 +16,8 @@ import { findWorkloads } from "../hops/pods.ts";
 import { type Model, perModel } from "../model.ts";
 import { type Destination, OUTSIDE, type Query } from "../query.ts";
 import { TooComplex } from "../solver/automaton.ts";
-import { and, dependsOnRequest, type Formula, not, or } from "../solver/formula.ts";
+import { and, type Formula, NOT_SEARCHED, not, or } from "../solver/formula.ts";
+import { isExampleTypical } from "../solver/satisfiable.ts";
 import { type LabelledFormulas, type Region, search } from "../solver/search.ts";
 import type { ValueSet, ValueSets } from "../solver/value-sets.ts";
 import {
@@ -187,8 +188,7 @@ type Outcome = Omit<Access, "destination" | "from" | "requests" | "example">;
 
 function describeOutcome(model: Model, decision: Decision, { remaining }: Region): Outcome | undefined {
   const { verdict, credentials, routes, backends } = decision;
-  // The example stands for its whole region only if nothing that the search could not vary bears on it.
-  const isTypical = !remaining.some(({ after }) => dependsOnRequest(after));
+  const isTypical = isExampleTypical(remaining);
   if (verdict === "deny" && isTypical) return undefined;
 
   const asWritten = (object: KubeObject) => model.findSource(object) ?? object;
@@ -203,7 +203,7 @@ function describeOutcome(model: Model, decision: Decision, { remaining }: Region
     services: unique(backends.map(({ service }) => service)),
   };
   if (verdict === "deny" || !isTypical) {
-    return { verdict: "unknown", ...named, reason: "a condition tests these requests in a way that is not searched" };
+    return { verdict: "unknown", ...named, reason: NOT_SEARCHED };
   }
   return { verdict, ...named, reason: verdict === "unknown" || policies.length === 0 ? decision.summary() : undefined };
 }

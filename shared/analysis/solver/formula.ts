@@ -160,6 +160,10 @@ export function dependsOnRequest(formula: Formula): boolean {
   return formula.op === "variable" ? formula.dependsOnRequest : formula.parts.some(dependsOnRequest);
 }
 
+/** The reason that is given wherever `dependsOnRequest` keeps a verdict open. Its usual cause has an easy cure. */
+export const NOT_SEARCHED =
+  "a condition tests such requests in a way that is not searched (request.path is one, as it includes the query; request.url_path does not)";
+
 /** Of the fields that the formulas test, returns the one that the search fixes first. */
 export function findFirstField(formulas: readonly Formula[]): FieldTurn | undefined {
   let earliest: FieldTurn | undefined;

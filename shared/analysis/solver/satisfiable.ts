@@ -1,6 +1,6 @@
 /** Decides formulas of which only variables are left, as they are in a region of the search. */
 import { cached } from "../../runtime/collections.ts";
-import { and, combine, type Formula, type Node, not } from "./formula.ts";
+import { and, combine, dependsOnRequest, type Formula, type Node, not } from "./formula.ts";
 
 const MAX_ASSIGNMENTS = 4096;
 
@@ -21,10 +21,12 @@ export function maySatisfy(formula: Formula): boolean {
 
 /**
  * Gives the negation of each variable a variable of its own. One variable stands for all that an unreadable policy may
- * do, so it can hold where the policy closes a workload and fail where it grants the request.
+ * do, so it can hold where the policy closes a workload and fail where it grants the request. A test of the request
+ * itself has one answer, and so stays as it is.
  */
 export function separateNegations(formula: Formula, isNegated = false): Formula {
   if (typeof formula === "boolean") return formula !== isNegated;
+  if (formula.op === "variable" && formula.dependsOnRequest) return isNegated ? not(formula) : formula;
   if (!("parts" in formula)) return isNegated ? formula.table.variable(`not ${formula.id}`) : formula;
   const { op, parts } = formula;
   if (op === "not") return separateNegations(and(parts), !isNegated);
@@ -32,6 +34,16 @@ export function separateNegations(formula: Formula, isNegated = false): Formula 
     (op === "and") === isNegated ? "or" : "and",
     parts.map((part) => separateNegations(part, isNegated)),
   );
+}
+
+/** Returns false for a formula that fails whichever way its tests of the request turn out. */
+export function mayHold(formula: Formula): boolean {
+  return maySatisfy(separateNegations(formula));
+}
+
+/** An example stands for its whole region only if nothing that the search could not vary bears on the formulas. */
+export function isExampleTypical(remaining: readonly { after: Formula }[]): boolean {
+  return !remaining.some(({ after }) => dependsOnRequest(after) && mayHold(after));
 }
 
 function findFirstLeaf(node: Node): Node {
