@@ -10,7 +10,7 @@ import { formatData } from "../print/data.ts";
 import { type CheckReport, formatCheck } from "../print/findings.ts";
 import { formatSarif, saveSarif } from "../print/sarif.ts";
 import { painter } from "../print/style.ts";
-import { conclude } from "../report.ts";
+import { conclude, formatDiagnostic } from "../report.ts";
 import { markAccepted, placeIn } from "../review/accept.ts";
 import { judgeStatement, readStatements } from "../review/statements.ts";
 import { printResult } from "../terminal.ts";
@@ -48,7 +48,8 @@ export async function check(options: CheckOptions): Promise<void> {
     report.statements.push(...proofs.map((proof) => ({ name: proof.name, environment: name, status: proof.status })));
   }
 
-  const allDiagnostics = diagnostics.flat();
+  // Environments that share a file have the same diagnostics about it.
+  const allDiagnostics = [...new Map(diagnostics.flat().map((each) => [formatDiagnostic(each), each])).values()];
   const toSarif = () =>
     formatSarif(
       report.findings.map((each) => ({ ...each, message: `${each.subject}: ${each.message}` })),
@@ -61,11 +62,11 @@ export async function check(options: CheckOptions): Promise<void> {
       ? await toSarif()
       : output
         ? formatData(report, output)
-        : formatCheck(report, listInputArguments(options), painter()),
+        : formatCheck(report, allDiagnostics, listInputArguments(options), painter()),
   );
   if (options.sarif !== undefined) await saveSarif(options.sarif, await toSarif());
-  const isFailing = report.findings.some(
-    ({ severity, accepted }) => !accepted && (severity === "error" || options.failOn === "warning"),
+  const isFailing = [...report.findings.filter(({ accepted }) => !accepted), ...allDiagnostics].some(
+    ({ severity }) => severity === "error" || severity === options.failOn,
   );
   if (isFailing) process.exitCode = ExitCode.failed;
 }

@@ -1,6 +1,7 @@
 /** Writes the result of `check` for a terminal. */
 import type { CheckFinding } from "../../shared/analysis/check/finding.ts";
 import type { Proof } from "../../shared/analysis/check/statements.ts";
+import type { Diagnostic } from "../../shared/offline/diagnostic.ts";
 import type { InEnvironment } from "../review/accept.ts";
 import { plural } from "../terminal.ts";
 import { formatExplainCommand, withEnvironment } from "./report.ts";
@@ -11,8 +12,10 @@ export interface CheckReport {
   statements: ({ name: string; status: Proof["status"] } & InEnvironment)[];
 }
 
+/** `diagnostics` are those from reading the files. They have been shown already, and are only counted here. */
 export function formatCheck(
   { findings, statements }: CheckReport,
+  diagnostics: readonly Diagnostic[],
   inputArguments: readonly string[],
   paint: Paint,
 ): string {
@@ -34,10 +37,11 @@ export function formatCheck(
     (each) => `${paint("green", "proven")}: ${printable(withEnvironment(each, `"${each.name}"`))}`,
   );
 
-  const errors = open.filter(({ severity }) => severity === "error").length;
+  const count = (wanted: string) =>
+    plural([...open, ...diagnostics].filter(({ severity }) => severity === wanted).length, wanted);
   const counts = [
-    plural(errors, "error"),
-    plural(open.length - errors, "warning"),
+    count("error"),
+    count("warning"),
     ...(findings.length > open.length ? [`${findings.length - open.length} accepted`] : []),
     ...(statements.length > 0 ? [`${proven.length} of ${plural(statements.length, "statement")} proven`] : []),
   ];
