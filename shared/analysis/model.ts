@@ -2,7 +2,7 @@
 import type { MeshFunction } from "../app/function.ts";
 import { Namespace, Service } from "../cluster/core-kinds.ts";
 import { isKind, type Kind, typeMeta } from "../cluster/kind.ts";
-import { byAge, type KubeObject, objectKey } from "../cluster/object.ts";
+import { byAge, type KubeObject, objectKey, qualifiedName } from "../cluster/object.ts";
 import { AuthorizationPolicy } from "../desired/authorization-policy.ts";
 import type { Mesh } from "../mesh/istio/mesh.ts";
 import { chooseMeshConfig } from "../mesh/istio/mesh-config.ts";
@@ -97,6 +97,15 @@ export function perModel<Value>(compute: (model: Model) => Value): (model: Model
 
 export function listGatewayRoutes({ topology }: Model): RouteNode[] {
   return [...topology.routes.values(), ...topology.grpcRoutes.values()];
+}
+
+const indexRoutes = perModel(
+  ({ routes }) => new Map(routes.map((each) => [qualifiedName(each.object.metadata), each])),
+);
+
+/** Returns the model's own Route if that can be read, since its status holds the hosts that routers have given it. */
+export function findOpenShiftRoute(model: Model, object: KubeObject): OpenShiftRoute | undefined {
+  return isKind(object, Route) ? indexRoutes(model).get(qualifiedName(object.metadata)) : undefined;
 }
 
 export function buildModel(objects: readonly KubeObject[], options: ModelOptions): Model {

@@ -11,8 +11,9 @@ export function changesBetween(before: readonly KubeObject[], after: readonly Ku
   const left = new Map(before.map((object) => [objectKey(object), object]));
   const changes: ObjectChange[] = [];
   for (const object of after) {
-    const earlier = left.get(objectKey(object));
-    left.delete(objectKey(object));
+    const key = objectKey(object);
+    const earlier = left.get(key);
+    left.delete(key);
     if (!earlier) changes.push({ action: "created", object });
     else if (!equalJson(earlier, object)) changes.push({ action: "changed", object, before: earlier });
   }

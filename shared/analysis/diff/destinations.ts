@@ -1,11 +1,9 @@
 /** The destinations inside the mesh, as one subject for each set of pods that the layers treat alike. */
 import { isIP } from "node:net";
-import { isKind } from "../../cluster/kind.ts";
 import type { KubeObject } from "../../cluster/object.ts";
 import { ACCOUNT_LABEL } from "../../desired/smi.ts";
 import type { Policy } from "../../mesh/istio/policy.ts";
 import { hasLabels } from "../../mesh/istio/workload.ts";
-import { Route, readRoute } from "../../mesh/routing/openshift-route.ts";
 import { isJsonObject } from "../../patch/json.ts";
 import { groupBy, unique } from "../../runtime/collections.ts";
 import { backendsOfRoute } from "../backends.ts";
@@ -16,7 +14,7 @@ import { listLayers } from "../hops/layers.ts";
 import { networkHops } from "../hops/network.ts";
 import { destinationHops, findWorkloads, groupAlike, isBehindWaypoint } from "../hops/pods.ts";
 import { listServedHosts } from "../hops/router.ts";
-import { type Model, perModel } from "../model.ts";
+import { findOpenShiftRoute, type Model, perModel } from "../model.ts";
 import { type Destination, type MeshQuery, parseName } from "../query.ts";
 import type { Values } from "../solver/search.ts";
 import { changesAccount, type Predecessors, pairWorkloads } from "../workload-history.ts";
@@ -245,6 +243,6 @@ function describeSide(model: Model, destination: Destination) {
 
 function listRouteHosts(model: Model, { object }: Policy): string[] {
   const source = model.findSource(object);
-  const route = source && isKind(source, Route) ? readRoute(source) : undefined;
-  return route?.ok ? listServedHosts(route.value) : [];
+  const route = source && findOpenShiftRoute(model, source);
+  return route ? listServedHosts(route.spec) : [];
 }

@@ -30,16 +30,14 @@ function withoutControllerFields({ status: _, metadata, ...content }: KubeObject
 }
 
 export function objectChanges(before: Model, after: Model): ObjectChange[] {
-  const earlier = new Map(before.objects.map((object) => [objectKey(object), object]));
-  // A cluster stores one object, whichever version of its kind a file is written in.
-  const inKnownVersion = (object: KubeObject) => ({
-    ...object,
-    apiVersion: earlier.get(objectKey(object))?.apiVersion ?? object.apiVersion,
+  return changesBetween(before.objects, after.objects).flatMap((change): ObjectChange | [] => {
+    const object = withoutControllerFields(change.object);
+    if (change.action !== "changed") return { action: change.action, object };
+    const earlier = withoutControllerFields(change.before);
+    // A cluster stores one object, whichever version of its kind a file is written in.
+    const later = { ...object, apiVersion: earlier.apiVersion };
+    return equalJson(earlier, later) ? [] : { action: "changed", object: later, before: earlier };
   });
-  return changesBetween(
-    before.objects.map(withoutControllerFields),
-    after.objects.map(withoutControllerFields).map(inKnownVersion),
-  );
 }
 
 export function describeChange(change: ObjectChange, before: Model, after: Model): ChangedObject {

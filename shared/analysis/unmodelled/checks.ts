@@ -27,7 +27,7 @@ import { identifyEdit } from "../diff/objects.ts";
 import { list } from "../diff/wording.ts";
 import { takeFingerprint } from "../fingerprint.ts";
 import { isGatewayRoute, isWorkload } from "../kinds.ts";
-import { type Model, type OpenShiftRoute, perModel } from "../model.ts";
+import { findOpenShiftRoute, type Model } from "../model.ts";
 import { listMirrors } from "../route-backends.ts";
 import { findPodWaypoint, findServiceWaypoint } from "../waypoints.ts";
 import { type Predecessors, pairWorkloads, type WorkloadPair } from "../workload-history.ts";
@@ -265,15 +265,6 @@ function hasOtherListeners({ topology }: Model, object: KubeObject | undefined):
   return (
     gateway !== undefined && !gateway.spec.listeners.every((each) => speaksHttp(each) || each.protocol === "HBONE")
   );
-}
-
-const indexRoutes = perModel(
-  ({ routes }) => new Map(routes.map((each) => [qualifiedName(each.object.metadata), each])),
-);
-
-/** Returns the model's own Route if that can be read, since its status holds the hosts that routers have given it. */
-function findOpenShiftRoute(model: Model, object: KubeObject): OpenShiftRoute | undefined {
-  return isKind(object, Route) ? indexRoutes(model).get(qualifiedName(object.metadata)) : undefined;
 }
 
 function lacksService(model: Model, object: KubeObject): boolean {
