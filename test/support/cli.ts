@@ -2,9 +2,10 @@
 import { afterAll } from "bun:test";
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { removeLater } from "./api-server/daemon.ts";
 
 export const ROOT = join(import.meta.dir, "../..");
 export const CLI_TIMEOUT_MS = 120_000;
@@ -21,7 +22,7 @@ export interface RunOptions {
 }
 
 const scratch = mkdtempSync(join(tmpdir(), "meshwright-cli-"));
-process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+removeLater(scratch);
 
 /** A new folder that holds these files. */
 export function folderWith(files: Record<string, string | Uint8Array> = {}): string {
