@@ -29,8 +29,8 @@ export async function whoCan(options: WhoCanOptions): Promise<void> {
   conclude(diagnostics);
   if (to !== undefined && !isKnownDestination(model, to))
     throw new UsageError(`--to: ${explainUnknownName(model, to)}`);
-  const isStranger = from !== undefined && from !== OUTSIDE && !from.includes(":") && !isKnownDestination(model, from);
-  if (isStranger && !listAccounts(model).includes(from)) tell(`warning: --from: ${explainUnknownName(model, from)}`);
+  const isUnknown = from !== undefined && from !== OUTSIDE && !from.includes(":") && !isKnownDestination(model, from);
+  if (isUnknown && !listAccounts(model).includes(from)) tell(`warning: --from: ${explainUnknownName(model, from)}`);
   const access = listAccess(model, { from, to, url });
   printResult(
     output ? formatData({ access, assumptions: model.assumptions }, output) : formatAccess(access, painter()),

@@ -165,7 +165,7 @@ function listClientFacts({ sourceIp }: Query): FactChanges {
 function listFacts(model: Model, query: Query, caller?: Workload): Facts {
   const sender: FactChanges = {
     "address family": "4",
-    ...(caller ? callerFacts(model, caller) : listStrangerFacts(query)),
+    ...(caller ? callerFacts(model, caller) : listForeignCallerFacts(query)),
     // For a pod that is made up, the hops work out the proxy from its account and labels.
     ...(!caller?.object && { "source proxy": null }),
     ...listClientFacts(query),
@@ -175,7 +175,7 @@ function listFacts(model: Model, query: Query, caller?: Workload): Facts {
   return changeFacts(sent, { "remote ip": readRemoteAddress(sent, 1) });
 }
 
-export function listStrangerFacts(query: Query): FactChanges {
+export function listForeignCallerFacts(query: Query): FactChanges {
   if ("url" in query || !query.from.startsWith("spiffe://")) return { source: null, label: null };
   const labels = Object.entries(query.fromLabels ?? {}).map(([key, value]) => [`label ${key}`, value]);
   return { source: query.from.slice("spiffe://".length), label: null, ...Object.fromEntries(labels) };

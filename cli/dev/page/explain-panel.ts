@@ -70,9 +70,9 @@ function answer(query: Query, model: Model, accounts: readonly string[]): Html |
     return refusal(`to: ${explainUnknownName(model, question.value.to, accounts)}`);
   }
   // A caller need not be in the files, so an unknown one gets its verdict, with a warning.
-  const isStranger =
+  const isUnknown =
     "from" in question.value && from !== undefined && from !== OUTSIDE && !from.includes(":") && !isKnown(from);
-  const warning = isStranger && html`<p class="verdict warning">from: ${explainUnknownName(model, from, accounts)}</p>`;
+  const warning = isUnknown && html`<p class="verdict warning">from: ${explainUnknownName(model, from, accounts)}</p>`;
   const decision = decideWithDetours(model, question.value);
   const explanation = describeDecision(model, question.value, decision);
   const steps = explanation.steps.flatMap((each) => [each, ...listUsedObjects(model, each)]);

@@ -39,10 +39,12 @@ export function findSlip(model: Model, { to = [], from = [], ports = [] }: Scope
   const unknown = to.find((name) => !isKnownDestination(model, name));
   if (unknown) return `${unknown} is not known`;
 
-  const strangers = from.filter((name) => name !== OUTSIDE && !/[*=]/.test(name) && !isKnownDestination(model, name));
-  for (const stranger of strangers) {
-    const meant = findMeantAccount(model, stranger);
-    if (meant) return `${stranger} is not known, and may be a typo of ${meant}`;
+  const unknownCallers = from.filter(
+    (name) => name !== OUTSIDE && !/[*=]/.test(name) && !isKnownDestination(model, name),
+  );
+  for (const caller of unknownCallers) {
+    const meant = findMeantAccount(model, caller);
+    if (meant) return `${caller} is not known, and may be a typo of ${meant}`;
   }
   const services = to.map((name) => (name.startsWith("Service/") ? findService(model, parseName(name)) : undefined));
   const isLacking = (port: number) => services.every((each) => each?.spec.ports.every((own) => own.port !== port));

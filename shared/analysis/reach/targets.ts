@@ -15,7 +15,7 @@ import { byPodAddress, listOtherDestinations, type NamedDestination } from "../d
 import { toUrlQuery } from "../diff/subject.ts";
 import { EffectCompiler } from "../effects.ts";
 import { judgeCompleted } from "../example.ts";
-import { findCallers, listStrangerFacts } from "../explain.ts";
+import { findCallers, listForeignCallerFacts } from "../explain.ts";
 import { countMostTrustedProxies } from "../gateway-proxies.ts";
 import { callerFacts } from "../hops/callers.ts";
 import type { Decision } from "../hops/follow.ts";
@@ -77,7 +77,7 @@ const referTo = ({ kind, metadata }: KubeObject) => `${kind}/${qualifiedName(met
 export function listCallers(model: Model, from: string): Caller[] {
   const query = { from, to: "", port: 0 };
   const pods = findCallers(model, query);
-  if (pods.length === 0) return [{ from, facts: listStrangerFacts(query) }];
+  if (pods.length === 0) return [{ from, facts: listForeignCallerFacts(query) }];
   const alike = [...groupBy(pods, (pod) => JSON.stringify(callerFacts(model, pod))).values()];
   return alike.flatMap(([pod]) =>
     pod
