@@ -55,7 +55,10 @@ export function removeLater(folder: string): () => Promise<unknown> {
   const script = 'trap "" INT TERM; read -r _ || sleep 1; rm -rf "$1"';
   const child = spawn("/bin/sh", ["-c", script, "sh", folder], { stdio: ["pipe", "ignore", "ignore"] });
   const exited = once(child, "exit");
+  // The shell waits for this process to end, so this process must not wait for the shell.
+  child.unref();
   return () => {
+    child.ref();
     child.stdin.end("\n");
     return exited;
   };
