@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { createApp } from "../../shared/app/app.ts";
 import type { Kind } from "../../shared/cluster/kind.ts";
 import { kindResolver } from "../../shared/cluster/kind-resolver.ts";
+import { resourcePath } from "../../shared/cluster/live/paths.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
 import { createReader, ifServed } from "../../shared/cluster/reader.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
@@ -25,6 +26,8 @@ export type Side = "meshwright" | "operator";
 const IDLE_MS = 500;
 /** The most operations that etcd takes in one transaction. */
 const PUTS_PER_TRANSACTION = 128;
+/** The longest wait for the API server's cache to take in what was put into etcd. */
+const CACHING_MS = 120_000;
 
 export class Stage {
   readonly api: Awaited<ReturnType<typeof realApi>>;
@@ -80,9 +83,28 @@ export class Stage {
       const response = await fetch(`${this.api.etcdUrl}/v3/kv/txn`, { method: "POST", body });
       if (!response.ok) throw new Error(`etcd refused the objects: ${await response.text()}`);
     }
-    const last = objects.at(-1);
-    const served = await this.api.cluster.get(this.kindOf(last), last.metadata);
-    if (!served) throw new Error("the API server does not serve what was put into etcd");
+    const lastOfEachKind = new Map(cluster.objects().map((object) => [object.kind, object]));
+    for (const last of lastOfEachKind.values()) await this.#untilCached(last);
+  }
+
+  /**
+   * The objects of one transaction share a resourceVersion, which never happens in Kubernetes. An informer that listed
+   * while the API server's cache held only some of them would never be sent the rest.
+   */
+  async #untilCached(object): Promise<void> {
+    const [kind, { namespace, name }] = [this.kindOf(object), object.metadata];
+    const version = object.apiVersion.split("/").at(-1);
+    const path = resourcePath(kind, version, { namespace, name, query: { resourceVersion: "0" } });
+    const deadline = performance.now() + CACHING_MS;
+    while (!(await this.#get(path)).ok) {
+      if (performance.now() > deadline) throw new Error(`the API server does not serve ${path}, which is in etcd`);
+      await Bun.sleep(100);
+    }
+  }
+
+  #get(path: string): Promise<Response> {
+    const { url, ca, token } = this.api;
+    return fetch(url + path, { headers: { authorization: `Bearer ${token}` }, tls: { ca } });
   }
 
   /** From now on, `mirror` notes when each object of these objects' kinds changes. */
@@ -184,8 +206,7 @@ export class Stage {
   }
 
   async #readCounters() {
-    const { url, ca, token } = this.api;
-    const response = await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` }, tls: { ca } });
+    const response = await this.#get("/metrics");
     const text = await response.text();
     const resources = [...listKinds(this.#reconciler).map(({ plural }) => plural), "events"];
     const sum = (metric: string, counts: (verb: string) => boolean) =>

@@ -71,7 +71,8 @@ func text(value any, path ...any) string {
 func ensure(ctx context.Context, c client.Client, wanted *object) error {
 	found, err := kind{wanted.GetAPIVersion(), wanted.GetKind()}.get(ctx, c, wanted.GetNamespace(), wanted.GetName())
 	if errors.IsNotFound(err) {
-		return client.IgnoreAlreadyExists(c.Create(ctx, wanted))
+		// If the cache lags, this fails with AlreadyExists. The retry then compares the stored spec.
+		return c.Create(ctx, wanted)
 	}
 	if err != nil || reflect.DeepEqual(found.Object["spec"], wanted.Object["spec"]) {
 		return err
