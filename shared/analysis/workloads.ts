@@ -272,8 +272,13 @@ export class Workloads {
   }
 }
 
+export function isFinishedPod({ kind, status }: KubeObject): boolean {
+  return kind === "Pod" && isJsonObject(status) && (status.phase === "Succeeded" || status.phase === "Failed");
+}
+
 /** A cluster keeps old ReplicaSets, finished Jobs and their Pods, which serve nothing. */
-function makesPods({ kind, metadata, status }: KubeObject): boolean {
-  if (kind === "Pod") return !(isJsonObject(status) && (status.phase === "Succeeded" || status.phase === "Failed"));
+function makesPods(object: KubeObject): boolean {
+  const { kind, metadata } = object;
+  if (isFinishedPod(object)) return false;
   return !((kind === "ReplicaSet" || kind === "Job") && metadata.ownerReferences?.length);
 }

@@ -14,7 +14,7 @@ import { findService, type KnownService, listServicePorts, readBackend, type Ser
 import { type Model, perModel } from "../model.ts";
 import { type Destination, parseName } from "../query.ts";
 import { findPodWaypoint, findServiceWaypoint, type Waypoint } from "../waypoints.ts";
-import { findPodPort, formatAccount, type Workload } from "../workloads.ts";
+import { findPodPort, formatAccount, isFinishedPod, type Workload } from "../workloads.ts";
 import { arriveAt, byDestinationRule, listRuleChoices, toOneOf } from "./arrival.ts";
 import { type CallerMode, fromEachCaller } from "./callers.ts";
 import { allow, always, anyOneOf, type Case, cannotTell, changing, deny, firstMatch, type Hop } from "./hop.ts";
@@ -250,6 +250,15 @@ function toMissing(
   to: string,
   candidates: readonly { kind: string; metadata: { namespace?: string; name: string } }[],
 ): Hop {
+  const leftOut = model.objects.find(({ kind, metadata }) => `${kind}/${qualifiedName(metadata)}` === to);
+  if (leftOut && isFinishedPod(leftOut)) {
+    const summary = `${to} has finished`;
+    return always({ next: model.offline ? cannotTell("missing-pods", summary) : deny(summary) });
+  }
+  if (leftOut) {
+    const summary = `${to} is left out, since it has an owner that stands for it or cannot be read`;
+    return always({ next: cannotTell("missing-pods", summary) });
+  }
   const suggestion = suggest(
     to,
     candidates.map(({ kind, metadata }) => `${kind}/${qualifiedName(metadata)}`),
