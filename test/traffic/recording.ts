@@ -11,6 +11,7 @@
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { TAG_CONDITION, TCP_CONDITION } from "../../shared/mesh/authorino/route-keys.ts";
 import { formatPrincipal } from "../../shared/mesh/istio/mesh.ts";
 import { gatewayWorkload } from "../../shared/mesh/istio/workload.ts";
 import { createAuthorizer } from "../istio/authorizer.ts";
@@ -72,6 +73,8 @@ export function compare({ mesh, workload, policies, calls }) {
       port,
       sourceIp,
       remoteIp: sourceIp,
+      // Only AuthorizationPolicies are applied, so no guard tags a request. No HTTP request has the TCP key.
+      metadata: http && { [TAG_CONDITION]: null, [TCP_CONDITION]: null },
       destinationIp: workload.gateway ? ADDRESS.gateway : ADDRESS.sidecar,
       http: http && { ...http, claims: http.claims ?? null },
     });

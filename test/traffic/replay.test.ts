@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
+import { AuthorizationPolicy } from "../../shared/desired/authorization-policy.ts";
 import { compare, recordedScenarios } from "./recording.ts";
+import { everyCase, render, workloadsOf } from "./scenarios/render.ts";
 
 const scenarios = recordedScenarios();
 
@@ -14,4 +16,13 @@ test("it leaves under one in twenty of them undecided, and each verdict is there
   for (const outcome of ["allow", "deny", "external"]) {
     expect(calls.filter(({ verdict }) => verdict === outcome).length, outcome).toBeGreaterThan(300);
   }
+});
+
+test("a guard's policies without its filters are held to one verdict, which is to deny", async () => {
+  const { factory, sample } = everyCase().find(({ title }) => title === "auth-policy/route-basic");
+  const policies = await (await render(factory, sample)).list(AuthorizationPolicy);
+  const mesh = { pathNormalization: "BASE", providers: ["kuadrant-authorization"] };
+  const calls = [{ port: 80, http: { method: "GET", host: "app.test", path: "/" }, verdict: "deny" }];
+  const [workload] = workloadsOf(policies);
+  expect(compare({ mesh, workload, policies, calls })).toEqual({ disagreements: [], undecided: 0 });
 });
