@@ -2,7 +2,7 @@
 
 import { isIP } from "node:net";
 import * as z from "zod";
-import { describeObject, type KubeObject } from "../cluster/object.ts";
+import { describeObject, isFinishedPod, type KubeObject } from "../cluster/object.ts";
 import { ACCOUNT_LABEL, accountLabel } from "../desired/smi.ts";
 import {
   findMembership,
@@ -270,10 +270,6 @@ export class Workloads {
       .sort((a, b) => a.length - b.length);
     return fewest.filter((workload) => hasLabels(workload, selector));
   }
-}
-
-export function isFinishedPod({ kind, status }: KubeObject): boolean {
-  return kind === "Pod" && isJsonObject(status) && (status.phase === "Succeeded" || status.phase === "Failed");
 }
 
 /** A cluster keeps old ReplicaSets, finished Jobs and their Pods, which serve nothing. */

@@ -1,4 +1,5 @@
 /** Kubernetes objects as they travel: plain JSON, with only the metadata typed. */
+import { isJsonObject } from "../patch/json.ts";
 
 export interface OwnerReference {
   apiVersion: string;
@@ -69,6 +70,10 @@ export function withoutContent({ apiVersion, kind, metadata }: KubeObject): Kube
 
 export function isTerminating(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
+}
+
+export function isFinishedPod({ kind, status }: KubeObject): boolean {
+  return kind === "Pod" && isJsonObject(status) && (status.phase === "Succeeded" || status.phase === "Failed");
 }
 
 /** Orders by code unit, not by locale, so that every replica agrees. */

@@ -5,6 +5,7 @@ import type { Kind } from "../../shared/cluster/kind.ts";
 import { kindResolver } from "../../shared/cluster/kind-resolver.ts";
 import { resourcePath } from "../../shared/cluster/live/paths.ts";
 import { MemoryCluster } from "../../shared/cluster/memory/memory-cluster.ts";
+import { parseVersion } from "../../shared/cluster/object.ts";
 import { createReader, ifServed } from "../../shared/cluster/reader.ts";
 import { pingEvent } from "../../shared/events/knative.ts";
 import { toHttp } from "../../shared/events/write.ts";
@@ -71,7 +72,8 @@ export class Stage {
     if (failures.length > 0) throw failures[0].error;
 
     const base64 = (text: string) => Buffer.from(text).toString("base64");
-    const puts = cluster.objects().map((object) => {
+    const settled = cluster.objects();
+    const puts = settled.map((object) => {
       const { group, plural } = this.kindOf(object);
       const { namespace, name } = object.metadata;
       const key = ["/registry", group, plural, namespace, name].filter(Boolean).join("/");
@@ -83,7 +85,7 @@ export class Stage {
       const response = await fetch(`${this.api.etcdUrl}/v3/kv/txn`, { method: "POST", body });
       if (!response.ok) throw new Error(`etcd refused the objects: ${await response.text()}`);
     }
-    const lastOfEachKind = new Map(cluster.objects().map((object) => [object.kind, object]));
+    const lastOfEachKind = new Map(settled.map((object) => [object.kind, object]));
     for (const last of lastOfEachKind.values()) await this.#untilCached(last);
   }
 
@@ -93,7 +95,7 @@ export class Stage {
    */
   async #untilCached(object): Promise<void> {
     const [kind, { namespace, name }] = [this.kindOf(object), object.metadata];
-    const version = object.apiVersion.split("/").at(-1);
+    const version = parseVersion(object.apiVersion);
     const path = resourcePath(kind, version, { namespace, name, query: { resourceVersion: "0" } });
     const deadline = performance.now() + CACHING_MS;
     while (!(await this.#get(path)).ok) {

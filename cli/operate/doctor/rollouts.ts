@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { broken, type Fault, risky } from "../../../shared/app/fault.ts";
 import { Deployment, Pod } from "../../../shared/cluster/core-kinds.ts";
-import { describeObject, type KubeObject } from "../../../shared/cluster/object.ts";
+import { describeObject, isFinishedPod, isTerminating, type KubeObject } from "../../../shared/cluster/object.ts";
 import { FUNCTION_LABEL, INSTALL_SELECTOR } from "../../../shared/deploy/names.ts";
 import { type CheckContext, kubectlName } from "./check-context.ts";
 
@@ -18,7 +18,6 @@ const containerState = z.object({
 });
 
 const podStatus = z.object({
-  phase: z.string().optional(),
   conditions,
   containerStatuses: z.array(z.object({ name: z.string(), state: containerState.default({}) })).default([]),
 });
@@ -42,10 +41,10 @@ export async function checkRollouts({ name, namespace, reader, installed }: Chec
   return [...failingPods, ...deployments.flatMap(checkProgress)];
 }
 
-function findObstacle({ metadata, status }: KubeObject): string | undefined {
-  const { phase, conditions, containerStatuses } = podStatus.parse(status ?? {});
+function findObstacle(pod: KubeObject): string | undefined {
+  const { conditions, containerStatuses } = podStatus.parse(pod.status ?? {});
   // An evicted Pod stays for a while after it has been replaced.
-  if (metadata.deletionTimestamp || phase === "Failed" || phase === "Succeeded") return undefined;
+  if (isTerminating(pod) || isFinishedPod(pod)) return undefined;
   const unscheduled = conditions.find(({ type, status }) => type === "PodScheduled" && status === "False");
   if (unscheduled) return unscheduled.message ?? "no node takes it";
   for (const { name, state } of containerStatuses) {

@@ -1,7 +1,7 @@
 /** A request from inside the cluster: to an account's or a workload's pods, to a Service, or to an address outside. */
 import { isIP } from "node:net";
 import { Service } from "../../cluster/core-kinds.ts";
-import { qualifiedName } from "../../cluster/object.ts";
+import { isFinishedPod, qualifiedName } from "../../cluster/object.ts";
 import { ACCOUNT_LABEL } from "../../desired/smi.ts";
 import type { RuleChoice } from "../../mesh/istio/destination-rule.ts";
 import { readPortProtocol } from "../../mesh/istio/port-protocol.ts";
@@ -14,7 +14,7 @@ import { findService, type KnownService, listServicePorts, readBackend, type Ser
 import { type Model, perModel } from "../model.ts";
 import { type Destination, parseName } from "../query.ts";
 import { findPodWaypoint, findServiceWaypoint, type Waypoint } from "../waypoints.ts";
-import { findPodPort, formatAccount, isFinishedPod, type Workload } from "../workloads.ts";
+import { findPodPort, formatAccount, type Workload } from "../workloads.ts";
 import { arriveAt, byDestinationRule, listRuleChoices, toOneOf } from "./arrival.ts";
 import { type CallerMode, fromEachCaller } from "./callers.ts";
 import { allow, always, anyOneOf, type Case, cannotTell, changing, deny, firstMatch, type Hop } from "./hop.ts";
