@@ -1,4 +1,4 @@
-/** Which kinds are watched together. Each group costs a standing pod, which exits if one of its APIs is missing. */
+/** Which kinds are watched together. Each group needs a pod that always runs, and that exits if one of its APIs is missing. */
 import type { MeshFunction } from "../app/function.ts";
 import { fitLabelValue } from "../cluster/generated-names.ts";
 import { formatApiVersion, type Kind, resourceName } from "../cluster/kind.ts";

@@ -16,7 +16,7 @@ import type { Scope } from "./reconciler.ts";
 
 export const REPORTER_LABEL = "meshwright.io/reconciler";
 
-/** The API server drops an Event after an hour. Looking again now and then keeps a standing finding visible. */
+/** The API server drops an Event after an hour. Looking again now and then keeps an unresolved finding visible. */
 const RECHECK_MS = 10 * 60_000;
 const MAX_MESSAGE = 1024;
 const CONCURRENT_EVENTS = 8;

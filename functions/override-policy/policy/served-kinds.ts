@@ -58,7 +58,7 @@ export const mayBeCustom = ({ apiVersion }: KindName) => parseGroup(apiVersion).
 export function createKindFinder({ cluster, clock, log }: Runtime): FindKind {
   const answers = boundedCache<{ askedAt: number; resources: Promise<ApiResource[] | undefined> }>(1000);
 
-  /** A failure, such as that of an aggregated API server, leaves the last answer standing. */
+  /** After a failure, such as that of an aggregated API server, the last answer stays in use. */
   function discover(apiVersion: string): Promise<ApiResource[] | undefined> {
     const last = answers.get(apiVersion);
     if (last && clock.now() - last.askedAt < REMEMBER_MS) return last.resources;
